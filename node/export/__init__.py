@@ -1,0 +1,1 @@
+"""Readers that hand the crawl over."""

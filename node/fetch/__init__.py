@@ -1,0 +1,1 @@
+"""The network layer: HTTP, robots.txt and the address guard."""

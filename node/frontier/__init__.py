@@ -1,0 +1,1 @@
+"""What to fetch next: scope, order and politeness."""

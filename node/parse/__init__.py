@@ -1,0 +1,1 @@
+"""The application layer: bytes in; links, text and metadata out."""

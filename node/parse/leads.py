@@ -1,0 +1,25 @@
+"""The URLs that a response points to, in the form that is stored with it."""
+
+from enum import IntEnum
+
+import msgpack
+
+from node.packing import pack, unpack
+
+
+class Lead(IntEnum):
+    LINK = 0  # a link, frame, meta refresh, announced feed or feed entry
+    NOFOLLOW = 1  # a link that the page asks crawlers to leave alone
+    SITEMAP = 2  # a sitemap, named by robots.txt or by a sitemap index
+    LISTED = 3  # an entry of an XML sitemap
+    LINE = 4  # a line of a text file that holds only URLs; it counts if the file is a sitemap or a seed
+
+
+def pack_leads(leads: dict[str, int]) -> bytes:
+    return pack(msgpack.packb(leads))
+
+
+def unpack_leads(data: bytes) -> dict[str, int]:
+    """Each normalised URL once, in document order, with its `Lead`."""
+    leads: dict[str, int] = msgpack.unpackb(unpack(data))
+    return leads

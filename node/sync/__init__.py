@@ -1,0 +1,1 @@
+"""Getting records to their holders."""

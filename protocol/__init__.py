@@ -1,0 +1,1 @@
+"""What peers say: records and their merge, messages, and the transport."""
