@@ -1,0 +1,79 @@
+"""What one GET came to."""
+
+import re
+import time
+from datetime import UTC
+from enum import Enum
+
+import msgspec
+
+_SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
+_ESCAPES = {byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}
+_LONGEST_WAIT = 1e9
+
+
+class Trouble(Enum):
+    REFUSED = "refused"  # by the address guard; nothing was sent
+    UNREACHABLE = "unreachable"  # DNS, connecting, or a reset or garbage before a response head
+    CERTIFICATE = "certificate"  # TLS verification failed
+    TIMEOUT = "timeout"
+    CUT_OFF = "cut off"  # the body ended early
+    TOO_LARGE = "too large"
+    WITHDRAWN = "withdrawn"  # the caller no longer cleared the request; nothing was sent
+
+
+class Response(msgspec.Struct):
+    """A response, or as much of it as arrived. `trouble` and `error` are set together."""
+
+    status: int | None = None
+    # The status line, the headers and the blank line, exactly as received.
+    head: bytes = b""
+    # Lower-case names; values decoded as Latin-1.
+    headers: list[tuple[str, str]] = []  # noqa: RUF012 (msgspec copies it)
+    # Free of chunk framing, but still content-encoded.
+    body: bytes = b""
+    trouble: Trouble | None = None
+    error: str | None = None
+    new_cookies: bool = False
+
+    def header(self, name: str) -> str | None:
+        """The first value of a header."""
+        name = name.lower()
+        for key, value in self.headers:
+            if key == name:
+                return value
+        return None
+
+    def all(self, name: str) -> list[str]:
+        name = name.lower()
+        return [value for key, value in self.headers if key == name]
+
+    @property
+    def location(self) -> str | None:
+        """The Location header, unresolved, with raw non-ASCII bytes percent-encoded. An empty one is None."""
+        value = self.header("location")
+        return value.translate(_ESCAPES) if value else None
+
+    @property
+    def retry_after(self) -> float | None:
+        """Seconds that the server asks us to wait. A date is measured by the server's own clock, if it tells it."""
+        value = self.header("retry-after")
+        if value is None:
+            return None
+        if _SECONDS.fullmatch(value):
+            return min(float(value), _LONGEST_WAIT)
+        then = _timestamp(value)
+        if then is None:
+            return None
+        now = _timestamp(self.header("date") or "")
+        return max(0.0, then - (time.time() if now is None else now))
+
+
+def _timestamp(date: str) -> float | None:
+    from email.utils import parsedate_to_datetime  # 10 ms to import, and seldom needed
+
+    try:
+        moment = parsedate_to_datetime(date)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
