@@ -1,0 +1,270 @@
+"""Reads and checks settings from TOML files and command-line flags, and writes them as TOML."""
+
+import difflib
+import json
+import os
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+from w3lib.encoding import html_to_unicode
+
+from node.errors import RingcrawlError
+from node.seeds import parse_seed
+from node.settings import MIB, ClusterSettings, Config, CrawlSettings, Peer, split_address
+
+__all__ = [
+    "PLACEHOLDER",
+    "crawl_settings",
+    "describe",
+    "dump",
+    "from_text",
+    "load",
+    "require_ring",
+    "split_address",
+    "template",
+]
+
+PLACEHOLDER = "replace-me-with-a-long-random-secret"
+SECRET_VARIABLE = "RINGCRAWL_SECRET"
+MIN_SECRET = 16
+
+Table = TypeVar("Table", bound=msgspec.Struct)
+
+_HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", Peer: "[[peers]]", CrawlSettings: "[crawl]"}
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
+_SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_EXAMPLES: dict[str, object] = {"max_depth": 3, "max_pages": 1000, "max_pages_per_host": 100}
+
+
+def load(path: Path) -> Config:
+    """The settings in a TOML file. Every table is optional."""
+    document = _read_toml(path)
+    _refuse_unknown(document, Config, str(path))
+    cluster = _convert(document.get("cluster", {}), ClusterSettings, f"{path} [cluster]")
+    if secret := os.environ.get(SECRET_VARIABLE, "").strip():
+        cluster = msgspec.structs.replace(cluster, secret=secret)
+    crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
+    return Config(cluster=cluster, peers=_peers(document.get("peers", []), path), crawl=crawl)
+
+
+def require_ring(config: Config, path: Path) -> None:
+    """Raise unless the settings are enough to run or reach a ring of peers."""
+    if not config.peers:
+        raise RingcrawlError(f"{path} lists no [[peers]]; `ringcrawl init` writes a file to start from")
+    secret = config.cluster.secret
+    if not secret:
+        fault = "is missing"
+    elif secret == PLACEHOLDER:
+        fault = "is the example's placeholder"
+    elif len(secret) < MIN_SECRET:
+        fault = f"has fewer than {MIN_SECRET} characters"
+    else:
+        return
+    source = SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE, "").strip() else f"{path} [cluster]"
+    raise RingcrawlError(
+        f"{source}: the secret {fault}; give every peer the same random one, in the file or in {SECRET_VARIABLE} "
+        "(`ringcrawl init` writes a file with a fresh secret)"
+    )
+
+
+def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
+    """Checked settings from the plain values of a [crawl] table. Seeds stay as they were written."""
+    settings = _convert(values, CrawlSettings, source)
+    for seed in settings.seeds:
+        try:
+            parse_seed(seed)
+        except RingcrawlError as error:
+            raise RingcrawlError(f"{source}: seeds: {error}") from None
+    return settings
+
+
+def from_text(key: str, texts: list[str]) -> object:
+    """The checked, plain value of a [crawl] key, from the strings given for its flag."""
+    flag = "--" + key.replace("_", "-")
+    _refuse_unknown([key], CrawlSettings, flag)
+    kind = _kinds(CrawlSettings)[key]
+    if isinstance(kind, inspect.ListType):
+        value: object = [text for text in texts if text]
+    else:
+        value = _from_word(kind, texts[-1].strip())
+    return getattr(crawl_settings({key: value}, flag), key)
+
+
+def describe(table: type[msgspec.Struct]) -> dict[str, str]:
+    """Each key of a table, with its one-line description."""
+    return {field.name: field.type.__metadata__[-1].description for field in msgspec.structs.fields(table)}
+
+
+def dump(config: Config) -> str:
+    """Plain TOML that `load` reads back equal."""
+    tables: list[msgspec.Struct] = [config.cluster, *config.peers, config.crawl]
+    return "\n".join(_table_text(table, msgspec.structs.asdict(table)) for table in tables)
+
+
+def template(secret: str, peers: list[Peer]) -> str:
+    """A commented cluster.toml."""
+    text = "# Every peer runs from a copy of this file: ringcrawl node --config cluster.toml --name NAME\n"
+    text += "# Keep it private, since the secret admits anyone who has it. docs/settings.md explains each key.\n\n"
+    text += "# These must be the same on every node.\n[cluster]\n"
+    text += _explained(ClusterSettings, msgspec.structs.asdict(ClusterSettings()) | {"secret": secret}, live="secret")
+    text += "\n# One entry for each peer.\n"
+    text += "".join(f"#   {key:8} {meaning}\n" for key, meaning in describe(Peer).items())
+    for peer in peers:
+        usual = msgspec.structs.asdict(Peer(name=peer.name, address=peer.address)) | {"name": None, "address": None}
+        values = {key: value for key, value in msgspec.structs.asdict(peer).items() if value != usual[key]}
+        text += _table_text(peer, values) + "\n"
+    text += "# These belong to the whole ring. Defaults are shown; the max_depth and max_pages limits are examples.\n"
+    defaults = msgspec.structs.asdict(CrawlSettings())
+    defaults["max_size"] = f"{defaults['max_size'] // MIB} MiB"
+    return text + "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        _, text = html_to_unicode(None, path.read_bytes())
+    except OSError as error:
+        raise RingcrawlError(f"cannot read {path}: {error.strerror}") from None
+    text = re.sub(r"\r+\n?", "\n", text)
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise RingcrawlError(f"{path} is not valid TOML: {error}{_toml_hint(text, str(error))}") from None
+
+
+def _toml_hint(text: str, error: str) -> str:
+    """Advice about the faulty line, which is not quoted because it may hold the secret."""
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    if "\\" in line and '"' in line:
+        return r"; put text with backslashes in single quotes, as in exclude = ['\.pdf$']"
+    if re.search("[“”‘’]", line):
+        return "; use straight quotes, not curly ones"
+    if "=" in line and re.match("Invalid value|Expected newline", error):
+        return '; text needs quotes, as in scope = "host", and other values look like 0.5, 1000 or true'
+    return ""
+
+
+def _peers(entries: object, path: Path) -> list[Peer]:
+    if not isinstance(entries, list):
+        raise RingcrawlError(f"{path}: write each peer under a heading of its own, [[peers]], with double brackets")
+    peers = [_convert(entry, Peer, f"{path} [[peers]] entry {number}") for number, entry in enumerate(entries, 1)]
+    # Names become folders, which some file systems compare without case.
+    for key in ("name", "address"):
+        for value, count in Counter(getattr(peer, key).lower() for peer in peers).items():
+            if count > 1:
+                raise RingcrawlError(f"{path}: {count} peers have the {key} {value!r}")
+    return peers
+
+
+def _convert(values: object, table: type[Table], source: str) -> Table:
+    if not isinstance(values, dict):
+        raise RingcrawlError(f"{source} must be a table of keys and values, under the heading {_HEADINGS[table]}")
+    _refuse_unknown(values, table, source)
+    kinds = _kinds(table)
+    try:
+        return msgspec.convert({key: _plain(key, kinds[key], value) for key, value in values.items()}, table)
+    except RingcrawlError as error:
+        raise RingcrawlError(f"{source}: {error}") from None
+    except msgspec.ValidationError as error:
+        place = re.search(r" - at `\$\.(\w+)[^`]*`$", str(error))
+        if not place:
+            raise RingcrawlError(f"{source}: {str(error).replace('Object missing required field', 'needs')}") from None
+        key = place[1]
+        found = "" if key == "secret" else f", not {values[key]!r}"
+        raise RingcrawlError(f"{source}: {key} must be {_expected(key, kinds[key])}{found}") from None
+
+
+def _refuse_unknown(keys: Iterable[str], table: type[msgspec.Struct], source: str) -> None:
+    known = table.__struct_fields__
+    for key in keys:
+        if key in known:
+            continue
+        if homes := [heading for other, heading in _HEADINGS.items() if key in other.__struct_fields__]:
+            hint = f"it belongs under {homes[0]}"
+        elif close := difflib.get_close_matches(key.lower(), known, n=1):
+            hint = f"did you mean {close[0]}?"
+        else:
+            hint = f"the keys are {', '.join(known)}"
+        raise RingcrawlError(f"{source}: unknown key {key!r}; {hint}")
+
+
+def _kinds(table: type[msgspec.Struct]) -> dict[str, inspect.Type]:
+    info = inspect.type_info(table)
+    assert isinstance(info, inspect.StructType)
+    return {field.name: getattr(field.type, "type", field.type) for field in info.fields}
+
+
+def _expected(key: str, kind: inspect.Type) -> str:
+    if key == "max_size":
+        return 'a size of at most 100 MiB, such as 1048576, "500k" or "10 MiB"'
+    match kind:
+        case inspect.UnionType(types=(first, *_)):
+            return _expected(key, first)
+        case inspect.LiteralType(values=choices):
+            return " or ".join(map(repr, choices))
+        case inspect.IntType(ge=least, le=int(most)):
+            return f"a whole number from {least}" + (f" to {most}" if most < 2**32 else " up")
+        case inspect.FloatType(ge=None, gt=above, le=most):
+            return f"a number above {above}, up to {most}"
+        case inspect.FloatType(ge=least, le=most):
+            return f"a number from {least} to {most}"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.ListType():
+            return "a list of strings"
+        case inspect.StrType(max_length=int(most)):
+            return f"a string of at most {most} characters"
+    return "a string in quotes"
+
+
+def _plain(key: str, kind: inspect.Type, value: object) -> object:
+    """The value that a shorthand stands for: a lone string for a list, or a size with a unit."""
+    if not isinstance(value, str):
+        return value
+    if isinstance(kind, inspect.ListType):
+        return [value] if value else []
+    if key == "max_size" and (size := _SIZE.fullmatch(value.strip())):
+        number, unit, binary = size.groups()
+        if unit:
+            return round(float(number) * (1024 if binary else 1000) ** ("kmg".index(unit.lower()) + 1))
+        return value if "." in number else int(number)
+    return value
+
+
+def _from_word(kind: inspect.Type, text: str) -> object:
+    """A flag's value, or the text itself where that is the value or has to be refused."""
+    try:
+        match kind:
+            case inspect.UnionType():
+                return None if text.lower() in ("none", "") else int(text)
+            case inspect.IntType():
+                return int(text)
+            case inspect.FloatType():
+                return float(text)
+            case inspect.BoolType():
+                return _SWITCHES.get(text.lower(), text)
+    except ValueError:
+        pass
+    return text
+
+
+def _table_text(table: msgspec.Struct, values: dict[str, object]) -> str:
+    lines = [f"{key} = {_toml(value)}\n" for key, value in values.items() if value is not None]
+    return _HEADINGS[type(table)] + "\n" + "".join(lines)
+
+
+def _explained(table: type[msgspec.Struct], values: dict[str, object], live: str = "") -> str:
+    """A line for each key with its description, commented out unless the key is `live`."""
+    lines = {key: f"{'' if key == live else '# '}{key} = {_toml(value)}" for key, value in values.items()}
+    return "".join(f"{lines[key]:32}  # {meaning}\n" for key, meaning in describe(table).items())
+
+
+def _toml(value: object) -> str:
+    """JSON spells these values as TOML does, but for leaving DEL unescaped."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

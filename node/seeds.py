@@ -1,0 +1,138 @@
+"""Seeds as people give them: typed, listed in a file, or saved from a spreadsheet."""
+
+import codecs
+import io
+import itertools
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import BinaryIO, NamedTuple
+
+from w3lib.encoding import html_to_unicode
+
+from node import urls
+from node.columns import url_cells
+from node.errors import RingcrawlError
+from node.fetch.guard import seed_may_allow
+
+_BLOCK = 1 << 20
+_PARTS = re.compile(r"(?:(https?):[/\\]*|([a-z][a-z0-9+-]*):(?=[/\\]|[^\d@][^@]*$)|//)?([^/\\?#]*)", re.IGNORECASE)
+_AUTHORITY = re.compile(r"(\[[^\]]+\]|[\w.\-\x80-\U0010ffff]+)(?::(\d+))?")
+_IPV4 = re.compile(r"[\d.]+")
+_FILE_NAME = re.compile(r"\.(?:txt|csv|tsv|xlsx?|ods|jsonl?|toml|xml|html?|php|pdf|jpe?g|png|lst|url)$", re.IGNORECASE)
+_SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
+_PASSWORD = re.compile(r"((?:\w+://)?+[^:]*:).*@", re.DOTALL)
+
+
+class Seed(NamedTuple):
+    url: str
+    guessed: bool  # No scheme was given, so http is worth a try if https fails.
+
+
+def parse_seed(text: str) -> Seed:
+    """The seed that a command-line argument or a setting names."""
+    if "://" not in text and os.path.isfile(text):
+        raise RingcrawlError(f"{text!r} is a file, not a URL; to read seeds from it, use -i {text}")
+    return _parse(text)
+
+
+def read_seeds(path: str) -> Iterator[Seed]:
+    """The seeds in a list or table, in order and in flat memory. The path "-" is standard input."""
+    name = "standard input" if path == "-" else path
+    found = False
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            for number, cell in url_cells(_lines(stream), name, _is_seed):
+                try:
+                    seed = _parse(cell)
+                except RingcrawlError as error:
+                    raise RingcrawlError(f"line {number}: {error}") from None
+                found = True
+                yield seed
+    except OSError as error:
+        raise RingcrawlError(f"cannot read {name}: {error.strerror}") from None
+    except RingcrawlError as error:
+        raise RingcrawlError(f"{name}: {error}") from None
+    if not found:
+        raise RingcrawlError(f"{name} holds no seeds; give one URL a line, or a table with a column of URLs")
+
+
+def _lines(stream: BinaryIO) -> Iterator[str]:
+    """Lines that end in LF, in the encoding of the first block's whole lines."""
+    head = stream.read(_BLOCK)
+    encoding, sample = html_to_unicode(None, head if len(head) < _BLOCK else head[: max(map(head.rfind, b"\r\n")) + 1])
+    if "\0" in sample or sample.startswith(("PK\3\4", "%PDF-", "{\\rtf")):
+        raise RingcrawlError("this is not plain text; unpack it, or save it as CSV (UTF-8) if it is a spreadsheet")
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), translate=True)
+    rest = ""
+    for block in itertools.chain([head], iter(lambda: stream.read(_BLOCK), b""), [b""]):
+        *lines, rest = (rest + decoder.decode(block, final=not block).replace("\ufeff", "")).split("\n")
+        for line in lines:
+            yield line + "\n"
+        if len(rest) > _BLOCK:
+            raise RingcrawlError("a line has over a million characters; give one URL a line")
+    yield rest + "\n"
+
+
+def _is_seed(text: str) -> bool:
+    try:
+        _parse(text)
+    except RingcrawlError:
+        return False
+    return True
+
+
+def _parse(text: str) -> Seed:
+    text = text.strip()
+    if not text.isascii():
+        text = text.strip("\u200b\u200e\u200f\ufeff")
+        if "\ufffd" in text:
+            raise _refusal(text, "holds a character that could not be read; save the file as UTF-8")
+    parts = _PARTS.match(text)
+    assert parts
+    scheme, other, authority = parts.groups()
+    if other:
+        raise _refusal(text, f"has the scheme {other}; only http and https can be crawled")
+    if "@" in authority:
+        if scheme or ":" in authority.removeprefix("mailto:").partition("@")[0]:
+            raise _refusal(text, "holds a user name or password, which cannot be used; leave it out")
+        raise _refusal(text, "is an e-mail address, not a URL")
+    if " " in text and _SECOND_URL.search(text):
+        raise _refusal(text, "is more than a URL; give each URL alone")
+    seed = None
+    if not scheme:
+        seed = _guess(text.removeprefix("//"), authority)
+    elif _AUTHORITY.fullmatch(authority) and (url := urls.normalise(text)):
+        seed = Seed(url, False)
+    if seed is None:
+        raise _refusal(text, "is not a URL such as https://example.com/docs/ or example.com")
+    return seed
+
+
+def _guess(text: str, authority: str) -> Seed | None:
+    """The seed for text without a scheme, if that starts with something like a host."""
+    match = _AUTHORITY.fullmatch(authority)
+    url = urls.normalise("https://" + text)
+    if not match or not url:
+        return None
+    written, port = match.groups()
+    host = urls.hostname(url)
+    if _IPV4.fullmatch(host) and host != written:
+        return None  # To a URL parser, 12.5 is the address 12.0.0.5.
+    if port == "443":
+        return Seed(url, False)
+    if port == "80" or seed_may_allow(host):
+        return Seed(urls.normalise("http://" + text) or url, False)
+    if _FILE_NAME.search(host):
+        raise _refusal(text, "looks like the name of a file, not a URL; a file of seeds is given with -i")
+    labels = host.removesuffix(".").split(".")
+    named = len(labels) > 1 and all(labels) and (len(labels[-1]) > 1 or labels[-1].isdigit())
+    return Seed(url, True) if named or port or written.startswith("[") else None
+
+
+def _refusal(text: str, reason: str) -> RingcrawlError:
+    if secret := _PASSWORD.match(text):
+        text = f"{secret[1]}***@{text[secret.end() :]}"
+    return RingcrawlError(f"{text[:200]!r} {reason}")
