@@ -29,7 +29,7 @@ class Response(msgspec.Struct):
     # The status line, the headers and the blank line, exactly as received.
     head: bytes = b""
     # Lower-case names; values decoded as Latin-1.
-    headers: list[tuple[str, str]] = []  # noqa: RUF012 (msgspec copies it)
+    headers: list[tuple[str, str]] = []
     # Free of chunk framing, but still content-encoded.
     body: bytes = b""
     trouble: Trouble | None = None

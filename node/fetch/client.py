@@ -1,0 +1,111 @@
+"""One GET at a time for each caller. Delays, retries, redirects and robots.txt are the caller's."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import cast
+
+from node import urls
+from node.fetch.cookies import Jars
+from node.fetch.guard import Network
+from node.fetch.library import FetchError, httpx
+from node.fetch.pool import Pool
+from node.fetch.response import Response, Trouble
+from node.fetch.transport import Terms, Transport
+
+_NO_BODY = httpx.ByteStream(b"")
+
+
+class Client:
+    """Keeps at most `connections` open, and at most `per_address` to one IP address, idle ones included."""
+
+    def __init__(self, connections: int, per_address: int) -> None:
+        self._pool = Pool(connections, per_address)
+        self._transport = Transport(self._pool)
+        self._jars = Jars()
+
+    @property
+    def parked(self) -> int:
+        """How many gets are waiting for a slot at their address."""
+        return self._pool.parked
+
+    async def get(
+        self,
+        url: str,
+        *,
+        site: str,
+        user_agent: str,
+        timeout: float,
+        max_size: int,
+        networks: Sequence[Network],
+        trusted: bool,
+        cleared: Callable[[], bool],
+    ) -> Response:
+        """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
+
+        `site` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
+        addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
+        just before sending.
+        """
+        response = Response()
+        pieces: list[bytes] = []
+        terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout))
+        try:
+            base, headers = _template(urls.origin(url), user_agent)
+            extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
+            request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
+            self._jars.add_header(site, url, request)
+            async with terms.deadline:
+                answer = await self._transport.handle_async_request(request)
+                try:
+                    self._take_head(answer, response, site, url)
+                    await _read(answer, pieces, max_size)
+                finally:
+                    await answer.aclose()
+        except FetchError as error:
+            response.trouble, response.error = error.trouble, str(error)
+        except TimeoutError:
+            response.trouble = Trouble.TIMEOUT
+            response.error = f"timeout after {timeout:g} s, waiting for {terms.awaiting}"
+        except Exception as error:
+            response.trouble = Trouble.UNREACHABLE if response.status is None else Trouble.CUT_OFF
+            response.error = f"the fetch failed: {type(error).__name__}: {error}"
+        response.body = b"".join(pieces)
+        return response
+
+    def tidy(self) -> None:
+        """Close the connections that have been idle for too long."""
+        self._pool.tidy()
+
+    async def close(self) -> None:
+        """Close the idle connections. A get that is still running closes its own when it ends."""
+        await self._transport.aclose()
+
+    def _take_head(self, answer: httpx.Response, response: Response, site: str, url: str) -> None:
+        response.status = answer.status_code
+        response.head = answer.extensions["head"]
+        response.headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in answer.headers.raw]
+        if values := response.all("set-cookie"):
+            response.new_cookies = self._jars.store(site, url, values)
+
+
+async def _read(answer: httpx.Response, pieces: list[bytes], max_size: int) -> None:
+    room = max_size
+    async for piece in cast(httpx.AsyncByteStream, answer.stream):
+        pieces.append(piece[:room])
+        room -= len(piece)
+        if room < 0:
+            raise FetchError(Trouble.TOO_LARGE, f"the body is larger than max_size ({max_size:,} bytes)")
+
+
+@lru_cache(maxsize=4096)
+def _template(origin: str, user_agent: str) -> tuple[httpx.URL, httpx.Headers]:
+    """What all requests to an origin share. Whole URLs bypass httpx.URL, which is slow and re-encodes them."""
+    url = httpx.URL(origin)
+    headers = [
+        (b"Host", url.netloc),
+        (b"User-Agent", " ".join(user_agent.split()).encode()),
+        (b"Accept", b"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
+        (b"Accept-Encoding", b"gzip, deflate, br, zstd"),
+    ]
+    return url, httpx.Headers(headers)

@@ -1,0 +1,138 @@
+"""One TCP or TLS connection, as a stream of bytes."""
+
+import asyncio
+import os
+import socket
+import ssl
+from typing import NamedTuple, cast
+
+from node.fetch.guard import Address
+from node.fetch.library import FetchError, httpx
+from node.fetch.response import Trouble
+
+# OpenSSL's codes for a chain that leads to no trusted authority.
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
+
+
+class Origin(NamedTuple):
+    secure: bool
+    host: str  # an IPv6 address has no brackets
+    port: int
+
+
+class Connection(asyncio.Protocol):
+    """Its reader must keep reading or close it: what arrives is buffered without limit."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+        self.closed = False
+        self.broken = False
+        # Whether an answer is due. A connection that speaks out of turn is closed.
+        self.listening = True
+        self._received: list[bytes] = []
+        self._arrival: asyncio.Future[None] | None = None
+        self._loop = asyncio.get_running_loop()
+
+    @property
+    def reusable(self) -> bool:
+        return not (self.closed or self._received or self._transport.is_closing())
+
+    def send(self, request: bytes) -> None:
+        self.listening = True
+        if not self._transport.is_closing():
+            self._transport.write(request)
+
+    async def read(self) -> bytes:
+        """All that has arrived since the last read; empty at the end of the stream."""
+        while not self._received and not self.closed:
+            self._arrival = self._loop.create_future()
+            await self._arrival
+        data = b"".join(self._received)
+        self._received.clear()
+        return data
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self._transport.abort()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self.listening:
+            self._received.append(data)
+            self._wake()
+        else:
+            self.close()
+
+    def eof_received(self) -> None:
+        self.closed = True
+        self._loop.call_soon(self._transport.abort)
+        self._wake()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.broken = exc is not None and not self.closed
+        self.closed = True
+        self._wake()
+
+    def _wake(self) -> None:
+        if self._arrival and not self._arrival.done():
+            self._arrival.set_result(None)
+
+
+async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, patience: float | None) -> Connection:
+    """Connect to `address` and to no other. `patience` limits the TCP handshake."""
+    loop = asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(patience):
+            sock = await _dial(address, origin.port)
+    except OSError as error:
+        raise FetchError(
+            Trouble.UNREACHABLE, f"cannot connect to {address} port {origin.port}: {_reason(error)}"
+        ) from error
+    name = origin.host.removesuffix(".") if tls else None
+    try:
+        _, connection = await loop.create_connection(
+            lambda: Connection(origin), sock=sock, ssl=tls, server_hostname=name
+        )
+    except ssl.SSLCertVerificationError as error:
+        message = f"the TLS certificate of {origin.host} is not valid: {error.verify_message.rstrip('.')}"
+        if error.verify_code in _UNKNOWN_ISSUER:
+            message += " (an intermediate certificate is missing, or its authority is private: see SSL_CERT_FILE)"
+        raise FetchError(Trouble.CERTIFICATE, message) from error
+    except OSError as error:
+        raise FetchError(Trouble.UNREACHABLE, f"the handshake with {origin.host} failed: {_reason(error)}") from error
+    return connection
+
+
+def tls_context() -> ssl.SSLContext:
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        source = f" in SSL_CERT_FILE ({path})" if (path := os.environ.get("SSL_CERT_FILE")) else ""
+        raise FetchError(Trouble.CERTIFICATE, f"cannot load the certificates{source}: {_reason(error)}") from error
+    # Python 3.13 turns this on, and then refuses chains that browsers accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+async def _dial(address: Address, port: int) -> socket.socket:
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    sock = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        sock.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(sock, (str(address), port))
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+def _reason(error: OSError) -> str:
+    if isinstance(error, ssl.SSLError):
+        return f"TLS error ({(getattr(error, 'reason', None) or str(error)).replace('_', ' ').lower()})"
+    if error.errno:
+        return os.strerror(error.errno).lower()
+    return "no answer" if isinstance(error, TimeoutError) else "the connection closed"

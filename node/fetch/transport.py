@@ -1,0 +1,163 @@
+"""The httpx transport: HTTP/1.1 GETs, to addresses that have passed the guard.
+
+httpx's stock transport cannot pin a connection to a checked address or cap connections per address, and it
+refuses responses that browsers show.
+
+Requests carry two extensions: "target", the bytes of the request target, and "terms". Responses carry "head", the
+bytes of their head, and must be closed. Failures are raised as `FetchError`.
+"""
+
+import asyncio
+import ssl
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from node.fetch import guard
+from node.fetch.connection import Connection, Origin, connect, tls_context
+from node.fetch.framing import framing_of
+from node.fetch.head import Head, HeadReader
+from node.fetch.library import FetchError, httpx
+from node.fetch.pool import Pool, Server
+from node.fetch.resolver import Resolver
+from node.fetch.response import Trouble
+
+# Seconds that an address gets to accept a connection, when the host has another to try.
+PATIENCE = 2.0
+
+
+@dataclass(slots=True)
+class Terms:
+    """Where a request may go, whether it may still be sent, and when it must end."""
+
+    networks: Sequence[guard.Network]
+    trusted: bool
+    cleared: Callable[[], bool]
+    deadline: asyncio.Timeout
+    # What the transport is waiting for, in words that explain a timeout.
+    awaiting: str = "DNS"
+
+    def check(self) -> None:
+        if not self.cleared():
+            raise FetchError(Trouble.WITHDRAWN, "the request was withdrawn before it was sent")
+
+    def patience(self) -> float:
+        when = self.deadline.when()
+        return PATIENCE if when is None else min(PATIENCE, (when - asyncio.get_running_loop().time()) / 2)
+
+
+class Transport(httpx.AsyncBaseTransport):
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._resolver = Resolver()
+        self._tls: ssl.SSLContext | None = None
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        terms: Terms = request.extensions["terms"]
+        url = request.url
+        secure = url.scheme == "https"
+        port = url.port
+        origin = Origin(secure, url.raw_host.decode(), (443 if secure else 80) if port is None else port)
+        fields = b"\r\n".join(map(b": ".join, request.headers.raw))
+        message = b"GET %b HTTP/1.1\r\n%b\r\n\r\n" % (request.extensions["target"], fields)
+        try:
+            return await self._send(origin, message, terms, reuse=True)
+        except _Stale:
+            return await self._send(origin, message, terms, reuse=False)
+
+    async def aclose(self) -> None:
+        self._pool.close()
+        await asyncio.sleep(0)
+
+    async def _send(self, origin: Origin, message: bytes, terms: Terms, reuse: bool) -> httpx.Response:
+        server, connection = await self._reach(origin, terms, reuse)
+        reused = not connection.listening
+        reader = HeadReader()
+        try:
+            terms.awaiting = "an answer"
+            terms.check()
+            connection.send(message)
+            head = None
+            while head is None:
+                data = await connection.read()
+                if reused and not data and not reader.received:
+                    raise _Stale
+                head = reader.feed(data) if data else reader.finish()
+        except BaseException:
+            connection.close()
+            self._pool.release(server)
+            raise
+        terms.awaiting = "the rest of the body"
+        body = _Body(self._pool, server, connection, head, reader.rest)
+        return httpx.Response(head.status, headers=head.headers, stream=body, extensions={"head": head.raw})
+
+    async def _reach(self, origin: Origin, terms: Terms, reuse: bool) -> tuple[Server, Connection]:
+        """A slot and a connection at the first permitted address that works."""
+        addresses = found = await self._resolver.resolve(origin.host)
+        if not terms.trusted:
+            addresses = [address for address in found if guard.permitted(address, terms.networks)]
+            if not addresses:
+                raise FetchError(Trouble.REFUSED, guard.refusal(origin.host, found[0]))
+        terms.awaiting = "a connection"
+        failures = []
+        for address in addresses:
+            server = await self._pool.acquire(address, terms.deadline)
+            if reuse and (connection := self._pool.reuse(server, origin)):
+                return server, connection
+            try:
+                return server, await self._connect(server, origin, terms, last=address is addresses[-1])
+            except BaseException as error:
+                self._pool.release(server)
+                if not isinstance(error, FetchError) or error.trouble is not Trouble.UNREACHABLE:
+                    raise
+                self._resolver.demote(origin.host, address)
+                failures.append(str(error))
+        raise FetchError(Trouble.UNREACHABLE, failures[0])
+
+    async def _connect(self, server: Server, origin: Origin, terms: Terms, last: bool) -> Connection:
+        if origin.secure and self._tls is None:
+            self._tls = tls_context()
+        await self._pool.make_room(server)
+        terms.check()
+        tls = self._tls if origin.secure else None
+        return await connect(origin, server.address, tls, None if last else terms.patience())
+
+
+class _Stale(Exception):
+    """A kept connection turned out to be closed before any byte of the answer."""
+
+
+class _Body(httpx.AsyncByteStream):
+    """A response's body. It holds the slot and the connection until it is closed."""
+
+    def __init__(self, pool: Pool, server: Server, connection: Connection, head: Head, start: bytes) -> None:
+        self._pool = pool
+        self._server = server
+        self._connection = connection
+        self._keep_alive = head.keep_alive
+        self._framing = framing_of(head)
+        self._start = self._framing.feed(start)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        framing = self._framing
+        piece, self._start = self._start, b""
+        while not piece:
+            if framing.done:
+                raise StopAsyncIteration
+            if framing.error:
+                raise FetchError(Trouble.CUT_OFF, f"the body was cut off: {framing.error}")
+            if data := await self._connection.read():
+                piece = framing.feed(data)
+            else:
+                framing.finish(self._connection.broken)
+        return piece
+
+    async def aclose(self) -> None:
+        if self._keep_alive and self._framing.exact and self._connection.reusable:
+            self._pool.release(self._server, self._connection)
+        else:
+            self._connection.close()
+            self._pool.release(self._server)
