@@ -1,0 +1,87 @@
+"""HTML and XHTML: title, text, links and what the meta elements ask."""
+
+from lxml import etree
+
+from node.parse.directives import robots_rules
+from node.parse.page import Page
+from node.parse.text import anchor_texts, flatten, unmarked, visible_text
+from node.parse.trees import build_trees
+
+_WANTED = ("a", "area", "base", "frame", "iframe", "link", "meta", "title")
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+
+
+def read_html(page: Page, body: bytes) -> None:
+    roots, lowered = _build(page.decode(body))
+    elements = [
+        (element.tag, element)
+        for root in roots
+        for top in (root, *root.itersiblings())
+        for element in top.iter(_WANTED)
+    ]
+    for tag, element in elements:
+        if tag == "title" and next(element.iterancestors("svg", "math"), None) is None:
+            page.title = _squeeze(element.text)
+            break
+    for tag, element in elements:
+        if tag == "base" and (href := element.get("href")) is not None:
+            page.set_base(href)
+            break
+    flat = flatten(roots, lowered)
+    page.text = visible_text(flat)
+    texts = iter(anchor_texts(flat))
+    for tag, element in elements:
+        if tag == "a":
+            _add_anchor(page, element, next(texts))
+        elif tag == "area":
+            _add_anchor(page, element, _squeeze(element.get("alt")))
+        elif tag == "link" and _is_followed(element):
+            _add_anchor(page, element, "")
+        elif tag == "meta":
+            _read_meta(page, element)
+        elif tag in ("frame", "iframe") and (src := element.get("src")):
+            page.add_link(src, _squeeze(element.get("title")))
+
+
+def text_of(markup: str) -> str:
+    """The visible text of a piece of HTML."""
+    return visible_text(flatten(*_build(markup)))
+
+
+def _build(markup: str) -> tuple[list[etree._Element], bytes]:
+    """The trees, and their source in lower case: searching that can spare a far dearer search of the trees."""
+    source = unmarked(markup).encode()
+    lowered = source.lower()
+    roots = build_trees(source)
+    if b"<template" in lowered:
+        for root in roots:
+            for top in (root, *root.itersiblings()):
+                etree.strip_elements(top, "template", with_tail=False)
+    return roots, lowered
+
+
+def _add_anchor(page: Page, element: etree._Element, text: str) -> None:
+    href = element.get("href")
+    if href is not None:
+        rel = element.get("rel")
+        nofollow = rel is not None and "nofollow" in rel.lower().replace(",", " ").split()
+        page.add_link(href, text or _squeeze(element.get("aria-label") or element.get("title")), nofollow)
+
+
+def _is_followed(link: etree._Element) -> bool:
+    rel = link.get("rel", "").lower().split()
+    if "alternate" in rel and link.get("type", "").strip().lower().startswith(_FEED_TYPES):
+        return True
+    return "next" in rel or "prev" in rel or "previous" in rel
+
+
+def _read_meta(page: Page, meta: etree._Element) -> None:
+    agent = page.document.agent
+    if meta.get("name", "").strip().lower() in ("robots", agent.lower()):
+        page.rules |= robots_rules(meta.get("content", ""), agent)
+    elif meta.get("http-equiv", "").strip().lower() == "refresh":
+        page.add_refresh(meta.get("content", ""))
+
+
+def _squeeze(text: str | None) -> str:
+    return " ".join(text.split()) if text else ""

@@ -1,0 +1,48 @@
+"""What goes to a parser and what comes back. The main process imports this, so it stays light."""
+
+from typing import Self
+
+import msgspec
+
+from node.packing import pack
+from node.parse.leads import pack_leads
+
+
+class Document(msgspec.Struct, array_like=True, gc=False):
+    url: str
+    content_type: str | None  # the header as received
+    content_encoding: str
+    robots_tags: list[str]  # X-Robots-Tag values
+    refresh: str | None  # the Refresh header
+    body: bytes  # as received: still content-encoded, and possibly cut off
+    max_size: int
+    agent: str  # the robots token
+    sitemap: bool  # announced as a sitemap
+
+
+class Link(msgspec.Struct, gc=False):
+    url: str
+    text: str
+    nofollow: bool
+
+
+class Content(msgspec.Struct, gc=False):
+    title: str | None = None
+    text: str | None = None
+    links: list[Link] = []
+
+
+class Parsed(msgspec.Struct, array_like=True, gc=False):
+    content: bytes  # a `Content` as compact JSON, packed
+    leads: bytes  # see `pack_leads`
+    noindex: bool
+    checksum: int  # CRC-32 of the decoded body
+    error: str | None  # why the content is partial or absent
+
+    @classmethod
+    def failed(cls, error: str) -> Self:
+        return cls(pack_content(Content()), pack_leads({}), False, 0, error)
+
+
+def pack_content(content: Content) -> bytes:
+    return pack(msgspec.json.encode(content))

@@ -1,0 +1,74 @@
+"""What a reader finds in a document, whatever its type."""
+
+from functools import lru_cache
+
+from w3lib.encoding import html_to_unicode
+
+from node.parse.directives import refresh_target, robots_rules
+from node.parse.job import Content, Document, Link, Parsed, pack_content
+from node.parse.leads import Lead, pack_leads
+from node.urls import normalise
+
+LONGEST_URL = 8192  # common servers refuse longer ones
+_LONGEST_CACHED = 512
+
+
+@lru_cache(maxsize=32768)
+def _resolve_in_folder(href: str, folder: str, encoding: str) -> str | None:
+    """The link as all pages of a folder resolve it, or "" if that may depend on the page, as "?page=2" does."""
+    url = normalise(href, folder, encoding)
+    return "" if url and url.partition("?")[0] == folder else url
+
+
+class Page:
+    """A reader fills this in. It starts with what the headers say."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.title: str | None = None
+        self.text: str | None = None
+        self.links: list[Link] = []
+        self.kind = Lead.LINK  # of the links that are followed
+        self.error: str | None = None
+        self.rules: set[str] = set()
+        self._encoding = "utf-8"
+        self.set_base(document.url)
+        for value in document.robots_tags:
+            self.rules |= robots_rules(value, document.agent)
+        if document.refresh:
+            self.add_refresh(document.refresh)
+
+    def decode(self, body: bytes) -> str:
+        """The body as text. Links that are added later have their queries written in its encoding."""
+        self._encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
+        return text.replace("\0", "") if "\0" in text else text
+
+    def set_base(self, href: str) -> None:
+        base = normalise(href, self.document.url, self._encoding)
+        self._base = base if base and len(base) <= LONGEST_URL else self.document.url
+        self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
+
+    def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
+        """Add the link if it is to a valid HTTP(S) URL."""
+        if "#" in href:
+            # A space before the fragment belongs to the URL; at its very end it would be trimmed.
+            href = href[: href.index("#") + 1]
+        if not href or href == "#":
+            url: str | None = self._base
+        elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self._encoding)) == "":
+            url = normalise(href, self._base, self._encoding)
+        if url and len(url) <= LONGEST_URL:
+            self.links.append(Link(url, text, nofollow))
+
+    def add_refresh(self, value: str) -> None:
+        if href := refresh_target(value):
+            self.add_link(href)
+
+    def finish(self, checksum: int) -> Parsed:
+        if "nofollow" in self.rules:
+            for link in self.links:
+                link.nofollow = True
+        leads: dict[str, int] = dict.fromkeys([link.url for link in self.links], Lead.NOFOLLOW.value)
+        leads.update(dict.fromkeys([link.url for link in self.links if not link.nofollow], self.kind.value))
+        content = pack_content(Content(self.title, self.text, self.links))
+        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error)

@@ -1,0 +1,17 @@
+"""Plain text, which may be a list of URLs."""
+
+import re
+
+from node.parse.leads import Lead
+from node.parse.page import Page
+
+_URL_LINE = re.compile(r"^[ \t]*+(https?://.++)", re.IGNORECASE | re.MULTILINE)
+_ONLY_URLS = re.compile(r"(?:\s*+https?://\S++[ \t]*+(?:\n|\Z))++\s*+", re.IGNORECASE)
+
+
+def read_plain(page: Page, body: bytes) -> None:
+    page.text = text = page.decode(body).replace("\r\n", "\n").replace("\r", "\n")
+    if page.document.sitemap or _ONLY_URLS.fullmatch(text):
+        page.kind = Lead.LINE
+        for line in _URL_LINE.findall(text):
+            page.add_link(line)

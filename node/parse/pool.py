@@ -1,0 +1,165 @@
+"""Parsing in worker processes, so that no page can stall or crash the node.
+
+A worker answers in order. So when one dies, the oldest document that it has not answered is to blame, and the others
+go to another worker.
+"""
+
+import asyncio
+import signal
+from collections import deque
+from dataclasses import dataclass
+
+import msgspec
+
+from node.errors import RingcrawlError
+from node.parse.frames import OUT_OF_MEMORY, frame
+from node.parse.job import Document, Parsed
+from node.parse.process import Process
+
+PIPELINE = 8  # documents sent to a worker ahead of its answers
+
+_decoder = msgspec.msgpack.Decoder(Parsed)
+
+
+@dataclass(slots=True)
+class _Job:
+    message: bytearray
+    answer: asyncio.Future[Parsed]
+    retried: bool = False
+
+
+class _Worker:
+    def __init__(self, pool: "ParserPool") -> None:
+        self.ready = False
+        self.jobs: deque[_Job] = deque()
+        self.process = Process(
+            pool.cpu_limit,
+            pool.memory_limit,
+            on_message=lambda message: pool._answered(self, message),
+            on_exit=lambda status: pool._exited(self, status),
+        )
+
+
+class ParserPool:
+    """Up to `workers` processes, started as the backlog calls for them. The limits are in CPU-seconds and bytes."""
+
+    def __init__(self, workers: int, cpu_limit: float = 20, memory_limit: int = 2 * 2**30) -> None:
+        self.cpu_limit = cpu_limit
+        self.memory_limit = memory_limit
+        self._most_workers = max(1, workers)
+        self._workers: list[_Worker] = []
+        self._waiting: deque[_Job] = deque()
+        self._backlog = 0
+        self._closed = False
+
+    @property
+    def backlog(self) -> int:
+        """Documents handed in and not yet answered."""
+        return self._backlog
+
+    async def parse(self, document: Document) -> Parsed:
+        """A page's trouble comes back in `error`. Raises RingcrawlError only if no worker can start."""
+        if self._closed:
+            raise RuntimeError("the parser pool is closed")
+        try:
+            message = frame(document)
+        except UnicodeEncodeError:
+            message = frame(_without_surrogates(document))
+        job = _Job(message, asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        self._backlog += 1
+        try:
+            self._dispatch()
+            return await job.answer
+        finally:
+            self._backlog -= 1
+
+    async def close(self) -> None:
+        """End the workers at once. Calls of `parse` that still wait are cancelled."""
+        self._closed = True
+        while self._workers:
+            worker = self._workers.pop()
+            worker.process.end()
+            self._waiting += worker.jobs
+        while self._waiting:
+            self._waiting.pop().answer.cancel()
+
+    def _dispatch(self) -> None:
+        while self._waiting:
+            if self._waiting[0].answer.done():
+                self._waiting.popleft()
+                continue
+            worker = min(self._workers, key=_load, default=None)
+            if worker is None or _load(worker) >= PIPELINE:
+                self._grow()
+                return
+            job = self._waiting.popleft()
+            worker.jobs.append(job)
+            worker.process.send(job.message)
+
+    def _grow(self) -> None:
+        if len(self._workers) < self._most_workers and all(worker.ready for worker in self._workers):
+            try:
+                self._workers.append(_Worker(self))
+            except OSError as error:
+                self._cannot_start(str(error))
+
+    def _cannot_start(self, reason: str) -> None:
+        if self._workers:
+            self._most_workers = len(self._workers)
+            return
+        while self._waiting:
+            if not (answer := self._waiting.popleft().answer).done():
+                answer.set_exception(RingcrawlError(f"cannot start a parser process: {reason}"))
+
+    def _answered(self, worker: _Worker, message: bytearray) -> None:
+        if worker.ready:
+            _settle(worker.jobs.popleft(), _decoder.decode(message))
+        worker.ready = True
+        self._dispatch()
+
+    def _exited(self, worker: _Worker, status: int) -> None:
+        self._workers.remove(worker)
+        if not worker.ready:
+            self._cannot_start(f"it ended with {_describe(status)}")
+        elif worker.jobs:
+            suspect = worker.jobs[0]
+            if status == -signal.SIGKILL and not suspect.retried:
+                suspect.retried = True  # that signal came from outside, so the page may be innocent
+            else:
+                _settle(worker.jobs.popleft(), Parsed.failed(self._cause(status)))
+            self._waiting.extendleft(reversed(worker.jobs))
+        self._dispatch()
+
+    def _cause(self, status: int) -> str:
+        if status == -signal.SIGPROF:
+            return f"parsing took more than {self.cpu_limit:g} s of CPU time"
+        if status == OUT_OF_MEMORY:
+            return f"parsing took more than {self.memory_limit // 2**20:,} MiB of memory"
+        return f"the parser crashed with {_describe(status)}"
+
+
+def _load(worker: _Worker) -> int:
+    return len(worker.jobs) if worker.ready else PIPELINE
+
+
+def _settle(job: _Job, parsed: Parsed) -> None:
+    if not job.answer.done():
+        job.answer.set_result(parsed)
+
+
+def _describe(status: int) -> str:
+    return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"exit status {status}"
+
+
+def _without_surrogates(document: Document) -> Document:
+    def clean(header: str) -> str:
+        return header.encode(errors="replace").decode()
+
+    return msgspec.structs.replace(
+        document,
+        content_type=document.content_type and clean(document.content_type),
+        content_encoding=clean(document.content_encoding),
+        robots_tags=[clean(tag) for tag in document.robots_tags],
+        refresh=document.refresh and clean(document.refresh),
+    )
