@@ -16,19 +16,7 @@ from w3lib.encoding import html_to_unicode
 
 from node.errors import RingcrawlError
 from node.seeds import parse_seed
-from node.settings import MIB, ClusterSettings, Config, CrawlSettings, Peer, split_address
-
-__all__ = [
-    "PLACEHOLDER",
-    "crawl_settings",
-    "describe",
-    "dump",
-    "from_text",
-    "load",
-    "require_ring",
-    "split_address",
-    "template",
-]
+from node.settings import MIB, ClusterSettings, Config, CrawlSettings, Peer
 
 PLACEHOLDER = "replace-me-with-a-long-random-secret"
 SECRET_VARIABLE = "RINGCRAWL_SECRET"
@@ -46,11 +34,11 @@ def load(path: Path) -> Config:
     """The settings in a TOML file. Every table is optional."""
     document = _read_toml(path)
     _refuse_unknown(document, Config, str(path))
-    cluster = _convert(document.get("cluster", {}), ClusterSettings, f"{path} [cluster]")
+    cluster = cluster_settings(document.get("cluster", {}), f"{path} [cluster]")
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
         cluster = msgspec.structs.replace(cluster, secret=secret)
     crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
-    return Config(cluster=cluster, peers=_peers(document.get("peers", []), path), crawl=crawl)
+    return Config(cluster=cluster, peers=read_peers(document.get("peers", []), path), crawl=crawl)
 
 
 def require_ring(config: Config, path: Path) -> None:
@@ -71,6 +59,10 @@ def require_ring(config: Config, path: Path) -> None:
         f"{source}: the secret {fault}; give every peer the same random one, in the file or in {SECRET_VARIABLE} "
         "(`ringcrawl init` writes a file with a fresh secret)"
     )
+
+
+def cluster_settings(values: dict[str, object], source: str) -> ClusterSettings:
+    return _convert(values, ClusterSettings, source)
 
 
 def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
@@ -101,10 +93,10 @@ def describe(table: type[msgspec.Struct]) -> dict[str, str]:
     return {field.name: field.type.__metadata__[-1].description for field in msgspec.structs.fields(table)}
 
 
-def dump(config: Config) -> str:
-    """Plain TOML that `load` reads back equal."""
-    tables: list[msgspec.Struct] = [config.cluster, *config.peers, config.crawl]
-    return "\n".join(_table_text(table, msgspec.structs.asdict(table)) for table in tables)
+def written(peer: Peer) -> dict[str, object]:
+    """The keys that a peer's entry needs, which are those that do not follow from its name and address."""
+    usual = msgspec.structs.asdict(Peer(name=peer.name, address=peer.address)) | {"name": None, "address": None}
+    return {key: value for key, value in msgspec.structs.asdict(peer).items() if value != usual[key]}
 
 
 def template(secret: str, peers: list[Peer]) -> str:
@@ -115,10 +107,7 @@ def template(secret: str, peers: list[Peer]) -> str:
     text += _explained(ClusterSettings, msgspec.structs.asdict(ClusterSettings()) | {"secret": secret}, live="secret")
     text += "\n# One entry for each peer.\n"
     text += "".join(f"#   {key:8} {meaning}\n" for key, meaning in describe(Peer).items())
-    for peer in peers:
-        usual = msgspec.structs.asdict(Peer(name=peer.name, address=peer.address)) | {"name": None, "address": None}
-        values = {key: value for key, value in msgspec.structs.asdict(peer).items() if value != usual[key]}
-        text += _table_text(peer, values) + "\n"
+    text += "".join(_table_text(peer, written(peer)) + "\n" for peer in peers)
     text += "# These belong to the whole ring. Defaults are shown; the max_depth and max_pages limits are examples.\n"
     defaults = msgspec.structs.asdict(CrawlSettings())
     defaults["max_size"] = f"{defaults['max_size'] // MIB} MiB"
@@ -150,7 +139,7 @@ def _toml_hint(text: str, error: str) -> str:
     return ""
 
 
-def _peers(entries: object, path: Path) -> list[Peer]:
+def read_peers(entries: object, path: Path) -> list[Peer]:
     if not isinstance(entries, list):
         raise RingcrawlError(f"{path}: write each peer under a heading of its own, [[peers]], with double brackets")
     peers = [_convert(entry, Peer, f"{path} [[peers]] entry {number}") for number, entry in enumerate(entries, 1)]

@@ -1,4 +1,3 @@
-import random
 import re
 from pathlib import Path
 
@@ -6,7 +5,7 @@ import pytest
 
 from node import config
 from node.errors import RingcrawlError
-from node.settings import ClusterSettings, Config, CrawlSettings, Peer
+from node.settings import ClusterSettings, Config, CrawlSettings, Peer, split_address
 
 ROOT = Path(__file__).parent.parent
 SECRET = "a secret of enough length"
@@ -121,12 +120,12 @@ def test_a_bad_flag_is_named_with_its_value(key, text):
 
 
 def test_addresses():
-    assert config.split_address("[fd00::1]:80") == ("fd00::1", 80)
-    assert config.split_address("0.0.0.0:7401") == ("0.0.0.0", 7401)
+    assert split_address("[fd00::1]:80") == ("fd00::1", 80)
+    assert split_address("0.0.0.0:7401") == ("0.0.0.0", 7401)
     assert Peer(name="a", address="Box.lan:1").zone == "box.lan"
     for bad in "box", "box:0", "box:65536", "::1:80", "[box]:80", "tcp://box:80", "10.0.0.256:80", ":80":
         with pytest.raises(RingcrawlError, match=re.escape(bad)):
-            config.split_address(bad)
+            split_address(bad)
 
 
 def test_the_robots_token():
@@ -152,28 +151,3 @@ def test_every_key_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
     for table in ClusterSettings, Peer, CrawlSettings:
         assert [key for key in config.describe(table) if f"| `{key}` |" not in page] == []
-
-
-def test_a_dump_reads_back_equal(load):
-    rng = random.Random(1)
-
-    def text(alphabet):
-        return "".join(rng.choices(alphabet, k=rng.randint(1, 12)))
-
-    printable = ["a", '"', "'", "\\", "#", " ", "é", "😀", '<meta charset="gbk">']
-    for _ in range(200):
-        original = Config(
-            cluster=ClusterSettings(secret=text([*printable, *"\n\r\0\x7f"]), failure_timeout=rng.uniform(1, 99)),
-            peers=[
-                Peer(name=f"n{n}", address=f"[::1]:{n + 1}", zone=text(printable), listen=rng.choice([None, "h:1"]))
-                for n in range(rng.randrange(3))
-            ],
-            crawl=CrawlSettings(
-                exclude=[re.escape(text(printable)) for _ in range(rng.randrange(3))],
-                max_depth=rng.choice([None, 0, 7]),
-                delay=rng.choice([0, 1e-7, rng.random()]),
-                sitemaps=rng.random() < 0.5,
-                max_size=rng.randint(1, 10**8),
-            ),
-        )
-        assert load(config.dump(original)) == original

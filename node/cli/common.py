@@ -1,0 +1,157 @@
+"""What the commands share: messages, flags, and finding the crawl."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from node import config as configs
+from node import contacts
+from node.errors import RingcrawlError
+from node.frontier.rules import SHARED
+from node.local import read_ring
+from node.remote import Remote
+from node.seeds import Seed, parse_seed, read_seeds
+from node.settings import CrawlSettings, split_address
+from node.stopped import Stopped
+from node.store.folder import in_use
+
+DEFAULT_CONFIG = Path("cluster.toml")
+DEFAULT_DATA = Path("ringcrawl-data")
+PATH = click.Path(path_type=Path)
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+
+class InterruptError(BaseException):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def printable(text: str) -> str:
+    """Text from a site must not steer the terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def show(text: str) -> None:
+    click.echo(printable(text))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+# Settings as flags
+
+
+def setting_flags(command: F) -> F:
+    meanings, defaults = configs.describe(CrawlSettings), CrawlSettings()
+    for name in reversed(SHARED):
+        default = getattr(defaults, name)
+        note = (
+            " May be repeated." if default == [] else "" if default is None else f" [default: {str(default).lower()}]"
+        )
+        flag = f"--{name.replace('_', '-')}"
+        command = click.option(flag, name, multiple=True, metavar="VALUE", help=meanings[name] + note)(command)
+    return command
+
+
+def flag_values(flags: dict[str, tuple[str, ...]]) -> dict[str, Any]:
+    return {name: configs.from_text(name, list(texts)) for name, texts in flags.items() if texts}
+
+
+# Seeds
+
+input_option = click.option(
+    "-i", "--input", "inputs", multiple=True, metavar="FILE", help="Seeds as a list or a CSV file; - is standard input."
+)
+
+
+@contextmanager
+def checked_seeds(texts: Sequence[str], inputs: Sequence[str]) -> Iterator[Callable[[], Iterator[Seed]]]:
+    """Read all seeds before using any, so that a bad line changes nothing. They can then be gone through repeatedly."""
+    with tempfile.TemporaryFile("w+") as spool:
+        seeds = chain(map(parse_seed, texts), *map(read_seeds, inputs))
+        spool.writelines(f"{guessed:d}{url}\n" for url, guessed in seeds)
+
+        def again() -> Iterator[Seed]:
+            spool.seek(0)
+            return (Seed(line[1:-1], line[0] == "1") for line in spool)
+
+        yield again
+
+
+# Finding the crawl
+
+
+def where(command: F) -> F:
+    """Adds the options whose values `Place` takes."""
+    for option in (
+        click.option("--peer", metavar="HOST:PORT", help="Also try this member, which the file need not list."),
+        click.option("--data", type=PATH, metavar="DIR", help="A local crawl, running or not."),
+        click.option("--config", type=PATH, metavar="FILE", help="A ring of peers; any that is up answers."),
+    ):
+        command = option(command)
+    return command
+
+
+class _EndedError(Exception):
+    pass
+
+
+class Place:
+    def __init__(self, config: Path | None, data: Path | None, peer: str | None) -> None:
+        if config and data:
+            raise RingcrawlError("name the crawl with --config or with --data, not both")
+        if peer:
+            split_address(peer)
+        self._config = config or (DEFAULT_CONFIG if not data and DEFAULT_CONFIG.exists() else None)
+        self._data, self._peer = data or DEFAULT_DATA, peer
+
+    def _remote(self) -> Remote | None:
+        if self._config:
+            config = configs.load(self._config)
+            configs.require_ring(config, self._config)
+            addresses = [*(peer.address for peer in config.peers), *contacts.recall(config)]
+            addresses += [self._peer] if self._peer else []
+            return Remote(addresses, config.cluster.secret, partial(contacts.remember, config))
+        if in_use(self._data) and (ring := read_ring(self._data)):
+            return Remote([peer.address for peer in ring.peers], ring.cluster.secret, check=self._check)
+        return None
+
+    def _check(self) -> None:
+        if not in_use(self._data):
+            raise _EndedError
+
+    def use(self, action: Callable[[Remote | Stopped], T], *, from_disk: bool = False) -> T:
+        """Act on the crawl. A local one may end meanwhile; then the action is repeated on its folder."""
+        if not (from_disk and self._config is None) and (remote := self._remote()):
+            try:
+                with remote:
+                    return action(remote)
+            except _EndedError:
+                pass
+        with Stopped(self._data) as stopped:
+            return action(stopped)
+
+    def use_running(self, action: Callable[[Remote], T]) -> T:
+        def checked(crawl: Remote | Stopped) -> T:
+            if isinstance(crawl, Stopped):
+                raise RingcrawlError(
+                    f"no local crawl is running in {self._data}; a ring of peers is named with --config"
+                )
+            return action(crawl)
+
+        return self.use(checked)

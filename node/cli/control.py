@@ -1,0 +1,106 @@
+"""The commands that act on a crawl."""
+
+import time
+from typing import Any
+
+import click
+
+from node.cli import report
+from node.cli.common import Place, checked_seeds, count, flag_values, input_option, say, setting_flags, where
+from node.cli.progress import HOLD, progress
+from node.errors import RingcrawlError
+from node.remote import Remote
+from node.stopped import Stopped
+from protocol.messages import Status
+
+_EXIT = 0.5  # seconds that a node takes to exit after its last word
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@input_option
+@where
+def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
+    """Add seeds. Returns once they are safely stored."""
+    if not (urls or inputs):
+        raise RingcrawlError("no seeds were given; name a URL, or a file with -i")
+    with checked_seeds(urls, inputs) as seeds:
+        say(f"Stored {count(Place(**place).use(lambda crawl: crawl.seed(seeds())), 'seed')}.")
+
+
+@click.command()
+@click.option("--timeout", type=click.FloatRange(0), default=float("inf"), metavar="SECONDS", help="Then give up.")
+@where
+def wait(timeout: float, **place: Any) -> None:
+    """Return when the crawl has ended."""
+    deadline = time.monotonic() + timeout
+
+    def follow(crawl: Remote | Stopped) -> Status:
+        with progress() as update:
+            while not (status := crawl.status(HOLD)).ended:
+                if isinstance(crawl, Stopped) or time.monotonic() > deadline:
+                    raise RingcrawlError("; ".join(["the crawl has not ended", *status.waiting]))
+                update(status)
+        return status
+
+    status = Place(**place).use(follow)
+    say("\n".join([f"The crawl has ended: {report.headline(status)}.", *report.left_out(status)]))
+    if status.incomplete:
+        raise RingcrawlError(status.incomplete)
+
+
+@click.command()
+@where
+def pause(**place: Any) -> None:
+    """Have every node begin no more requests."""
+    Place(**place).use_running(lambda ring: ring.configure({}, paused=True))
+    say("Paused.")
+
+
+@click.command()
+@click.option("--retry", is_flag=True, help="Also try again what has failed for a passing reason.")
+@where
+def resume(retry: bool, **place: Any) -> None:
+    """Go on after a pause."""
+    Place(**place).use_running(lambda ring: ring.configure({}, paused=False, retry=retry))
+    say("Resumed.")
+
+
+@click.command("set")
+@where
+@setting_flags
+def change(config: Any, data: Any, peer: Any, **flags: tuple[str, ...]) -> None:
+    """Change settings for the whole ring while it runs.
+
+    A list replaces the ring's, and '' empties it; `none` lifts a limit. With no flag, prints the settings.
+    """
+    values, place = flag_values(flags), Place(config, data, peer)
+    if values:
+        place.use_running(lambda ring: ring.configure(values))
+    for name, value in (values or place.use(lambda crawl: crawl.info().settings)).items():
+        click.echo(f"{name} = {'none' if value is None else ascii(value)}", err=bool(values))
+
+
+@click.command()
+@where
+def stop(**place: Any) -> None:
+    """End every node. Their data is kept."""
+    if missed := Place(**place).use(lambda crawl: crawl.stop() if isinstance(crawl, Remote) else []):
+        raise RingcrawlError(f"{', '.join(missed)} did not answer, and may still be running; the others have stopped")
+    say("Stopped.")
+
+
+@click.command()
+@click.argument("name")
+@where
+def remove(name: str, **place: Any) -> None:
+    """Have a node hand over its data and exit, or forget a dead one."""
+
+    def drain(ring: Remote) -> None:
+        with progress() as update:
+            for _ in ring.remove(name):
+                update(ring.status())
+
+    Place(**place).use_running(drain)
+    time.sleep(_EXIT)
+    say(f"Removed {name}.")

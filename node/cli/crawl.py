@@ -1,0 +1,206 @@
+"""`ringcrawl crawl`: a local ring, from its seeds to its end."""
+
+import itertools
+import shlex
+import shutil
+import signal
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from node import config as configs
+from node.cli import report
+from node.cli.common import (
+    DEFAULT_DATA,
+    PATH,
+    InterruptError,
+    checked_seeds,
+    count,
+    flag_values,
+    input_option,
+    say,
+    setting_flags,
+)
+from node.cli.progress import HOLD, progress
+from node.errors import RingcrawlError
+from node.export.jsonl import reason
+from node.export.output import FORMATS, Output
+from node.export.pages import Found, Pages
+from node.frontier.traps import MAX_HOPS
+from node.local import RING_FILE, LocalRing, NoNodesError, read_ring
+from node.seeds import Seed
+from node.settings import Config
+from node.states import State, word
+from node.stopped import NoCrawlError, Stopped, store_paths
+from node.store.folder import lock
+from protocol.messages import Status
+from protocol.records import Via
+
+_RESTARTS = 3  # of one node
+_FOLLOWED = 1000  # seeds whose fate the summary looks at
+_NAMED = 5
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@input_option
+@click.option("--seeds", multiple=True, hidden=True)
+@click.option("--config", type=PATH, metavar="FILE", help="A TOML file with a [crawl] table. A flag beats the file.")
+@click.option("--nodes", type=click.IntRange(1, 64), help="Node processes. [default: 1]", metavar="N")
+@click.option("--data", type=PATH, default=DEFAULT_DATA, metavar="DIR", show_default=True, help="The data folder.")
+@click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output.")
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), help="[default: by the file's extension]")
+@click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
+@click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
+@setting_flags
+def crawl(
+    urls: tuple[str, ...],
+    inputs: tuple[str, ...],
+    seeds: tuple[str, ...],
+    config: Path | None,
+    nodes: int | None,
+    data: Path,
+    output: str | None,
+    form: str | None,
+    add: bool,
+    fresh: bool,
+    **flags: tuple[str, ...],
+) -> None:
+    """Crawl on this machine until the crawl ends.
+
+    Running it again resumes, also with other limits or another number of nodes, and retries what
+    failed for a passing reason. With no seeds and no --config, it resumes with its earlier settings.
+    """
+    file, overrides, began = configs.load(config) if config else Config(), flag_values(flags), time.monotonic()
+    texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
+    out = Output(output, form) if output else None
+    with checked_seeds(texts, inputs) as given:
+        if not (texts or inputs) and (fresh or not store_paths(data)):
+            raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")
+        if fresh:
+            _delete(data)
+        settings, cluster = msgspec.structs.asdict(file.crawl), file.cluster
+        if (earlier := _earlier_settings(data, None if add or not (texts or inputs) else given())) and not config:
+            cluster = ring.cluster if (ring := read_ring(data)) else cluster
+            if not (texts or inputs):
+                settings, nodes = earlier, nodes or len(store_paths(data))
+        settings |= {**overrides, "seeds": []}
+        try:
+            ended = _run(LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), **settings), given())
+        except InterruptError:
+            say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
+            raise
+        first = list(itertools.islice(given(), _FOLLOWED))
+    with Stopped(data) as stopped:
+        status, pages = stopped.status(), Pages(stopped)
+        fates = _fates(pages, first)
+        _summarise(status, fates, ended, time.monotonic() - began, settings)
+        if ended and not ({State.FETCHED.name, State.PARTIAL.name} & status.counts.keys()):
+            causes = [f"\n  {url}: {reason(found) or _no_reason(found)}" for url, found in fates.items()]
+            raise RingcrawlError("no seed gave a page" + (":" if causes else "") + "".join(causes[:_NAMED]))
+        if out:
+            say(f"Wrote {count(out.write(pages.all(False)), 'record')} to {out.name}.")
+        where = "" if data == DEFAULT_DATA else f" --data {shlex.quote(str(data))}"
+        say(
+            f"The crawl is kept in {data}. "
+            + (
+                f"Ask about a URL with: ringcrawl why{where} URL"
+                if out
+                else f"Export it with: ringcrawl export{where} -o pages.jsonl"
+            )
+        )
+        if pages.shortfall:
+            raise RingcrawlError(pages.shortfall)
+
+
+def _delete(data: Path) -> None:
+    with lock(data):
+        if read_ring(data):
+            for path in store_paths(data):
+                shutil.rmtree(path.parent)
+            (data / RING_FILE).unlink()
+
+
+def _earlier_settings(data: Path, seeds: Iterator[Seed] | None) -> dict[str, Any] | None:
+    """The settings of the crawl in the folder. It is a different crawl if it has none of these seeds."""
+    try:
+        stopped = Stopped(data)
+    except NoCrawlError:
+        return None
+    with stopped:
+        pages, same = Pages(stopped), seeds is None or not stopped.seeded()
+        while seeds and not same and (some := [seed.url for seed in itertools.islice(seeds, 1000)]):
+            same = any(found.page.via <= Via.SEED for found in pages.look(some).values())
+    if not same:
+        raise RingcrawlError(
+            f"{data} holds a different crawl, with other seeds. Choose another folder with --data DIR, "
+            "add to that crawl with --add, or delete it with --fresh"
+        )
+    return pages.info.settings
+
+
+def _run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
+    """Returns whether the crawl ended, and was not stopped by `ringcrawl stop`."""
+    restarts: Counter[str] = Counter()
+    try:
+        ring.start()
+        ring.remote.seed(seeds)
+        with progress() as update:
+            while True:
+                try:
+                    update(status := ring.remote.status(HOLD))
+                    if status.ended:
+                        return True
+                except NoNodesError as error:
+                    if error.on_purpose:
+                        return False
+                for name in ring.killed():
+                    restarts[name] += 1
+                    if restarts[name] > _RESTARTS:
+                        raise RingcrawlError(f"node {name} keeps being killed; is the machine out of memory?")
+                    say(f"Node {name} was killed, and is started again.")
+                    ring.restart(name)
+    finally:
+        handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+        ring.stop()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _fates(pages: Pages, seeds: list[Seed]) -> dict[str, Found]:
+    """For each seed, the record at the end of its redirects."""
+    fates: dict[str, Found] = {}
+    ends = {seed.url: seed.url for seed in seeds}
+    for _ in range(MAX_HOPS + 3):
+        known = pages.look(set(ends.values()))
+        fates |= (step := {seed: known[url] for seed, url in ends.items() if url in known})
+        ends = {seed: target for seed, found in step.items() if (target := _onward(found))}
+    return fates
+
+
+def _onward(found: Found) -> str:
+    page, result = found.page, found.page.result
+    if result and page.via == Via.GUESS and found.state == State.FAILED and not result.status:
+        return page.key.replace("https:", "http:", 1)
+    return result.redirect if result and not result.error else ""
+
+
+def _no_reason(found: Found) -> str:
+    return "its redirects go round in a circle" if found.state == State.REDIRECT else f"it is {word(found.state)}"
+
+
+def _summarise(status: Status, fates: dict[str, Found], ended: bool, seconds: float, settings: dict[str, Any]) -> None:
+    say(f"{'Finished' if ended else 'Stopped'} after {seconds:,.1f} s: {report.headline(status)}.")
+    for line in report.left_out(status):
+        say(line)
+    if ended and report.totals(status)["queued"]:
+        limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
+        say(f"The queued URLs are held back by {limits}; raise it and run again to go on.")
+    away = [(seed, found.page.key) for seed, found in fates.items() if found.page.via == Via.LINK]
+    for seed, target in away[:_NAMED] if settings["scope"] not in ("any", "page") else ():
+        say(f"The seed {seed} redirects to another domain, so {target} was tried as a single page; seed that to go on.")

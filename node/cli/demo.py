@@ -1,0 +1,83 @@
+"""`ringcrawl demo`: a ring at work on a small web that is served from this process."""
+
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import click
+
+from node.cli import report
+from node.cli.common import count, say
+from node.errors import RingcrawlError
+from node.local import LocalRing
+from protocol.messages import Status
+
+SITES, PAGES = 24, 600
+
+
+class _Web(ThreadingHTTPServer):
+    """Page n links to pages 2n+1 and 2n+2 alone, so one lost link would lose every page below it."""
+
+    request_queue_size = 64
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.hits: Counter[int] = Counter()
+
+    def url(self, number: int) -> str:
+        return f"http://site{number % SITES}.localhost:{self.server_port}/{number}"
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A node that is killed drops its connections."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Web
+
+    def do_GET(self) -> None:
+        if not self.path[1:].isdecimal():
+            self.send_error(404)
+            return
+        number = int(self.path[1:])
+        self.server.hits[number] += 1
+        links = (f'<a href="{self.server.url(n)}">page {n}</a>' for n in (2 * number + 1, 2 * number + 2) if n < PAGES)
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(f"<title>Page {number}</title><p>See {' and '.join(links)}".encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def _until(ring: LocalRing, holds: Callable[[Status], bool]) -> None:
+    while not holds(status := ring.status()):
+        time.sleep(0.1)
+    say("\n".join(["", *(f"    {line}" for line in report.members(status)), ""]))
+
+
+@click.command()
+def demo() -> None:
+    """Watch three nodes crawl a built-in site, lose a node and gain one."""
+    with _Web() as web, tempfile.TemporaryDirectory(prefix="ringcrawl-demo-") as data:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        settings = {"seeds": [web.url(0)], "scope": "any", "delay": 0.25, "allow_networks": ["127.0.0.1"]}
+        say(f"Three nodes crawl {PAGES} pages on {SITES} hosts, all on this machine.")
+        with LocalRing(data, 3, cluster={"failure_timeout": 2}, **settings) as ring:
+            _until(ring, lambda status: len(web.hits) > PAGES / 5)
+            say("Killing n2 and deleting its disk. Its hosts pass to their successors, which hold copies.")
+            ring.kill("n2", wipe=True)
+            _until(ring, lambda status: status.replicated and any(node.state == "dead" for node in status.nodes))
+            say("Adding n4. It takes its share of the hosts from the others.")
+            ring.add()
+            _until(ring, lambda status: status.ended)
+            titles = {record["title"] for record in ring.records()}
+        web.shutdown()
+    found = sum(f"Page {number}" in titles for number in range(PAGES))
+    again = count(web.hits.total() - len(web.hits), "page")
+    say(f"The export has {found} of the {PAGES} pages; {again} had to be fetched again.")
+    if found < PAGES:
+        raise RingcrawlError("pages were lost")

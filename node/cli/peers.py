@@ -1,0 +1,66 @@
+"""`ringcrawl init` and `ringcrawl node`: one peer for each machine."""
+
+import os
+import secrets
+from pathlib import Path
+
+import click
+
+from node import config as configs
+from node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
+from node.errors import RingcrawlError
+from node.launch import Launch
+from node.local import cores
+
+
+@click.command()
+@click.argument("peers", nargs=-1, metavar="[NAME=HOST:PORT]...")
+@click.option("--config", type=PATH, default=DEFAULT_CONFIG, metavar="FILE", show_default=True, help="Where to write.")
+def init(peers: tuple[str, ...], config: Path) -> None:
+    """Write a cluster.toml with a fresh secret.
+
+    It lists the given peers, or else three on this machine.
+    """
+    pairs = [text.partition("=") for text in peers or ("a=127.0.0.1:7401", "b=127.0.0.1:7402", "c=127.0.0.1:7403")]
+    if bad := [name for name, sign, _ in pairs if not sign]:
+        raise RingcrawlError(f"write the peer {bad[0]!r} as NAME=HOST:PORT, such as a=10.0.0.1:7401")
+    listed = configs.read_peers([{"name": name, "address": address} for name, _, address in pairs], config)
+    try:
+        with open(os.open(config, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(configs.template(secrets.token_hex(24), listed))
+    except FileExistsError:
+        raise RingcrawlError(f"{config} exists already, and holds a ring's secret; move it away first") from None
+    except OSError as error:
+        raise RingcrawlError(f"cannot write {config}: {error.strerror}") from None
+    say(f"Wrote {config}. Copy it to each machine, and there run: ringcrawl node --config {config} --name NAME")
+
+
+@click.command()
+@click.option("--config", type=PATH, default=DEFAULT_CONFIG, metavar="FILE", show_default=True, help="The ring's file.")
+@click.option("--name", required=True, help="One of the file's peers, or a new name, which joins.")
+@click.option("--data", type=PATH, metavar="DIR", help=f"The data folder. [default: {DEFAULT_DATA}/NAME]")
+@click.option("--address", metavar="HOST:PORT", help="Where the other peers reach this one.")
+@click.option("--listen", metavar="HOST:PORT", help="What to bind, when that is not the address.")
+@click.option("--zone", help="A rack or data centre. [default: the address's host]")
+@click.option("--weight", type=float, help="This node's share of the ring, relative to the others. [default: 1]")
+@click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Parser processes. [default: one a core]")
+@click.option("--reuse", is_flag=True, help="Accept a data folder that was filled under another secret or other seeds.")
+def node(
+    config: Path, name: str, data: Path | None, workers: int | None, reuse: bool, **flags: str | float | None
+) -> None:
+    """Run one peer until it is stopped."""
+    from node.peer import serve
+
+    ring = configs.load(config)
+    configs.require_ring(ring, config)
+    given = {key: value for key, value in flags.items() if value is not None}
+    listed = next((peer for peer in ring.peers if peer.name == name), None)
+    if listed is None and "address" not in given:
+        names = ", ".join(peer.name for peer in ring.peers)
+        raise RingcrawlError(
+            f"{config} lists {names}, but not {name!r}; to join as a new node, add --address HOST:PORT"
+        )
+    (me,) = configs.read_peers([(configs.written(listed) if listed else {"name": name}) | given], Path("the flags"))
+    if owner := next((peer.name for peer in ring.peers if peer.address == me.address and not listed), None):
+        raise RingcrawlError(f"{me.address} is the address of {owner} in {config}")
+    serve(Launch(config=ring, me=me, folder=str(data or DEFAULT_DATA / name), workers=workers or cores(), reuse=reuse))

@@ -1,0 +1,87 @@
+"""A crawl's state in words and tables."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from node.cli.common import count
+from node.states import FETCHED, OUTSIDE, REFUSED, State
+from protocol.messages import Status
+
+
+def totals(status: Status) -> dict[str, int]:
+    counts = Counter({State[name]: number for name, number in status.counts.items()})
+    groups: dict[str, Iterable[State]] = {
+        "queued": [State.QUEUED],
+        "retrying": [State.RETRY],
+        "fetched": FETCHED,
+        "dead": [State.DEAD],
+        "failed": [State.FAILED],
+        "refused": REFUSED,
+        "skipped": OUTSIDE,
+    }
+    return {name: sum(counts[state] for state in states) for name, states in groups.items()}
+
+
+def as_json(status: Status) -> dict[str, object]:
+    rest: dict[str, object] = msgspec.to_builtins(msgspec.structs.asdict(status))
+    del rest["counts"]
+    reasons = {state.name.lower(): status.counts.get(state.name, 0) for state in (*REFUSED, *OUTSIDE)}
+    return {**totals(status), "rate": rate(status), "reasons": reasons, **rest}
+
+
+def rate(status: Status) -> float:
+    return round(sum(node.rate for node in status.nodes), 1)
+
+
+def headline(status: Status) -> str:
+    figures = totals(status)
+    parts = [
+        f"{figures[name]:,} {name}"
+        for name in ("fetched", "queued", "retrying", "dead", "failed")
+        if figures[name] or name in ("fetched", "queued")
+    ]
+    if among := [
+        text
+        for state, text in (
+            (State.REDIRECT, count(status.counts.get("REDIRECT", 0), "redirect")),
+            (State.PARTIAL, f"{status.counts.get('PARTIAL', 0):,} partial"),
+        )
+        if state.name in status.counts
+    ]:
+        parts[0] += f" ({', '.join(among)})"
+    return ", ".join(parts)
+
+
+def left_out(status: Status) -> list[str]:
+    """Why URLs were not fetched."""
+    rows = [(status.counts.get(state.name, 0), why) for state, why in (REFUSED | OUTSIDE).items()]
+    lines = [f"{number:>9,}  {why}" for number, why in rows if number]
+    return ["Not fetched:", *lines] if lines else []
+
+
+def members(status: Status) -> list[str]:
+    rows = [
+        (
+            n.name,
+            n.state,
+            n.address,
+            f"{n.share:.0%}",
+            *(f"{x:,}" for x in (n.fetched, n.queued, n.errors, n.active, n.backlog)),
+            f"{n.rate:,.1f}",
+        )
+        for n in status.nodes
+    ]
+    head = ("node", "state", "address", "share", "fetched", "queued", "errors", "active", "to copy", "pages/s")
+    dropped = [f"{n.name} has dropped {count(n.dropped, 'malformed message')}" for n in status.nodes if n.dropped]
+    return [*table([head, *rows], left=3), *dropped]
+
+
+def table(rows: Sequence[Sequence[str]], left: int) -> list[str]:
+    """The first `left` columns are text, and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell.ljust(widths[i]) if i < left else cell.rjust(widths[i]) for i, cell in enumerate(row)).rstrip()
+        for row in rows
+    ]

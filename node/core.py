@@ -1,0 +1,334 @@
+"""A node without its I/O. Messages, answers and the time go in; requests to make and messages to send come out.
+
+`step` is the only source of messages, and commits before it returns them, so
+nothing is ever said that a crash could take back.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from node.frontier.frontier import Frontier, Job
+from node.frontier.results import Answer
+from node.frontier.rules import SHARED, Rules
+from node.frontier.scope import seed_records
+from node.settings import ClusterSettings, CrawlSettings
+from node.states import WORK, State
+from node.store.records import Store
+from node.store.schema import CHARGED
+from node.sync.expander import Expander
+from node.sync.outbox import Outbox
+from node.sync.repair import digest
+from protocol.messages import Ack, Batch
+from protocol.records import Body, Fact, Record
+from ring.beat import Beat, Report, Stage
+from ring.budget import Budget
+from ring.ending import Ending
+from ring.membership import Membership, Saved
+from ring.quorum import Standing
+from ring.view import Member
+from ring.view import State as MemberState
+
+STEP = 0.04  # seconds between steps while there is work, so that commits are grouped
+COMMIT = 0.25  # seconds between commits when nobody is waiting for one
+_SWEEP = 2000
+
+Outgoing = list[tuple[str, Beat | Batch | Ack]]
+
+
+class Core:
+    def __init__(self, store: Store, me: Member, listed: list[Member], cluster: ClusterSettings, now: float) -> None:
+        self.store, self.cluster = store, cluster
+        self._saved: bytes = store.meta("membership") or b""
+        self.membership = membership = Membership(
+            me,
+            listed,
+            msgspec.json.decode(self._saved, type=Saved) if self._saved else None,
+            replicas=cluster.replicas,
+            virtual_nodes=cluster.virtual_nodes,
+            timeout=cluster.failure_timeout,
+            now=now,
+        )
+        self._terms = {key: str(getattr(cluster, key)) for key in cluster.__struct_fields__ if key != "secret"}
+        membership.terms = self._terms
+        self.rules = Rules(store, cluster.key)
+        self.outbox = Outbox(store, me.name, membership.view)
+        self.budget = Budget(membership)
+        self.ending = Ending(membership)
+        self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
+        self.expander = Expander(store, self.outbox, me.name, cluster.key, self.put)
+        self.figures: dict[str, int] = {}  # of the process around this core, to be reported with its own
+        self.halt: str | None = None  # why this node fetches nothing and takes no batches
+        self.stopping = False
+        self.keep_until = now  # an export is reading, so nothing is deleted
+        self.due = now  # when `step` should next be called
+        self._acks: list[tuple[str, Ack]] = []
+        self._view: object = None
+        self._ranges: list[tuple[int, int]] = []
+        self._loaded: object = None
+        self._closed: int | None = None
+        self._stepped = self._committed = self._beat_at = self._urged = float("-inf")
+        self._urgent = self._quiet = False
+        self._ended: bool | None = None
+        self._rates = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
+
+    # Records
+
+    def put(self, record: Record, body: Body | None = None) -> None:
+        """Take a change of this node's own making."""
+        if merged := self._merge(record, body):
+            self.outbox.add(merged)
+
+    def _merge(self, record: Record, body: Body | None) -> Record | None:
+        if (entry := self.store.merge(record, body, self.rules.classify)) is None:
+            return None
+        record = entry.record
+        if isinstance(record, Fact):
+            self.rules.learn(record)
+        else:
+            if entry.state in WORK:
+                self.frontier.notice(record.site, entry.state, record.depth)
+            self.expander.notice(record)
+        return record
+
+    def add_seeds(self, seeds: Iterable[tuple[str, bool]]) -> None:
+        for url, guessed in seeds:
+            for record in seed_records(url, guessed, self.cluster.key):
+                self.put(record)
+
+    def configure(self, values: dict[str, Any]) -> None:
+        for fact in self.rules.changes(values):
+            self.put(fact)
+
+    def propose(self, settings: CrawlSettings) -> None:
+        """Offer settings to a ring that has none. Any that it has will win, and founders must offer the same."""
+        values = {name: getattr(settings, name) for name in SHARED if self.rules.serial(name) is None}
+        for name, value in values.items():
+            self.put(self.rules.fact(name, value, 0))
+        if not self.membership.quorum.base.epoch:
+            self.membership.terms = self._terms | {name: ascii(value)[:200] for name, value in values.items()}
+
+    def is_safe(self, mark: int) -> bool:
+        """Every change up to the outbox's `mark` is on all its holders."""
+        membership = self.membership
+        return membership.stage >= Stage.SYNCED and self._view is membership.view and self.outbox.reached(mark)
+
+    # Input
+
+    def poke(self) -> None:
+        self.due = min(self.due, self._stepped + STEP)
+
+    def receive(self, message: Beat | Batch | Ack, now: float) -> None:
+        if isinstance(message, Beat):
+            before = self.membership.beats.get(message.sender)
+            self.membership.hear(message, now)
+            self._follow_view()
+            if self.membership.owed or before is None or _news(before) != _news(message) or not self.ending.ended:
+                self.poke()
+            return
+        self.poke()
+        view = self.membership.view
+        if isinstance(message, Ack):
+            self.outbox.acknowledge(message)
+        elif message.view == view.id and message.sender in view.members and not self.halt:
+            self._accept(message)
+
+    def _accept(self, batch: Batch) -> None:
+        for index, record in enumerate(batch.records):
+            self._merge(record, batch.bodies.get(index))
+        differing = [index for index, span in enumerate(batch.spans) if digest(self.store, span) != span.digest]
+        ack = Ack(self.membership.name, batch.view, batch.number, differing)
+        self._acks.append((self.membership.view.members[batch.sender].address, ack))
+
+    # Fetching
+
+    def fetching(self, now: float) -> bool:
+        blocked = self.rules.paused or self.halt or self.stopping or self.outbox.full or self.expander.busy
+        return not blocked and self.membership.standing(now) != Standing.MINORITY
+
+    def take(self, now: float, wall: float) -> Job | None:
+        if not self.fetching(now):
+            return None
+        changes, starved = self.store.changes, self.frontier.schedule.starved
+        job = self.frontier.take(now, wall, self.membership.standing(now))
+        if job is None and (
+            changes != self.store.changes or starved != self.frontier.schedule.starved or not self._quiet
+        ):
+            self.poke()
+        return job
+
+    def cleared(self, job: Job, now: float) -> bool:
+        """To be asked just before the request leaves."""
+        allowed = not (self.rules.paused or self.stopping) and self.membership.owns(job.host.position)
+        return allowed and self.membership.standing(now) != Standing.MINORITY
+
+    def must_abort(self, now: float) -> bool:
+        """Other nodes may be about to take this node's hosts without waiting for its open requests."""
+        return not self.membership.trusted or self.membership.standing(now) == Standing.MINORITY
+
+    def finish(self, job: Job, answer: Answer | None, now: float) -> None:
+        self.frontier.finish(job, answer, now)
+        self.expander.expand()
+        self.poke()
+
+    # Stepping
+
+    def step(self, now: float) -> Outgoing:
+        membership, outbox = self.membership, self.outbox
+        self._stepped = now
+        membership.tick(now)
+        self._follow_view()
+        for entry in self.rules.sweep(_SWEEP):
+            if entry.state in WORK:
+                self.frontier.notice(entry.record.site, entry.state, 0)
+        self.expander.expand()
+        # With fewer members than the ledger counts on, an acknowledgement would promise more copies than there are.
+        if membership.stage >= Stage.SYNCED and len(membership.view.active) >= membership.ledger.copies:
+            self.expander.record()
+
+        may_sync, grace = membership.may_sync(now), membership.in_grace(now)
+        ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
+        batches = outbox.batches(ready, now, records=may_sync, bodies=not grace)
+        out: Outgoing = [(membership.view.members[peer].address, batch) for peer, batch in batches]
+        out += self._acks
+        self._acks = []
+        membership.reach(self._stage() if may_sync else Stage.NEW, now)
+        self._take_up_work()
+        tidying = membership.state == MemberState.UP and now >= self.keep_until and outbox.tidy()
+        self._update_budget(now)
+        if membership.state == MemberState.LEAVING and self._has_handed_over(now):
+            membership.depart(MemberState.REMOVED, now)
+        out += self._beats(now, grace)
+
+        if out or now >= self._committed + COMMIT:
+            self.commit(now)
+        busy = tidying or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
+        busy = busy or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
+        self.due = min(
+            now + STEP if busy or membership.owed else self._beat_at + membership.interval,
+            self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
+            *(stream.resend_at for peer in ready if not (stream := outbox.streams[peer]).idle),
+        )
+        self.due = max(self.due, now + STEP)
+        return out
+
+    def commit(self, now: float) -> None:
+        saved = msgspec.json.encode(self.membership.saved)
+        if saved != self._saved and self.membership.speaking:
+            self.store.set_meta("membership", saved)
+            self._saved = saved
+        if self._ended != self.ending.ended and not self.stopping:
+            self._ended = self.ending.ended
+            self.store.set_meta("ended", self._ended)
+        self.rules.mark_stale()
+        if self.store.db.in_transaction:
+            self.store.set_meta("fetched", self.frontier.fetched)
+            self.store.commit()
+        self._committed = now
+
+    def _follow_view(self) -> None:
+        view, name = self.membership.view, self.membership.name
+        if self._view is view:
+            return
+        self._view, self._closed = view, None
+        self.outbox.enter(view)
+        self._ranges = list(view.placement.ranges(name))
+        self.store.tallies.own(self._ranges, lambda position: view.placement.owner(position) == name)
+        self.frontier.release()
+
+    def _stage(self) -> Stage:
+        if self._closed is None:
+            placement, name = self.membership.view.placement, self.membership.name
+            if any(placement.owner(job.host.position) != name for job in self.frontier.jobs):
+                return Stage.NEW
+            self._closed = self.outbox.mark()
+        if not self.outbox.reached(self._closed):
+            return Stage.NEW
+        return Stage.COPIED if self.outbox.has_bodies else Stage.SYNCED
+
+    def _has_handed_over(self, now: float) -> bool:
+        settled = self.membership.stage == Stage.SETTLED and bool(self.membership.view.up)
+        return settled and not self.outbox.backlog and self.expander.quiet and now >= self.keep_until
+
+    def _take_up_work(self) -> None:
+        membership, rules = self.membership, self.rules
+        if not membership.agreed or self._loaded == (membership.view, rules.generation):
+            return
+        membership.terms = self._terms
+        self.configure({name: getattr(rules.settings, name) for name in SHARED if rules.serial(name) == 0})
+        self._loaded = (membership.view, rules.generation)
+        self.frontier.load(self._ranges)
+        self.expander.reload()
+
+    def _update_budget(self, now: float) -> None:
+        frontier, owned = self.frontier, self.store.tallies.owned
+        if now >= self._rates[1][0] + 1:
+            self._rates = [self._rates[1], (now, frontier.begun, frontier.fetched)]
+        # A node asks for what its waiting hosts need, and for about as much again as it has lately used.
+        lately = frontier.begun - self._rates[0][1] if frontier.working else 0
+        wanted = 0 if self.rules.paused or self.halt else frontier.schedule.starved + lately
+        limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
+        self.budget.update(limit, serial, owned[CHARGED], frontier.charging, wanted)
+
+    def _beats(self, now: float, grace: bool) -> Outgoing:
+        membership = self.membership
+        quiet = self._is_quiet(grace)
+        changes = self.store.changes + self.rules.generation
+        waving = self.ending.observe(Report(quiet, changes))
+        if quiet and not self._quiet:
+            membership.owed |= membership.addresses()
+        self._quiet = quiet
+        if waving and self.ending.mark > membership.liveness.counters[membership.name]:
+            self._urgent = True
+        if self._urgent or now >= self._beat_at + membership.interval:
+            self._beat_at = now
+            addresses = membership.addresses() | membership.owed
+        elif not (addresses := membership.owed):
+            return []
+        report = Report(quiet, changes, self.budget.claim, self.budget.grants, self.own_figures(now), self.waiting(now))
+        beat = membership.beat(report, self._urgent or not membership.speaking, now)
+        membership.owed, self._urgent = set(), False
+        return [(address, beat) for address in sorted(addresses)]
+
+    def wave(self) -> int:
+        """Ask every member for a fresh beat. See `Membership.answered`."""
+        self._urgent = True
+        self.poke()
+        return self.membership.mark()
+
+    def _is_quiet(self, grace: bool) -> bool:
+        membership = self.membership
+        return (
+            self._loaded == (membership.view, self.rules.generation)
+            and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
+            and not (self.rules.sweeping or self.outbox.backlog)
+            and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
+            and self.expander.quiet
+            and self.frontier.quiet
+        )
+
+    # Reporting
+
+    def own_figures(self, now: float) -> dict[str, int]:
+        since, _, fetched = self._rates[0]
+        figures = {state.name: count for state in State if (count := self.store.tallies.owned[state]) > 0}
+        figures["fetched"], figures["active"] = self.frontier.fetched, len(self.frontier.jobs)
+        figures["rate"] = int(1000 * (self.frontier.fetched - fetched) / max(now - since, 1.0))
+        figures["backlog"] = self.outbox.backlog + sum(not s.has_bodies for s in self.outbox.streams.values())
+        return figures | self.figures
+
+    def waiting(self, now: float) -> tuple[str, ...]:
+        """What holds this node up, that the others cannot see for themselves."""
+        membership = self.membership
+        reasons = [self.halt] if self.halt else []
+        reasons += membership.disagreements.values()
+        if unheard := membership.liveness.unheard(membership.view, now):
+            reasons.append(f"gets no message from {', '.join(unheard)}, although other nodes do: check that link")
+        if self.outbox.full:
+            reasons.append(f"waits for {', '.join(self.outbox.slowest())} to acknowledge copies")
+        return tuple(ascii(reason)[1:-1][:300] for reason in reasons)
+
+
+def _news(beat: Beat) -> tuple[object, ...]:
+    return beat.view, beat.stage, beat.report.quiet, beat.report.changes, beat.report.claim, beat.report.grants

@@ -1,0 +1,322 @@
+"""Chooses the next request, and records what came of it. The queue itself stays in the store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from heapq import heappop, heappush
+
+from node.fetch.response import Trouble
+from node.frontier.gate import Gate
+from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
+from node.frontier.results import Answer, body_of, complaint, judge, serial_after
+from node.frontier.rules import Rules
+from node.frontier.schedule import Schedule
+from node.states import FETCHED, WORK, State
+from node.store.records import Entry, Store
+from node.store.schema import CHARGED
+from node.urls import origin
+from protocol.records import SITE_BITS, UNEXPANDED, Body, Fact, Outcome, Page, Record, Result, Via
+from ring.budget import Budget
+from ring.membership import Membership
+from ring.quorum import Standing
+
+PACE = "pace seconds"
+_PROBE_AFTER = 5  # failures in a row, after which robots.txt is fetched again to tell a dead host from bad pages
+_COOKIE_TRIES = 2
+_WORK = 200  # hosts looked at in one call
+_SPENT = 1000  # tries: no more in this round
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    url: str
+    page: Page  # the page that is fetched, or that waits for this robots.txt
+    host: Host
+    robots: bool
+    charges: bool  # it newly counts against the page limits
+
+
+class Frontier:
+    def __init__(
+        self,
+        store: Store,
+        rules: Rules,
+        membership: Membership,
+        budget: Budget,
+        put: Callable[[Record, Body | None], None],
+    ) -> None:
+        self._store, self._rules, self._membership, self._budget, self._put = store, rules, membership, budget, put
+        self._gate = Gate(store, rules, membership.name, put)
+        self._hosts: dict[int, Host] = {}
+        self.working: set[Host] = set()  # those with a site that has work
+        self._round = rules.round
+        self.schedule = Schedule()
+        self.jobs: set[Job] = set()
+        self.charging = 0  # jobs that newly count against the page limits
+        self.begun = 0  # such jobs, ever
+        self.fetched: int = store.meta("fetched") or 0
+
+    @property
+    def quiet(self) -> bool:
+        """Nothing is left to do, except perhaps what an exhausted budget holds back."""
+        if self.jobs or (self.working and not self._budget.exhausted):
+            return False
+        return all(host.starved and not (host.retries or host.retrying) for host in self.working)
+
+    # Which hosts are here
+
+    def release(self) -> None:
+        """The view has changed: forget the hosts that are no longer this node's."""
+        for host in [host for host in self._hosts.values() if not self._membership.owns(host.position)]:
+            self._drop(host)
+
+    def _drop(self, host: Host) -> None:
+        host.known, host.retries, host.retrying = False, None, None
+        host.sites.clear()
+        self.working.discard(host)
+        if not host.flying:
+            del self._hosts[host.id]
+
+    def load(self, ranges: list[tuple[int, int]]) -> None:
+        """Take up all stored work, after the members have agreed on a view or a setting has changed."""
+        self._gate.clear()
+        if self._round != self._rules.round:
+            self._round = self._rules.round
+            for host in self._hosts.values():
+                host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.reason} or None
+        for site, retries in self._store.tallies.with_work(ranges):
+            self.notice(site, State.RETRY if retries else State.QUEUED, 0)
+
+    def notice(self, site: int, state: int, depth: int) -> None:
+        """A page of this site has work for the frontier."""
+        position = site >> SITE_BITS
+        if not self._membership.owns(position):
+            return
+        number = position << SITE_BITS if self._rules.key == "domain" else site
+        if (host := self._hosts.get(number)) is None:
+            host = self._hosts[number] = Host(number, position)
+        if state == State.RETRY:
+            host.retrying = (host.retrying or set()) | {site}
+        host.depth = min(host.depth, depth) if host.sites else depth
+        host.sites[site] = None
+        self.working.add(host)
+        if not host.starved or state == State.RETRY:
+            self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
+
+    # Choosing
+
+    def take(self, now: float, wall: float, standing: Standing) -> Job | None:
+        factor = 2 if standing == Standing.ALONE else 1
+        for _ in range(_WORK):
+            budget = self._budget.allows(self._store.tallies.owned[CHARGED] + self.charging)
+            if (host := self.schedule.pop(now, budget)) is None:
+                break
+            if self._hosts.get(host.id) is host and (job := self._visit(host, now, wall, factor, budget)):
+                host.last = now
+                host.flying += ((job.page.site, job.page.key, job.charges),)
+                self.charging += job.charges
+                self.begun += job.charges
+                self.jobs.add(job)
+                if len(host.flying) < self._rules.settings.host_concurrency:
+                    self.schedule.wake(host, host.ready_at(self._rules.settings, factor))
+                return job
+        return None
+
+    def _visit(self, host: Host, now: float, wall: float, factor: int, budget: bool) -> Job | None:
+        settings = self._rules.settings
+        if not self._membership.owns(host.position):
+            self._drop(host)
+            return None
+        if host.seeking or len(host.flying) >= settings.host_concurrency:
+            return None
+        if not host.known:
+            # Its last owner may have had an answer from it until the moment of the handover.
+            fact = self._store.fact(host.id, PACE)
+            host.known, host.last = True, max(host.last, self._membership.gained_at)
+            host.rest = host.pace = float(fact.value) if fact else 0.0
+        entry = self._next_entry(host, now, budget)
+        ready = host.ready_at(settings, factor)
+        if entry is None:
+            self._rest(host, ready, now)
+            return None
+        page = entry.record
+        assert isinstance(page, Page)
+        job = self._prepare(host, page, now, wall)
+        if job is None:
+            self.schedule.wake(host, now)
+            return None
+        if (job.robots or ready > now) and entry.state not in (State.QUEUED, State.GUIDE):
+            self._retry(host, NEVER, page)
+        if ready > now:
+            self.schedule.wake(host, ready)
+            return None
+        # While robots.txt is on its way, nothing else is asked of the host.
+        host.seeking = job.robots
+        return job
+
+    def _rest(self, host: Host, ready: float, now: float) -> None:
+        """The host has nothing to fetch at the moment."""
+        if host.retries:
+            self.schedule.wake(host, host.retries[0][0])
+        elif not (host.flying or host.sites or host.retrying):
+            self.working.discard(host)
+            until = max([ready, *(attempt.down_until for attempt in (host.attempts or {}).values())])
+            if until > now:
+                self.schedule.wake(host, until)
+            else:
+                del self._hosts[host.id]
+
+    def _retry(self, host: Host, at: float, page: Page) -> None:
+        if host.retries is None:
+            host.retries = []
+        heappush(host.retries, (at, page.site, page.key))
+        self.working.add(host)
+
+    def _next_entry(self, host: Host, now: float, budget: bool) -> Entry | None:
+        """A retry that is due, or else the first page of the site whose turn it is."""
+        store, rules = self._store, self._rules
+        flying = {url for _, url, _ in host.flying}
+        while host.retrying and not host.retries:
+            site = host.retrying.pop()
+            stored = [e for e in store.first(site, State.RETRY, 100 + len(flying)) if e.record.key not in flying]
+            host.retries = [(NEVER, site, entry.record.key) for entry in stored]
+            host.retries.sort()
+            if stored:
+                host.retrying.add(site)
+        while host.retries and host.retries[0][0] <= now:
+            _, site, url = heappop(host.retries)
+            entry = store.get(site, url)
+            if entry and url not in flying and self._current(entry).state in (State.RETRY, State.REDIRECT):
+                return entry
+        if host.retrying and not host.retries:
+            self.schedule.wake(host, now)
+        for _ in range(_WORK):
+            if (site := next(iter(host.sites), -1)) < 0:
+                return None
+            del host.sites[site]
+            limit = rules.settings.max_pages_per_host
+            if limit is not None:
+                charging = sum(charges for other, _, charges in host.flying if other == site)
+                if store.tallies.get(site, CHARGED) + charging >= limit:
+                    continue
+            entry = self._first(site, State.QUEUED, flying) or self._first(site, State.GUIDE, flying)
+            if entry is None:
+                continue
+            host.sites[site] = None
+            assert isinstance(entry.record, Page)
+            host.depth = entry.record.depth
+            if not budget:
+                self.schedule.starve(host)
+                return None
+            if self._current(entry).state == entry.state:
+                return entry
+        self.schedule.wake(host, now)
+        return None
+
+    def _first(self, site: int, state: State, flying: set[str]) -> Entry | None:
+        for entry in self._store.first(site, state, len(flying) + 1):
+            if entry.record.key not in flying:
+                return entry
+        return None
+
+    def _current(self, entry: Entry) -> Entry:
+        """The entry with its state brought up to date, in case a setting has just changed."""
+        assert isinstance(entry.record, Page)
+        if not self._rules.sweeping or (state := self._rules.classify(entry.record)) == entry.state:
+            return entry
+        if state in WORK:
+            self.notice(entry.record.site, state, entry.record.depth)
+        return self._store.set_state(entry, state)
+
+    def _prepare(self, host: Host, page: Page, now: float, wall: float) -> Job | None:
+        """The request that the page needs next; or None, having recorded why it gets none."""
+        base = origin(page.key)
+        if down := host.down(base, now):
+            self._refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.reason)
+            return None
+        robots = self._gate.robots(page.site, base, now, wall)
+        seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
+        if robots is None or seeking or page.key == f"{base}/robots.txt":
+            return Job(host.attempt(base).url, page, host, True, False)
+        if rule := robots.rule(page.key):
+            self._refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
+        elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
+            self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
+        else:
+            return Job(page.key, page, host, False, not (page.charged or page.guide))
+        return None
+
+    def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
+        result = Result(outcome, False, serial_after(page), node=self._membership.name, error=reason)
+        self._record(page, result, None, _SPENT, False)
+
+    def _record(self, page: Page, result: Result, body: Body | None, tries: int, charges: bool) -> Page:
+        # Without a response there is nothing to expand, except for a seed.
+        expanded = UNEXPANDED if body or page.via <= Via.SEED else 0
+        route = page.depth, page.via, page.hops, page.referrer
+        new = Page(page.key, page.site, *route, page.guide, charges, self._rules.round, tries, result, expanded)
+        self._put(new, body)
+        return new
+
+    # Recording
+
+    def finish(self, job: Job, answer: Answer | None, now: float) -> None:
+        """`answer` is None if the request was called off."""
+        host, page, base = job.host, job.page, origin(job.page.key)
+        if job.robots:
+            host.seeking = False
+        if answer is None or answer.response.trouble is Trouble.WITHDRAWN:
+            host.last = now
+            if page.result:
+                self.notice(page.site, State.RETRY, page.depth)
+        else:
+            if job.robots:
+                self._gate.answered(host, page.site, base, answer)
+            else:
+                self._store_answer(job, answer)
+            self._adapt(job, base, answer)
+        self.jobs.discard(job)
+        self.charging -= job.charges
+        host.flying = tuple(other for other in host.flying if other[1] != page.key)
+        if self._membership.owns(host.position):
+            self.notice(page.site, State.QUEUED, host.depth)
+            self.schedule.wake(host, host.ready_at(self._rules.settings, 1))
+        else:
+            self._drop(host)
+
+    def _store_answer(self, job: Job, answer: Answer) -> None:
+        host, page, response, rules = job.host, job.page, answer.response, self._rules
+        result = judge(page, answer, self._membership.name)
+        tries = page.tries + 1 if page.round == rules.round else 1
+        if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE):
+            tries = _SPENT
+        charges = job.charges and response.trouble is not Trouble.REFUSED
+        new = self._record(page, result, body_of(response, answer.parsed), tries, charges)
+        if not result.final and tries <= rules.settings.retries:
+            self._retry(host, answer.at + back_off(tries), page)
+        elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
+            self.fetched += 1
+        if result.redirect and response.new_cookies:
+            # A redirect that sets a cookie and leads back to an earlier one: that page may now answer differently.
+            earlier = self._store.page(page.site, result.redirect)
+            if earlier and earlier.result and earlier.result.redirect and earlier.result.serial < _COOKIE_TRIES:
+                self._retry(host, NEVER, earlier)
+
+    def _adapt(self, job: Job, base: str, answer: Answer) -> None:
+        host, response, delay = job.host, answer.response, self._rules.settings.delay
+        robots = self._gate.known(base)
+        crawl_delay = min(robots.crawl_delay or 0.0, LONGEST_WAIT) if robots else 0.0
+        if job.robots and host.failures >= _PROBE_AFTER and response.status and response.status < 429:
+            host.slow = 0.0
+        wait = host.answered(response, crawl_delay, delay, answer.at)
+        if not job.robots and (response.status or 0) >= 400 and (asked := response.retry_after or 0) > LONGEST_WAIT:
+            host.give_up(base, f"{complaint(response)}, and a request to wait {asked:.0f} s", answer.at + asked)
+        elif not job.robots and host.failures >= _PROBE_AFTER:
+            if response.status == 429:
+                host.failures = 0
+            else:
+                host.attempt(base)
+        pace = wait if wait > delay else 0.0
+        if abs(pace - host.pace) > 0.001:
+            fact = self._store.fact(host.id, PACE)
+            host.pace = pace
+            self._put(Fact(PACE, host.id, fact.serial + 1 if fact else 0, f"{pace:.3f}"), None)

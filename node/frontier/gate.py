@@ -1,0 +1,103 @@
+"""robots.txt: seeking it, keeping it for a day, and giving up an origin that will not show it."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+
+from node.fetch.response import Trouble
+from node.fetch.robots import MAX_SIZE, Robots
+from node.frontier.host import LONGEST_WAIT, Host, back_off
+from node.frontier.results import Answer, body_of, complaint, encoding_of, is_page, redirect_of, serial_after
+from node.frontier.rules import Rules
+from node.packing import unpack
+from node.parse.compression import inflate
+from node.parse.job import Content, Parsed, pack_content
+from node.parse.leads import Lead, pack_leads
+from node.store.records import Store
+from node.urls import normalise
+from protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
+
+DAY = 86400.0
+MAX_HOPS = 5
+_CACHE_BYTES = 1_500_000  # of robots.txt files; parsed, they take some tens of times that
+_ENTRY_BYTES = 30
+
+
+class Gate:
+    def __init__(self, store: Store, rules: Rules, name: str, put: Callable[[Page, Body | None], None]) -> None:
+        self._store, self._rules, self._name, self._put = store, rules, name, put
+        self._cache: OrderedDict[str, tuple[Robots, float, int]] = OrderedDict()
+        self._size = 0
+
+    def clear(self) -> None:
+        self._cache.clear()
+        self._size = 0
+
+    def known(self, origin: str) -> Robots | None:
+        return cached[0] if (cached := self._cache.get(origin)) else None
+
+    def robots(self, site: int, origin: str, now: float, wall: float) -> Robots | None:
+        """The origin's rules, unless they have to be fetched."""
+        if cached := self._cache.get(origin):
+            self._cache.move_to_end(origin)
+            return cached[0] if now < cached[1] else None
+        entry = self._store.get(site, f"{origin}/robots.txt")
+        if not (entry and isinstance(entry.record, Page) and (result := entry.record.result)):
+            return None
+        # Another node's clock says nothing about the age of its copy.
+        age = wall - result.fetched_at / 1000
+        if not (result.final and result.node == self._name and 0 <= age < DAY and (body := self._store.body(entry))):
+            return None
+        data = unpack(body.data) if body.packed else body.data
+        return self._keep(origin, _text(result.status, data, body.encoding), now + DAY - age)
+
+    def _keep(self, origin: str, text: bytes, until: float) -> Robots:
+        robots = Robots(text, self._rules.settings.agent)
+        if old := self._cache.pop(origin, None):
+            self._size -= old[2]
+        self._cache[origin] = robots, until, len(text) + _ENTRY_BYTES
+        self._size += len(text) + _ENTRY_BYTES
+        while self._size > _CACHE_BYTES:
+            self._size -= self._cache.popitem(last=False)[1][2]
+        return robots
+
+    def answered(self, host: Host, site: int, origin: str, answer: Answer) -> None:
+        attempt, response, rules = host.attempt(origin), answer.response, self._rules
+        target = redirect_of(response, attempt.url)
+        if target.startswith(("http://", "https://")) and attempt.hops < MAX_HOPS:
+            attempt.url, attempt.hops = target, attempt.hops + 1
+            return
+        url, status = f"{origin}/robots.txt", response.status or 0
+        page = self._store.page(site, url) or Page(url, site, UNFOLLOWED)
+        cut_off = is_page(response) and response.trouble not in (None, Trouble.TOO_LARGE)
+        if 0 < status < 500 and status != 429 and not cut_off:
+            self._accept(page, origin, attempt.url, answer)
+            host.forget(origin)
+            return
+        attempt.tries += 1
+        hopeless = response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE)
+        if attempt.tries <= rules.settings.retries and not hopeless and (response.retry_after or 0) <= LONGEST_WAIT:
+            host.hold = max(host.hold, answer.at + back_off(attempt.tries))
+            return
+        # RFC 9309: while robots.txt is unreachable, everything is forbidden.
+        attempt.refused = response.trouble is Trouble.REFUSED and not attempt.hops
+        reason = complaint(response)
+        if not attempt.refused:
+            reason = f"robots.txt could not be read: {reason}"
+        host.give_up(origin, reason, answer.at + LONGEST_WAIT)
+
+    def _accept(self, page: Page, origin: str, found_at: str, answer: Answer) -> None:
+        response = answer.response
+        status = response.status or 0
+        text = _text(status, response.body, encoding_of(response))
+        robots = self._keep(origin, text, answer.at + DAY)
+        sitemaps = (normalise(sitemap, found_at) for sitemap in (*robots.sitemaps, f"{origin}/sitemap.xml"))
+        leads = pack_leads({sitemap: Lead.SITEMAP for sitemap in sitemaps if sitemap})
+        parsed = Parsed(pack_content(Content(text=text.decode(errors="replace"))), leads, False, 0, None)
+        fetched_at, kind = max(0, int(answer.wall * 1000)), (response.header("content-type") or "")[:500]
+        result = Result(Outcome.FETCHED, True, serial_after(page), fetched_at, self._name, status, kind)
+        self._put(Page(page.key, page.site, UNFOLLOWED, result=result), body_of(response, parsed))
+
+
+def _text(status: int, body: bytes, encoding: str) -> bytes:
+    """A robots.txt that is missing, or behind too many redirects, forbids nothing."""
+    return inflate(body, encoding, MAX_SIZE)[0] if 200 <= status < 300 else b""

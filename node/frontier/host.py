@@ -1,0 +1,92 @@
+"""Politeness: when a host may get its next request."""
+
+from dataclasses import dataclass, field
+
+from node.fetch.response import Response, Trouble
+from node.settings import CrawlSettings
+
+NEVER = float("-inf")
+LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
+SLOWEST = 30.0  # the longest rest that slowing down leads to
+OVERLOADED = (429, 503)
+
+
+def back_off(tries: int) -> float:
+    return min(60.0, 2.0 ** (tries - 1))
+
+
+@dataclass(slots=True)
+class Attempt:
+    """An origin whose robots.txt is being sought, or that has been given up for a while."""
+
+    url: str
+    hops: int = 0
+    tries: int = 0
+    down_until: float = NEVER
+    reason: str = ""
+    refused: bool = False  # by the address guard
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    """What shares one delay: a host, or all hosts of a domain. It is in memory only while it has work or rests."""
+
+    id: int
+    position: int
+    sites: dict[int, None] = field(default_factory=dict)  # those with work, in the order of their turns
+    depth: int = 0  # of its next page, as far as is known
+    due: float | None = None  # when it is next looked at
+    starved: bool = False  # waits for the page budget
+    seeking: bool = False  # a request for robots.txt is open
+    known: bool = False  # its stored pace has been read since it last came to this node
+    flying: tuple[tuple[int, str, bool], ...] = ()  # site, URL, and whether it newly counts as a page
+    retries: list[tuple[float, int, str]] | None = None  # a heap of when, site and URL
+    retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
+    attempts: dict[str, Attempt] | None = None  # by origin
+    last: float = NEVER  # its latest answer, or the start of a request that is still open
+    rest: float = 0.0  # from Crawl-delay and slowing down
+    hold: float = NEVER  # from Retry-After
+    slow: float = 0.0
+    failures: int = 0  # in a row
+    pace: float = 0.0  # the longest current wait, as the other holders know it
+
+    def ready_at(self, settings: CrawlSettings, factor: int) -> float:
+        return max(self.hold, self.last + factor * max(settings.delay, self.rest))
+
+    def answered(self, response: Response, crawl_delay: float, delay: float, now: float) -> float:
+        """Adapt to an answer. Returns the longest wait that now applies."""
+        self.last = max(self.last, now)
+        if response.status in OVERLOADED or response.trouble in (Trouble.TIMEOUT, Trouble.UNREACHABLE):
+            self.failures += 1
+            self.slow = max(delay, min(SLOWEST, max(2 * self.slow, 2 * delay, 0.5)))
+        else:
+            self.failures, self.slow = 0, self.slow / 2 if self.slow > 0.25 else 0.0
+        self.rest = max(crawl_delay, self.slow)
+        asked = (response.retry_after or 0.0) if (response.status or 0) >= 300 else 0.0
+        if asked <= LONGEST_WAIT:
+            self.hold = max(self.hold, now + asked)
+        return max(self.rest, self.hold - now)
+
+    def attempt(self, origin: str) -> Attempt:
+        if self.attempts is None:
+            self.attempts = {}
+        return self.attempts.setdefault(origin, Attempt(f"{origin}/robots.txt"))
+
+    def give_up(self, origin: str, reason: str, until: float) -> Attempt:
+        attempt = self.attempt(origin)
+        attempt.down_until, attempt.reason = until, reason
+        return attempt
+
+    def down(self, origin: str, now: float) -> Attempt | None:
+        attempt = self.attempts.get(origin) if self.attempts else None
+        if attempt is None or not attempt.reason:
+            return None
+        if now < attempt.down_until:
+            return attempt
+        self.forget(origin)
+        return None
+
+    def forget(self, origin: str) -> None:
+        if self.attempts:
+            self.attempts.pop(origin, None)
+        self.attempts = self.attempts or None

@@ -1,0 +1,75 @@
+"""From settings and a data folder to a core that is ready to run."""
+
+import secrets
+from pathlib import Path
+
+import msgspec
+
+from node.core import Core
+from node.errors import RingcrawlError
+from node.frontier.rules import SHARED
+from node.seeds import parse_seed
+from node.settings import Config, Peer
+from node.store.folder import STORE
+from node.store.records import Store
+from node.store.schema import connect
+from protocol.transport import ring_id
+from ring.view import Member, State
+
+
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    """All that one node process is told."""
+
+    config: Config
+    me: Peer
+    folder: str
+    workers: int  # parser processes, at most
+    reuse: bool = False  # accept a folder that was filled under another secret or other seeds
+    # For the nodes of a local ring:
+    rerun: bool = False  # the settings replace the ring's, and passing failures are tried again
+    leaving: bool = False
+    descriptor: int | None = None  # a socket that already listens at the node's address
+
+
+def open_core(launch: Launch, now: float) -> Core:
+    config, me = launch.config, launch.me
+    store = Store(connect(Path(launch.folder) / STORE))
+    _claim(store, launch)
+    state = State.LEAVING if launch.leaving else State.UP
+    member = Member(me.name, 0, state, store.meta("id"), me.address, me.zone, me.weight)
+    listed = [Member(peer.name, 0, State.UP, "", peer.address, peer.zone, peer.weight) for peer in config.peers]
+    core = Core(store, member, listed, config.cluster, now)
+
+    # The ring's settings may have been changed since this file was written, so only an edit overrides them.
+    values = {name: getattr(config.crawl, name) for name in SHARED}
+    before = msgspec.json.decode(store.meta("settings") or b"{}")
+    if before and launch.rerun:
+        core.configure(values | {"paused": False, "round": core.rules.round + 1})
+    elif before:
+        core.configure({name: value for name, value in values.items() if value != before.get(name, value)})
+    core.propose(config.crawl)
+    store.set_meta("settings", msgspec.json.encode(values))
+    core.add_seeds(parse_seed(text) for text in config.crawl.seeds)
+    return core
+
+
+def _claim(store: Store, launch: Launch) -> None:
+    """Refuse a folder that belongs to another node or another crawl."""
+    folder, cluster, seeds = launch.folder, launch.config.cluster, launch.config.crawl.seeds
+    if store.meta("id") is None:
+        for key, value in {"id": secrets.token_hex(8), "name": launch.me.name, "key": cluster.key}.items():
+            store.set_meta(key, value)
+    if (name := store.meta("name")) != launch.me.name:
+        raise RingcrawlError(f"{folder} holds the data of node {name}, not {launch.me.name}; choose another --data")
+    if (key := store.meta("key")) != cluster.key:
+        raise RingcrawlError(f'{folder} holds a crawl with key = "{key}", which cannot be changed to "{cluster.key}"')
+    urls, earlier = {parse_seed(text).url for text in seeds}, set((store.meta("seeds") or "").split())
+    other_secret = store.meta("ring") not in (None, ring_id(cluster.secret))
+    if not launch.reuse and (other_secret or (urls and earlier and not urls & earlier)):
+        raise RingcrawlError(
+            f"{folder} holds a different crawl, with {'another secret' if other_secret else 'other seeds'}; "
+            "choose another --data, or pass --reuse to carry on with what it holds"
+        )
+    store.set_meta("ring", ring_id(cluster.secret))
+    store.set_meta("cluster", msgspec.json.encode(msgspec.structs.replace(cluster, secret="")))
+    store.set_meta("seeds", " ".join(sorted(urls | earlier)))

@@ -1,0 +1,296 @@
+"""A ring of real node processes on this machine."""
+
+import io
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from node.config import cluster_settings, crawl_settings
+from node.errors import RingcrawlError
+from node.export import jsonl
+from node.export.pages import Pages
+from node.launch import Launch
+from node.remote import Remote
+from node.seeds import parse_seed
+from node.settings import Config, Peer
+from node.stopped import store_paths
+from node.store.folder import in_use, lock
+from protocol.messages import Status
+
+RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
+_LOG = "node.log"
+_STOPPING = 10.0  # seconds
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def read_ring(folder: Path) -> Config | None:
+    try:
+        return msgspec.json.decode((folder / RING_FILE).read_bytes(), type=Config)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, msgspec.MsgspecError) as error:
+        raise RingcrawlError(f"cannot read {folder / RING_FILE}: {error}") from None
+
+
+class LocalRing:
+    """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
+
+    The keywords are the settings of the [crawl] table, and `cluster` holds those of [cluster].
+    A folder that already holds a crawl is resumed.
+    """
+
+    def __init__(
+        self, data: str | os.PathLike[str], nodes: int = 1, *, cluster: dict[str, Any] | None = None, **crawl: Any
+    ) -> None:
+        if not 1 <= nodes <= 64:
+            raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes}")
+        self.data, self._size = Path(data), nodes
+        self._crawl = crawl_settings(crawl, "LocalRing")
+        self._cluster = cluster_settings(cluster or {}, "LocalRing")
+        self._peers: dict[str, Peer] = {}
+        self._founders: list[str] = []
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def pids(self) -> dict[str, int]:
+        """The process ids of the nodes that are running, by name."""
+        return {name: process.pid for name, process in self._processes.items() if process.poll() is None}
+
+    def start(self) -> None:
+        """Start the nodes, and return when they have formed a ring and hold the seeds."""
+        try:
+            self._start()
+        except BaseException:
+            self.stop()
+            raise
+
+    def _start(self) -> None:
+        self._exits.enter_context(lock(self.data))
+        earlier, folders = read_ring(self.data), [path.parent for path in store_paths(self.data)]
+        if folders and earlier is None:
+            raise RingcrawlError(f"{self.data} holds the data of `ringcrawl node`; choose another folder")
+        secret = earlier.cluster.secret if earlier else secrets.token_hex(24)
+        self._cluster = msgspec.structs.replace(self._cluster, secret=secret)
+        self._founders = [f"n{number}" for number in range(1, self._size + 1)]
+        spare = [folder.name for folder in folders if folder.name not in self._founders]
+        # The nodes of a ring that was killed may still be stopping.
+        self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", _STOPPING)
+        with ExitStack() as sockets:
+            listeners = {name: sockets.enter_context(self._listen(name)) for name in (*self._founders, *spare)}
+            self._write_ring()
+            for name, listener in listeners.items():
+                self._spawn(name, listener, rerun=True, leaving=name in spare)
+        addresses = [self._peers[name].address for name in self._founders]
+        self.remote = self._exits.enter_context(Remote(addresses, secret, check=self._check))
+        self._until(lambda: self._are_up(self._founders), "the nodes to form a ring")
+        for member in self.remote.info().table:
+            if member.name not in self._founders:
+                self.remove(member.name)
+        self.seed(*self._crawl.seeds)
+
+    def stop(self) -> None:
+        """Stop every node. The data is kept."""
+        processes, self._processes = list(self._processes.values()), {}
+        for process in processes:
+            _hang_up(process)
+        deadline = time.monotonic() + _STOPPING
+        for process in processes:
+            try:
+                process.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+        self._exits.close()
+
+    # The crawl
+
+    def seed(self, *urls: str) -> None:
+        self.remote.seed(map(parse_seed, urls))
+
+    def set(self, **crawl: Any) -> None:
+        """Change [crawl] settings while the ring runs."""
+        self.remote.configure(crawl)
+
+    def status(self) -> Status:
+        return self.remote.status()
+
+    def wait(self, timeout: float | None = None) -> Status:
+        """Return when the crawl has ended. Raises TimeoutError after `timeout` seconds."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while not (status := self.remote.status(hold=1)).ended:
+            if time.monotonic() > deadline:
+                raise TimeoutError("; ".join([f"the crawl has not ended after {timeout:g} s", *status.waiting]))
+        return status
+
+    def records(self, *, everything: bool = False) -> Iterator[dict[str, Any]]:
+        """What `export` writes. After the last one, raises RingcrawlError if any are known to be missing."""
+        pages = Pages(self.remote)
+        for found in pages.all(everything):
+            jsonl.write([found], line := io.BytesIO())
+            yield json.loads(line.getvalue())
+        if pages.shortfall:
+            raise RingcrawlError(pages.shortfall)
+
+    # The members
+
+    def add(self) -> str:
+        """Start one more node, and return its name when it has joined."""
+        taken = {member.name for member in self.remote.info().table}
+        name = next(name for number in range(1, len(taken) + 2) if (name := f"n{number}") not in taken)
+        self.restart(name)
+        return name
+
+    def remove(self, name: str) -> None:
+        """Have a node hand over its data and exit, or forget a dead one. Its folder is deleted."""
+        for _ in self.remote.remove(name):
+            pass
+        if process := self._processes.pop(name, None):
+            _hang_up(process)
+            process.wait()
+        self._peers.pop(name, None)
+        self._write_ring()
+        shutil.rmtree(self.data / name, ignore_errors=True)
+
+    def kill(self, name: str, *, wipe: bool = False) -> None:
+        """End a node as a power cut would; with `wipe`, its disk is lost too."""
+        process = self._processes.pop(name)
+        process.kill()
+        process.wait()
+        _hang_up(process)
+        if wipe:
+            shutil.rmtree(self.data / name)
+
+    def restart(self, name: str) -> None:
+        """Start a node again, after stopping it with SIGTERM if it runs. Returns when it is back in the ring."""
+        if process := self._processes.pop(name, None):
+            process.terminate()
+            process.wait()
+            _hang_up(process)
+        with self._listen(name) as listener:
+            self._write_ring()
+            self._spawn(name, listener)
+        self.remote.addresses.append(address := self._peers[name].address)
+        with Remote([address], self._cluster.secret, check=self._check) as remote:
+            self._until(lambda: self._answers(remote), f"{name} to join")
+
+    # Processes
+
+    def _listen(self, name: str) -> socket.socket:
+        """The node is handed a listening socket, so that no other program can take its port first."""
+        port = int(self._peers[name].address.rpartition(":")[2]) if name in self._peers else 0
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except OSError:
+            listener = socket.create_server(("127.0.0.1", 0))
+        listener.setblocking(False)
+        self._peers[name] = Peer(name=name, address=f"127.0.0.1:{listener.getsockname()[1]}")
+        return listener
+
+    def _config(self, peers: Iterable[Peer]) -> Config:
+        return Config(cluster=self._cluster, peers=list(peers), crawl=msgspec.structs.replace(self._crawl, seeds=[]))
+
+    def _write_ring(self) -> None:
+        draft = self.data / f"{RING_FILE}.new"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(msgspec.json.encode(self._config(self._peers.values())))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.data / RING_FILE)
+
+    def _spawn(self, name: str, listener: socket.socket, *, rerun: bool = False, leaving: bool = False) -> None:
+        folder = self.data / name
+        folder.mkdir(exist_ok=True)
+        launch = Launch(
+            config=self._config(peer for peer in self._peers.values() if rerun or peer.name != name),
+            me=self._peers[name],
+            folder=str(folder),
+            workers=max(1, cores() // self._size),
+            rerun=rerun,
+            leaving=leaving,
+            descriptor=listener.fileno(),
+        )
+        with (folder / _LOG).open("ab") as log:
+            command = [sys.executable, "-P", "-m", "node.child"]
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=log, stderr=log, pass_fds=[listener.fileno()]
+            )
+        self._processes[name] = process
+        assert process.stdin
+        with suppress(BrokenPipeError):
+            process.stdin.write(msgspec.json.encode(launch) + b"\n")
+            process.stdin.flush()
+
+    def _check(self) -> None:
+        """Raise if a node has failed, or none is left."""
+        for name, process in self._processes.items():
+            if (process.poll() or 0) > 0:
+                log = self.data / name / _LOG
+                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
+                raise RingcrawlError(f"node {name} failed: {last} (see {log})")
+        if self._processes and not self.pids:
+            raise NoNodesError(all(process.returncode == 0 for process in self._processes.values()))
+
+    def killed(self) -> list[str]:
+        """The nodes that a signal from elsewhere has ended."""
+        return [name for name, process in self._processes.items() if (process.poll() or 0) < 0]
+
+    def _are_up(self, names: list[str]) -> bool:
+        members = {member.name: member for member in self.remote.info().table}
+        return all(
+            name in members and members[name].address == self._peers[name].address and members[name].incarnation
+            for name in names
+        )
+
+    @staticmethod
+    def _answers(remote: Remote) -> bool:
+        try:
+            return bool(remote.info())
+        except NoNodesError:
+            raise
+        except RingcrawlError:
+            return False
+
+    def _until(self, holds: Callable[[], object], what: str, seconds: float = 120) -> None:
+        deadline = time.monotonic() + seconds
+        while not holds():
+            self._check()
+            if time.monotonic() > deadline:
+                raise RingcrawlError(f"waited {seconds:g} s for {what}")
+            time.sleep(0.03)
+
+
+class NoNodesError(RingcrawlError):
+    def __init__(self, on_purpose: bool) -> None:
+        super().__init__("the ring was stopped" if on_purpose else "every node has been killed")
+        self.on_purpose = on_purpose
+
+
+def _hang_up(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin
+    with suppress(BrokenPipeError):
+        process.stdin.close()
+    if process.poll() is None:
+        process.send_signal(signal.SIGCONT)

@@ -1,0 +1,226 @@
+"""One running node: wires the core to sockets, fetches, signals and the clock."""
+
+import asyncio
+import gc
+import logging
+import shutil
+import signal
+import sqlite3
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import uvloop
+
+from node import contacts
+from node.core import STEP
+from node.errors import RingcrawlError
+from node.frontier.frontier import Job
+from node.frontier.results import Answer
+from node.journal import Journal
+from node.launch import Launch, open_core
+from node.service import Service
+from node.settings import split_address
+from node.store.folder import lock
+from node.visitor import Visitor
+from protocol import messages
+from protocol.endpoint import Endpoint
+from ring.beat import Beat
+from ring.membership import RefusedError
+from ring.view import State, View
+
+log = logging.getLogger("ringcrawl")
+
+DISK_FLOOR = 256 * 2**20  # bytes left free
+_STARTS = 32  # fetches begun in one turn of the event loop
+_LAST_FETCHES = 1.0  # seconds that open requests get when the node stops
+_LAST_COPIES = 1.0  # and that their results get to reach the other holders
+
+# Unlike the plain monotonic clock, this one runs on while the machine is suspended.
+clock: Callable[[], float] = partial(time.clock_gettime, getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+class Peer:
+    def __init__(self, launch: Launch, endpoint: Endpoint) -> None:
+        self._launch, self._endpoint, self._loop = launch, endpoint, asyncio.get_running_loop()
+        self._core = core = open_core(launch, clock())
+        if launch.descriptor is None and not core.membership.quorum.base.epoch:
+            core.membership.contacts.update(contacts.recall(launch.config))
+        self._visitor = Visitor(core, launch.workers, clock)
+        self._service = Service(core, partial(self.stop, goodbye=False))
+        self._journal = Journal(core, launch.config.crawl, self._remember, clock())
+        self._tasks: set[asyncio.Task[Answer]] = set()
+        self._heard: set[str] = set()
+        self._woken = asyncio.Event()
+        self._failure: BaseException | None = None
+        self._goodbye = False
+        self._stop_at = float("inf")
+        self._chores_at, self._redial_at = 0.0, clock() + core.cluster.failure_timeout
+        core.figures["dropped"] = 0
+
+    def stop(self, *, goodbye: bool) -> None:
+        """With a goodbye the others take over at once; without, they are stopping too."""
+        if not self._core.stopping:
+            self._core.stopping, self._goodbye, self._stop_at = True, goodbye, clock() + _LAST_FETCHES
+            self._woken.set()
+
+    async def run(self) -> None:
+        core, listening = self._core, asyncio.create_task(self._listen())
+        listening.add_done_callback(self._note_failure)
+        try:
+            while not self._finished(clock()):
+                await self._turn()
+                if self._failure:
+                    raise self._failure
+            if self._goodbye:
+                core.membership.depart(State.STOPPED, clock())
+            self._step(clock())
+            core.commit(clock())
+            log.info("removed from the ring" if core.membership.state == State.REMOVED else "stopped")
+        finally:
+            self._failure = self._failure or asyncio.CancelledError()
+            for task in (listening, *self._tasks):
+                task.cancel()
+            await self._visitor.close()
+            core.store.db.close()
+
+    def _finished(self, now: float) -> bool:
+        core = self._core
+        if core.stopping and not self._tasks:
+            return not (self._goodbye and core.outbox.backlog) or now >= self._stop_at + _LAST_COPIES
+        return core.membership.state == State.REMOVED
+
+    async def _turn(self) -> None:
+        core, now = self._core, clock()
+        if now >= core.due:
+            self._step(now)
+        if self._tasks and (now >= self._stop_at or core.must_abort(now)):
+            for task in self._tasks:
+                task.cancel()
+        for _ in range(_STARTS):
+            if not (self._visitor.has_room and (job := core.take(clock(), time.time()))):
+                break
+            task = self._loop.create_task(self._visitor.visit(job))
+            task.add_done_callback(partial(self._finish, job))
+            self._tasks.add(task)
+        due = min(core.due, now + STEP) if core.stopping or self._service.busy else core.due
+        core.due = due
+        if self._visitor.has_room and core.fetching(now):
+            due = min(due, core.frontier.schedule.next_at)
+        timer = self._loop.call_later(max(0, due - clock() + 0.001), self._woken.set)
+        await self._woken.wait()
+        self._woken.clear()
+        timer.cancel()
+
+    def _step(self, now: float) -> None:
+        if now >= self._chores_at:
+            self._chores(now)
+        encoded: dict[int, bytes] = {}
+        for address, message in self._core.step(now):
+            data = encoded[id(message)] = encoded.get(id(message)) or messages.encode(message)
+            self._endpoint.send(address, data, bulk=isinstance(message, messages.Batch))
+        self._service.poll(now)
+
+    def _chores(self, now: float) -> None:
+        self._chores_at = now + 0.5
+        self._visitor.tidy()
+        full = shutil.disk_usage(self._launch.folder).free < DISK_FLOOR
+        self._core.halt = f"paused until its disk has {DISK_FLOOR >> 20} MiB free" if full else None
+        self._journal.write(now)
+        if now >= self._redial_at:
+            self._endpoint.keep_only(self._heard)
+            self._heard, self._redial_at = set(), now + self._core.cluster.failure_timeout
+
+    def _remember(self, view: View) -> None:
+        if self._launch.descriptor is None:
+            contacts.remember(self._launch.config, view.table)
+
+    def _finish(self, job: Job, task: asyncio.Task[Answer]) -> None:
+        self._tasks.discard(task)
+        self._woken.set()
+        if self._failure is None:
+            try:
+                self._core.finish(job, None if task.cancelled() else task.result(), clock())
+            except Exception as error:
+                self._failure = error
+
+    def _note_failure(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled():
+            self._failure = self._failure or task.exception()
+            self._woken.set()
+
+    async def _listen(self) -> None:
+        while True:
+            route, data = await self._endpoint.receive()
+            try:
+                self._receive(route, messages.decode(data))
+            except messages.MalformedError as error:
+                self._core.figures["dropped"] = count = self._core.figures["dropped"] + 1
+                if count.bit_count() == 1:
+                    log.warning("dropped a malformed message (%d so far): %a", count, str(error)[:200])
+                self._respond(route, messages.Refusal("the node could not read the request"))
+            self._woken.set()
+            await asyncio.sleep(0)
+
+    def _receive(self, route: list[bytes], message: messages.AnyMessage) -> None:
+        if isinstance(message, Beat | messages.Batch | messages.Ack):
+            if isinstance(message, Beat):
+                self._heard.add(message.address)
+            self._core.receive(message, clock())
+        elif isinstance(message, messages.Request):
+            self._service.handle(message, partial(self._respond, route), clock())
+        else:
+            raise messages.MalformedError("an answer that nobody asked for")
+
+    def _respond(self, route: list[bytes], reply: messages.Reply) -> None:
+        # A command numbers its requests; a peer does not, and reads no answers.
+        if len(route) > 1:
+            self._endpoint.reply(route, messages.encode(reply))
+
+
+async def _serve(launch: Launch) -> None:
+    cluster, me, loop = launch.config.cluster, launch.me, asyncio.get_running_loop()
+    address = me.listen or me.address
+    try:
+        endpoint = Endpoint(*split_address(address), cluster.secret, cluster.failure_timeout, launch.descriptor)
+    except OSError as error:
+        raise RingcrawlError(
+            f"{me.name} cannot listen at {address}: {error.strerror}. It may be running already, "
+            "or the address may be another machine's"
+        ) from None
+    try:
+        peer = Peer(launch, endpoint)
+
+        def hang_up() -> None:
+            loop.remove_reader(sys.stdin.fileno())
+            peer.stop(goodbye=False)
+
+        loop.add_signal_handler(signal.SIGTERM, partial(peer.stop, goodbye=True))
+        if launch.descriptor is None:
+            loop.add_signal_handler(signal.SIGINT, partial(peer.stop, goodbye=True))
+        else:
+            # A local ring stops its nodes by closing their standard input, which its own death does too.
+            loop.add_reader(sys.stdin.fileno(), hang_up)
+        log.info("%s listens at %s, with its data in %s", me.name, address, launch.folder)
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        await peer.run()
+    finally:
+        endpoint.close(linger=0.2)
+
+
+def serve(launch: Launch) -> None:
+    """Run a node until it is stopped or removed."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    log.setLevel(logging.INFO)
+    with lock(Path(launch.folder)):
+        try:
+            uvloop.run(_serve(launch))
+        except RefusedError as error:
+            raise RingcrawlError(f"{launch.me.name} cannot join: {error}") from None
+        except sqlite3.Error as error:
+            raise RingcrawlError(
+                f"cannot use the store in {launch.folder}: {error}. All that was committed is kept"
+            ) from None

@@ -1,0 +1,178 @@
+"""A running ring, as the commands see it. Any peer that is up answers."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import zmq
+
+from node.errors import RingcrawlError
+from protocol import messages as m
+from protocol.transport import Context, Socket, dial
+from ring.view import Member, State
+
+ANSWER = 10.0  # seconds that a peer has to answer
+_CHANGE = 60.0  # seconds that the ring has to store a change
+_SEEDS = 5000  # in one request
+
+R = TypeVar("R", bound=m.Reply)
+
+
+class SilenceError(RingcrawlError):
+    def __init__(self, addresses: Iterable[str]) -> None:
+        super().__init__(
+            f"no answer from {', '.join(addresses)} within {ANSWER:g} s. Likely causes: the node is not running, "
+            "its address is wrong or a firewall blocks it, or the secret is not the ring's. "
+            "To read a crawl that is stopped, use --data DIR"
+        )
+
+
+class Remote:
+    """`on_members` is told each member table that is seen, and `check` is called while waiting, and may raise."""
+
+    def __init__(
+        self,
+        addresses: Sequence[str],
+        secret: str,
+        on_members: Callable[[Sequence[Member]], None] = lambda members: None,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.addresses, self._secret, self._on_members, self._check = list(addresses), secret, on_members, check
+        self._context: Context = zmq.Context()
+        self._sockets: dict[str, Socket] = {}
+        self._numbers = itertools.count()
+        self._peer: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.destroy(0)
+
+    # Asking
+
+    def _replies(self, addresses: Iterable[str], request: m.Request, seconds: float) -> Iterator[tuple[str, Any]]:
+        """Ask several peers at once, and yield their answers as they come."""
+        number, data, poller, asked = b"%d" % next(self._numbers), m.encode(request), zmq.Poller(), {}
+        for address in addresses:
+            with suppress(zmq.ZMQError):
+                if address not in self._sockets:
+                    self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
+                self._sockets[address].send_multipart([number, data], zmq.DONTWAIT)
+                poller.register(self._sockets[address], zmq.POLLIN)
+                asked[self._sockets[address]] = address
+        deadline = time.monotonic() + seconds
+        while asked and (left := deadline - time.monotonic()) > 0:
+            for socket, _ in poller.poll(int(1000 * min(left, 0.2)) + 1):
+                answered, *_, reply = socket.recv_multipart()
+                if answered == number:
+                    poller.unregister(socket)
+                    yield asked[socket], _decode(asked.pop(socket), reply)
+            if asked:
+                self._check()
+        for address in asked.values():
+            self._sockets.pop(address).close()
+
+    def ask_at(self, address: str, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
+        for _, reply in self._replies([address], request, seconds):
+            if isinstance(reply, kind):
+                return reply
+            raise RingcrawlError(reply.reason)
+        raise SilenceError([address])
+
+    def info(self) -> m.RingInfo:
+        """The ring as the first peer to answer sees it, preferring one that hears all the others."""
+        deadline, refusal = time.monotonic() + ANSWER, None
+        while (left := deadline - time.monotonic()) > 0:
+            best: tuple[str, m.RingInfo] | None = None
+            for address, reply in self._replies(self.addresses, m.AskRing(), min(left, 0.3 if refusal else 2.0)):
+                if isinstance(reply, m.Refusal):
+                    refusal = reply.reason
+                elif best is None or len(reply.silent) < len(best[1].silent):
+                    best = address, reply
+                    if not reply.silent:
+                        break
+            if best:
+                self._peer, info = best
+                members = (member.address for member in info.table if member.state != State.REMOVED)
+                self.addresses = list(dict.fromkeys([*self.addresses, *members]))
+                self._on_members(info.table)
+                return info
+            time.sleep(0.05)
+        raise RingcrawlError(refusal) if refusal else SilenceError(self.addresses)
+
+    def ask(self, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
+        """Ask any peer, and another if that one fails. Every request may safely be repeated."""
+        deadline = time.monotonic() + _CHANGE
+        while True:
+            if self._peer is None:
+                self.info()
+            assert self._peer
+            _, reply = next(self._replies([self._peer], request, seconds), (None, None))
+            if isinstance(reply, kind):
+                return reply
+            if reply is not None and not reply.passing:
+                raise RingcrawlError(reply.reason)
+            if time.monotonic() > deadline:
+                raise (
+                    RingcrawlError(f"the ring did not confirm this: {reply.reason}")
+                    if reply
+                    else SilenceError([self._peer])
+                )
+            self._peer = None
+
+    # The commands
+
+    def status(self, hold: float = 0) -> m.Status:
+        """`hold` is how long to wait for the end of the crawl first."""
+        return self.ask(m.AskStatus(hold), m.Status, hold + 2)
+
+    def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
+        count, rest = 0, iter(seeds)
+        while batch := [(url, guessed) for url, guessed in itertools.islice(rest, _SEEDS)]:
+            self.ask(m.AddSeeds(batch), m.Done)
+            count += len(batch)
+        return count
+
+    def configure(self, settings: dict[str, Any], *, paused: bool | None = None, retry: bool = False) -> None:
+        self.ask(m.Configure(settings, paused, retry), m.Done)
+
+    def remove(self, name: str) -> Iterator[None]:
+        """Yields now and then, until the node is out of the ring."""
+        while not self.ask(m.Remove(name), m.Done, 2).count:
+            yield
+            time.sleep(0.2)
+
+    def stop(self) -> list[str]:
+        """Stop every node. Returns the names of those that did not answer."""
+        members = {member.address: member.name for member in self.info().table if member.active and member.incarnation}
+        stopped = [address for address, _ in self._replies(members, m.Stop(), ANSWER)]
+        deadline = time.monotonic() + ANSWER
+        while stopped and time.monotonic() < deadline:
+            for address in stopped:
+                members.pop(address, None)
+            stopped = [address for address, _ in self._replies(stopped, m.Stop(), 0.5)]
+            time.sleep(0.1)
+        return sorted(members.values())
+
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
+        """A way to read each member's store."""
+
+        def source(address: str) -> Callable[[m.Scan | m.Look], m.Rows]:
+            return lambda request: self.ask_at(address, request, m.Rows)
+
+        return {
+            x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
+        }
+
+
+def _decode(address: str, data: bytes) -> m.AnyMessage:
+    try:
+        return m.decode(data)
+    except m.MalformedError as error:
+        raise RingcrawlError(f"cannot read the answer from {address}: {error}") from None

@@ -1,0 +1,142 @@
+"""Answers the commands. An answer that promises something waits until it is true."""
+
+from collections.abc import Callable
+from typing import Any
+
+from node.config import crawl_settings
+from node.core import Core
+from node.errors import RingcrawlError
+from node.frontier.rules import SHARED
+from node.status import ring_status, waiting
+from node.store import reader
+from node.urls import normalise
+from protocol import messages as m
+from protocol.records import MAX_URL, SITE_BITS
+
+_FRESH = 0.6  # seconds that `status` waits to hear from every member
+_PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
+_READING = 15.0  # seconds after an export's last request during which nothing is deleted
+
+Pending = Callable[[float], m.Reply | None]
+
+
+class Service:
+    def __init__(self, core: Core, stop: Callable[[], None]) -> None:
+        self._core, self._stop = core, stop
+        self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending)
+
+    def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
+        try:
+            answer = self._answer(request, now)
+        except RingcrawlError as error:
+            answer = m.Refusal(str(error))
+        if callable(answer):
+            self._pending.append((answer, respond))
+            self._core.poke()
+        else:
+            respond(answer)
+
+    def poll(self, now: float) -> None:
+        """To be called after each step."""
+        pending, self._pending = self._pending, []
+        for answer, respond in pending:
+            if (reply := answer(now)) is None:
+                self._pending.append((answer, respond))
+            else:
+                self._core.commit(now)
+                respond(reply)
+
+    def _answer(self, request: m.Request, now: float) -> m.Reply | Pending:
+        core, membership = self._core, self._core.membership
+        if isinstance(request, m.Stop):
+            self._stop()
+            return m.Done()
+        if not membership.speaking or core.stopping:
+            return m.Refusal(f"{membership.name} is not in the ring at the moment", passing=True)
+        match request:
+            case m.AskStatus():
+                return self._status(now + request.hold, now + max(request.hold, _FRESH))
+            case m.AskRing():
+                return self._ring(now)
+            case m.AddSeeds():
+                if bad := [url for url, _ in request.seeds if len(url) > MAX_URL or normalise(url) != url]:
+                    raise RingcrawlError(f"{bad[0][:200]!r} is not a normalised URL of at most {MAX_URL} characters")
+                return self._change(lambda: core.add_seeds(request.seeds), now)
+            case m.Configure():
+                values = self._checked(request)
+                return self._change(lambda: core.configure(values), now)
+            case m.Remove():
+                return self._remove(request.name, now)
+            case m.Scan():
+                core.keep_until = now + _READING
+                owner = membership.view.placement.owner
+                return reader.scan(core.store, request, lambda site: owner(site >> SITE_BITS) == membership.name)
+            case m.Look():
+                return reader.look(core.store, request)
+
+    def _status(self, hold: float, deadline: float) -> Pending:
+        core, mark = self._core, self._core.wave()
+
+        def answer(now: float) -> m.Reply | None:
+            fresh = core.membership.answered(mark)
+            over = core.ending.ended and core.rules.scope.seeded()
+            return ring_status(core, now, fresh) if now >= deadline or (fresh and (over or now >= hold)) else None
+
+        return answer
+
+    def _ring(self, now: float) -> m.RingInfo:
+        membership, cluster = self._core.membership, self._core.cluster
+        return m.RingInfo(
+            membership.name,
+            membership.view.id,
+            membership.view.table,
+            membership.silent(now),
+            membership.ledger.missing(membership.view),
+            membership.ledger.copies,
+            cluster.replicas,
+            cluster.virtual_nodes,
+            cluster.key,
+            {name: getattr(self._core.rules.settings, name) for name in SHARED},
+        )
+
+    def _checked(self, request: m.Configure) -> dict[str, Any]:
+        settings = crawl_settings(request.settings, "the new settings")
+        values = {name: getattr(settings, name) for name in SHARED if name in request.settings}
+        if request.paused is not None:
+            values["paused"] = request.paused
+        # What robots.txt or the address guard refused may be allowed now.
+        if request.retry or values.keys() & {"allow_networks", "user_agent"}:
+            values["round"] = self._core.rules.round + 1
+        return values
+
+    def _change(self, make: Callable[[], None], asked: float) -> Pending:
+        """Make a change once this node has the ring's latest facts, and answer once the holders have it."""
+        core, mark = self._core, None
+
+        def answer(now: float) -> m.Reply | None:
+            nonlocal mark
+            if mark is None and core.membership.trusted and not core.outbox.full:
+                make()
+                mark = core.outbox.mark()
+            elif mark is not None and core.is_safe(mark):
+                return m.Done()
+            if now < asked + _PATIENCE:
+                return None
+            return m.Refusal("; ".join(waiting(core, now)) or "the ring is busy", passing=True)
+
+        return answer
+
+    def _remove(self, name: str, now: float) -> Pending:
+        membership, view = self._core.membership, self._core.membership.view
+        if name not in view.members:
+            known = ", ".join(sorted(view.members.keys() - view.removed))
+            raise RingcrawlError(f"the ring has no node named {name!r}; its members are {known}")
+        if not set(view.up) - {name, *membership.silent(now)}:
+            raise RingcrawlError(f"{name} is the last node that is up, so nobody could take its data; use `stop`")
+        membership.remove(name, now)
+        removed = name in membership.view.removed
+        return lambda _: m.Done(int(removed))

@@ -1,0 +1,52 @@
+"""What has become of a URL. A node works this out from the record and the ring's settings; it is never sent."""
+
+from enum import IntEnum
+
+
+class State(IntEnum):
+    QUEUED = 0
+    RETRY = 1
+    GUIDE = 2  # a robots.txt or sitemap that is yet to be read
+    FETCHED = 3
+    PARTIAL = 4
+    REDIRECT = 5
+    DEAD = 6
+    FAILED = 7
+    ROBOTS = 8
+    ADDRESS = 9
+    EXCLUDED = 10
+    TRAP = 11
+    SCOPE = 12
+    INCLUDE = 13
+    DEPTH = 14
+    NOFOLLOW = 15
+    INTERNAL = 16  # a robots.txt or sitemap that needs no more work
+    FACT = 17
+
+
+WORK = frozenset({State.QUEUED, State.RETRY, State.GUIDE})
+FETCHED = frozenset({State.FETCHED, State.PARTIAL, State.REDIRECT})
+REFUSED = {
+    State.ROBOTS: "forbidden by robots.txt",
+    State.ADDRESS: "at a private address (see allow_networks)",
+    State.EXCLUDED: "matched by exclude",
+    State.TRAP: "in a loop of paths or redirects",
+}
+OUTSIDE = {
+    State.SCOPE: "out of scope",
+    State.INCLUDE: "not matched by include",
+    State.DEPTH: "beyond max_depth",
+    State.NOFOLLOW: "linked only with nofollow",
+}
+EXPORTED = frozenset({State.RETRY, State.DEAD, State.FAILED, *FETCHED, *REFUSED})
+
+
+def word(state: int) -> str:
+    """The state as users see it."""
+    if state in FETCHED:
+        return "fetched"
+    if state in REFUSED:
+        return "refused"
+    if state in OUTSIDE:
+        return "skipped"
+    return {State.RETRY: "retrying", State.GUIDE: "queued"}.get(State(state), State(state).name.lower())

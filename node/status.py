@@ -1,0 +1,83 @@
+"""The state of the whole ring, as one node sees it from the members' beats."""
+
+from collections import Counter
+
+from node.core import Core
+from node.states import State
+from protocol.messages import NodeStatus, Status
+from ring.beat import Stage
+from ring.ledger import incomplete
+from ring.quorum import Standing
+from ring.view import Member
+from ring.view import State as MemberState
+
+
+def ring_status(core: Core, now: float, fresh: bool) -> Status:
+    """`fresh` says that every member has just been heard."""
+    membership, view = core.membership, core.membership.view
+    figures = {name: beat.report.figures for name, beat in membership.beats.items()}
+    figures[membership.name] = core.own_figures(now)
+    counts: Counter[str] = Counter()
+    for name in view.active:
+        counts.update({key: count for key, count in figures.get(name, {}).items() if key in State.__members__})
+    silent, lost = membership.silent(now), membership.lost()
+    members = [member for member in view.table if member.state != MemberState.REMOVED]
+    return Status(
+        dict(counts),
+        [_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
+        fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
+        core.rules.paused,
+        fresh and core.ending.ended and core.rules.scope.seeded(),
+        waiting(core, now),
+        incomplete(lost, membership.ledger.copies) if lost else None,
+    )
+
+
+def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> NodeStatus:
+    view = core.membership.view
+    state = "absent" if not member.incarnation else "unreachable" if silent else member.state.name.lower()
+    fetched, share = figures["fetched"], view.placement.share(member.name) if member.name in view.up else 0.0
+    if not member.active or silent:
+        figures = Counter()
+    return NodeStatus(
+        member.name,
+        member.address,
+        state,
+        share,
+        fetched,
+        figures[State.QUEUED.name],
+        figures[State.FAILED.name] + figures[State.DEAD.name],
+        figures["active"],
+        figures["rate"] / 1000,
+        figures["backlog"],
+        figures["dropped"],
+    )
+
+
+def waiting(core: Core, now: float) -> list[str]:
+    """Why the ring, or a part of it, is not fetching."""
+    membership, view, reasons = core.membership, core.membership.view, []
+    beats = membership.current()
+    if core.rules.paused:
+        reasons.append("the crawl is paused; `ringcrawl resume` goes on")
+    unheard = [name for name in view.active if membership.liveness.silence(name, now) > membership.timeout / 2]
+    gone = sorted({*unheard, *membership.quorum.names - {*view.active, *view.removed}})
+    if not membership.quorum.standing(set(view.active) - set(gone), view):
+        reasons.append(f"no majority without {', '.join(gone)}: start them, or forget the dead with `ringcrawl remove`")
+    elif unheard:
+        reasons.append(f"no word from {', '.join(unheard)}; after {membership.timeout:g} s, the others take over")
+    elif not membership.agreed:
+        late = [n for n in membership.peers if n not in beats or beats[n].stage == Stage.NEW] or [membership.name]
+        reasons.append(f"hosts that moved wait for {', '.join(late)} to sync")
+    elif membership.standing(now) == Standing.ALONE:
+        reasons.append(f"alone in a ring of two, at twice the delay until {', '.join(gone)} returns or is removed")
+    if membership.in_grace(now):
+        reasons.append("a node was stopped; its bodies are copied unless it is back within five minutes")
+    if not core.rules.scope.seeded():
+        reasons.append("there are no seeds yet; add some with `ringcrawl seed`")
+    if core.budget.exhausted:
+        reasons.append(f"max_pages ({core.budget.limit}) is reached")
+    reports = {name: beat.report.waiting for name, beat in membership.beats.items() if name in view.active}
+    for name, own in sorted((reports | {membership.name: core.waiting(now)}).items()):
+        reasons += [f"{name}: {reason}" for reason in own]
+    return reasons

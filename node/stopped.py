@@ -1,0 +1,146 @@
+"""A crawl read straight from its data folder, with no node running."""
+
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from operator import itemgetter
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from node.errors import RingcrawlError
+from node.frontier.rules import SHARED, Rules
+from node.frontier.scope import Scope, seed_records
+from node.settings import ClusterSettings
+from node.states import FETCHED, State
+from node.store import reader
+from node.store.folder import STORE, lock
+from node.store.records import Store
+from node.store.schema import connect
+from protocol import messages as m
+from protocol.records import Fact
+from ring.ledger import Ledger, incomplete
+from ring.membership import Saved
+from ring.view import State as MemberState
+from ring.view import View
+
+
+class NoCrawlError(RingcrawlError):
+    pass
+
+
+def store_paths(folder: Path) -> list[Path]:
+    """The store of one node's folder, or those of the nodes' folders in it."""
+    return [folder / STORE] if (folder / STORE).is_file() else sorted(folder.glob(f"*/{STORE}"))
+
+
+class Stopped:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        stores = [Store(connect(path, readonly=True)) for path in store_paths(folder)]
+        for store in stores:
+            store.db.execute("BEGIN")  # so that all reading is of one moment
+        self._stores: dict[str, Store] = {store.meta("name"): store for store in stores if store.meta("membership")}
+        if not self._stores:
+            raise NoCrawlError(f"there is no crawl in {folder}; name one with --data DIR or --config FILE")
+        if len({store.meta("ring") for store in self._stores.values()}) > 1:
+            raise RingcrawlError(f"{folder} holds the nodes of more than one ring; name one node's folder with --data")
+        saved = {name: msgspec.json.decode(s.meta("membership"), type=Saved) for name, s in self._stores.items()}
+        latest = max(saved, key=lambda name: saved[name].quorum.base.epoch)
+        self._cluster = msgspec.json.decode(self._stores[latest].meta("cluster"), type=ClusterSettings)
+        self._rules = Rules(self._stores[latest], self._cluster.key)
+        view, self._ledger = View((), self._cluster.replicas, self._cluster.virtual_nodes), saved[latest].ledger
+        for other in saved.values():
+            view = view.merged(other.table)
+            self._ledger.merge(other.ledger.stores)
+        # The ring is shown as it would be if the nodes that are here were started.
+        self._view = View(
+            (
+                msgspec.structs.replace(x, state=MemberState.UP if x.name in self._stores else MemberState.DEAD)
+                for x in view.table
+                if x.state != MemberState.REMOVED
+            ),
+            self._cluster.replicas,
+            self._cluster.virtual_nodes,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for store in self._stores.values():
+            store.db.close()
+
+    def seeded(self) -> bool:
+        return any(Scope(store).seeded() for store in self._stores.values())
+
+    def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
+        """Every store gets them; those that should not hold them hand them over when they are started."""
+        with ExitStack() as stack:
+            paths = store_paths(self._folder)
+            for folder in {self._folder, *(path.parent for path in paths)}:
+                stack.enter_context(lock(folder))
+            stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
+            rules, count = [Rules(store, self._cluster.key) for store in stores], 0
+            for url, guessed in seeds:
+                count += 1
+                for record in seed_records(url, guessed, self._cluster.key):
+                    for store, own in zip(stores, rules, strict=True):
+                        if store.merge(record, None, own.classify) and isinstance(record, Fact):
+                            own.learn(record)
+            for store, own in zip(stores, rules, strict=True):
+                own.mark_stale()
+                store.set_meta("ended", False)
+                store.commit()
+        return count
+
+    def info(self) -> m.RingInfo:
+        view, ledger, cluster = self._view, self._ledger, self._cluster
+        settings = {name: getattr(self._rules.settings, name) for name in SHARED}
+        shape = cluster.replicas, cluster.virtual_nodes, cluster.key
+        return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies, *shape, settings)
+
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
+        def source(store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
+            return lambda ask: (
+                reader.look(store, ask) if isinstance(ask, m.Look) else reader.scan(store, ask, lambda _: False)
+            )
+
+        return {name: source(store) for name, store in self._stores.items()}
+
+    def status(self, hold: float = 0) -> m.Status:
+        totals, stores = [0] * len(State), self._stores
+        copies = heapq.merge(*(store.tallies.counts() for store in stores.values()))
+        for _, group in itertools.groupby(copies, itemgetter(0)):
+            totals = [*map(sum, zip(totals, max(group, key=_progress)[1:], strict=True))]
+        counts = Counter({state.name: totals[state] for state in State if totals[state]})
+        nodes = [
+            m.NodeStatus(
+                x.name,
+                x.address,
+                "stopped",
+                self._view.placement.share(x.name),
+                stores[x.name].meta("fetched") or 0,
+                0,
+                0,
+                0,
+                0.0,
+                0,
+                0,
+            )
+            for x in self._view.table
+            if x.name in stores
+        ]
+        missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
+        lost = incomplete(missing, self._ledger.copies) if len(missing) >= self._ledger.copies else None
+        ended = any(stores[name].meta("ended") for name in self._view.active)
+        waiting = [] if ended else ["no node is running; start the crawl again to go on"]
+        return m.Status(dict(counts), nodes, not missing, self._rules.paused, ended, waiting, lost)
+
+
+def _progress(row: tuple[int, ...]) -> tuple[int, int]:
+    """Of a site's copies, the one that has come furthest counts."""
+    return sum(row[1 + state] for state in (*FETCHED, State.DEAD, State.FAILED)), sum(row[1:])

@@ -1,0 +1,36 @@
+"""Answers to questions about pages. A running node and a stopped one give the same."""
+
+from collections.abc import Callable
+
+from node.states import EXPORTED, State
+from node.store.records import Entry, Store
+from protocol.messages import Look, Row, Rows, Scan
+from protocol.records import Page
+
+_RECORDS = 2000
+_BYTES = 4 * 2**20
+_EVERYTHING = frozenset(State) - {State.INTERNAL, State.FACT}
+
+
+def _row(store: Store, entry: Entry, content: bool) -> Row:
+    assert isinstance(entry.record, Page)
+    has_body = bool(entry.body_version)
+    return Row(entry.record, entry.state, has_body, store.content(entry) if content and has_body else None)
+
+
+def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
+    entries, resume = store.scan(
+        (request.site, request.after), _EVERYTHING if request.everything else EXPORTED, _RECORDS
+    )
+    rows, size = [], 0
+    for entry in entries:
+        rows.append(row := _row(store, entry, with_content(entry.record.site)))
+        size += len(row.content or b"")
+        if size >= _BYTES:
+            return Rows(rows, (row.page.site, row.page.key))
+    return Rows(rows, resume)
+
+
+def look(store: Store, request: Look) -> Rows:
+    entries = (store.get(site, url) for site, url in request.keys)
+    return Rows([_row(store, entry, request.content) for entry in entries if entry and entry.state != State.FACT])

@@ -1,0 +1,192 @@
+"""The records and bodies of one node. Writes gather in one transaction until `commit`."""
+
+import sqlite3
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
+
+import msgpack
+from msgspec.structs import astuple
+
+from node.states import State
+from node.store.schema import BODY_DIGEST, CHARGED, DIGEST
+from node.store.tallies import Tallies
+from protocol.records import Body, Fact, Page, Record, Result, body_version, merge, version
+
+_SELECT = "SELECT id, site, key, state, depth, version, body_version, data FROM records"
+_pack = msgpack.Packer().pack
+
+Key = tuple[int, str]
+
+
+class Entry(NamedTuple):
+    id: int
+    record: Record
+    state: int
+    version: int
+    body_version: int  # 0 if the body is not here
+
+
+def _encode(record: Record) -> bytes:
+    fields: tuple[object, ...]
+    if isinstance(record, Fact):
+        fields = record.serial, record.value
+    else:
+        fields = (*astuple(record)[3:10], record.result and astuple(record.result), record.expanded)
+    data: bytes = _pack(fields)
+    return data
+
+
+def _decode(row: tuple[Any, ...]) -> Entry:
+    number, site, key, state, depth, mark, body_mark, data = row
+    fields = msgpack.unpackb(data)
+    if state == State.FACT:
+        return Entry(number, Fact(key, site, *fields), state, mark, body_mark)
+    if fields[7]:
+        fields[7] = Result(*fields[7])
+    return Entry(number, Page(key, site, depth, *fields), state, mark, body_mark)
+
+
+class Store:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.tallies = Tallies(db)
+        self.changes = 0
+
+    def commit(self) -> None:
+        self.tallies.flush()
+        self.db.commit()
+
+    def meta(self, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return row and row[0]
+
+    def set_meta(self, key: str, value: str | bytes | int) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    # Writing
+
+    def merge(self, record: Record, body: Body | None, classify: Callable[[Page], int]) -> Entry | None:
+        """Merge a record, with the body of its result if that is at hand. Returns the entry if anything changed."""
+        old = self.get(record.site, record.key)
+        new = merge(old.record, record) if old else record
+        mark, body_mark = version(new), old.body_version if old else 0
+        if isinstance(new, Page) and isinstance(record, Page):
+            if old and isinstance(old.record, Page) and old.record.result != new.result:
+                body_mark = 0
+            if body is not None and not body_mark and new.result is not None and new.result == record.result:
+                body_mark = body_version(new)
+        if old and (mark, body_mark) == (old.version, old.body_version):
+            return None
+
+        state, depth, unexpanded = (classify(new), new.depth, new.unexpanded) if isinstance(new, Page) else _FACT
+        data = _encode(new)
+        if old is None:
+            values = new.site, new.key, state, depth, unexpanded, mark, body_mark, data
+            number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
+        else:
+            number = old.id
+            self.db.execute(
+                "UPDATE records SET state = ?, depth = ?, unexpanded = ?, version = ?, body_version = ?, data = ?"
+                " WHERE id = ?",
+                (state, depth, unexpanded, mark, body_mark, data, number),
+            )
+            self._count(old, -1)
+        if body_mark != (old.body_version if old else 0):
+            self._replace_body(number, body if body_mark else None)
+        entry = Entry(number, new, state, mark, body_mark)
+        self._count(entry, 1)
+        self.changes += 1
+        return entry
+
+    def _replace_body(self, number: int, body: Body | None) -> None:
+        if body is None:
+            self.db.execute("DELETE FROM bodies WHERE id = ?", (number,))
+        else:
+            values = number, body.packed, body.encoding, body.leads, body.content, body.head, body.data
+            self.db.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+
+    def _count(self, entry: Entry, sign: int) -> None:
+        record, count = entry.record, self.tallies.count
+        count(record.site, entry.state, sign)
+        count(record.site, DIGEST, sign * entry.version)
+        if entry.body_version:
+            count(record.site, BODY_DIGEST, sign * entry.body_version)
+        if isinstance(record, Page) and record.charged:
+            count(record.site, CHARGED, sign)
+
+    def set_state(self, entry: Entry, state: int) -> Entry:
+        self.db.execute("UPDATE records SET state = ? WHERE id = ?", (state, entry.id))
+        self.tallies.count(entry.record.site, entry.state, -1)
+        self.tallies.count(entry.record.site, state, 1)
+        self.changes += 1
+        return entry._replace(state=state)
+
+    def delete(self, entry: Entry) -> None:
+        self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
+        if entry.body_version:
+            self._replace_body(entry.id, None)
+        self._count(entry, -1)
+
+    # Reading
+
+    def get(self, site: int, key: str) -> Entry | None:
+        row = self.db.execute(_GET, (site, key)).fetchone()
+        return _decode(row) if row else None
+
+    def page(self, site: int, url: str) -> Page | None:
+        entry = self.get(site, url)
+        return entry.record if entry and isinstance(entry.record, Page) else None
+
+    def fact(self, site: int, key: str) -> Fact | None:
+        entry = self.get(site, key)
+        return entry.record if entry and isinstance(entry.record, Fact) else None
+
+    def body(self, entry: Entry) -> Body | None:
+        query = "SELECT head, data, packed, encoding, content, leads FROM bodies WHERE id = ?"
+        row = self.db.execute(query, (entry.id,)).fetchone()
+        return Body(row[0], row[1], bool(row[2]), *row[3:]) if row else None
+
+    def leads(self, entry: Entry) -> bytes | None:
+        row = self.db.execute("SELECT leads FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+        return row[0] if row else None
+
+    def content(self, entry: Entry) -> bytes | None:
+        row = self.db.execute("SELECT content FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+        return row[0] if row else None
+
+    def first(self, site: int, state: int, limit: int) -> list[Entry]:
+        """A site's pages in one state: the shallowest first, then in the order of discovery."""
+        return [_decode(row) for row in self.db.execute(_FIRST, (site, state, limit))]
+
+    def following(self, site: int, state: int, last: Entry, limit: int) -> list[Entry]:
+        """What comes after `last` in the order of `first`."""
+        assert isinstance(last.record, Page)
+        where, depth = f"{_SELECT} WHERE site = ? AND state = ? AND depth", last.record.depth
+        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (site, state, depth, last.id, limit))
+        deeper = f"{where} > ? ORDER BY depth, id LIMIT ?", (site, state, depth, limit)
+        return [_decode(row) for row in rows.fetchall() or self.db.execute(*deeper)]
+
+    def scan(self, after: Key, states: Container[int], limit: int) -> tuple[list[Entry], Key | None]:
+        """Those of the next `limit` records that are in one of `states`, and where to go on, if there may be more."""
+        query = f"{_SELECT} WHERE (site, key) > (?, ?) ORDER BY site, key LIMIT ?"
+        rows = self.db.execute(query, (*after, limit)).fetchall()
+        return [_decode(row) for row in rows if row[3] in states], rows[-1][1:3] if len(rows) == limit else None
+
+    def between(self, site: int, first: str, last: str, limit: int) -> list[Entry]:
+        query = f"{_SELECT} WHERE site = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
+        return [_decode(row) for row in self.db.execute(query, (site, first, last, limit))]
+
+    def versions(self, site: int, first: str, last: str, bodies: bool, limit: int) -> list[tuple[str, int]]:
+        """Like `between`, but only each key and the version of its record or body."""
+        column = "body_version" if bodies else "version"
+        query = f"SELECT key, {column} FROM records WHERE site = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
+        return self.db.execute(query, (site, first, last, limit)).fetchall()
+
+    def unexpanded(self) -> list[Key]:
+        return self.db.execute("SELECT site, key FROM records INDEXED BY to_expand WHERE unexpanded").fetchall()
+
+
+_FACT = State.FACT, 0, False
+_GET = f"{_SELECT} WHERE site = ? AND key = ?"
+_FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY depth, id LIMIT ?"
+LAST_KEY = "\U0010ffff"

@@ -1,0 +1,70 @@
+"""The store's file format."""
+
+import sqlite3
+from pathlib import Path
+
+from node.errors import RingcrawlError
+from node.states import State
+
+FORMAT = 1
+APPLICATION = int.from_bytes(b"ring")
+
+# A site's tally: a count for each state, then these. The digests are sums of versions, modulo 2^62.
+CHARGED, DIGEST, BODY_DIGEST = range(len(State), len(State) + 3)
+TALLY = [*(f"n_{state.name.lower()}" for state in State), "charged", "digest", "body_digest"]
+MASK = 2**62 - 1
+
+_TABLES = f"""
+BEGIN;
+CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY,         -- the order of discovery
+    site INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    state INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    unexpanded INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    body_version INTEGER NOT NULL,  -- 0 without a body
+    data BLOB NOT NULL              -- the record's other fields, in msgpack
+);
+CREATE UNIQUE INDEX by_key ON records (site, key);
+CREATE INDEX by_state ON records (site, state, depth);
+CREATE INDEX to_expand ON records (site) WHERE unexpanded;
+CREATE TABLE bodies (
+    id INTEGER PRIMARY KEY,         -- its record's
+    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB
+);
+CREATE TABLE sites (site INTEGER PRIMARY KEY, {", ".join(f"{column} INTEGER NOT NULL" for column in TALLY)});
+CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
+    """Open a store, or one in memory, and create it if it is new."""
+    name = ":memory:" if path is None else f"{path.absolute().as_uri()}?mode={'ro' if readonly else 'rwc'}"
+    try:
+        db = sqlite3.connect(name, uri=True, cached_statements=256)
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != APPLICATION:
+            raise RingcrawlError(f"{path} is not a ringcrawl store")
+        if version > FORMAT:
+            raise RingcrawlError(
+                f"{path} has format {version}, from a newer ringcrawl; this one reads format {FORMAT}, so upgrade it"
+            )
+        if readonly:
+            return db if tables else connect(None)
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
+            "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;"
+        )
+        if not tables:
+            db.executescript(_TABLES)
+    except sqlite3.Error as error:
+        raise RingcrawlError(f"cannot open {path}: {error}") from None
+    return db

@@ -1,0 +1,92 @@
+"""Counts and digests for each site, kept in step with the records, so that nothing needs to scan them."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+
+from node.states import State
+from node.store.schema import DIGEST, MASK, TALLY
+from protocol.records import EVERYWHERE, SITE_BITS
+
+_ADD = (
+    f"INSERT INTO sites VALUES (?{', ?' * len(TALLY)}) ON CONFLICT DO UPDATE SET "
+    + ", ".join(f"{column} = {column} + excluded.{column}" for column in TALLY[:DIGEST])
+    + "".join(f", {column} = ({column} + excluded.{column}) & {MASK}" for column in TALLY[DIGEST:])
+)
+_SUMS = f"SELECT {', '.join(f'total({column})' for column in TALLY[:DIGEST])} FROM sites WHERE site BETWEEN ? AND ?"
+
+Ranges = Iterable[tuple[int, int]]
+
+
+def _sites(ranges: Ranges) -> Iterator[tuple[int, int]]:
+    return ((start << SITE_BITS, (end << SITE_BITS) - 1) for start, end in ranges)
+
+
+class Tallies:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._pending: dict[int, tuple[list[int], list[int]]] = {}
+        self._owns: Callable[[int], bool] = lambda position: False
+        self._others = [0] * DIGEST
+        self.owned = [0] * DIGEST  # the sums over the sites that this node owns
+
+    def count(self, site: int, slot: int, amount: int) -> None:
+        tally, totals = self._pending.get(site) or self._begin(site)
+        tally[slot] += amount
+        if slot < DIGEST:
+            totals[slot] += amount
+
+    def _begin(self, site: int) -> tuple[list[int], list[int]]:
+        owned = site != EVERYWHERE and self._owns(site >> SITE_BITS)
+        entry = self._pending[site] = ([0] * len(TALLY), self.owned if owned else self._others)
+        return entry
+
+    def flush(self) -> None:
+        if self._pending:
+            pending, self._pending = self._pending, {}
+            rows = ((site, *t[:DIGEST], t[DIGEST] & MASK, t[DIGEST + 1] & MASK) for site, (t, _) in pending.items())
+            self._db.executemany(_ADD, rows)
+
+    def own(self, ranges: Ranges, owns: Callable[[int], bool]) -> None:
+        self.flush()
+        self._owns, self.owned = owns, [0] * DIGEST
+        for bounds in _sites(ranges):
+            sums = self._db.execute(_SUMS, bounds).fetchone()
+            self.owned = [total + int(more) for total, more in zip(self.owned, sums, strict=True)]
+
+    def get(self, site: int, slot: int) -> int:
+        row = self._db.execute(f"SELECT {TALLY[slot]} FROM sites WHERE site = ?", (site,)).fetchone()
+        pending = self._pending.get(site)
+        return int((row[0] if row else 0) + (pending[0][slot] if pending else 0)) & MASK
+
+    def after(self, site: int, slot: int, limit: int) -> list[tuple[int, int]]:
+        """The next sites in order, each with one figure of its tally."""
+        self.flush()
+        query = f"SELECT site, {TALLY[slot]} FROM sites WHERE site > ? ORDER BY site LIMIT ?"
+        return self._db.execute(query, (site, limit)).fetchall()
+
+    def with_work(self, ranges: Ranges) -> Iterator[tuple[int, int]]:
+        """Each site that has something to fetch, and how many of its pages await a retry."""
+        self.flush()
+        query = "SELECT site, n_retry FROM sites WHERE site BETWEEN ? AND ? AND n_queued + n_retry + n_guide"
+        for bounds in _sites(ranges):
+            yield from self._db.execute(query, bounds).fetchall()
+
+    def counts(self) -> Iterator[tuple[int, ...]]:
+        """Every site in order, followed by its count for each state."""
+        return self._db.execute(f"SELECT site, {', '.join(TALLY[: len(State)])} FROM sites ORDER BY site")
+
+    # Records whose state may no longer follow from the settings
+
+    def mark_stale(self, states: Iterable[State], site: int | None = None) -> None:
+        self.flush()
+        which, values = ("", ()) if site is None else ("AND site = ?", (site,))
+        for state in states:
+            query = f"INSERT OR IGNORE INTO stale SELECT site, {state:d} FROM sites WHERE {TALLY[state]} {which}"
+            self._db.execute(query, values)
+
+    def next_stale(self) -> tuple[int, int] | None:
+        row: tuple[int, int] | None = self._db.execute("SELECT site, state FROM stale LIMIT 1").fetchone()
+        return row
+
+    def clear_stale(self, site: int, state: int) -> None:
+        self._db.execute("DELETE FROM stale WHERE site = ? AND state = ?", (site, state))

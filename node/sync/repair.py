@@ -1,0 +1,73 @@
+"""Finding out what one peer lacks, after the view has changed.
+
+Digests are compared site by site. Where they differ, they are compared for runs
+of keys, and the records of a run that differs are sent. Bodies are compared the
+same way afterwards, but down to single pages, since they are dear to send.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from node.store.records import LAST_KEY, Entry, Store
+from node.store.schema import BODY_DIGEST, DIGEST
+from protocol.messages import Span
+from protocol.records import EVERYWHERE
+
+RUN = 256  # keys
+_SITES = 1000  # read at a time
+
+# What to send, if anything, and the work that it stands for, in records.
+Item = tuple[Span | Entry | None, int]
+
+
+def digest(store: Store, span: Span) -> int:
+    """This store's side of a comparison."""
+    if span.first is None or span.last is None:
+        return store.tallies.get(span.site, BODY_DIGEST if span.bodies else DIGEST)
+    return sum(mark for _, mark in store.versions(span.site, span.first, span.last, span.bodies, 4 * RUN))
+
+
+class Repair:
+    """One pass over this node's store, for its records or for its bodies."""
+
+    def __init__(self, store: Store, holds: Callable[[int], bool], bodies: bool, start: int) -> None:
+        self._store, self._holds, self.bodies = store, holds, bodies
+        # Nodes start at different sites, so that two seldom send the same thing at once.
+        walks = [self._walk(start, 2**63 - 1), self._walk(EVERYWHERE - 1, start)]
+        self._tasks: deque[Iterator[Item]] = deque(walks)
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._tasks
+
+    def take(self) -> Item | None:
+        while self._tasks:
+            if item := next(self._tasks[0], None):
+                return item
+            self._tasks.popleft()
+        return None
+
+    def differs(self, span: Span) -> None:
+        self._tasks.appendleft(self._narrow(span))
+
+    def _walk(self, after: int, last: int) -> Iterator[Item]:
+        while sites := self._store.tallies.after(after, BODY_DIGEST if self.bodies else DIGEST, _SITES):
+            for after, mark in sites:
+                if after > last:
+                    return
+                yield Span(after, self.bodies, mark) if mark and self._holds(after) else None, 1
+
+    def _narrow(self, span: Span) -> Iterator[Item]:
+        store, site = self._store, span.site
+        first, last = span.first or "", span.last or LAST_KEY
+        run = store.versions(site, first, last, self.bodies, RUN + 1)
+        if len(run) > RUN:
+            while run:
+                mark = sum(mark for _, mark in run[:RUN])
+                yield Span(site, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 8
+                run = store.versions(site, run[RUN][0], last, self.bodies, RUN + 1) if len(run) > RUN else []
+        elif self.bodies and first != last:
+            yield from ((Span(site, True, mark, key, key), 1) for key, mark in run if mark)
+        elif run:
+            # A run is read in one go but sent over time, so whoever sends a body reads its record again.
+            yield from ((entry, 1) for entry in store.between(site, run[0][0], run[-1][0], 2 * RUN))

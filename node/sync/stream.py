@@ -1,0 +1,108 @@
+"""The batches for one peer in one view. Only one is unacknowledged at a time, and it is sent until it is."""
+
+from collections.abc import Callable
+
+from node.store.records import Entry, Key, Store
+from node.sync.repair import Repair
+from protocol.messages import Ack, Batch, Span
+from protocol.records import Page, Record
+
+BATCH_RECORDS = 4000
+BATCH_BYTES = 4 * 2**20
+RESEND = 1.0  # seconds, doubling
+RESEND_CAP = 8.0
+SLOWEST = 500_000  # bytes a second that a link is given time for
+
+
+class Stream:
+    def __init__(self, store: Store, sender: str, view: str, holds: Callable[[int], bool], start: int) -> None:
+        self._store, self._holds, self._start = store, holds, start
+        self._header = sender, view
+        self.queue: dict[Key, Record] = {}  # this node's own changes, which go before any repair
+        self.has_records = self.has_bodies = False
+        self._repair: Repair | None = None
+        self._batch: Batch | None = None
+        self._number = 0
+        self._keys: list[Key] = []
+        self._size = 0
+        self._patience = self.resend_at = 0.0
+
+    @property
+    def idle(self) -> bool:
+        return self._batch is None
+
+    @property
+    def repairing(self) -> bool:
+        return self._repair is not None
+
+    def next_batch(self, now: float, *, records: bool, bodies: bool) -> Batch | None:
+        """What to send now. `records` and `bodies` allow those passes of repair to begin."""
+        if self._batch is None:
+            self._advance(records, bodies)
+            self._batch, self._patience = self._fill(), RESEND
+            self._advance(records, bodies)
+            if self._batch is None:
+                return None
+        elif now < self.resend_at:
+            return None
+        self.resend_at = now + self._patience + self._size / SLOWEST
+        self._patience = min(2 * self._patience, RESEND_CAP)
+        return self._batch
+
+    def acknowledge(self, ack: Ack) -> list[Key]:
+        """Returns the keys whose latest version the peer now has."""
+        batch = self._batch
+        if batch is None or (ack.view, ack.number) != (batch.view, batch.number):
+            return []
+        self._batch = None
+        for index in reversed(ack.differing):
+            if self._repair and index < len(batch.spans):
+                self._repair.differs(batch.spans[index])
+        return [key for key in self._keys if key not in self.queue]
+
+    def _advance(self, records: bool, bodies: bool) -> None:
+        if self._repair and self._repair.exhausted and self._batch is None:
+            self.has_records, self.has_bodies, self._repair = True, self._repair.bodies, None
+        if self._repair is None and not self.has_bodies and (bodies if self.has_records else records):
+            self._repair = Repair(self._store, self._holds, self.has_records, self._start)
+
+    def _fill(self) -> Batch | None:
+        if not (self.queue or self._repair):
+            return None
+        self._number += 1
+        batch = Batch(*self._header, self._number, [], {}, [])
+        self._keys, self._size = [], 0
+        # Repair keeps a share of each batch, so that a busy crawl cannot starve it.
+        share = 2 if self._repair else 1
+        for key, record in self.queue.items():
+            if len(self._keys) * share >= BATCH_RECORDS or self._size * share >= BATCH_BYTES:
+                break
+            self._keys.append(key)
+            self._add(batch, record, with_body=False)
+        for key in self._keys:
+            del self.queue[key]
+        work = len(self._keys)
+        while self._repair and work < BATCH_RECORDS and (self._size < BATCH_BYTES or work == len(self._keys)):
+            if (taken := self._repair.take()) is None:
+                break
+            item, cost = taken
+            work += cost
+            if isinstance(item, Span):
+                batch.spans.append(item)
+            elif isinstance(item, Entry):
+                self._add(batch, item.record, with_body=self._repair.bodies)
+        return batch if batch.records or batch.spans else None
+
+    def _add(self, batch: Batch, record: Record, with_body: bool) -> None:
+        if (with_body or needs_body(record)) and (entry := self._store.get(record.site, record.key)):
+            record = entry.record
+            if entry.body_version and (body := self._store.body(entry)):
+                batch.bodies[len(batch.records)] = body
+                self._size += body.size
+        self._size += len(record.key)
+        batch.records.append(record)
+
+
+def needs_body(record: Record) -> bool:
+    """A result first travels with its body, or the loss of one node could leave a fetched page without it."""
+    return isinstance(record, Page) and record.fresh

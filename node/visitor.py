@@ -1,0 +1,88 @@
+"""Carries out the frontier's jobs: fetch, then parse."""
+
+import resource
+import time
+from collections.abc import Callable
+
+from node.core import Core
+from node.fetch.client import Client
+from node.fetch.robots import MAX_SIZE
+from node.frontier.frontier import Job
+from node.frontier.results import Answer, encoding_of, is_page
+from node.parse.job import Document
+from node.parse.pool import ParserPool
+
+_SITEMAP_SIZE = 50 * 2**20  # the sitemap protocol's limit
+_SPARE_FILES = 200  # for the store, the peers and the parsers
+_UNPARSED = 32  # pages for each parser, beyond which no fetch begins
+_PARKED = 5000
+
+
+class Visitor:
+    def __init__(self, core: Core, workers: int, clock: Callable[[], float]) -> None:
+        self._core, self._clock, self._workers = core, clock, workers
+        self._parsers = ParserPool(workers)
+        self._files = _raise_file_limit()
+        self._limits = (0, 0)
+        self._client = Client(1, 1)
+        self._retired: list[Client] = []
+
+    @property
+    def has_room(self) -> bool:
+        """Jobs that wait for a slot at a crowded address take no room, so that address holds up no other."""
+        self._follow_settings()
+        parked = min(self._client.parked, _PARKED)
+        fetching = len(self._core.frontier.jobs) - self._parsers.backlog - parked
+        return fetching < self._limits[0] and self._parsers.backlog < _UNPARSED * self._workers
+
+    def _follow_settings(self) -> None:
+        settings = self._core.rules.settings
+        limits = min(settings.connections, max(8, self._files - _SPARE_FILES)), settings.address_connections
+        if limits != self._limits:
+            self._retired = [*self._retired[-3:], self._client]
+            self._limits, self._client = limits, Client(*limits)
+
+    async def visit(self, job: Job) -> Answer:
+        core, rules, settings = self._core, self._core.rules, self._core.rules.settings
+        max_size = MAX_SIZE if job.robots else _SITEMAP_SIZE if job.page.guide else settings.max_size
+        response = await self._client.get(
+            job.url,
+            site=str(job.host.id),
+            user_agent=settings.user_agent,
+            timeout=settings.timeout,
+            max_size=max_size,
+            networks=rules.networks,
+            trusted=rules.scope.trusts(job.url),
+            cleared=lambda: core.cleared(job, self._clock()),
+        )
+        at, wall, parsed = self._clock(), time.time(), None
+        if is_page(response) and not job.robots:
+            document = Document(
+                job.url,
+                response.header("content-type"),
+                encoding_of(response),
+                response.all("x-robots-tag"),
+                response.header("refresh"),
+                response.body,
+                max_size,
+                settings.agent,
+                job.page.guide,
+            )
+            parsed = await self._parsers.parse(document)
+        return Answer(response, parsed, at, wall)
+
+    def tidy(self) -> None:
+        for client in (self._client, *self._retired):
+            client.tidy()
+
+    async def close(self) -> None:
+        await self._parsers.close()
+        for client in (self._client, *self._retired):
+            await client.close()
+
+
+def _raise_file_limit() -> int:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = max(soft, 10_240 if hard == resource.RLIM_INFINITY else min(hard, 2**17))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted

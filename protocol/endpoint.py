@@ -1,0 +1,73 @@
+"""A peer's sockets: one that everybody calls, and two to each other peer, so that beats never queue behind data."""
+
+import socket as sockets
+from collections.abc import Collection
+from contextlib import suppress
+
+import zmq
+import zmq.asyncio
+from zmq.auth.asyncio import AsyncioAuthenticator
+
+from protocol.transport import Context, Socket, dial, key_pair, prepare
+
+_BEATS, _BATCHES = 32, 2  # messages queued for one peer
+_INCOMING = 8
+
+
+class _OnlyKey:
+    def __init__(self, key: bytes) -> None:
+        self._key = key
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        return key == self._key
+
+
+class Endpoint:
+    def __init__(self, host: str, port: int, secret: str, timeout: float, descriptor: int | None = None) -> None:
+        """Listen at an address, or on a socket that is already bound to it. Raises OSError if that fails."""
+        self._secret, self._timeout = secret, timeout
+        self._context: Context = zmq.Context()
+        self._dialled: dict[tuple[str, bool], Socket] = {}
+        context = zmq.asyncio.Context.shadow(self._context)
+        self._authenticator = AsyncioAuthenticator(context)
+        self._authenticator.configure_curve_callback(credentials_provider=_OnlyKey(key_pair(secret)[0]))
+        self._authenticator.start()
+        self._router = router = context.socket(zmq.ROUTER)
+        prepare(router, secret, _INCOMING)  # type: ignore[arg-type]
+        router.curve_server = True
+        if descriptor is not None:
+            router.use_fd = descriptor
+        try:
+            family, _, _, _, (ip, *_) = min(sockets.getaddrinfo(host, port, type=sockets.SOCK_STREAM))
+            router.ipv6 = family == sockets.AF_INET6
+            router.bind(f"tcp://[{ip}]:{port}" if router.ipv6 else f"tcp://{ip}:{port}")
+        except (OSError, zmq.ZMQError) as error:
+            self.close()
+            raise OSError(error.errno, str(error.strerror).partition(" (addr=")[0]) from None
+
+    async def receive(self) -> tuple[list[bytes], bytes]:
+        """The way back to the sender, and a message."""
+        *route, data = await self._router.recv_multipart()
+        return route, data
+
+    def reply(self, route: list[bytes], data: bytes) -> None:
+        self._router.send_multipart([*route, data], zmq.DONTWAIT)
+
+    def send(self, address: str, data: bytes, *, bulk: bool) -> None:
+        with suppress(zmq.ZMQError):
+            if (socket := self._dialled.get((address, bulk))) is None:
+                socket = dial(self._context, address, self._secret, _BATCHES if bulk else _BEATS, self._timeout)
+                self._dialled[address, bulk] = socket
+            socket.send(data, zmq.DONTWAIT)
+
+    def keep_only(self, addresses: Collection[str]) -> None:
+        """Hang up on all other peers. ZeroMQ never reconnects after a failed handshake, but a new socket does."""
+        for key in [key for key in self._dialled if key[0] not in addresses]:
+            self._dialled.pop(key).close()
+
+    def close(self, linger: float = 0) -> None:
+        self._authenticator.stop()
+        self._router.close(int(1000 * linger))
+        for (_, bulk), socket in self._dialled.items():
+            socket.close(0 if bulk else int(1000 * linger))
+        self._context.term()

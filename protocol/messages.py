@@ -1,0 +1,196 @@
+"""Everything that crosses the network, and its msgpack form."""
+
+from typing import Annotated, Any
+
+import msgpack
+import msgspec
+from msgspec import Meta, Struct
+
+from protocol.records import Body, Fact, Page, Site
+from ring.beat import Beat
+from ring.view import Count, Member, Name
+
+VERSION = 1
+MAX_MESSAGE = 512 * 2**20  # above the largest body that `max_size` allows, with its text and links
+
+
+class Message(Struct, frozen=True, array_like=True, tag=str.lower):
+    pass
+
+
+# Between peers
+
+
+class Span(Struct, frozen=True, array_like=True, gc=False):
+    """Asks whether the receiver has the same records, or the same bodies, for a run of one site's keys."""
+
+    site: Site
+    bodies: bool
+    digest: Count
+    first: str | None = None  # None: the whole site
+    last: str | None = None
+
+
+class Batch(Message, frozen=True):
+    sender: Name
+    view: str
+    number: Count
+    records: list[Page | Fact]
+    bodies: dict[int, Body]  # by index into `records`
+    spans: list[Span]
+
+
+class Ack(Message, frozen=True):
+    """The batch is on the sender's disk."""
+
+    sender: Name
+    view: str
+    number: Count
+    differing: list[Count]  # indexes into the batch's spans
+
+
+# From a command to a peer
+
+
+class AskStatus(Message, frozen=True):
+    hold: Annotated[float, Meta(ge=0, le=10)] = 0  # seconds to wait for the end of the crawl before answering
+
+
+class AskRing(Message, frozen=True):
+    pass
+
+
+class AddSeeds(Message, frozen=True):
+    seeds: list[tuple[str, bool]]  # each URL, and whether its scheme is a guess
+
+
+class Configure(Message, frozen=True):
+    settings: dict[str, Any] = {}
+    paused: bool | None = None
+    retry: bool = False
+
+
+class Remove(Message, frozen=True):
+    name: Name
+
+
+class Stop(Message, frozen=True):
+    pass
+
+
+class Scan(Message, frozen=True):
+    """Asks for the pages after a key, in order."""
+
+    site: Site
+    after: str
+    everything: bool  # also those that are queued or outside the crawl
+
+
+class Look(Message, frozen=True):
+    keys: list[tuple[Site, str]]
+    content: bool = False
+
+
+Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look
+
+
+# From a peer to a command
+
+
+class Done(Message, frozen=True):
+    count: int = 0
+
+
+class Refusal(Message, frozen=True):
+    reason: str
+    passing: bool = False  # asking again may succeed
+
+
+class RingInfo(Message, frozen=True):
+    name: Name
+    view: str
+    table: tuple[Member, ...]
+    silent: list[Name]
+    missing: list[Name]  # nodes whose stores are gone and not made up for
+    copies: Count
+    replicas: Count
+    virtual_nodes: Count
+    key: str
+    settings: dict[str, Any]
+
+
+class NodeStatus(Struct, frozen=True):
+    name: Name
+    address: Name
+    state: str
+    share: float
+    fetched: int
+    queued: int
+    errors: int
+    active: int
+    rate: float
+    backlog: int
+    dropped: int
+
+
+class Status(Message, frozen=True):
+    counts: dict[str, int]  # URLs by state
+    nodes: list[NodeStatus]
+    replicated: bool
+    paused: bool
+    ended: bool
+    waiting: list[str]
+    incomplete: str | None
+
+
+class Row(Struct, frozen=True, array_like=True, gc=False):
+    page: Page
+    state: int
+    has_body: bool
+    content: bytes | None
+
+
+class Rows(Message, frozen=True):
+    rows: list[Row]
+    resume: tuple[Site, str] | None = None  # where a scan goes on
+
+
+Reply = Done | Refusal | RingInfo | Status | Rows
+AnyMessage = Beat | Batch | Ack | Request | Reply
+
+
+class MalformedError(Exception):
+    pass
+
+
+class VersionError(MalformedError):
+    """The other side speaks another version of the protocol."""
+
+
+def _fields(value: object) -> tuple[object, ...] | dict[str, object]:
+    if not isinstance(value, Struct):
+        raise TypeError(f"cannot pack {type(value).__name__}")
+    config = value.__struct_config__
+    if not config.array_like:
+        return msgspec.structs.asdict(value)
+    fields = msgspec.structs.astuple(value)
+    return fields if config.tag is None else (config.tag, *fields)
+
+
+_packer = msgpack.Packer(default=_fields, unicode_errors="replace")
+
+
+def encode(message: AnyMessage) -> bytes:
+    packed: bytes = _packer.pack((VERSION, message))
+    return packed
+
+
+def decode(data: bytes) -> AnyMessage:
+    try:
+        version, fields = msgpack.unpackb(data, strict_map_key=False)
+        if version != VERSION:
+            raise VersionError(f"protocol version {int(version)}, and this ringcrawl speaks {VERSION}")
+        message: AnyMessage = msgspec.convert(fields, AnyMessage)
+    except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
+        raise MalformedError(str(error)) from None
+    return message

@@ -1,0 +1,172 @@
+"""What the ring knows, and how two copies of it become one.
+
+`merge` is commutative, associative and idempotent, so records may arrive in any
+order and any number of times. It never looks at a limit or a setting.
+"""
+
+from enum import IntEnum
+from hashlib import blake2b
+from typing import Annotated
+
+import msgpack
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
+
+from ring.view import Count
+
+# A site is a host's position on the ring, followed by 31 more bits of a hash of its name.
+SITE_BITS = 31
+EVERYWHERE = -1  # the site of the facts that every node holds
+Site = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
+
+# Depths beyond any real path, so that a link always wins the merge.
+LISTED = 1 << 30  # plus the links from a sitemap's entry: no path from a seed is known
+UNFOLLOWED = 1 << 31  # only nofollow links are known
+LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are known
+
+UNEXPANDED = 1 << 48
+MAX_URL = 8192
+
+
+class Via(IntEnum):
+    GUESS = 0  # a seed that was typed without its scheme
+    SEED = 1
+    LINK = 2
+
+
+class Outcome(IntEnum):
+    FAILED = 0
+    ADDRESS = 1  # refused by the address guard
+    ROBOTS = 2  # refused by robots.txt
+    DEAD = 3
+    FETCHED = 4
+
+
+class Result(Struct, frozen=True, array_like=True, gc=False):
+    """What came of one attempt."""
+
+    outcome: Outcome
+    final: bool  # False if the reason may pass, so that trying again could give more
+    serial: Count
+    fetched_at: Count = 0  # milliseconds since 1970, or 0 without a response
+    node: str = ""
+    status: Count = 0
+    content_type: str = ""
+    redirect: str = ""
+    error: str = ""
+    noindex: bool = False
+    checksum: Count = 0
+
+    @property
+    def has_body(self) -> bool:
+        return self.status != 0
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """A page beats no page, and a final word beats a passing one; then the later attempt wins."""
+        return self.outcome == Outcome.FETCHED, self.final, self.serial, self.fetched_at, astuple(self)
+
+
+class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
+    key: Annotated[str, Meta(pattern=r"^https?://[!-.0-~]+/[ -~]*\Z", max_length=MAX_URL)]  # the normalised URL
+    site: Site
+    # The best known route: these four merge together.
+    depth: Annotated[int, Meta(ge=0, le=LOOPING)]
+    via: Via = Via.LINK
+    hops: Annotated[int, Meta(ge=0, le=15)] = 0  # redirects since the last link
+    referrer: str = ""
+    guide: bool = False  # a robots.txt or a sitemap that is read for the URLs that it names
+    charged: bool = False  # counts against max_pages
+    round: Count = 0  # the run of the crawl that last tried it,
+    tries: Count = 0  # and how often
+    result: Result | None = None
+    expanded: Count = UNEXPANDED  # the `route` at which the result's links were last acknowledged
+
+    @property
+    def route(self) -> int:
+        """All that the links of this page inherit. It falls whenever a merge improves on it."""
+        return self.depth << 7 | self.via << 5 | self.hops << 1 | (not self.guide)
+
+    @property
+    def fresh(self) -> bool:
+        """Its result is not yet known to have been copied, so it never travels without its body."""
+        return self.result is not None and self.expanded == UNEXPANDED
+
+    @property
+    def unexpanded(self) -> bool:
+        return self.result is not None and self.route < self.expanded
+
+
+class Fact(Struct, frozen=True, array_like=True, gc=False, tag=1):
+    """A setting, a part of the scope or a host's pace. The highest serial wins."""
+
+    key: Annotated[str, Meta(pattern=r"^[a-z]+ ")]  # the space keeps it apart from any URL
+    site: Site
+    serial: Count = 0
+    value: str = ""
+
+
+class Body(Struct, frozen=True, array_like=True, gc=False):
+    """The bulk of a result."""
+
+    head: bytes  # the status line and headers, as received
+    data: bytes  # as received; compressed with zstd if `packed`
+    packed: bool
+    encoding: str  # the response's Content-Encoding
+    content: bytes  # zstd of JSON: title, text and links
+    leads: bytes  # zstd of msgpack: the URLs to follow
+
+    @property
+    def size(self) -> int:
+        return len(self.head) + len(self.data) + len(self.content) + len(self.leads)
+
+
+Record = Page | Fact
+
+
+def merge(a: Record, b: Record) -> Record:
+    """Of two records with one key, which are therefore of one kind."""
+    if isinstance(a, Fact) and isinstance(b, Fact):
+        return merge_facts(a, b)
+    assert isinstance(a, Page) and isinstance(b, Page)
+    return merge_pages(a, b)
+
+
+def merge_facts(a: Fact, b: Fact) -> Fact:
+    return a if (a.serial, a.value) >= (b.serial, b.value) else b
+
+
+def merge_pages(a: Page, b: Page) -> Page:
+    if a.result == b.result:
+        result, expanded = a.result, min(a.expanded, b.expanded)
+    elif b.result is None or (a.result is not None and a.result.rank > b.result.rank):
+        result, expanded = a.result, a.expanded
+    else:
+        result, expanded = b.result, b.expanded
+    return Page(
+        a.key,
+        a.site,
+        *min((a.depth, a.via, a.hops, a.referrer), (b.depth, b.via, b.hops, b.referrer)),
+        a.guide or b.guide,
+        a.charged or b.charged,
+        *max((a.round, a.tries), (b.round, b.tries)),
+        result,
+        expanded,
+    )
+
+
+def version(record: Record) -> int:
+    """A hash that tells copies apart. One referrer is as good as another, so it is left out."""
+    if isinstance(record, Fact):
+        return _hash(astuple(record))
+    result = record.result and astuple(record.result)
+    return _hash((record.key, record.route, record.charged, record.round, record.tries, record.expanded, result))
+
+
+def body_version(page: Page) -> int:
+    return _hash((page.key, page.result and astuple(page.result)))
+
+
+def _hash(fields: tuple[object, ...]) -> int:
+    # 48 bits, so that SQLite can add up thousands of them.
+    return int.from_bytes(blake2b(msgpack.packb(fields), digest_size=6).digest()) or 1

@@ -1,0 +1,34 @@
+"""Detecting the end of a crawl.
+
+A wave is one beat from every member, each made after the wave began. If two
+waves in one view find every node quiet and no change counter moved, there was a
+moment between them when all were quiet at once. A sender is not quiet until it
+is acknowledged, so nothing was on its way either.
+"""
+
+from ring.beat import Report
+from ring.membership import Membership
+
+
+class Ending:
+    def __init__(self, membership: Membership) -> None:
+        self._membership = membership
+        self.ended = False
+        self._seen: object = None
+        self.mark = 0
+        self._waves = 0
+
+    def observe(self, own: Report) -> bool:
+        """Take in the latest reports. Returns True while a wave is waiting for answers."""
+        membership = self._membership
+        reports = [own, *(beat.report for beat in membership.current().values())]
+        if not (membership.agreed and all(report.quiet for report in reports)):
+            self.ended, self._seen = False, None
+            return False
+        seen = (membership.view.id, [report.changes for report in reports])
+        if seen != self._seen:
+            self.ended, self._seen, self._waves, self.mark = False, seen, 0, membership.mark()
+        while not self.ended and membership.answered(self.mark):
+            self._waves, self.mark = self._waves + 1, membership.mark()
+            self.ended = self._waves == 2
+        return not self.ended

@@ -1,0 +1,332 @@
+"""One node's knowledge of the ring. Beats and the time go in; the view, and what it allows, come out."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ring.beat import Beat, Report, Stage, Voters
+from ring.ledger import Ledger
+from ring.liveness import BEATS_PER_TIMEOUT, Liveness
+from ring.placement import Placement
+from ring.quorum import Quorum, Standing
+from ring.view import Member, State, View
+
+GRACE = 300.0  # seconds before the bodies of a stopped node are copied
+
+
+class RefusedError(Exception):
+    """The ring will not have this node."""
+
+
+class Saved(Struct, array_like=True):
+    """What must be on disk before a beat that reflects it is sent."""
+
+    table: tuple[Member, ...]
+    quorum: Quorum
+    ledger: Ledger
+
+
+class Membership:
+    def __init__(
+        self,
+        me: Member,
+        listed: Sequence[Member],
+        saved: Saved | None,
+        *,
+        replicas: int,
+        virtual_nodes: int,
+        timeout: float,
+        now: float,
+    ) -> None:
+        self.name, self.timeout, self.interval = me.name, timeout, timeout / BEATS_PER_TIMEOUT
+        self.terms: dict[str, str] = {}
+        self._me = me
+        self.contacts = {member.address for member in listed}  # tried as well, until the members agree
+        self._may_found = saved is not None or any(member.name == me.name for member in listed)
+        saved = saved or Saved(tuple(listed), Quorum(Voters(0, tuple(m.name for m in listed))), Ledger(replicas))
+        self.view = View(saved.table, replicas, virtual_nodes)
+        self.quorum, self.ledger = saved.quorum, saved.ledger
+        self.liveness = Liveness(me.name, timeout, now)
+        self.speaking = False
+        self.stage = Stage.NEW
+        self.beats: dict[str, Beat] = {}  # the latest of each member
+        self.owed: set[str] = set()  # addresses that should get a beat soon
+        self.disagreements: dict[str, str] = {}
+        self.agreed = False  # every member has synced for this view
+        self.gained_at = now  # when hosts last moved here
+        # The placements since the last agreed view. A host may be fetched if it was this node's in all of them.
+        self._tenure: list[Placement] = []
+        self._started = self._ticked = now
+        self._stopped_at: dict[str, float] = {}
+        self._rival: tuple[float, int] | None = None
+        self._standing = (Standing.MINORITY, now)  # and when to work it out again
+        if set(self.view.members) - self.view.removed <= {me.name} and self._may_found:
+            self._speak(now)
+
+    @property
+    def saved(self) -> Saved:
+        return Saved(self.view.table, self.quorum, self.ledger)
+
+    @property
+    def peers(self) -> list[str]:
+        return [name for name in self.view.active if name != self.name]
+
+    @property
+    def state(self) -> State:
+        return self.view.members[self.name].state if self.speaking else State.DEAD
+
+    # Beats
+
+    def addresses(self) -> set[str]:
+        """Where regular beats go. The dead get them too, which is how a partition heals."""
+        known = {m.address for m in self.view.table if m.state != State.REMOVED and m.name != self.name}
+        return (known if self.agreed else known | self.contacts) - {self._me.address}
+
+    def beat(self, report: Report, urgent: bool, now: float) -> Beat:
+        view, counters = self.view, self.liveness.counters
+        if self.speaking:
+            self.liveness.advance(view.members[self.name].incarnation, now)
+        return Beat(
+            self.name,
+            self._me.address,
+            self.terms,
+            self.speaking,
+            view.id,
+            view.table,
+            tuple(counters.get(name, 0) for name in view.members),
+            self.quorum.base,
+            self.ledger.stores,
+            self.ledger.copies,
+            self.stage,
+            urgent,
+            report,
+        )
+
+    def hear(self, beat: Beat, now: float) -> None:
+        self._notice_stall(now)
+        if beat.address == self._me.address or not self._agrees_with(beat):
+            return
+        self.quorum.adopt(beat.base)
+        self.ledger.merge(beat.ledger)
+        if beat.view != self.view.id:
+            self._enter(self.view.merged(beat.table), now)
+        elif beat.table != self.view.table:
+            return
+        if self.stage < Stage.SETTLED:
+            self.ledger.copies = min(self.ledger.copies, beat.copies)
+        self.liveness.hear(beat, self.view, now)
+        self._standing = (Standing.MINORITY, now)
+        self._answer_for_name(beat, now)
+        if beat.urgent or (beat.view != self.view.id and self.speaking):
+            self.owed.add(beat.address)
+        if beat.speaking and _counter(beat) >= _counter(self.beats.get(beat.sender, beat)):
+            self.beats[beat.sender] = beat
+
+    def _agrees_with(self, beat: Beat) -> bool:
+        shared = [] if beat.terms == self.terms else sorted(self.terms.keys() & beat.terms.keys())
+        for key in shared:
+            if self.terms[key] != beat.terms[key]:
+                cause = f"{key} is {self.terms[key]} on {self.name} but {beat.terms[key]} on {beat.sender}"
+                if beat.speaking and not self.speaking:
+                    raise RefusedError(f"{cause}; it must be the same on every node")
+                if not beat.speaking and self.speaking:
+                    self.owed.add(beat.address)
+                self.disagreements[beat.sender] = cause
+                return False
+        self.disagreements.pop(beat.sender, None)
+        return True
+
+    def _answer_for_name(self, beat: Beat, now: float) -> None:
+        """Take this node's name if it is free, and refute what is wrongly said of it."""
+        entry, me = self.view.members.get(self.name), self._me
+        if entry is not None and entry.incarnation and entry.active:
+            if self.speaking and (entry.incarnation, entry.store, entry.address) == (
+                me.incarnation,
+                me.store,
+                me.address,
+            ):
+                return
+            if entry.address != me.address and (entry.store != me.store or self.speaking or self._rival):
+                self._watch_rival(entry, beat, now)
+                return
+        if not (self.speaking and me.state >= State.STOPPED):
+            self._speak(now)
+
+    def _watch_rival(self, entry: Member, beat: Beat, now: float) -> None:
+        """The name is in use at another address: wait for that node to be found dead, or to show that it lives."""
+        self.speaking, self.agreed, self._tenure = False, False, []
+        counter = max((c for m, c in zip(beat.table, beat.counters, strict=False) if m.name == self.name), default=0)
+        since, highest = self._rival or (now, counter)
+        if counter > highest and now - since > self.timeout / 2:
+            raise RefusedError(f"a node named {self.name} is already running at {entry.address}")
+        self._rival = (since, max(counter, highest))
+        if now - since > 2 * self.timeout:
+            self._speak(now)
+
+    def _speak(self, now: float) -> None:
+        """Begin a new incarnation. It owns nothing until every member has synced with it."""
+        entry = self.view.members.get(self.name)
+        self._me = replace(self._me, incarnation=(entry.incarnation if entry else 0) + 1)
+        self.speaking, self._rival, self._tenure = True, None, []
+        self._enter(self.view.merged([self._me]), now)
+
+    def _enter(self, view: View, now: float) -> None:
+        if view is self.view:
+            return
+        for member in view.table:
+            before = self.view.members.get(member.name)
+            if member == before:
+                continue
+            if member.active and (before is None or member.incarnation > before.incarnation):
+                self.liveness.expect(member.name, now)
+            elif member.state == State.STOPPED:
+                self.liveness.dismiss(member.name)
+                self._stopped_at[member.name] = now
+        self.view, self.stage, self.agreed = view, Stage.NEW, False
+        self.ledger.enter(view)
+        self._standing = (Standing.MINORITY, now)
+        if self._tenure and view.placement is not self._tenure[-1]:
+            self._tenure.append(view.placement)
+        mine = view.members.get(self.name)
+        if mine and mine.state == State.LEAVING and mine.incarnation == self._me.incarnation:
+            self._me = replace(self._me, state=State.LEAVING)
+        self.owed |= self.addresses()
+
+    # Time
+
+    def _notice_stall(self, now: float) -> None:
+        if self._stalled(now):
+            self.liveness.wake(now)
+            if self.speaking and self._me.active:
+                self._speak(now)
+        self._ticked = now
+
+    def _stalled(self, now: float) -> bool:
+        return now - self._ticked > self.timeout / 2
+
+    def tick(self, now: float) -> None:
+        self._notice_stall(now)
+        if not self.speaking:
+            if self._may_found and not self._rival and now - self._started >= self.timeout:
+                self._speak(now)
+            return
+        # A node that hears no majority is the likelier one to be cut off, and accuses nobody.
+        if silent := self.silent(now):
+            heard = [name for name in self.view.active if self.liveness.silence(name, now) < self.timeout / 2]
+            if self.quorum.standing(heard, self.view):
+                self._enter(self.view.merged(replace(self.view.members[n], state=State.DEAD) for n in silent), now)
+
+    def silent(self, now: float) -> list[str]:
+        return [name for name in self.view.active if self.liveness.silence(name, now) >= self.timeout]
+
+    # Changes on purpose
+
+    def depart(self, state: State, now: float) -> None:
+        """Say goodbye, as STOPPED or REMOVED. No request may be open."""
+        if self.speaking:
+            self._me, self._tenure = replace(self._me, state=state), []
+            self._enter(self.view.merged([self._me]), now)
+
+    def remove(self, name: str, now: float) -> None:
+        """Ask a live member to leave, or forget one that is not."""
+        member = self.view.members[name]
+        live = member.active and name not in self.silent(now)
+        self._enter(self.view.merged([replace(member, state=State.LEAVING if live else State.REMOVED)]), now)
+
+    # Progress through a view
+
+    def may_sync(self, now: float) -> bool:
+        """This view has a majority, and no absent voter can still believe that it owns a host."""
+        if self.state > State.LEAVING or not self.quorum.standing(self.view.active, self.view):
+            return False
+        absent = self.quorum.names - {*self.view.active, *self.view.removed}
+        return all(self.liveness.silence(name, now) >= self.timeout for name in absent)
+
+    def in_grace(self, now: float) -> bool:
+        """Only nodes that were stopped a short while ago are missing, so their bodies need no new copy yet."""
+        missing = [Ledger.name(key) for key in self.ledger.missing(self.view)]
+        if not missing or len(self.view.up) < max(self.view.replicas, len(self.view.active)):
+            return False
+        return all(
+            name in self.view.members
+            and self.view.members[name].state == State.STOPPED
+            and now - self._stopped_at.get(name, self._started) < GRACE
+            for name in missing
+        )
+
+    def reach(self, stage: Stage, now: float) -> None:
+        """Note this node's progress, and draw what follows from everyone's."""
+        before = self.stage
+        self.stage = max(before, stage)
+        together = self.quorum.standing(self.view.active, self.view) == Standing.MAJORITY
+        if before == Stage.NEW != self.stage and together:
+            self.quorum.promise(self.view)
+        lowest = self.lowest_stage()
+        if lowest >= Stage.SYNCED and not self.agreed:
+            self.agreed, self._tenure = True, [self.view.placement]
+            self.gained_at = now if self.quorum.base.epoch else float("-inf")
+            if together:
+                self.quorum.adopt(Voters(self.view.epoch, self.view.active))
+            self._standing = (Standing.MINORITY, now)
+        if lowest >= Stage.COPIED and self.stage == Stage.COPIED:
+            self.stage = Stage.SETTLED
+            self.ledger.settle(self.view)
+        if self.stage != before:
+            self.owed |= self.addresses()
+
+    def current(self) -> dict[str, Beat]:
+        """The other members' latest beats, where they are of this view."""
+        return {name: beat for name in self.peers if (beat := self.beats.get(name)) and beat.view == self.view.id}
+
+    def lowest_stage(self) -> Stage:
+        beats = self.current()
+        if len(beats) < len(self.peers):
+            return Stage.NEW
+        return min([self.stage, *(beat.stage for beat in beats.values())])
+
+    def mark(self) -> int:
+        """Begin a wave: see `answered`."""
+        return self.liveness.counters[self.name] + 1
+
+    def answered(self, mark: int) -> bool:
+        """Every member's latest beat is of this view, and was made after `mark` was taken."""
+        beats = self.current()
+        return len(beats) == len(self.peers) and all(_counter(beat, self.name) >= mark for beat in beats.values())
+
+    # Ownership
+
+    def owns(self, position: int) -> bool:
+        """The position is this node's, and has been since the members last agreed."""
+        for placement in self._tenure:
+            if placement.holders(position)[0] != self.name:
+                return False
+        return bool(self._tenure)
+
+    @property
+    def trusted(self) -> bool:
+        """The members have agreed on a view since this node last started, stalled or was taken for dead."""
+        return bool(self._tenure)
+
+    def standing(self, now: float) -> Standing:
+        """Whether enough peers have heard this node lately for it to fetch."""
+        if self._stalled(now):
+            return Standing.MINORITY
+        if now >= self._standing[1]:
+            standing = self.quorum.standing(self.liveness.backers(now), self.view)
+            self._standing = (standing, self.liveness.next_lapse(now))
+        return self._standing[0]
+
+    def lost(self) -> list[str]:
+        """The missing stores' nodes, if they are more than the copies cover."""
+        missing = self.ledger.missing(self.view)
+        return [Ledger.name(key) for key in missing] if len(missing) >= self.ledger.copies else []
+
+
+def _counter(beat: Beat, name: str | None = None) -> int:
+    """The counter that a beat gives for a member: by default, its sender."""
+    name = name or beat.sender
+    for member, counter in zip(beat.table, beat.counters, strict=False):
+        if member.name == name:
+            return counter
+    return 0

@@ -1,0 +1,76 @@
+"""Which nodes hold each position of the ring."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from uhashring import HashRing
+
+SIZE = 2**32
+
+
+def position(key: str | int) -> int:
+    """Where a key falls in 0..2^32. A position stands for itself."""
+    if isinstance(key, int):
+        return key
+    return int.from_bytes(blake2b(key.encode(), digest_size=4).digest())
+
+
+class Seat(NamedTuple):
+    name: str
+    zone: str = ""
+    weight: float = 1.0
+
+
+class Placement:
+    """The first node clockwise from a position owns it; the owner and the next distinct nodes hold it."""
+
+    def __init__(self, seats: tuple[Seat, ...], replicas: int, virtual_nodes: int) -> None:
+        # Colliding points go to the node that was added last, so every node must add them in one order.
+        points = {seat.name: {"vnodes": max(1, round(virtual_nodes * seat.weight))} for seat in sorted(seats)}
+        self._ring = HashRing(points, hash_fn=position)
+        self._points: list[int] = [point for point, _ in self._ring.get_points()]
+        self._zones = {seat.name: seat.zone for seat in seats}
+        self._zoned = replicas > 1 and len(set(self._zones.values())) > 1
+        self._replicas = replicas
+        self._holders: dict[int, tuple[str, ...]] = {}
+
+    def clockwise(self, position: int, count: int | None = None) -> list[str]:
+        """The owner, then its successors."""
+        return [node["nodename"] for node in self._ring.range(position, count)]
+
+    def holders(self, position: int) -> tuple[str, ...]:
+        """The owner first. If all would share a zone, the last gives way to the nearest node of another."""
+        arc = bisect(self._points, position)
+        if (known := self._holders.get(arc)) is None:
+            names = self.clockwise(position, self._replicas)
+            home = self._zones[names[0]]
+            if self._zoned and all(self._zones[name] == home for name in names):
+                names[-1] = next(name for name in self.clockwise(position) if self._zones[name] != home)
+            known = self._holders[arc] = tuple(names)
+        return known
+
+    def owner(self, position: int) -> str:
+        return self.holders(position)[0]
+
+    def ranges(self, name: str) -> Iterator[tuple[int, int]]:
+        """The positions that a node owns, as ascending half-open ranges."""
+        points = self._ring.get_points()
+        start, begun = 0, None
+        for end, owner in [*points, (SIZE, points[0][1])]:
+            if owner == name and begun is None:
+                begun = start
+            elif owner != name and begun is not None:
+                yield begun, start
+                begun = None
+            start = end
+        if begun is not None:
+            yield begun, SIZE
+
+    def share(self, name: str) -> float:
+        return sum(end - start for start, end in self.ranges(name)) / SIZE
+
+
+place = lru_cache(maxsize=32)(Placement)
