@@ -1,0 +1,16 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.command")
+
+from tests import command  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test works in its own folder, sees none of the user's state, and leaves no command running."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"{tmp_path.name}.state"))
+    monkeypatch.delenv("RINGCRAWL_SECRET", raising=False)
+    yield
+    while command.started:
+        command.started.pop().discard()
