@@ -183,8 +183,7 @@ class Core:
             if entry.state in WORK:
                 self.frontier.notice(entry.record.site, entry.state, 0)
         self.expander.expand()
-        # With fewer members than the ledger counts on, an acknowledgement would promise more copies than there are.
-        if membership.stage >= Stage.SYNCED and len(membership.view.active) >= membership.ledger.copies:
+        if membership.copies_as_promised:
             self.expander.record()
 
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)

@@ -96,7 +96,7 @@ class Service:
             membership.view.table,
             membership.silent(now),
             membership.ledger.missing(membership.view),
-            membership.ledger.copies,
+            membership.ledger.copies(membership.view),
             cluster.replicas,
             cluster.virtual_nodes,
             cluster.key,

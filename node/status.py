@@ -29,7 +29,7 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
         core.rules.paused,
         fresh and core.ending.ended and core.rules.scope.seeded(),
         waiting(core, now),
-        incomplete(lost, membership.ledger.copies) if lost else None,
+        incomplete(lost, membership.ledger.copies(view)) if lost else None,
     )
 
 

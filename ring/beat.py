@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from ring.ledger import Account
 from ring.view import Count, Member, Name
 
 
@@ -51,8 +52,7 @@ class Beat(Struct, frozen=True, array_like=True, tag="beat"):
     table: tuple[Member, ...]
     counters: tuple[Count, ...]  # the latest heartbeat counter known of each member, in the table's order
     base: Voters
-    ledger: dict[Name, Count]
-    copies: Count
+    ledger: dict[Name, Account]
     stage: Stage
     urgent: bool  # asks for a beat in return
     report: Report

@@ -1,11 +1,26 @@
 """Whether more stores are gone than the copies cover."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
-from ring.view import Member, State, View
+from ring.view import Count, Member, State, View
 
 
-def _entry(member: Member) -> str:
+class Account(Struct, frozen=True, array_like=True):
+    """What is known of one store."""
+
+    incarnation: Count  # the latest in which it was in the ring
+    covered: bool  # since then, all that it held has been copied elsewhere
+    epoch: Count  # of the last view that it settled in,
+    copies: Count  # and how many stores each of its records was then on
+
+    def merged(self, other: "Account") -> "Account":
+        epoch, fewest = max((self.epoch, -self.copies), (other.epoch, -other.copies))
+        return Account(*max((self.incarnation, self.covered), (other.incarnation, other.covered)), epoch, -fewest)
+
+
+def _key(member: Member) -> str:
     return f"{member.name} {member.store}"
 
 
@@ -15,34 +30,47 @@ def incomplete(names: list[str], copies: int) -> str:
 
 
 class Ledger(Struct, array_like=True):
-    copies: int  # how many stores every record is known to be on
-    # Each store that has been in the ring, with twice its incarnation, plus one once all
-    # that it held has been copied elsewhere. Entries merge by maximum.
-    stores: dict[str, int] = {}
-
-    def merge(self, stores: dict[str, int]) -> None:
-        if stores != self.stores:
-            self.stores = self.stores | {key: mark for key, mark in stores.items() if mark > self.stores.get(key, 0)}
-
-    def enter(self, view: View) -> None:
-        self.merge({_entry(m): 2 * m.incarnation for m in view.table if m.active and m.incarnation})
-
-    def missing(self, view: View) -> list[str]:
-        """The stores that are out of the ring and have not been made up for, each as its node's name and its id."""
-        present = {_entry(member) for member in view.table if member.active}
-        return [key for key, mark in self.stores.items() if not mark & 1 and key not in present]
+    stores: dict[str, Account] = {}  # every store that has been in the ring, by its node's name and its id
 
     @staticmethod
     def name(key: str) -> str:
         return key.rpartition(" ")[0]
 
+    def merge(self, stores: dict[str, Account]) -> None:
+        if stores != self.stores:
+            own = self.stores
+            self.stores = own | {key: account.merged(own.get(key, account)) for key, account in stores.items()}
+
+    def enter(self, view: View) -> None:
+        members = (member for member in view.table if member.active and member.incarnation)
+        self.merge({_key(member): Account(member.incarnation, False, 0, view.replicas) for member in members})
+
+    def missing(self, view: View) -> list[str]:
+        """The stores that are out of the ring and have not been made up for."""
+        present = {_key(member) for member in view.table if member.active}
+        return [key for key, account in self.stores.items() if not account.covered and key not in present]
+
+    def _fewest(self, keys: Iterable[str], view: View) -> int:
+        return min((self.stores[key].copies for key in keys if key in self.stores), default=view.replicas)
+
+    def copies(self, view: View) -> int:
+        """How many stores may have to be missing for a record to be: so, one more than can be spared."""
+        return self._fewest([*self.missing(view), *(_key(member) for member in view.table if member.active)], view)
+
+    def promised(self, member: Member, view: View) -> int:
+        """How many copies the others believe each of this member's records to have."""
+        return self._fewest([_key(member)], view)
+
+    def lost(self, view: View) -> list[str]:
+        """The missing stores, if they may have held every copy of something."""
+        missing = self.missing(view)
+        return missing if len(missing) >= self._fewest(missing, view) else []
+
     def settle(self, view: View) -> None:
         """Every member has copied everything to its holders in `view`."""
-        copies, missing = min(view.replicas, len(view.up or view.active)), self.missing(view)
-        if view.up:
-            self.merge({_entry(m): 2 * m.incarnation + 1 for m in view.table if m.state == State.LEAVING})
-        if len(missing) < self.copies:
-            self.merge({key: self.stores[key] + 1 for key in missing})
-            self.copies = copies
-        else:
-            self.copies = min(self.copies, copies)
+        copies = min(view.replicas, len(view.up or view.active))
+        if not self.lost(view):
+            self.merge({k: Account(self.stores[k].incarnation, True, 0, view.replicas) for k in self.missing(view)})
+        for member in map(view.members.__getitem__, view.active):
+            handed_over = member.state == State.LEAVING and bool(view.up)
+            self.merge({_key(member): Account(member.incarnation, handed_over, view.epoch, copies)})

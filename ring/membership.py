@@ -44,7 +44,7 @@ class Membership:
         self._me = me
         self.contacts = {member.address for member in listed}  # tried as well, until the members agree
         self._may_found = saved is not None or any(member.name == me.name for member in listed)
-        saved = saved or Saved(tuple(listed), Quorum(Voters(0, tuple(m.name for m in listed))), Ledger(replicas))
+        saved = saved or Saved(tuple(listed), Quorum(Voters(0, tuple(m.name for m in listed))), Ledger())
         self.view = View(saved.table, replicas, virtual_nodes)
         self.quorum, self.ledger = saved.quorum, saved.ledger
         self.liveness = Liveness(me.name, timeout, now)
@@ -97,7 +97,6 @@ class Membership:
             tuple(counters.get(name, 0) for name in view.members),
             self.quorum.base,
             self.ledger.stores,
-            self.ledger.copies,
             self.stage,
             urgent,
             report,
@@ -113,8 +112,6 @@ class Membership:
             self._enter(self.view.merged(beat.table), now)
         elif beat.table != self.view.table:
             return
-        if self.stage < Stage.SETTLED:
-            self.ledger.copies = min(self.ledger.copies, beat.copies)
         self.liveness.hear(beat, self.view, now)
         self._standing = (Standing.MINORITY, now)
         self._answer_for_name(beat, now)
@@ -319,8 +316,13 @@ class Membership:
 
     def lost(self) -> list[str]:
         """The missing stores' nodes, if they are more than the copies cover."""
-        missing = self.ledger.missing(self.view)
-        return [Ledger.name(key) for key in missing] if len(missing) >= self.ledger.copies else []
+        return [Ledger.name(key) for key in self.ledger.lost(self.view)]
+
+    @property
+    def copies_as_promised(self) -> bool:
+        """What the holders acknowledge in this view has as many copies as the ledger says this node's records have."""
+        view = self.view
+        return self.stage >= Stage.SYNCED and len(view.up or view.active) >= self.ledger.promised(self._me, view)
 
 
 def _counter(beat: Beat, name: str | None = None) -> int:

@@ -77,7 +77,9 @@ class Outbox:
             if peers:
                 continue
             self._forget(key)
-            if not self.holds(self._name, key[0]) and (entry := self._store.get(*key)):
+            # A node that is leaving deletes nothing: those that stay may be too few for every copy.
+            staying = self._name in self.view.up
+            if staying and not self.holds(self._name, key[0]) and (entry := self._store.get(*key)):
                 if entry.body_version:
                     self._untidy = EVERYWHERE
                 else:

@@ -1,0 +1,121 @@
+"""One virtual machine: what `node.peer` does with sockets and a clock, done with events."""
+
+from node.core import STEP, Core
+from node.frontier.results import Answer
+from node.service import Service
+from node.store.records import Store
+from node.store.schema import connect
+from ring.quorum import Standing
+from ring.view import Member, State
+
+from .web import Request
+
+
+class Machine:
+    def __init__(self, world, name, zone, weight):
+        self.world, self.name, self.zone, self.weight = world, name, zone, weight
+        self.core = None
+        self.frozen = None  # while frozen, what has arrived meanwhile
+        self.wipe()
+
+    def wipe(self):
+        self.db, self.store_id = connect(None), f"{self.world.rng.getrandbits(32):x}"
+
+    def start(self):
+        world = self.world
+        me = Member(self.name, 0, State.UP, self.store_id, self.name, self.zone, self.weight)
+        self.core = Core(Store(self.db), me, world.listed, world.cluster, world.now)
+        self.core.membership.contacts.update(world.machines)
+        self.core.propose(world.settings)
+        self.service = Service(self.core, lambda: None)
+        self._open, self._alarm = {}, None
+        self._turn()
+
+    def crash(self):
+        for request in self._open.values():
+            request.end = min(request.end, self.world.now)
+        self.db.rollback()
+        self.core = self.frozen = None
+
+    def terminate(self):
+        """As on SIGTERM, except that nothing is given time to finish."""
+        self._abort()
+        self.core.membership.depart(State.STOPPED, self.world.now)
+        self._step()
+        self.core.commit(self.world.now)
+        self.crash()
+
+    def freeze(self):
+        self.frozen = []
+        # A frozen process cannot close its connections; what the server goes on doing is not held against it.
+        for request in self._open.values():
+            request.end = min(request.end, self.world.now)
+
+    def thaw(self):
+        backlog, self.frozen = self.frozen or [], None
+        for event in backlog:
+            self.handle(*event)
+
+    def handle(self, core, action, *arguments):
+        """An event for the process that `core` stands for, which may have ended since."""
+        if core is None or core is not self.core:
+            return
+        if self.frozen is not None:
+            self.frozen.append((core, action, *arguments))
+            return
+        action(*arguments)
+        self._turn()
+
+    def receive(self, message):
+        self.handle(self.core, lambda: self.core.receive(message, self.world.now))
+
+    def ask(self, request, respond):
+        self.handle(self.core, lambda: self.service.handle(request, respond, self.world.now))
+
+    def _step(self):
+        for address, message in self.core.step(self.world.now):
+            self.world.send(self.name, address, message)
+        self.service.poll(self.world.now)
+
+    def _turn(self):
+        core, world, now = self.core, self.world, self.world.now
+        if now >= core.due:
+            self._step()
+            if core.membership.state == State.REMOVED:
+                world.note(f"{self.name} has left")
+                self.crash()
+                del world.machines[self.name]
+                return
+        if self._open and core.must_abort(now):
+            self._abort()
+        alone = core.membership.standing(now) == Standing.ALONE
+        world.split |= alone
+        while job := core.take(now, now):
+            request = Request(job.url, self.name, now, now + world.latency(), alone, world.split)
+            world.web.log.append(request)
+            self._open[job] = request
+            world.at(request.end, self.handle, core, self._answer, job)
+        due = min(core.due, now + 4 * STEP) if self.service.busy else core.due
+        core.due = due
+        if core.fetching(now):
+            due = max(now, min(due, core.frontier.schedule.next_at))
+        if self._alarm is None or due < self._alarm:
+            self._alarm = due
+            world.at(due, self._ring, core, due)
+
+    def _ring(self, core, due):
+        if core is self.core and due == self._alarm:
+            self._alarm = None
+            self.handle(core, lambda: None)
+
+    def _answer(self, job):
+        if request := self._open.pop(job, None):
+            response, parsed = self.world.web.answer(job.url)
+            request.answered = parsed is not None
+            self.core.finish(job, Answer(response, parsed, self.world.now, self.world.now), self.world.now)
+
+    def _abort(self):
+        for job, request in self._open.items():
+            request.end = min(request.end, self.world.now)
+            self.core.finish(job, None, self.world.now)
+        self._open = {}

@@ -1,0 +1,82 @@
+"""The ring with one of its rules switched off. The simulator must notice each."""
+
+from unittest.mock import patch
+
+from node.core import Core
+from node.sync import stream
+from node.sync.expander import Expander
+from node.sync.outbox import Outbox
+from protocol.messages import Batch
+from protocol.records import Page
+
+
+def acknowledgements_outlive_their_view():
+    """Rule: an acknowledgement counts for one view only."""
+    receive, batches = Core.receive, Outbox.batches
+
+    def accept_any(self, message, now):
+        if isinstance(message, Batch) and message.sender in self.membership.view.members:
+            self._accept(message)
+            self.poke()
+        else:
+            receive(self, message, now)
+
+    def send_to_all(self, ready, now, **passes):
+        return batches(self, list(self.streams), now, **passes)
+
+    return [patch.object(Core, "receive", accept_any), patch.object(Outbox, "batches", send_to_all)]
+
+
+def acknowledgements_precede_the_commit():
+    """Rule: an acknowledgement follows a durable commit."""
+    commit = Core.commit
+
+    def lazily(self, now):
+        if now >= self._committed + 1 or not self.membership.agreed:
+            commit(self, now)
+
+    return [patch.object(Core, "commit", lazily)]
+
+
+def links_go_to_the_owner_alone():
+    """Rule: a link goes to all its holders."""
+    add = Outbox.add
+
+    def to_owner(self, record):
+        if isinstance(record, Page) and record.result is None:
+            with patch.object(self, "holders", lambda site: Outbox.holders(self, site)[:1]):
+                return add(self, record)
+        return add(self, record)
+
+    return [patch.object(Outbox, "add", to_owner)]
+
+
+def pages_count_as_expanded_at_once():
+    """Rule: a page is recorded as expanded only when its links are acknowledged."""
+    record = Expander.record
+
+    def early(self):
+        # The result itself still has to be copied first, so that only the links are at risk.
+        for _, page in self._done:
+            if (page.site, page.key) not in self._outbox._waiting:
+                self._put(page)
+        record(self)
+
+    return [patch.object(Expander, "record", early)]
+
+
+def done_travels_without_the_body():
+    """Rule: a result first travels together with its body."""
+    return [patch.object(stream, "needs_body", lambda record: False)]
+
+
+MUTANTS = {
+    mutant.__name__: mutant
+    for mutant in (
+        acknowledgements_outlive_their_view,
+        acknowledgements_precede_the_commit,
+        links_go_to_the_owner_alone,
+        pages_count_as_expanded_at_once,
+        done_travels_without_the_body,
+    )
+}

@@ -1,0 +1,302 @@
+"""One crawl under random faults, and what must be true of it."""
+
+import json
+import random
+from collections import Counter
+
+from node.export.pages import Pages
+from node.packing import unpack
+from node.settings import ClusterSettings, CrawlSettings
+from node.sites import site_of
+from protocol import messages
+from protocol.records import SITE_BITS
+from ring.beat import Stage
+from ring.view import State
+
+from .web import Web
+from .world import World
+
+TIMEOUT, DELAY = 3.0, 0.3
+PATIENCE = 150  # seconds from the last fault to the end
+SIZES = [2] * 8 + [3] * 14 + [4] * 9 + [5] * 6 + [6, 6, 7, 7, 8, 9, 10, 11, 12]
+GENTLE = ["join", "leave"]
+ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "one_way", "isolate", "blackout", "storm", *["lose"] * 4]
+
+
+class BrokenPromiseError(AssertionError):
+    def __init__(self, kind, detail):
+        super().__init__(f"{kind}: {detail}")
+        self.kind = kind
+
+
+def expect(holds, kind, detail):
+    if not holds:
+        raise BrokenPromiseError(kind, detail)
+
+
+class Scenario:
+    """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover."""
+
+    def __init__(self, seed, size=None, trace=False):
+        self.rng = rng = random.Random(seed)
+        self.size = size or rng.choice(SIZES)
+        self.mood = rng.choice(["gentle", "reckless", *["rough"] * 6])
+        replicas = 3 if self.size > 3 and rng.random() < 0.3 else 2
+        cluster = ClusterSettings(replicas=replicas, failure_timeout=TIMEOUT, virtual_nodes=rng.choice([1, 4, 16]))
+        self.web = Web(rng, hosts=rng.randint(4, 8) + self.size, pages=rng.randint(30, 60) + 2 * self.size)
+        depth = rng.choice([None, None, None, rng.randint(4, 9)])
+        self.depths = self.web.depths(depth)
+        budget = rng.randint(1, len(self.depths)) if self.mood == "gentle" and rng.random() < 0.6 else None
+        settings = CrawlSettings(scope="any", delay=DELAY, max_depth=depth, max_pages=budget, sitemaps=False, retries=9)
+        self.world = world = World(rng, self.web, cluster, settings, trace)
+        world.lag, world.encoded = rng.choice([0.001, 0.01, 0.05]), rng.random() < 0.05
+        if self.mood != "gentle":
+            world.loss, world.repeats = rng.choice([0, 0, 0.02, 0.1]), rng.choice([0, 0.02])
+        self.seeded = self.ended = False
+        self.spare = 0  # disks that may be lost before `status` next reports full copies
+        self.covered = True  # no more were lost than that
+        self.lost_at = -1.0
+        self.gone = []  # machines that will never return
+        self.leaving = []
+        self.faults = Counter()
+
+    def run(self):
+        world, rng = self.world, self.rng
+        world.note(f"{self.mood}, {self.size} nodes, {world.cluster}, loss {world.loss}, lag {world.lag}")
+        for machine in [world.add_machine(listed=True) for _ in range(self.size)]:
+            world.at(rng.uniform(0, 0.5), machine.start)
+        self._watch(rng.uniform(1.5, 3))
+        for _ in range(rng.randint(1, 5)):
+            fault = rng.choice(GENTLE if self.mood == "gentle" else ROUGH)
+            if machines := world.running():
+                getattr(self, fault)(rng.choice(machines))
+            # Often the next fault comes in the middle of the handover that this one caused.
+            self._watch(rng.choice([rng.uniform(0, 0.4), rng.uniform(0, 2), TIMEOUT + rng.uniform(0, 1)]))
+        self.ended = False
+        deadline = world.now + PATIENCE
+        while not (self.ended and self._whole() and not self.leaving):
+            expect(world.now < deadline, "no end", self._describe())
+            self._watch(0.5)
+            if world.now > deadline - PATIENCE + 3 * TIMEOUT:
+                self.leaving += [name for name in self.gone if name not in self.leaving]
+                self.gone = []
+        self._judge()
+        return self
+
+    # The operator: seeds until that is confirmed, removes nodes, and watches `status`
+
+    def _watch(self, seconds):
+        world = self.world
+        while seconds > 0:
+            world.run(min(seconds, 0.5))
+            seconds -= 0.5
+            if self._whole():
+                world.split = False
+            if any(
+                len(m.core.membership.view.up) < world.cluster.replicas
+                for m in world.running()
+                if m.core.membership.stage
+            ):
+                self.spare = 0
+            if not (machines := world.running()):
+                continue
+            machine = self.rng.choice(machines)
+            if not self.seeded:
+                machine.ask(messages.AddSeeds([(self.web.urls[0], False)]), self._on_seeded)
+            elif not machine.service.busy:
+                machine.ask(messages.AskStatus(), lambda status, asked=world.now: self._on_status(status, asked))
+            for name in self.leaving[:1]:
+                machine.ask(messages.Remove(name), lambda reply, name=name: self._on_removed(reply, name))
+
+    def _on_seeded(self, reply):
+        self.seeded |= isinstance(reply, messages.Done)
+
+    def _on_removed(self, reply, name):
+        over = (
+            isinstance(reply, messages.Done)
+            and reply.count
+            or isinstance(reply, messages.Refusal)
+            and not reply.passing
+        )
+        if over and name in self.leaving:
+            self.leaving.remove(name)
+            self.world.note(f"remove {name}: {reply}")
+
+    def _on_status(self, status, asked):
+        if not isinstance(status, messages.Status):
+            return
+        if status.replicated and asked > self.lost_at and not self.world.split:
+            self.spare = min(self.world.cluster.replicas, sum(node.state == "up" for node in status.nodes)) - 1
+        if not self.covered and any("no seeds" in reason for reason in status.waiting):
+            self.seeded = False
+        self.ended = status.ended
+        if status.ended and self.covered and not status.incomplete:
+            answered = {request.url for request in self.web.log if request.answered}
+            due = self.world.settings.max_pages or len(self.depths)
+            expect(len(answered) >= due, "early end", f"after {len(answered)} of {due} pages")
+
+    def _whole(self):
+        machines = list(self.world.machines.values())
+        if not all(machine.core and machine.frozen is None for machine in machines):
+            return False
+        members = [machine.core.membership for machine in machines]
+        names = tuple(sorted(self.world.machines))
+        return all(
+            m.view.id == members[0].view.id and m.view.active == names and m.stage >= Stage.SYNCED and m.agreed
+            for m in members
+        )
+
+    def _describe(self):
+        members = (machine.core.membership for machine in self.world.running())
+        return [(m.name, m.view.id[:4], m.view.active, m.stage.name, m.quorum) for m in members]
+
+    # Faults. Each undoes itself in time, except for a lost disk.
+
+    def _note(self, fault, detail):
+        self.faults[fault] += 1
+        self.world.note(f"{fault} {detail}")
+
+    def _later(self, action):
+        self.world.at(
+            self.world.now + self.rng.choice([self.rng.uniform(0, 1), self.rng.uniform(1, 3 * TIMEOUT)]), action
+        )
+
+    def _revive(self, machine):
+        if machine.core is None and machine.name in self.world.machines:
+            self.world.note(f"start {machine.name}")
+            machine.start()
+
+    def join(self, _):
+        machine = self.world.add_machine()
+        self._note("join", machine.name)
+        machine.start()
+
+    def leave(self, machine):
+        if len(self.world.machines) - len(self.leaving) > 1 and machine.name not in self.leaving:
+            self._note("leave", machine.name)
+            self.leaving.append(machine.name)
+            self._watch(0.01)
+
+    def crash(self, machine):
+        self._note("crash", machine.name)
+        machine.crash()
+        self._later(lambda: self._revive(machine))
+
+    def terminate(self, machine):
+        self._note("terminate", machine.name)
+        machine.terminate()
+        self._later(lambda: self._revive(machine))
+
+    def blackout(self, _):
+        for machine in self.world.running():
+            self.crash(machine)
+
+    def lose(self, machine):
+        """A machine dies with its disk, and may come back with an empty one."""
+        world = self.world
+        if len(world.machines) < 2 or not (self.spare or self.mood == "reckless") or not self.seeded:
+            return
+        self.covered &= self.spare > 0
+        self.spare, self.lost_at = max(0, self.spare - 1), world.now
+        self._note("lose", machine.name)
+        machine.crash()
+        machine.wipe()
+        if self.rng.random() < 0.5 or len(world.machines) - len(self.leaving) < 2:
+            self._later(lambda: self._revive(machine))
+        else:
+            del world.machines[machine.name]
+            self.gone.append(machine.name)
+        if self.spare and (others := world.running()):
+            self.lose(self.rng.choice(others))
+
+    def freeze(self, machine):
+        self._note("freeze", machine.name)
+        machine.freeze()
+        self._later(machine.thaw)
+
+    def _cut(self, fault, links):
+        self._note(fault, sorted(links) if len(links) < 12 else f"{len(links)} links")
+        self.world.cut |= links
+        self._later(lambda: self.world.cut.difference_update(links))
+
+    def _sides(self):
+        names = list(self.world.machines)
+        side = self.rng.sample(names, self.rng.randint(1, max(1, len(names) - 1)))
+        return {(a, b) for a in side for b in names if b not in side}
+
+    def partition(self, _):
+        links = self._sides()
+        self._cut("partition", links | {(b, a) for a, b in links})
+
+    def one_way(self, _):
+        self._cut("one_way", self._sides())
+
+    def isolate(self, machine):
+        """Some of one machine's links break, in either direction."""
+        links = [link for other in self.world.machines for link in [(machine.name, other), (other, machine.name)]]
+        self._cut("isolate", {link for link in links if self.rng.random() < 0.6})
+
+    def storm(self, _):
+        world, calm = self.world, (self.world.loss, self.world.lag)
+        if world.lag < 0.5:
+            self._note("storm", "")
+            world.loss, world.lag = 0.4, 0.5
+            self._later(lambda: vars(world).update(loss=calm[0], lag=calm[1]))
+
+    # The verdict
+
+    def _judge(self):
+        world, web = self.world, self.web
+        early = list(web.too_early(DELAY))
+        expect(not early, "too early", early[:1])
+        pages = Pages(self)
+        found = {item.page.key: item for item in pages.all(False)}
+        whole = {
+            url for url, item in found.items() if item.content and json.loads(unpack(item.content))["title"] == url
+        }
+        self.flagged = bool(pages.shortfall)
+        if world.settings.max_pages:
+            asked = {request.url for request in web.log} & web.links.keys()
+            expect(
+                len(asked) == len(whole) == world.settings.max_pages, "budget", f"{len(asked)} asked, {len(whole)} kept"
+            )
+        else:
+            lost = sorted(self.depths.keys() - whole)
+            expect(
+                not lost or (self.flagged and not self.covered),
+                "lost",
+                f"{len(lost)} pages, {lost[:3]}, {pages.shortfall}",
+            )
+            wrong = [url for url, item in found.items() if item.page.depth != self.depths.get(url)]
+            expect(not wrong or self.flagged, "depth", wrong[:3])
+        expect(not (self.flagged and self.covered), "false alarm", pages.shortfall)
+        if self.mood == "gentle":
+            again = Counter(request.url for request in web.log if request.answered).most_common(1)
+            expect(again[0][1] == 1, "refetched", again)
+        if not self.flagged:
+            self._judge_copies(whole)
+
+    def _judge_copies(self, urls):
+        for _ in range(2 * PATIENCE):
+            if self._whole() and all(m.core.membership.stage == Stage.SETTLED for m in self.world.running()):
+                break
+            self.world.run(0.5)
+        for url in sorted(urls):
+            site = site_of(url, "host")
+            for name in self.world.running()[0].core.membership.view.placement.holders(site >> SITE_BITS):
+                entry = self.world.machines[name].core.store.get(site, url)
+                expect(entry and entry.body_version, "copies", f"{name} lacks {url}")
+
+    # How an export reads the ring
+
+    def _ask(self, machine, request):
+        replies = []
+        machine.service.handle(request, replies.append, self.world.now)
+        return replies[0]
+
+    def info(self):
+        return self._ask(self.world.running()[0], messages.AskRing())
+
+    def sources(self, info):
+        up = (self.world.machines[member.name] for member in info.table if member.state <= State.LEAVING)
+        return {machine.name: lambda request, machine=machine: self._ask(machine, request) for machine in up}
