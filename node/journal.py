@@ -11,7 +11,7 @@ from ring.view import State, View
 
 log = logging.getLogger("ringcrawl")
 
-NO_ANSWER = "Check that it runs, that a firewall lets its port through, and that the secret and version are the same."
+_NO_ANSWER = "no peer answers. Check that one runs, that no firewall blocks its port, and that the secret is the same"
 _PROGRESS = 60.0  # seconds between lines
 _PATIENCE = 10.0
 
@@ -38,8 +38,8 @@ class Journal:
                 if (value := getattr(core.rules.settings, name)) != getattr(file, name):
                     log.warning("using the ring's %s = %r, not this file's; `ringcrawl set` changes it", name, value)
         lines = waiting(core, now) if membership.speaking and now > self._started + 2 else []
-        if not (membership.beats or membership.agreed) and now > self._started + _PATIENCE:
-            lines.append(f"no peer answers. {NO_ANSWER}")
+        if not (membership.beats or membership.agreed) and now > self._started + min(_PATIENCE, membership.timeout):
+            lines.append(_NO_ANSWER)
         if core.ending.ended and core.rules.scope.seeded():
             lines.append("the crawl has ended")
         for line in lines:

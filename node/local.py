@@ -5,13 +5,10 @@ import json
 import os
 import secrets
 import shutil
-import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +19,7 @@ from node.errors import RingcrawlError
 from node.export import jsonl
 from node.export.pages import Pages
 from node.launch import Launch
+from node.process import STOPPING, NodeProcess
 from node.remote import Remote
 from node.seeds import parse_seed
 from node.settings import Config, Peer
@@ -30,8 +28,7 @@ from node.store.folder import in_use, lock
 from protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
-_LOG = "node.log"
-_STOPPING = 10.0  # seconds
+_NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
 
 
 def cores() -> int:
@@ -45,6 +42,12 @@ def read_ring(folder: Path) -> Config | None:
         return None
     except (OSError, msgspec.MsgspecError) as error:
         raise RingcrawlError(f"cannot read {folder / RING_FILE}: {error}") from None
+
+
+class NoNodesError(RingcrawlError):
+    def __init__(self, on_purpose: bool) -> None:
+        super().__init__("the ring was stopped" if on_purpose else "every node has been killed")
+        self.on_purpose = on_purpose
 
 
 class LocalRing:
@@ -64,7 +67,8 @@ class LocalRing:
         self._cluster = cluster_settings(cluster or {}, "LocalRing")
         self._peers: dict[str, Peer] = {}
         self._founders: list[str] = []
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._processes: dict[str, NodeProcess] = {}
+        self._remote: Remote | None = None
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -75,12 +79,20 @@ class LocalRing:
         self.stop()
 
     @property
+    def remote(self) -> Remote:
+        if self._remote is None:
+            raise RingcrawlError(_NOT_RUNNING)
+        return self._remote
+
+    @property
     def pids(self) -> dict[str, int]:
         """The process ids of the nodes that are running, by name."""
-        return {name: process.pid for name, process in self._processes.items() if process.poll() is None}
+        return {name: process.pid for name, process in self._processes.items() if process.code is None}
 
     def start(self) -> None:
         """Start the nodes, and return when they have formed a ring and hold the seeds."""
+        if self._remote:
+            raise RingcrawlError("the ring is running already")
         try:
             self._start()
         except BaseException:
@@ -97,14 +109,15 @@ class LocalRing:
         self._founders = [f"n{number}" for number in range(1, self._size + 1)]
         spare = [folder.name for folder in folders if folder.name not in self._founders]
         # The nodes of a ring that was killed may still be stopping.
-        self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", _STOPPING)
+        self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", STOPPING)
+        self._peers = {}
         with ExitStack() as sockets:
             listeners = {name: sockets.enter_context(self._listen(name)) for name in (*self._founders, *spare)}
             self._write_ring()
             for name, listener in listeners.items():
                 self._spawn(name, listener, rerun=True, leaving=name in spare)
         addresses = [self._peers[name].address for name in self._founders]
-        self.remote = self._exits.enter_context(Remote(addresses, secret, check=self._check))
+        self._remote = self._exits.enter_context(Remote(addresses, secret, check=self._check))
         self._until(lambda: self._are_up(self._founders), "the nodes to form a ring")
         for member in self.remote.info().table:
             if member.name not in self._founders:
@@ -113,16 +126,12 @@ class LocalRing:
 
     def stop(self) -> None:
         """Stop every node. The data is kept."""
-        processes, self._processes = list(self._processes.values()), {}
+        processes, self._processes, self._remote = list(self._processes.values()), {}, None
         for process in processes:
-            _hang_up(process)
-        deadline = time.monotonic() + _STOPPING
+            process.hang_up()
+        deadline = time.monotonic() + STOPPING
         for process in processes:
-            try:
-                process.wait(max(0.0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+            process.reap(deadline - time.monotonic())
         self._exits.close()
 
     # The crawl
@@ -160,7 +169,7 @@ class LocalRing:
         """Start one more node, and return its name when it has joined."""
         taken = {member.name for member in self.remote.info().table}
         name = next(name for number in range(1, len(taken) + 2) if (name := f"n{number}") not in taken)
-        self.restart(name)
+        self._join(name)
         return name
 
     def remove(self, name: str) -> None:
@@ -168,27 +177,41 @@ class LocalRing:
         for _ in self.remote.remove(name):
             pass
         if process := self._processes.pop(name, None):
-            _hang_up(process)
-            process.wait()
+            process.hang_up()
+            process.reap()
         self._peers.pop(name, None)
         self._write_ring()
         shutil.rmtree(self.data / name, ignore_errors=True)
 
     def kill(self, name: str, *, wipe: bool = False) -> None:
         """End a node as a power cut would; with `wipe`, its disk is lost too."""
-        process = self._processes.pop(name)
-        process.kill()
-        process.wait()
-        _hang_up(process)
+        self._require(name)
+        if process := self._processes.pop(name, None):
+            process.reap(0)
         if wipe:
-            shutil.rmtree(self.data / name)
+            shutil.rmtree(self.data / name, ignore_errors=True)
+
+    def killed(self) -> list[str]:
+        """The nodes that a signal from elsewhere has ended."""
+        return [name for name, process in self._processes.items() if (process.code or 0) < 0]
 
     def restart(self, name: str) -> None:
         """Start a node again, after stopping it with SIGTERM if it runs. Returns when it is back in the ring."""
+        self._require(name)
         if process := self._processes.pop(name, None):
             process.terminate()
-            process.wait()
-            _hang_up(process)
+            process.reap()
+        self._join(name)
+
+    def _require(self, name: str) -> None:
+        if self._remote is None:
+            raise RingcrawlError(_NOT_RUNNING)
+        if name not in self._peers:
+            raise RingcrawlError(f"the ring has no node named {name!r}; its members are {', '.join(self._peers)}")
+
+    def _join(self, name: str) -> None:
+        if not (self.pids or store_paths(self.data / name)):
+            raise RingcrawlError(f"{name} has no data, and no other node is running for it to join")
         with self._listen(name) as listener:
             self._write_ring()
             self._spawn(name, listener)
@@ -221,41 +244,24 @@ class LocalRing:
         draft.replace(self.data / RING_FILE)
 
     def _spawn(self, name: str, listener: socket.socket, *, rerun: bool = False, leaving: bool = False) -> None:
-        folder = self.data / name
-        folder.mkdir(exist_ok=True)
         launch = Launch(
             config=self._config(peer for peer in self._peers.values() if rerun or peer.name != name),
             me=self._peers[name],
-            folder=str(folder),
+            folder=str(self.data / name),
             workers=max(1, cores() // self._size),
             rerun=rerun,
             leaving=leaving,
             descriptor=listener.fileno(),
         )
-        with (folder / _LOG).open("ab") as log:
-            command = [sys.executable, "-P", "-m", "node.child"]
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=log, stderr=log, pass_fds=[listener.fileno()]
-            )
-        self._processes[name] = process
-        assert process.stdin
-        with suppress(BrokenPipeError):
-            process.stdin.write(msgspec.json.encode(launch) + b"\n")
-            process.stdin.flush()
+        self._processes[name] = NodeProcess(launch)
 
     def _check(self) -> None:
         """Raise if a node has failed, or none is left."""
         for name, process in self._processes.items():
-            if (process.poll() or 0) > 0:
-                log = self.data / name / _LOG
-                last = log.read_text(errors="replace").strip().rpartition("\n")[2]
-                raise RingcrawlError(f"node {name} failed: {last} (see {log})")
-        if self._processes and not self.pids:
-            raise NoNodesError(all(process.returncode == 0 for process in self._processes.values()))
-
-    def killed(self) -> list[str]:
-        """The nodes that a signal from elsewhere has ended."""
-        return [name for name, process in self._processes.items() if (process.poll() or 0) < 0]
+            if (process.code or 0) > 0:
+                raise RingcrawlError(f"node {name} failed: {process.last_words()}")
+        if self._remote and not self.pids:
+            raise NoNodesError({process.code for process in self._processes.values()} == {0})
 
     def _are_up(self, names: list[str]) -> bool:
         members = {member.name: member for member in self.remote.info().table}
@@ -280,17 +286,3 @@ class LocalRing:
             if time.monotonic() > deadline:
                 raise RingcrawlError(f"waited {seconds:g} s for {what}")
             time.sleep(0.03)
-
-
-class NoNodesError(RingcrawlError):
-    def __init__(self, on_purpose: bool) -> None:
-        super().__init__("the ring was stopped" if on_purpose else "every node has been killed")
-        self.on_purpose = on_purpose
-
-
-def _hang_up(process: subprocess.Popen[bytes]) -> None:
-    assert process.stdin
-    with suppress(BrokenPipeError):
-        process.stdin.close()
-    if process.poll() is None:
-        process.send_signal(signal.SIGCONT)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import shutil
 import signal
 import sqlite3
 import sys
@@ -12,28 +11,29 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import uvloop
 
-from node import contacts
+from node import contacts, disk
 from node.core import STEP
 from node.errors import RingcrawlError
 from node.frontier.frontier import Job
 from node.frontier.results import Answer
+from node.inbox import Inbox
 from node.journal import Journal
 from node.launch import Launch, open_core
+from node.parse.job import Parsed
 from node.service import Service
 from node.settings import split_address
 from node.store.folder import lock
 from node.visitor import Visitor
 from protocol import messages
 from protocol.endpoint import Endpoint
-from ring.beat import Beat
 from ring.membership import RefusedError
 from ring.view import State, View
 
 log = logging.getLogger("ringcrawl")
 
-DISK_FLOOR = 256 * 2**20  # bytes left free
 _STARTS = 32  # fetches begun in one turn of the event loop
 _LAST_FETCHES = 1.0  # seconds that open requests get when the node stops
 _LAST_COPIES = 1.0  # and that their results get to reach the other holders
@@ -50,15 +50,14 @@ class Peer:
             core.membership.contacts.update(contacts.recall(launch.config))
         self._visitor = Visitor(core, launch.workers, clock)
         self._service = Service(core, partial(self.stop, goodbye=False))
+        self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())
         self._tasks: set[asyncio.Task[Answer]] = set()
-        self._heard: set[str] = set()
         self._woken = asyncio.Event()
         self._failure: BaseException | None = None
         self._goodbye = False
         self._stop_at = float("inf")
         self._chores_at, self._redial_at = 0.0, clock() + core.cluster.failure_timeout
-        core.figures["dropped"] = 0
 
     def stop(self, *, goodbye: bool) -> None:
         """With a goodbye the others take over at once; without, they are stopping too."""
@@ -102,7 +101,7 @@ class Peer:
         for _ in range(_STARTS):
             if not (self._visitor.has_room and (job := core.take(clock(), time.time()))):
                 break
-            task = self._loop.create_task(self._visitor.visit(job))
+            task = self._loop.create_task(self._visit(job))
             task.add_done_callback(partial(self._finish, job))
             self._tasks.add(task)
         due = min(core.due, now + STEP) if core.stopping or self._service.busy else core.due
@@ -113,6 +112,13 @@ class Peer:
         await self._woken.wait()
         self._woken.clear()
         timer.cancel()
+
+    async def _visit(self, job: Job) -> Answer:
+        """A result that is too large for a message could never be copied, and would hold up all that follow."""
+        answer = await self._visitor.visit(job)
+        if answer.parsed and len(answer.parsed.content) + len(answer.parsed.leads) > messages.MAX_PARSED:
+            return answer._replace(parsed=Parsed.failed("its text and links are too large to keep"))
+        return answer
 
     def _step(self, now: float) -> None:
         if now >= self._chores_at:
@@ -126,12 +132,12 @@ class Peer:
     def _chores(self, now: float) -> None:
         self._chores_at = now + 0.5
         self._visitor.tidy()
-        full = shutil.disk_usage(self._launch.folder).free < DISK_FLOOR
-        self._core.halt = f"paused until its disk has {DISK_FLOOR >> 20} MiB free" if full else None
+        self._core.halt = disk.shortage(self._launch.folder)
+        self._inbox.read_replies()
         self._journal.write(now)
         if now >= self._redial_at:
-            self._endpoint.keep_only(self._heard)
-            self._heard, self._redial_at = set(), now + self._core.cluster.failure_timeout
+            self._endpoint.keep_only(self._inbox.heard)
+            self._inbox.heard, self._redial_at = set(), now + self._core.cluster.failure_timeout
 
     def _remember(self, view: View) -> None:
         if self._launch.descriptor is None:
@@ -154,35 +160,50 @@ class Peer:
     async def _listen(self) -> None:
         while True:
             route, data = await self._endpoint.receive()
-            try:
-                self._receive(route, messages.decode(data))
-            except messages.MalformedError as error:
-                self._core.figures["dropped"] = count = self._core.figures["dropped"] + 1
-                if count.bit_count() == 1:
-                    log.warning("dropped a malformed message (%d so far): %a", count, str(error)[:200])
-                self._respond(route, messages.Refusal("the node could not read the request"))
+            self._inbox.receive(route, data, clock())
             self._woken.set()
             await asyncio.sleep(0)
 
-    def _receive(self, route: list[bytes], message: messages.AnyMessage) -> None:
-        if isinstance(message, Beat | messages.Batch | messages.Ack):
-            if isinstance(message, Beat):
-                self._heard.add(message.address)
-            self._core.receive(message, clock())
-        elif isinstance(message, messages.Request):
-            self._service.handle(message, partial(self._respond, route), clock())
-        else:
-            raise messages.MalformedError("an answer that nobody asked for")
 
-    def _respond(self, route: list[bytes], reply: messages.Reply) -> None:
-        # A command numbers its requests; a peer does not, and reads no answers.
-        if len(route) > 1:
-            self._endpoint.reply(route, messages.encode(reply))
+async def _run(launch: Launch, endpoint: Endpoint) -> None:
+    """A peer that could not write for lack of space is dropped, and a new one starts from what was committed."""
+    loop, stopped, peer = asyncio.get_running_loop(), asyncio.Event(), Peer(launch, endpoint)
+
+    def stop(goodbye: bool) -> None:
+        stopped.set()
+        peer.stop(goodbye=goodbye)
+
+    def hang_up() -> None:
+        loop.remove_reader(sys.stdin.fileno())
+        stop(False)
+
+    loop.add_signal_handler(signal.SIGTERM, stop, True)
+    if launch.descriptor is None:
+        loop.add_signal_handler(signal.SIGINT, stop, True)
+    else:
+        # A local ring stops its nodes by closing their standard input, which its own death does too.
+        loop.add_reader(sys.stdin.fileno(), hang_up)
+    log.info("%s listens at %s, with its data in %s", launch.me.name, _address(launch), launch.folder)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+    while True:
+        try:
+            return await peer.run()
+        except sqlite3.Error as error:
+            if not disk.is_full(error, launch.folder):
+                raise
+        await disk.sit_out(launch.me.name, launch.folder, endpoint, stopped)
+        if stopped.is_set():
+            return None
+        peer = Peer(msgspec.structs.replace(launch, rerun=False), endpoint)
+
+
+def _address(launch: Launch) -> str:
+    return launch.me.listen or launch.me.address
 
 
 async def _serve(launch: Launch) -> None:
-    cluster, me, loop = launch.config.cluster, launch.me, asyncio.get_running_loop()
-    address = me.listen or me.address
+    cluster, me, address = launch.config.cluster, launch.me, _address(launch)
     try:
         endpoint = Endpoint(*split_address(address), cluster.secret, cluster.failure_timeout, launch.descriptor)
     except OSError as error:
@@ -191,22 +212,7 @@ async def _serve(launch: Launch) -> None:
             "or the address may be another machine's"
         ) from None
     try:
-        peer = Peer(launch, endpoint)
-
-        def hang_up() -> None:
-            loop.remove_reader(sys.stdin.fileno())
-            peer.stop(goodbye=False)
-
-        loop.add_signal_handler(signal.SIGTERM, partial(peer.stop, goodbye=True))
-        if launch.descriptor is None:
-            loop.add_signal_handler(signal.SIGINT, partial(peer.stop, goodbye=True))
-        else:
-            # A local ring stops its nodes by closing their standard input, which its own death does too.
-            loop.add_reader(sys.stdin.fileno(), hang_up)
-        log.info("%s listens at %s, with its data in %s", me.name, address, launch.folder)
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 50)
-        await peer.run()
+        await _run(launch, endpoint)
     finally:
         endpoint.close(linger=0.2)
 

@@ -10,7 +10,7 @@ import zmq
 
 from node.errors import RingcrawlError
 from protocol import messages as m
-from protocol.transport import Context, Socket, dial
+from protocol.transport import Context, Socket, dial, frames, joined
 from ring.view import Member, State
 
 ANSWER = 10.0  # seconds that a peer has to answer
@@ -56,20 +56,22 @@ class Remote:
 
     # Asking
 
-    def _replies(self, addresses: Iterable[str], request: m.Request, seconds: float) -> Iterator[tuple[str, Any]]:
+    def _replies(
+        self, addresses: Iterable[str], request: m.Request, seconds: float
+    ) -> Iterator[tuple[str, m.AnyMessage]]:
         """Ask several peers at once, and yield their answers as they come."""
         number, data, poller, asked = b"%d" % next(self._numbers), m.encode(request), zmq.Poller(), {}
         for address in addresses:
             with suppress(zmq.ZMQError):
                 if address not in self._sockets:
                     self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
-                self._sockets[address].send_multipart([number, data], zmq.DONTWAIT)
+                self._sockets[address].send_multipart(frames(number, data), zmq.DONTWAIT)
                 poller.register(self._sockets[address], zmq.POLLIN)
                 asked[self._sockets[address]] = address
         deadline = time.monotonic() + seconds
         while asked and (left := deadline - time.monotonic()) > 0:
             for socket, _ in poller.poll(int(1000 * min(left, 0.2)) + 1):
-                answered, *_, reply = socket.recv_multipart()
+                answered, reply = joined(socket.recv_multipart())
                 if answered == number:
                     poller.unregister(socket)
                     yield asked[socket], _decode(asked.pop(socket), reply)
@@ -82,7 +84,7 @@ class Remote:
         for _, reply in self._replies([address], request, seconds):
             if isinstance(reply, kind):
                 return reply
-            raise RingcrawlError(reply.reason)
+            raise RingcrawlError(_refusal(reply).reason)
         raise SilenceError([address])
 
     def info(self) -> m.RingInfo:
@@ -91,8 +93,8 @@ class Remote:
         while (left := deadline - time.monotonic()) > 0:
             best: tuple[str, m.RingInfo] | None = None
             for address, reply in self._replies(self.addresses, m.AskRing(), min(left, 0.3 if refusal else 2.0)):
-                if isinstance(reply, m.Refusal):
-                    refusal = reply.reason
+                if not isinstance(reply, m.RingInfo):
+                    refusal = _refusal(reply).reason
                 elif best is None or len(reply.silent) < len(best[1].silent):
                     best = address, reply
                     if not reply.silent:
@@ -116,14 +118,13 @@ class Remote:
             _, reply = next(self._replies([self._peer], request, seconds), (None, None))
             if isinstance(reply, kind):
                 return reply
-            if reply is not None and not reply.passing:
-                raise RingcrawlError(reply.reason)
+            refusal = None if reply is None else _refusal(reply)
+            if refusal and not refusal.passing:
+                raise RingcrawlError(refusal.reason)
             if time.monotonic() > deadline:
-                raise (
-                    RingcrawlError(f"the ring did not confirm this: {reply.reason}")
-                    if reply
-                    else SilenceError([self._peer])
-                )
+                if refusal:
+                    raise RingcrawlError(f"the ring did not confirm this: {refusal.reason}")
+                raise SilenceError([self._peer])
             self._peer = None
 
     # The commands
@@ -169,6 +170,10 @@ class Remote:
         return {
             x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
         }
+
+
+def _refusal(reply: m.AnyMessage) -> m.Refusal:
+    return reply if isinstance(reply, m.Refusal) else m.Refusal("the node's answer does not fit the request")
 
 
 def _decode(address: str, data: bytes) -> m.AnyMessage:

@@ -1,17 +1,25 @@
 """A peer's sockets: one that everybody calls, and two to each other peer, so that beats never queue behind data."""
 
 import socket as sockets
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import zmq
 import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
-from protocol.transport import Context, Socket, dial, key_pair, prepare
+from protocol.transport import Context, Socket, dial, frames, joined, key_pair, prepare
 
 _BEATS, _BATCHES = 32, 2  # messages queued for one peer
 _INCOMING = 8
+
+
+class Route(NamedTuple):
+    """The way back to a message's sender."""
+
+    connection: bytes
+    label: bytes  # empty if the sender is a peer
 
 
 class _OnlyKey:
@@ -45,20 +53,26 @@ class Endpoint:
             self.close()
             raise OSError(error.errno, str(error.strerror).partition(" (addr=")[0]) from None
 
-    async def receive(self) -> tuple[list[bytes], bytes]:
-        """The way back to the sender, and a message."""
-        *route, data = await self._router.recv_multipart()
-        return route, data
+    async def receive(self) -> tuple[Route, bytes]:
+        connection, *parts = await self._router.recv_multipart()
+        label, data = joined(parts)
+        return Route(connection, label), data
 
-    def reply(self, route: list[bytes], data: bytes) -> None:
-        self._router.send_multipart([*route, data], zmq.DONTWAIT)
+    def reply(self, route: Route, data: bytes) -> None:
+        self._router.send_multipart([route.connection, *frames(route.label, data)], zmq.DONTWAIT)
+
+    def replies(self) -> Iterator[tuple[str, bytes]]:
+        """What has come back from each address. A peer replies only to what it cannot read."""
+        for (address, _), socket in self._dialled.items():
+            while socket.poll(0):
+                yield address, joined(socket.recv_multipart())[1]
 
     def send(self, address: str, data: bytes, *, bulk: bool) -> None:
         with suppress(zmq.ZMQError):
             if (socket := self._dialled.get((address, bulk))) is None:
                 socket = dial(self._context, address, self._secret, _BATCHES if bulk else _BEATS, self._timeout)
                 self._dialled[address, bulk] = socket
-            socket.send(data, zmq.DONTWAIT)
+            socket.send_multipart(frames(b"", data), zmq.DONTWAIT)
 
     def keep_only(self, addresses: Collection[str]) -> None:
         """Hang up on all other peers. ZeroMQ never reconnects after a failed handshake, but a new socket does."""

@@ -11,7 +11,8 @@ from ring.beat import Beat
 from ring.view import Count, Member, Name
 
 VERSION = 1
-MAX_MESSAGE = 512 * 2**20  # above the largest body that `max_size` allows, with its text and links
+MAX_PARSED = 256 * 2**20  # a page's text and links, packed
+MAX_MESSAGE = 512 * 2**20  # those, the largest body that `max_size` allows, and a full batch besides
 
 
 class Message(Struct, frozen=True, array_like=True, tag=str.lower):
@@ -186,11 +187,13 @@ def encode(message: AnyMessage) -> bytes:
 
 
 def decode(data: bytes) -> AnyMessage:
+    if len(data) > MAX_MESSAGE:
+        raise MalformedError(f"it has {len(data):,} bytes, and the limit is {MAX_MESSAGE:,}")
     try:
         version, fields = msgpack.unpackb(data, strict_map_key=False)
         if version != VERSION:
-            raise VersionError(f"protocol version {int(version)}, and this ringcrawl speaks {VERSION}")
+            raise VersionError(f"it is in protocol version {int(version)}, and this ringcrawl speaks {VERSION}")
         message: AnyMessage = msgspec.convert(fields, AnyMessage)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
-        raise MalformedError(str(error)) from None
+        raise MalformedError(str(error)[:200] or "it is not msgpack") from None
     return message
