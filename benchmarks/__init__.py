@@ -1,0 +1,1 @@
+"""Speed and size, measured beside other crawlers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,66 @@
+"""Follows a ring through a change of members, until every copy is in place again."""
+
+import itertools
+import time
+from collections.abc import Callable
+
+from benchmarks.distant import Log
+from benchmarks.rings import peak_mb
+from benchmarks.tables import Figures, say
+from node.errors import RingcrawlError
+from node.local import LocalRing
+from node.sites import host_site
+from protocol.records import SITE_BITS
+from ring.view import State, View
+
+_PATIENCE = 3600  # seconds
+_PROGRESS = 30  # seconds between lines
+
+
+def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
+    before, began = _view(ring), time.monotonic()
+    change()
+    live, said, settled, unanswered = set(ring.pids), began, False, 0
+    # A node that was taken for dead comes back under a new incarnation, so a death between two looks shows too.
+    lives = {(member.name, member.incarnation) for member in before.table if member.name in live}
+    dead: set[str] = set()
+    while not settled and time.monotonic() < began + _PATIENCE:
+        time.sleep(1)
+        try:
+            view, status = _view(ring), ring.status()
+        except RingcrawlError as error:
+            say(f"The ring did not answer: {error}")
+            if live - set(ring.pids):
+                raise
+            unanswered += 1
+            continue
+        members = [member for member in view.table if member.name in live and member.incarnation]
+        lives |= {(member.name, member.incarnation) for member in members}
+        dead |= {member.name for member in members if member.state != State.UP}
+        settled = status.replicated and set(view.up) == live
+        if time.monotonic() > said + _PROGRESS:
+            said, queued = time.monotonic(), ", ".join(f"{node.name} {node.queued:,}" for node in status.nodes)
+            say(f"After {said - began:.0f} s: queued {queued}; peak {peak_mb(ring):.0f} MB; {status.waiting}")
+    ended, after = time.monotonic(), _view(ring)
+    requests = [(at, _owner(before, host) == _owner(after, host)) for at, host in log.since(began) if at <= ended]
+    unmoved = [at for at, stayed in requests if stayed]
+    return {
+        "seconds": ended - began,
+        "settled": settled,
+        "mb": peak_mb(ring),
+        "false_deaths": max(len(dead), len(lives) - len(live)),
+        "unanswered": unanswered,
+        "unmoved_rate": len(unmoved) / (ended - began),
+        "unmoved_gap": max(later - earlier for earlier, later in itertools.pairwise([began, *unmoved, ended])),
+        "moved_after": next((at for at, stayed in requests if not stayed), ended) - began,
+        "urls": sum(ring.status().counts.get(state, 0) for state in ("QUEUED", "FETCHED", "RETRY", "FAILED")),
+    }
+
+
+def _view(ring: LocalRing) -> View:
+    info = ring.remote.info()
+    return View(info.table, info.replicas, info.virtual_nodes)
+
+
+def _owner(view: View, host: str) -> str | None:
+    return view.placement.owner(host_site(host, "host") >> SITE_BITS)

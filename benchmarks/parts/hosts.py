@@ -1,0 +1,69 @@
+"""Many hosts at the default delay, against fewer with none: the scheduler must neither idle nor eat the CPU."""
+
+import resource
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from benchmarks import nginx, sites
+from benchmarks.namespace import address
+from benchmarks.rings import fetched, scratch, until, window
+from benchmarks.tables import Figures, median, say, table, targets
+from node.local import LocalRing
+from node.settings import CrawlSettings
+
+_HOSTS = 10_000
+_FEW = 800  # fewer than a node keeps connections to
+_PAGES = 50  # on each host
+_SECONDS = 15
+_LOW_LIMIT = 1024
+_BUSY = 0.85  # of the machine, or of the one core that a node's own process can use
+
+
+def measure(scale: float, repeat: int) -> Figures:
+    hosts, seconds, delay = max(100, round(_HOSTS * scale)), max(1, _SECONDS * scale), CrawlSettings().delay
+    _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    cases = {
+        "many": (hosts, delay, limit),
+        "low_limit": (hosts, delay, _LOW_LIMIT),
+        "few": (min(_FEW, hosts), 0.0, limit),
+    }
+    with scratch() as folder:
+        site = sites.excerpt(folder / "site", "postgresql", sites.deal("postgresql", _PAGES)[0])
+        with nginx.serve(folder / "nginx", {nginx.EVERY_ADDRESS: site}):
+            return {name: median([_run_apart(*case, seconds) for _ in range(repeat)]) for name, case in cases.items()}
+
+
+def _run_apart(hosts: int, delay: float, limit: int, seconds: float) -> Figures:
+    """A hard limit cannot be raised again, so it is lowered in a process of its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        figures = pool.submit(_run, hosts, delay, limit, seconds).result()
+    say(f"{hosts:,} hosts, at most {limit:,} files: {figures['rate']:,.0f} pages a second")
+    return figures
+
+
+def _run(hosts: int, delay: float, limit: int, seconds: float) -> Figures:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(limit, _LOW_LIMIT), limit))
+    seeds = [nginx.seed(address(number)) for number in range(hosts)]
+    with scratch() as data, LocalRing(data, seeds=seeds, delay=delay) as ring:
+        until(lambda: fetched(ring) >= hosts, "the hosts' first pages")
+        figures, counts = window(ring, seconds), ring.status().counts
+    if not counts.get("QUEUED"):
+        raise RuntimeError(f"the pages of {hosts} hosts did not last for {seconds:g} s")
+    failed = sum(counts.get(state, 0) for state in ("RETRY", "FAILED"))
+    return figures | {"hosts": hosts, "delay": delay, "limit": limit, "failed": failed}
+
+
+def report(figures: Figures) -> Iterator[str]:
+    columns = {"hosts": "Hosts", "delay": "Delay", "limit": "File limit", "files": "Open files"}
+    columns |= {"rate": "Pages a second", "per_cpu": "Pages per CPU-second", "cores": "Cores used", "mb": "Peak MB"}
+    yield table(list(columns.values()), [[run[key] for key in columns] for run in figures.values()])
+    yield targets(row for name in ("many", "low_limit") for row in _targets(figures[name]))
+
+
+def _targets(run: Figures) -> Iterator[tuple[str, object, str, bool]]:
+    name, busy = f"Limit of {run['limit']:,.0f}", max(run["machine"], run["node_cores"])
+    load = f"machine {run['machine']:.0%}, node's process {run['node_cores']:.0%}"
+    yield f"{name}: CPU-bound", load, f"either at least {_BUSY:.0%} busy", busy >= _BUSY
+    yield f"{name}: open files", run["files"], "under the limit", run["files"] < run["limit"]
+    yield f"{name}: failed fetches", run["failed"], "0", not run["failed"]

@@ -1,0 +1,91 @@
+"""Readings from a local ring while it runs."""
+
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.tables import Figures
+from node.local import LocalRing, cores
+
+_SAMPLE = 0.1  # seconds
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder. TMPDIR must be on a disk for the figures on storage to mean anything."""
+    with tempfile.TemporaryDirectory(prefix="ringcrawl-benchmark-") as folder:
+        yield Path(folder)
+
+
+def size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def until(holds: Callable[[], object], what: str, seconds: float = 600, every: float = 0.5) -> None:
+    deadline = time.monotonic() + seconds
+    while not holds():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds:g} s for {what}")
+        time.sleep(every)
+
+
+def tree(pid: int) -> list[psutil.Process]:
+    return [process := psutil.Process(pid), *process.children(recursive=True)]
+
+
+def own_cpu(pid: int) -> float:
+    """Seconds in all threads of one process, from its CPU clock, which is finer than the ticks in /proc."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def cpu(pid: int) -> float:
+    """Seconds in a node and its parsers, past and present."""
+    total = 0.0
+    for process in tree(pid):
+        with suppress(psutil.NoSuchProcess, OSError):
+            times = process.cpu_times()
+            total += own_cpu(process.pid) + times.children_user + times.children_system
+    return total
+
+
+def peak_mb(ring: LocalRing) -> float:
+    """The most resident memory that any of the running processes has had since it started."""
+    peaks = [0]
+    for process in (process for pid in ring.pids.values() for process in tree(pid)):
+        with suppress(OSError):
+            peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()))
+    return max(peaks) * 1024e-6
+
+
+def fetched(ring: LocalRing) -> int:
+    return ring.status().counts.get("FETCHED", 0)
+
+
+def window(ring: LocalRing, seconds: float) -> Figures:
+    """Watch a crawl in its steady state."""
+    nodes = [psutil.Process(pid) for pid in ring.pids.values()]
+
+    def read() -> tuple[float, ...]:
+        pages, machine = fetched(ring), psutil.cpu_times()
+        used, loops = sum(cpu(node.pid) for node in nodes), sum(own_cpu(node.pid) for node in nodes)
+        return pages, time.monotonic(), used, loops, machine.idle + machine.iowait
+
+    before, files = read(), 0
+    while time.monotonic() < before[1] + seconds:
+        files = max(files, *(node.num_fds() for node in nodes))
+        time.sleep(_SAMPLE)
+    pages, wall, used, loops, idle = (new - old for new, old in zip(read(), before, strict=True))
+    return {
+        "rate": pages / wall,
+        "per_cpu": pages / used,
+        "cores": used / wall,
+        "node_cores": loops / wall / len(nodes),
+        "machine": 1 - idle / wall / (psutil.cpu_count() or cores()),
+        "files": files,
+        "mb": peak_mb(ring),
+    }
