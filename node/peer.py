@@ -93,6 +93,8 @@ class Peer:
 
     async def _turn(self) -> None:
         core, now = self._core, clock()
+        if now >= self._chores_at:
+            self._chores(now)
         if now >= core.due:
             self._step(now)
         if self._tasks and (now >= self._stop_at or core.must_abort(now)):
@@ -108,7 +110,7 @@ class Peer:
         core.due = due
         if self._visitor.has_room and core.fetching(now):
             due = min(due, core.frontier.schedule.next_at)
-        timer = self._loop.call_later(max(0, due - clock() + 0.001), self._woken.set)
+        timer = self._loop.call_later(max(0, min(due, self._chores_at) - clock() + 0.001), self._woken.set)
         await self._woken.wait()
         self._woken.clear()
         timer.cancel()
@@ -121,8 +123,6 @@ class Peer:
         return answer
 
     def _step(self, now: float) -> None:
-        if now >= self._chores_at:
-            self._chores(now)
         encoded: dict[int, bytes] = {}
         for address, message in self._core.step(now):
             data = encoded[id(message)] = encoded.get(id(message)) or messages.encode(message)
@@ -132,7 +132,9 @@ class Peer:
     def _chores(self, now: float) -> None:
         self._chores_at = now + 0.5
         self._visitor.tidy()
-        self._core.halt = disk.shortage(self._launch.folder)
+        if (halt := disk.shortage(self._launch.folder)) != self._core.halt:
+            self._core.halt = halt
+            self._core.poke()
         self._inbox.read_replies()
         self._journal.write(now)
         if now >= self._redial_at:

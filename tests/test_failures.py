@@ -4,7 +4,7 @@ import signal
 import time
 
 from node.sync.outbox import MAX_UNCOPIED
-from tests.command import page_hits, pages, plant, start, until
+from tests.command import by_url, page_hits, pages, plant, start, until
 from tests.rings import DELAY, HOSTS, PATIENT, QUICK, Ring, crawling, states
 from tests.web import Web
 
@@ -47,7 +47,8 @@ def test_more_losses_than_copies_are_reported_until_a_disk_comes_back():
         status = ring.status()
         assert message in status["incomplete"] and not status["replicated"]
         export = ring.run("export", code=1)
-        assert message in export.err and export.out and f'"title":"{vines.seeds[0]}"' not in export.out
+        assert message in export.err
+        assert set() < pages(by_url(export.out)) <= vines.urls - {vines.seeds[0]}
 
         ring.start(second)
         ring.until_replicated(**{second: "up"})
