@@ -59,7 +59,7 @@ class Core:
         self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
         self.expander = Expander(store, self.outbox, me.name, cluster.key, self.put)
         self.figures: dict[str, int] = {}  # of the process around this core, to be reported with its own
-        self.halt: str | None = None  # why this node fetches nothing and takes no batches
+        self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.stopping = False
         self.keep_until = now  # an export is reading, so nothing is deleted
         self.due = now  # when `step` should next be called
@@ -131,10 +131,13 @@ class Core:
         view = self.membership.view
         if isinstance(message, Ack):
             self.outbox.acknowledge(message)
-        elif message.view == view.id and message.sender in view.members and not self.halt:
+        elif message.view == view.id and message.sender in view.members:
             self._accept(message)
 
     def _accept(self, batch: Batch) -> None:
+        # A halted node still compares digests and learns facts, so that it can be removed.
+        if self.halt and not all(isinstance(record, Fact) for record in batch.records):
+            return
         for index, record in enumerate(batch.records):
             self._merge(record, batch.bodies.get(index))
         differing = [index for index, span in enumerate(batch.spans) if digest(self.store, span) != span.digest]

@@ -88,6 +88,13 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         return self.depth << 7 | self.via << 5 | self.hops << 1 | (not self.guide)
 
     @property
+    def size(self) -> int:
+        """About how many bytes it takes."""
+        result = self.result
+        told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
+        return len(self.key) + len(self.referrer) + told
+
+    @property
     def fresh(self) -> bool:
         """Its result is not yet known to have been copied, so it never travels without its body."""
         return self.result is not None and self.expanded == UNEXPANDED
@@ -104,6 +111,10 @@ class Fact(Struct, frozen=True, array_like=True, gc=False, tag=1):
     site: Site
     serial: Count = 0
     value: str = ""
+
+    @property
+    def size(self) -> int:
+        return len(self.key) + len(self.value)
 
 
 class Body(Struct, frozen=True, array_like=True, gc=False):

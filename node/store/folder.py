@@ -1,7 +1,8 @@
 """A node's data folder: the store, and a lock that one process holds."""
 
 import fcntl
-import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -18,21 +19,22 @@ def lock(folder: Path) -> IO[str]:
         file = (folder / _LOCK).open("a+")
     except OSError as error:
         raise RingcrawlError(f"cannot use {folder} as a data folder: {error.strerror}") from None
-    try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        file.close()
-        raise RingcrawlError(f"the data folder {folder} is in use by another ringcrawl process") from None
-    return file
+    # `in_use` holds the lock for an instant, so a refusal has to last.
+    for _ in range(10):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        time.sleep(0.02)
+    file.close()
+    raise RingcrawlError(f"the data folder {folder} is in use by another ringcrawl process")
 
 
 def in_use(folder: Path) -> bool:
-    """Whether another process holds the folder. Asking does not get in the way of one that is about to."""
     try:
         with (folder / _LOCK).open() as file:
-            os.lockf(file.fileno(), os.F_TEST, 0)
-    except FileNotFoundError:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (FileNotFoundError, NotADirectoryError):
         return False
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError:
         return True
     return False

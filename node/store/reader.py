@@ -25,7 +25,7 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
     rows, size = [], 0
     for entry in entries:
         rows.append(row := _row(store, entry, with_content(entry.record.site)))
-        size += len(row.content or b"")
+        size += row.page.size + len(row.content or b"")
         if size >= _BYTES:
             return Rows(rows, (row.page.site, row.page.key))
     return Rows(rows, resume)

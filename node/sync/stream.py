@@ -99,7 +99,7 @@ class Stream:
             if entry.body_version and (body := self._store.body(entry)):
                 batch.bodies[len(batch.records)] = body
                 self._size += body.size
-        self._size += len(record.key)
+        self._size += record.size
         batch.records.append(record)
 
 

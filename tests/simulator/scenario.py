@@ -112,11 +112,8 @@ class Scenario:
         self.seeded |= isinstance(reply, messages.Done)
 
     def _on_removed(self, reply, name):
-        over = (
-            isinstance(reply, messages.Done)
-            and reply.count
-            or isinstance(reply, messages.Refusal)
-            and not reply.passing
+        over = (isinstance(reply, messages.Done) and reply.count) or (
+            isinstance(reply, messages.Refusal) and not reply.passing
         )
         if over and name in self.leaving:
             self.leaving.remove(name)

@@ -25,7 +25,7 @@ class Request:
 
 
 class Web:
-    """Most pages are reached by one link alone, so a lost link shows as lost pages. A few have a second, shorter path."""
+    """Most pages are reached by one link alone, so a lost link shows as lost pages. A few have a second path."""
 
     def __init__(self, rng, hosts, pages):
         self.urls = [f"http://h{rng.randrange(hosts)}.test/{number}" for number in range(pages)]
