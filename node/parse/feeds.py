@@ -26,7 +26,7 @@ def _title(element: etree._Element) -> str:
 
 
 def _address(entry: etree._Element, feed_url: str) -> str | None:
-    # An unclosed tag in a summary pushes the link down a level.
+    # An unclosed title or summary pushes the link down a level.
     for link in [*entry.iterchildren("{*}link")] or entry.iterfind("*/{*}link"):
         href = (link.get("href") or link.text or "").strip()
         if href and link.get("rel", "alternate") == "alternate":

@@ -8,6 +8,7 @@ from html.entities import html5
 
 from lxml import etree
 
+from node.parse.balance import balanced
 from node.parse.page import Page
 
 _PARSER = etree.XMLParser(
@@ -34,6 +35,8 @@ def build_xml(text: str) -> etree._Element:
         # Text after the last tag is cut off, and half a URL is worse than none.
         markup = _AMPERSAND.sub(_numeric, text[match.start("start") : text.rfind(">") + 1])
         root = etree.fromstring(markup.encode(), _PARSER) if markup else None
+        if markup and _PARSER.error_log.filter_from_fatals():
+            root = etree.fromstring(balanced(markup).encode(), _PARSER)
     return etree.Element("empty") if root is None else root
 
 
