@@ -8,8 +8,9 @@ from typing import NamedTuple, Protocol
 
 from node.errors import RingcrawlError
 from node.sites import site_of
+from node.states import State
 from protocol.messages import Look, RingInfo, Row, Rows, Scan
-from protocol.records import Page, merge_pages
+from protocol.records import LISTED, Page, merge_pages
 from ring.ledger import Ledger, incomplete
 
 Source = Callable[[Scan | Look], Rows]
@@ -65,6 +66,8 @@ class Pages:
         for _, group in itertools.groupby(rows, lambda item: item[1]):
             copies = {name: row for _, _, name, row in group}
             found = _combine(copies.values())
+            if found.state == State.GUIDE and found.page.depth >= LISTED:
+                continue
             if found.content is None and found.page.result and found.page.result.has_body:
                 found = found._replace(content=self._content(found.page, copies))
             yield found

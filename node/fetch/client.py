@@ -54,7 +54,7 @@ class Client:
             base, headers = _template(urls.origin(url), user_agent)
             extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
             request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
-            self._jars.add_header(site, url, request)
+            response.sent_cookies = self._jars.add_header(site, url, request)
             async with terms.deadline:
                 answer = await self._transport.handle_async_request(request)
                 try:

@@ -20,16 +20,18 @@ class Jars:
         # The least recently used first.
         self._jars: OrderedDict[str, httpx.Cookies] = OrderedDict()
 
-    def add_header(self, site: str, url: str, request: httpx.Request) -> None:
+    def add_header(self, site: str, url: str, request: httpx.Request) -> bool:
+        """Give the request its cookies, and say whether it has any."""
         cookies = self._jars.get(site)
         if cookies is None:
-            return
+            return False
         self._jars.move_to_end(site)
         probe = _probe(url)
         cookies.set_cookie_header(probe)
         if value := probe.headers.get("cookie"):
             request.headers.encoding = _BYTES
             request.headers["Cookie"] = value
+        return bool(value)
 
     def store(self, site: str, url: str, values: list[str]) -> bool:
         """Take in a response's Set-Cookie values, and say whether a cookie came, went or changed its value."""

@@ -35,6 +35,7 @@ class Response(msgspec.Struct):
     trouble: Trouble | None = None
     error: str | None = None
     new_cookies: bool = False
+    sent_cookies: bool = False
 
     def header(self, name: str) -> str | None:
         """The first value of a header."""

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
+from msgspec.structs import replace
+
 from node.fetch.response import Trouble
 from node.frontier.gate import Gate
 from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
 from node.frontier.results import Answer, body_of, complaint, judge, serial_after
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
+from node.frontier.traps import MAX_HOPS
 from node.states import FETCHED, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
@@ -22,6 +25,7 @@ from ring.quorum import Standing
 PACE = "pace seconds"
 _PROBE_AFTER = 5  # failures in a row, after which robots.txt is fetched again to tell a dead host from bad pages
 _COOKIE_TRIES = 2
+_LONG_REST = 1.5  # seconds
 _WORK = 200  # hosts looked at in one call
 _SPENT = 1000  # tries: no more in this round
 
@@ -136,7 +140,7 @@ class Frontier:
         entry = self._next_entry(host, now, budget)
         ready = host.ready_at(settings, factor)
         if entry is None:
-            self._rest(host, ready, now)
+            self._rest(host, host.ready_at(settings, 2), now)
             return None
         page = entry.record
         assert isinstance(page, Page)
@@ -246,6 +250,10 @@ class Frontier:
         return None
 
     def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
+        if outcome == Outcome.FAILED and page.result and page.result.status:
+            # The page's own answer says more than its host's trouble.
+            self._put(replace(page, round=self._rules.round, tries=_SPENT), None)
+            return
         result = Result(outcome, False, serial_after(page), node=self._membership.name, error=reason)
         self._record(page, result, None, _SPENT, False)
 
@@ -279,7 +287,9 @@ class Frontier:
         host.flying = tuple(other for other in host.flying if other[1] != page.key)
         if self._membership.owns(host.position):
             self.notice(page.site, State.QUEUED, host.depth)
-            self.schedule.wake(host, host.ready_at(self._rules.settings, 1))
+            # A long rest must not keep the crawl from ending, if the host has nothing more to fetch.
+            ready = host.ready_at(self._rules.settings, 1)
+            self.schedule.wake(host, now if ready > now + _LONG_REST else ready)
         else:
             self._drop(host)
 
@@ -295,11 +305,21 @@ class Frontier:
             self._retry(host, answer.at + back_off(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
             self.fetched += 1
-        if result.redirect and response.new_cookies:
-            # A redirect that sets a cookie and leads back to an earlier one: that page may now answer differently.
+        if result.redirect and (response.new_cookies or response.sent_cookies):
+            # A cookie gate leads back to the page that sent us there, which may now answer differently.
             earlier = self._store.page(page.site, result.redirect)
-            if earlier and earlier.result and earlier.result.redirect and earlier.result.serial < _COOKIE_TRIES:
+            gated = earlier and earlier.result and earlier.result.redirect and earlier.result.serial < _COOKIE_TRIES
+            if earlier and gated and (response.new_cookies or self._redirects_to(earlier, page.key)):
                 self._retry(host, NEVER, earlier)
+
+    def _redirects_to(self, page: Page | None, url: str) -> bool:
+        for _ in range(MAX_HOPS):
+            if not (page and page.result and page.result.redirect):
+                break
+            if page.result.redirect == url:
+                return True
+            page = self._store.page(page.site, page.result.redirect)
+        return False
 
     def _adapt(self, job: Job, base: str, answer: Answer) -> None:
         host, response, delay = job.host, answer.response, self._rules.settings.delay

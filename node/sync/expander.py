@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from node.frontier.nesting import looping
 from node.frontier.scope import folder_fact, may_be_folder, seed_facts
 from node.frontier.traps import MAX_HOPS
 from node.parse.leads import Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Key, Store
 from node.sync.outbox import Outbox
-from node.urls import hostname, origin, registered_domain
-from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Outcome, Page, Record, Via
+from node.urls import hostname, origin, registered_domain, target
+from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Outcome, Page, Record, Result, Via
 
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
 _SITEMAP_LEVELS = 5
@@ -98,7 +99,7 @@ class Expander:
         result, url = page.result, page.key
         assert result is not None
         leads = self._store.leads(entry)
-        if page.via <= Via.SEED and may_be_folder(url) and not _leads_into(url, result.redirect):
+        if page.via <= Via.SEED and may_be_folder(url) and _is_page_in_folder(page, result):
             yield folder_fact(url)
         if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
             yield from self._seed(url.replace("https:", "http:", 1), url, 0)
@@ -119,14 +120,14 @@ class Expander:
         yield from seed_facts(url, typed=False)
         yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer)
 
-    def _redirect(self, page: Page, target: str) -> Iterator[Record]:
-        if not target.startswith(("http://", "https://")) or len(target) > MAX_URL or page.depth >= UNFOLLOWED:
+    def _redirect(self, page: Page, url: str) -> Iterator[Record]:
+        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth >= UNFOLLOWED:
             return
         hops = min(page.hops, MAX_HOPS) + 1
-        if page.via <= Via.SEED and registered_domain(hostname(target)) == registered_domain(hostname(page.key)):
-            yield from self._seed(target, page.key, hops)
+        if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
+            yield from self._seed(url, page.key, hops)
         else:
-            yield Page(target, site_of(target, self._key), page.depth, Via.LINK, hops, page.key, page.guide)
+            yield Page(url, site_of(url, self._key), page.depth, Via.LINK, hops, page.key, page.guide)
 
     def _follow(self, page: Page, leads: dict[str, int]) -> Iterator[Page]:
         if page.depth >= UNFOLLOWED:
@@ -142,7 +143,7 @@ class Expander:
         level = page.depth - LISTED + 1 if page.guide and page.depth >= LISTED else 1
         if level <= _SITEMAP_LEVELS:
             depths[Lead.SITEMAP] = 0 if page.via <= Via.SEED else LISTED + level
-        nest = self._nest(page)
+        loops = looping(self._store, page, leads)
         for url, lead in leads.items():
             depth = depths.get(lead)
             if depth is None or len(url) > MAX_URL:
@@ -150,7 +151,7 @@ class Expander:
             if lead == Lead.SITEMAP:
                 yield Page(url, site_of(url, key), depth, referrer=source, guide=True)
                 continue
-            if nest and url.startswith(nest):
+            if url in loops:
                 depth = LOOPING
             if is_new(url, depth):
                 yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
@@ -163,20 +164,13 @@ class Expander:
         self._recent[url] = depth
         return True
 
-    def _nest(self, page: Page) -> str | None:
-        """The page's folder, if a server that answers any path has served it as a copy of the page above."""
-        folder, above = _folder(page.key), _folder(page.referrer)
-        if not page.referrer or page.hops or folder == above or not folder.startswith(above):
-            return None
-        parent = self._store.page(page.site, page.referrer)
-        same = parent and parent.result and page.result and parent.result.checksum == page.result.checksum
-        return folder if same and not _leads_into(page.referrer, page.key) else None
 
-
-def _folder(url: str) -> str:
-    return url[: url.partition("?")[0].rfind("/") + 1]
-
-
-def _leads_into(url: str, target: str) -> bool:
-    """Whether `target` lies in the folder that `url` would name if it ended in a slash."""
-    return target.partition("://")[2].startswith(url.partition("://")[2].partition("?")[0] + "/")
+def _is_page_in_folder(page: Page, result: Result) -> bool:
+    """Whether the answer shows that a seed such as `/docs` is a page in `/`, and not the folder `/docs/`."""
+    if not result.redirect:
+        return result.final or result.outcome == Outcome.FETCHED
+    if page.hops or not result.redirect.startswith(("http://", "https://")):
+        return False
+    # The same path under another scheme or host is a seed too, and has the last word.
+    path, onward = (target(url).partition("?")[0] + "/" for url in (page.key, result.redirect))
+    return not onward.startswith(path)
