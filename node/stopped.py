@@ -1,8 +1,7 @@
-"""A crawl read straight from its data folder, with no node running."""
+"""A crawl read straight from its data folder, which needs no running node."""
 
 import heapq
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from operator import itemgetter
@@ -17,15 +16,17 @@ from node.frontier.scope import Scope, seed_records
 from node.settings import ClusterSettings
 from node.states import FETCHED, State
 from node.store import reader
-from node.store.folder import STORE, lock
+from node.store.folder import STORE, in_use, lock
 from node.store.records import Store
 from node.store.schema import connect
 from protocol import messages as m
-from protocol.records import Fact
+from protocol.records import SITE_BITS, Fact
 from ring.ledger import Ledger, incomplete
 from ring.membership import Saved
 from ring.view import State as MemberState
 from ring.view import View
+
+ON_DISK = "a node is running on this folder; reach its ring with --config FILE"
 
 
 class NoCrawlError(RingcrawlError):
@@ -40,10 +41,12 @@ def store_paths(folder: Path) -> list[Path]:
 class Stopped:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        stores = [Store(connect(path, readonly=True)) for path in store_paths(folder)]
+        paths = store_paths(folder)
+        stores = [Store(connect(path, readonly=True)) for path in paths]
         for store in stores:
             store.db.execute("BEGIN")  # so that all reading is of one moment
         self._stores: dict[str, Store] = {store.meta("name"): store for store in stores if store.meta("membership")}
+        self._folders = {store.meta("name"): path.parent for path, store in zip(paths, stores, strict=True)}
         if not self._stores:
             raise NoCrawlError(f"there is no crawl in {folder}; name one with --data DIR or --config FILE")
         if len({store.meta("ring") for store in self._stores.values()}) > 1:
@@ -74,6 +77,10 @@ class Stopped:
         for store in self._stores.values():
             store.db.close()
 
+    def running(self) -> bool:
+        """Whether a node has one of the stores open after all."""
+        return any(map(in_use, self._folders.values()))
+
     def seeded(self) -> bool:
         return any(Scope(store).seeded() for store in self._stores.values())
 
@@ -101,7 +108,7 @@ class Stopped:
         view, ledger, cluster = self._view, self._ledger, self._cluster
         settings = {name: getattr(self._rules.settings, name) for name in SHARED}
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
-        return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies, *shape, settings)
+        return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies(view), *shape, settings)
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
         def source(store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
@@ -112,33 +119,35 @@ class Stopped:
         return {name: source(store) for name, store in self._stores.items()}
 
     def status(self, hold: float = 0) -> m.Status:
-        totals, stores = [0] * len(State), self._stores
+        stores, placement = self._stores, self._view.placement
+        owned = {name: [0] * len(State) for name in self._view.up}
         copies = heapq.merge(*(store.tallies.counts() for store in stores.values()))
-        for _, group in itertools.groupby(copies, itemgetter(0)):
-            totals = [*map(sum, zip(totals, max(group, key=_progress)[1:], strict=True))]
-        counts = Counter({state.name: totals[state] for state in State if totals[state]})
-        nodes = [
-            m.NodeStatus(
-                x.name,
-                x.address,
-                "stopped",
-                self._view.placement.share(x.name),
-                stores[x.name].meta("fetched") or 0,
-                0,
-                0,
-                0,
-                0.0,
-                0,
-                0,
-            )
-            for x in self._view.table
-            if x.name in stores
-        ]
+        for site, group in itertools.groupby(copies, itemgetter(0)):
+            if owned:  # the folder of a node that was removed has no member
+                owner = placement.owner(max(site, 0) >> SITE_BITS)
+                owned[owner] = [*map(sum, zip(owned[owner], max(group, key=_progress)[1:], strict=True))]
+        counts = {state.name: total for state in State if (total := sum(own[state] for own in owned.values()))}
+        nodes = [self._node(name, own) for name, own in owned.items()]
         missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
-        lost = incomplete(missing, self._ledger.copies) if len(missing) >= self._ledger.copies else None
+        lost = incomplete(missing, self._ledger.copies(self._view)) if self._ledger.lost(self._view) else None
         ended = any(stores[name].meta("ended") for name in self._view.active)
-        waiting = [] if ended else ["no node is running; start the crawl again to go on"]
-        return m.Status(dict(counts), nodes, not missing, self._rules.paused, ended, waiting, lost)
+        waiting = [] if ended else [ON_DISK if self.running() else "no node is running; start the crawl again to go on"]
+        return m.Status(counts, nodes, not missing, self._rules.paused, ended, waiting, lost)
+
+    def _node(self, name: str, owned: list[int]) -> m.NodeStatus:
+        return m.NodeStatus(
+            name,
+            self._view.members[name].address,
+            "running" if in_use(self._folders[name]) else "stopped",
+            self._view.placement.share(name),
+            fetched=self._stores[name].meta("fetched") or 0,
+            queued=owned[State.QUEUED],
+            errors=owned[State.FAILED] + owned[State.DEAD],
+            active=0,
+            rate=0.0,
+            backlog=0,
+            dropped=0,
+        )
 
 
 def _progress(row: tuple[int, ...]) -> tuple[int, int]:

@@ -115,9 +115,13 @@ class Place:
     def __init__(self, config: Path | None, data: Path | None, peer: str | None) -> None:
         if config and data:
             raise RingcrawlError("name the crawl with --config or with --data, not both")
+        if not (config or data) and DEFAULT_CONFIG.exists() and configs.load(DEFAULT_CONFIG).peers:
+            config = DEFAULT_CONFIG
         if peer:
             split_address(peer)
-        self._config = config or (DEFAULT_CONFIG if not data and DEFAULT_CONFIG.exists() else None)
+            if not config:
+                raise RingcrawlError("--peer needs the ring's file, for its secret; name that with --config")
+        self._config = config
         self._data, self._peer = data or DEFAULT_DATA, peer
 
     def _remote(self) -> Remote | None:

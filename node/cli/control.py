@@ -1,5 +1,6 @@
 """The commands that act on a crawl."""
 
+import json
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from node.cli.common import Place, checked_seeds, count, flag_values, input_opti
 from node.cli.progress import HOLD, progress
 from node.errors import RingcrawlError
 from node.remote import Remote
-from node.stopped import Stopped
+from node.stopped import ON_DISK, Stopped
 from protocol.messages import Status
 
 _EXIT = 0.5  # seconds that a node takes to exit after its last word
@@ -78,14 +79,22 @@ def change(config: Any, data: Any, peer: Any, **flags: tuple[str, ...]) -> None:
     if values:
         place.use_running(lambda ring: ring.configure(values))
     for name, value in (values or place.use(lambda crawl: crawl.info().settings)).items():
-        click.echo(f"{name} = {'none' if value is None else ascii(value)}", err=bool(values))
+        click.echo(f"{name} = {'none' if value is None else json.dumps(value)}", err=bool(values))
 
 
 @click.command()
 @where
 def stop(**place: Any) -> None:
     """End every node. Their data is kept."""
-    if missed := Place(**place).use(lambda crawl: crawl.stop() if isinstance(crawl, Remote) else []):
+
+    def end(crawl: Remote | Stopped) -> list[str]:
+        if isinstance(crawl, Remote):
+            return crawl.stop()
+        if crawl.running():
+            raise RingcrawlError(ON_DISK)
+        return []
+
+    if missed := Place(**place).use(end):
         raise RingcrawlError(f"{', '.join(missed)} did not answer, and may still be running; the others have stopped")
     say("Stopped.")
 

@@ -16,6 +16,7 @@ import msgspec
 from node import config as configs
 from node.cli import report
 from node.cli.common import (
+    DEFAULT_CONFIG,
     DEFAULT_DATA,
     PATH,
     InterruptError,
@@ -38,12 +39,13 @@ from node.settings import Config
 from node.states import State, word
 from node.stopped import NoCrawlError, Stopped, store_paths
 from node.store.folder import lock
-from protocol.messages import Status
+from protocol.messages import RingInfo, Status
 from protocol.records import Via
 
 _RESTARTS = 3  # of one node
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 _NAMED = 5
+_PAGES = (State.FETCHED, State.PARTIAL)
 
 
 @click.command()
@@ -85,10 +87,15 @@ def crawl(
         if fresh:
             _delete(data)
         settings, cluster = msgspec.structs.asdict(file.crawl), file.cluster
-        if (earlier := _earlier_settings(data, None if add or not (texts or inputs) else given())) and not config:
+        earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given())
+        if earlier and config and earlier.key != cluster.key:
+            raise RingcrawlError(
+                f'{data} holds a crawl with key = "{earlier.key}", which {config} cannot change to "{cluster.key}"'
+            )
+        if earlier and not config:
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
             if not (texts or inputs):
-                settings, nodes = earlier, nodes or len(store_paths(data))
+                settings, nodes = earlier.settings, nodes or len(store_paths(data))
         settings |= {**overrides, "seeds": []}
         try:
             ended = _run(LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), **settings), given())
@@ -100,12 +107,11 @@ def crawl(
         status, pages = stopped.status(), Pages(stopped)
         fates = _fates(pages, first)
         _summarise(status, fates, ended, time.monotonic() - began, settings)
-        if ended and not ({State.FETCHED.name, State.PARTIAL.name} & status.counts.keys()):
-            causes = [f"\n  {url}: {reason(found) or _no_reason(found)}" for url, found in fates.items()]
-            raise RingcrawlError("no seed gave a page" + (":" if causes else "") + "".join(causes[:_NAMED]))
+        if ended:
+            _check_seeds(status, fates, whole=len(first) < _FOLLOWED)
         if out:
             say(f"Wrote {count(out.write(pages.all(False)), 'record')} to {out.name}.")
-        where = "" if data == DEFAULT_DATA else f" --data {shlex.quote(str(data))}"
+        where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
         say(
             f"The crawl is kept in {data}. "
             + (
@@ -126,8 +132,10 @@ def _delete(data: Path) -> None:
             (data / RING_FILE).unlink()
 
 
-def _earlier_settings(data: Path, seeds: Iterator[Seed] | None) -> dict[str, Any] | None:
-    """The settings of the crawl in the folder. It is a different crawl if it has none of these seeds."""
+def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
+    """The local crawl in the folder. It is a different crawl if it has none of these seeds."""
+    if read_ring(data) is None:
+        return None
     try:
         stopped = Stopped(data)
     except NoCrawlError:
@@ -141,7 +149,7 @@ def _earlier_settings(data: Path, seeds: Iterator[Seed] | None) -> dict[str, Any
             f"{data} holds a different crawl, with other seeds. Choose another folder with --data DIR, "
             "add to that crawl with --add, or delete it with --fresh"
         )
-    return pages.info.settings
+    return pages.info
 
 
 def _run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
@@ -190,8 +198,24 @@ def _onward(found: Found) -> str:
     return result.redirect if result and not result.error else ""
 
 
-def _no_reason(found: Found) -> str:
-    return "its redirects go round in a circle" if found.state == State.REDIRECT else f"it is {word(found.state)}"
+def _check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None:
+    """Name the seeds that gave no page, and raise if none gave one. `whole` says that `fates` has all of them."""
+    empty = not any(state.name in status.counts for state in _PAGES)
+    fine = () if empty else (*_PAGES, State.QUEUED)
+    barren = {url: found for url, found in fates.items() if found.state not in fine}
+    causes = "".join(f"\n  {url}: {_cause(found)}" for url, found in itertools.islice(barren.items(), _NAMED))
+    if empty or (whole and barren and len(barren) == len(fates)):
+        raise RingcrawlError(f"no seed gave a page:{causes}" if causes else "no seed gave a page")
+    if barren:
+        say(f"{'' if whole else 'At least '}{count(len(barren), 'seed')} gave no page:{causes}")
+
+
+def _cause(found: Found) -> str:
+    if why := reason(found):
+        return why
+    if found.state == State.REDIRECT:
+        return "its redirects go round in a circle"
+    return f"{found.page.key} is {word(found.state)}"
 
 
 def _summarise(status: Status, fates: dict[str, Found], ended: bool, seconds: float, settings: dict[str, Any]) -> None:

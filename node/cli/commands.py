@@ -1,0 +1,48 @@
+"""The table of commands, and how errors and signals end them."""
+
+import os
+import signal
+import sqlite3
+import sys
+
+import click
+
+from node import __version__
+from node.cli import control, crawl, demo, peers, query
+from node.cli.common import InterruptError, say
+from node.errors import RingcrawlError
+
+_COMMANDS = [
+    *(crawl.crawl, demo.demo, peers.init, peers.node),
+    *(control.seed, query.status, control.wait, control.pause, control.resume, control.change),
+    *(control.stop, control.remove, query.owner, query.why, query.export),
+]
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="ringcrawl")
+def ringcrawl() -> None:
+    """A peer-to-peer web crawler. Start with: ringcrawl crawl https://example.com/docs/ -o pages.jsonl"""
+
+
+def _interrupt(number: int, _: object) -> None:
+    raise InterruptError(number)
+
+
+def run() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        ringcrawl(prog_name="ringcrawl")
+    except (RingcrawlError, sqlite3.Error, OSError) as error:
+        say(f"ringcrawl: {error}")
+        sys.exit(1)
+    except InterruptError as interrupt:
+        os._exit(128 + interrupt.number)
