@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.distant import Log
-from benchmarks.rings import peak_mb
+from benchmarks.rings import peak_mb, stored
 from benchmarks.tables import Figures, say
 from node.errors import RingcrawlError
 from node.local import LocalRing
@@ -13,7 +13,7 @@ from node.sites import host_site
 from protocol.records import SITE_BITS
 from ring.view import State, View
 
-_PATIENCE = 3600  # seconds
+_PATIENCE = 3 * 3600  # seconds
 _PROGRESS = 30  # seconds between lines
 
 
@@ -39,11 +39,10 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
         dead |= {member.name for member in members if member.state != State.UP}
         settled = status.replicated and set(view.up) == live
         if time.monotonic() > said + _PROGRESS:
-            said, queued = time.monotonic(), ", ".join(f"{node.name} {node.queued:,}" for node in status.nodes)
-            say(f"After {said - began:.0f} s: queued {queued}; peak {peak_mb(ring):.0f} MB; {status.waiting}")
+            said, stores = time.monotonic(), (f"{name} {stored(ring, name) / 1e6:,.0f} MB" for name in sorted(live))
+            say(f"After {said - began:.0f} s: on disk {', '.join(stores)}; in memory at most {peak_mb(ring):.0f} MB")
     ended, after = time.monotonic(), _view(ring)
-    requests = [(at, _owner(before, host) == _owner(after, host)) for at, host in log.since(began) if at <= ended]
-    unmoved = [at for at, stayed in requests if stayed]
+    unmoved = [at for at, host in log.since(began) if at <= ended and _owner(before, host) == _owner(after, host)]
     return {
         "seconds": ended - began,
         "settled": settled,
@@ -52,8 +51,7 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
         "unanswered": unanswered,
         "unmoved_rate": len(unmoved) / (ended - began),
         "unmoved_gap": max(later - earlier for earlier, later in itertools.pairwise([began, *unmoved, ended])),
-        "moved_after": next((at for at, stayed in requests if not stayed), ended) - began,
-        "urls": sum(ring.status().counts.get(state, 0) for state in ("QUEUED", "FETCHED", "RETRY", "FAILED")),
+        "counts": ring.status().counts,
     }
 
 

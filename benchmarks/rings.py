@@ -4,13 +4,15 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from benchmarks.tables import Figures
 from node.local import LocalRing, cores
+from node.store.folder import STORE
+from node.store.schema import connect
 
 _SAMPLE = 0.1  # seconds
 
@@ -24,6 +26,12 @@ def scratch() -> Iterator[Path]:
 
 def size(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def stored(ring: LocalRing, name: str) -> int:
+    """The bytes of a node's store, with whatever is still in its write-ahead log counted once."""
+    with closing(connect(ring.data / name / STORE, readonly=True)) as db:
+        return db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
 
 
 def until(holds: Callable[[], object], what: str, seconds: float = 600, every: float = 0.5) -> None:
@@ -84,6 +92,7 @@ def window(ring: LocalRing, seconds: float) -> Figures:
         "rate": pages / wall,
         "per_cpu": pages / used,
         "cores": used / wall,
+        "share": used / wall / cores(),
         "node_cores": loops / wall / len(nodes),
         "machine": 1 - idle / wall / (psutil.cpu_count() or cores()),
         "files": files,

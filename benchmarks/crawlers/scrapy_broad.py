@@ -23,6 +23,8 @@ BROAD = {
     "DEPTH_PRIORITY": 1,
     "SCHEDULER_DISK_QUEUE": "scrapy.squeues.PickleFifoDiskQueue",
     "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+    # With no delay at all, Scrapy 2.19 exceeds its limit for a host, and pays for a new connection for most pages.
+    "DOWNLOAD_DELAY": 0.001,
     "ROBOTSTXT_OBEY": True,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
     "TELNETCONSOLE_ENABLED": False,

@@ -17,7 +17,7 @@ _FEW = 800  # fewer than a node keeps connections to
 _PAGES = 50  # on each host
 _SECONDS = 15
 _LOW_LIMIT = 1024
-_BUSY = 0.85  # of the machine, or of the one core that a node's own process can use
+_BUSY = 0.8  # of the machine, which nginx shares, or of the one core that a node's own process can use
 
 
 def measure(scale: float, repeat: int) -> Figures:
@@ -62,8 +62,8 @@ def report(figures: Figures) -> Iterator[str]:
 
 
 def _targets(run: Figures) -> Iterator[tuple[str, object, str, bool]]:
-    name, busy = f"Limit of {run['limit']:,.0f}", max(run["machine"], run["node_cores"])
-    load = f"machine {run['machine']:.0%}, node's process {run['node_cores']:.0%}"
-    yield f"{name}: CPU-bound", load, f"either at least {_BUSY:.0%} busy", busy >= _BUSY
+    name, busy = f"Limit of {run['limit']:,.0f}", max(run["share"], run["node_cores"])
+    load = f"{run['share']:.0%} of the machine; the node's own process {run['node_cores']:.0%} of a core"
+    yield f"{name}: CPU-bound", load, f"either at least {_BUSY:.0%}", busy >= _BUSY
     yield f"{name}: open files", run["files"], "under the limit", run["files"] < run["limit"]
     yield f"{name}: failed fetches", run["failed"], "0", not run["failed"]

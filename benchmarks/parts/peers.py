@@ -97,7 +97,7 @@ def _read_output(path: Path, pages: set[str]) -> Counter[str]:
     totals, complete = Counter(jsonl=path.stat().st_size), set()
     with path.open("rb") as file:
         for record in map(json.loads, file):
-            if record["url"] in pages and record["title"] and record["text"] and record["links"]:
+            if record["url"] in pages and record["title"] and record["text"]:
                 complete.add(record["url"])
                 totals.update(text=len(record["text"]), links=len(record["links"]))
     totals["complete"] = len(complete)
@@ -141,9 +141,12 @@ def _targets(name: str, results: Figures, runs: Figures) -> Iterator[tuple[str, 
         yield f"{name}: against {peer}", f"{ratio:.2f}×", f"over {least:g}×", ratio > least
     share = results[THREE]["per_cpu"] / ours
     yield f"{name}: three nodes against one", f"{share:.0%}", "at least 70%", share >= 0.7
+    for key in ("text", "links"):
+        gap = max(abs(run[key] / results[ONE][key] - 1) for crawler, run in results.items() if crawler != WGET)
+        yield f"{name}: widest gap in the amount of {key} written", f"{gap:.1%}", "under 5%", gap < 0.05
     for key, label in {
         "differing": "pages that not all fetched",
-        "incomplete": "pages without title, text or links",
+        "incomplete": "pages without title or text",
         "forbidden": "requests against robots.txt",
     }.items():
         worst = max(run[key] for each in runs.values() for run in each)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import changes, distant, meter
-from benchmarks.rings import cpu, peak_mb, scratch, size, until
+from benchmarks.rings import cpu, peak_mb, scratch, stored, until
 from benchmarks.tables import Figures, say, table, targets
 from benchmarks.urls import url
 from node.local import LocalRing
@@ -50,7 +50,7 @@ def _feed(ring: LocalRing, numbers: range, hosts: int) -> Figures:
     ring.remote.seed((url(number, hosts), False) for number in numbers)
     each = 1e6 / len(numbers)
     wall, used = (time.monotonic() - began) * each, (cpu(pid) - used) * each
-    return {"urls": numbers.stop, "cpu": used, "wall": wall, "mb": peak_mb(ring)}
+    return {"urls": numbers.stop, "cpu": used, "wall": wall, "mb": peak_mb(ring), "disk": stored(ring, "n1")}
 
 
 def _read(ring: LocalRing, folder: Path) -> Figures:
@@ -58,7 +58,7 @@ def _read(ring: LocalRing, folder: Path) -> Figures:
     status = max(meter.run([*meter.RINGCRAWL, "status", *where], folder)["wall"] for _ in range(3))
     export = meter.run([*meter.RINGCRAWL, "export", "--all", *where], folder)
     with (folder / "stdout").open("rb") as file:
-        lines = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
+        lines = sum(b"/sitemap.xml" not in line for line in file)
     (folder / "stdout").unlink()
     return {"status": status, "export": export["wall"], "export_mb": export["mb"], "exported": lines}
 
@@ -72,11 +72,10 @@ def _restart(ring: LocalRing, log: distant.Log) -> Figures:
     crawling_mb = peak_mb(ring)
     ring.kill("n1")
     time.sleep(0.5)
-    disk = size(ring.data) - sum(path.stat().st_size for path in ring.data.rglob("*-wal"))
     began = time.monotonic()
     ring.restart("n1")
     until(lambda: log.since(began), "a request after the restart")
-    return {"restart": log.since(began)[0][0] - began, "mb": max(crawling_mb, peak_mb(ring)), "disk": disk}
+    return {"restart": log.since(began)[0][0] - began, "mb": max(crawling_mb, peak_mb(ring))}
 
 
 def report(figures: Figures) -> Iterator[str]:
@@ -86,7 +85,7 @@ def report(figures: Figures) -> Iterator[str]:
     rows |= {"mb": "Peak MB of any process", "restart": "From a restart to a request, s", "status": "`status`, s"}
     rows |= {"export": "`export --all`, s", "export_mb": "Its peak MB", "exported": "Its records"}
     yield table(["One node", "Small", "Large"], [(label, *(run[key] for run in sizes)) for key, label in rows.items()])
-    rows = {"seconds": "Until all copies are in place, s", "moved_after": "Until a moved host is crawled, s"}
+    rows = {"seconds": "Until all copies are in place, s"}
     rows |= {"unmoved_rate": "Requests a second to unmoved hosts", "unanswered": "Commands without an answer"}
     runs = figures["changes"]
     yield table(["", *runs], [(label, *(run[key] for run in runs.values())) for key, label in rows.items()])
@@ -104,12 +103,8 @@ def _size_targets(small: Figures, large: Figures) -> Iterator[tuple[str, object,
 
 
 def _targets(name: str, run: Figures, large: Figures) -> Iterator[tuple[str, object, str, bool]]:
-    yield (
-        f"{name}: URLs once all is copied",
-        run["urls"],
-        f"{large['urls']:,}",
-        (run["settled"] and run["urls"] == large["urls"]),
-    )
+    urls = sum(run["counts"].get(state, 0) for state in ("QUEUED", "FETCHED"))
+    yield f"{name}: URLs once all is copied", urls, f"{large['urls']:,}", run["settled"] and urls == large["urls"]
     yield f"{name}: peak MB of any process", run["mb"], f"under {_MB}", run["mb"] < _MB
     yield f"{name}: false deaths", run["false_deaths"], "0", not run["false_deaths"]
     yield f"{name}: longest pause for unmoved hosts, s", run["unmoved_gap"], f"under {_GAP}", run["unmoved_gap"] < _GAP
