@@ -106,6 +106,18 @@ def test_a_node_that_is_short_of_disk_pauses_and_goes_on_when_there_is_space(sma
         assert vines.refetches == 0
 
 
+def test_a_node_that_is_short_of_disk_can_be_removed(small_disk):
+    with Web(HOSTS) as web, Ring("abc", cluster=PATIENT, seeds=(vines := Vines(web)).seeds) as ring:
+        vines.grow()
+        fill(small_disk, 7 * 2**20)
+        ring.until_waiting("a: paused")
+        with ring.remote() as remote:
+            for _ in remote.remove("a"):
+                pass
+        ring.finish(vines)
+        assert vines.refetches == 0
+
+
 def test_a_node_whose_disk_fills_at_a_stroke_leaves_and_returns_with_a_sound_store(small_disk):
     with Web(HOSTS) as web, Ring("abc", seeds=(vines := Vines(web)).seeds) as ring:
         vines.grow()

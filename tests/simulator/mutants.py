@@ -12,7 +12,7 @@ from protocol.records import Page
 
 def acknowledgements_outlive_their_view():
     """Rule: an acknowledgement counts for one view only."""
-    receive, batches = Core.receive, Outbox.batches
+    receive, enter = Core.receive, Outbox.enter
 
     def accept_any(self, message, now):
         if isinstance(message, Batch) and message.sender in self.membership.view.members:
@@ -21,10 +21,14 @@ def acknowledgements_outlive_their_view():
         else:
             receive(self, message, now)
 
-    def send_to_all(self, ready, now, **passes):
-        return batches(self, list(self.streams), now, **passes)
+    def remember(self, view):
+        before = getattr(self, "streams", {})
+        enter(self, view)
+        for peer in before.keys() & self.streams.keys():
+            self.streams[peer].has_records = before[peer].has_records
+            self.streams[peer].has_bodies = before[peer].has_bodies
 
-    return [patch.object(Core, "receive", accept_any), patch.object(Outbox, "batches", send_to_all)]
+    return [patch.object(Core, "receive", accept_any), patch.object(Outbox, "enter", remember)]
 
 
 def acknowledgements_precede_the_commit():

@@ -20,7 +20,8 @@ TIMEOUT, DELAY = 3.0, 0.3
 PATIENCE = 150  # seconds from the last fault to the end
 SIZES = [2] * 8 + [3] * 14 + [4] * 9 + [5] * 6 + [6, 6, 7, 7, 8, 9, 10, 11, 12]
 GENTLE = ["join", "leave"]
-ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "one_way", "isolate", "blackout", "storm", *["lose"] * 4]
+ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "one_way", "isolate", "blackout", "storm"]
+ROUGH += ["lose", "lose", "lose_unheard", "lose_unheard", "lose_in_blackout"]
 
 
 class BrokenPromiseError(AssertionError):
@@ -37,10 +38,10 @@ def expect(holds, kind, detail):
 class Scenario:
     """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover."""
 
-    def __init__(self, seed, size=None, trace=False):
+    def __init__(self, seed, size=None, trace=False, first_fault=None):
         self.rng = rng = random.Random(seed)
         self.size = size or rng.choice(SIZES)
-        self.mood = rng.choice(["gentle", "reckless", *["rough"] * 6])
+        self.mood = "rough" if first_fault else rng.choice(["gentle", "reckless", *["rough"] * 6])
         replicas = 3 if self.size > 3 and rng.random() < 0.3 else 2
         cluster = ClusterSettings(replicas=replicas, failure_timeout=TIMEOUT, virtual_nodes=rng.choice([1, 4, 16]))
         self.web = Web(rng, hosts=rng.randint(4, 8) + self.size, pages=rng.randint(30, 60) + 2 * self.size)
@@ -58,7 +59,7 @@ class Scenario:
         self.lost_at = -1.0
         self.gone = []  # machines that will never return
         self.leaving = []
-        self.faults = Counter()
+        self.faults, self.first_fault = Counter(), first_fault
 
     def run(self):
         world, rng = self.world, self.rng
@@ -67,7 +68,7 @@ class Scenario:
             world.at(rng.uniform(0, 0.5), machine.start)
         self._watch(rng.uniform(1.5, 3))
         for _ in range(rng.randint(1, 5)):
-            fault = rng.choice(GENTLE if self.mood == "gentle" else ROUGH)
+            fault, self.first_fault = self.first_fault or rng.choice(GENTLE if self.mood == "gentle" else ROUGH), None
             if machines := world.running():
                 getattr(self, fault)(rng.choice(machines))
             # Often the next fault comes in the middle of the handover that this one caused.
@@ -205,6 +206,17 @@ class Scenario:
             self.gone.append(machine.name)
         if self.spare and (others := world.running()):
             self.lose(self.rng.choice(others))
+
+    def lose_unheard(self, machine):
+        """Before a machine is lost, it works on for a moment without reaching one of the others."""
+        self._cut("mute", {(machine.name, self.rng.choice(list(self.world.machines)))})
+        self._watch(self.rng.uniform(0.3, 1.5))
+        if machine in self.world.running():
+            self.lose(machine)
+
+    def lose_in_blackout(self, machine):
+        self.lose(machine)
+        self.blackout(machine)
 
     def freeze(self, machine):
         self._note("freeze", machine.name)

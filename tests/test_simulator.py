@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.simulator import mutants
+from tests.simulator.scenario import BrokenPromiseError, Scenario
+
+
+@pytest.mark.parametrize("first", range(0, 120, 20))
+def test_rings_of_2_to_12_keep_their_promises(first):
+    for seed in range(first, first + 20):
+        try:
+            Scenario(seed).run()
+        except BrokenPromiseError as error:
+            pytest.fail(f"{error}\nreplay: python -m tests.simulator --first {seed} --count 1 --trace")
+
+
+def test_a_seed_replays_exactly_in_another_process():
+    def story(hash_seed):
+        code = "from tests.simulator.scenario import Scenario as S; s = S(7, 4).run(); print(s.world.story, s.web.log)"
+        env = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[1], env=env, text=True)
+
+    assert story("1") == story("2") != ""
+
+
+@pytest.mark.parametrize(
+    ("mutant", "fault"),
+    [
+        (mutants.acknowledgements_outlive_their_view, "leave"),
+        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout"),
+        (mutants.links_go_to_the_owner_alone, "lose"),
+        (mutants.pages_count_as_expanded_at_once, "lose_unheard"),
+        (mutants.done_travels_without_the_body, "lose"),
+    ],
+)
+def test_pages_are_lost_without_each_rule(mutant, fault):
+    with ExitStack() as stack:
+        for change in mutant():
+            stack.enter_context(change)
+        for seed in range(300):
+            try:
+                Scenario(seed, 4, first_fault=fault).run()
+            except BrokenPromiseError as error:
+                if error.kind in ("lost", "early end"):
+                    return
+    pytest.fail("the simulator did not notice")
