@@ -12,7 +12,6 @@ import msgspec
 from node.frontier.frontier import Frontier, Job
 from node.frontier.results import Answer
 from node.frontier.rules import SHARED, Rules
-from node.frontier.scope import seed_records
 from node.settings import ClusterSettings, CrawlSettings
 from node.states import WORK, State
 from node.store.records import Store
@@ -94,7 +93,7 @@ class Core:
 
     def add_seeds(self, seeds: Iterable[tuple[str, bool]]) -> None:
         for url, guessed in seeds:
-            for record in seed_records(url, guessed, self.cluster.key):
+            for record in self.rules.scope.seed_records(url, guessed, self.cluster.key):
                 self.put(record)
 
     def configure(self, values: dict[str, Any]) -> None:

@@ -104,6 +104,10 @@ class LocalRing:
         earlier, folders = read_ring(self.data), [path.parent for path in store_paths(self.data)]
         if folders and earlier is None:
             raise RingcrawlError(f"{self.data} holds the data of `ringcrawl node`; choose another folder")
+        if folders and earlier and (key := earlier.cluster.key) != self._cluster.key:
+            raise RingcrawlError(
+                f'{self.data} holds a crawl with key = "{key}", which cannot be changed to "{self._cluster.key}"'
+            )
         secret = earlier.cluster.secret if earlier else secrets.token_hex(24)
         self._cluster = msgspec.structs.replace(self._cluster, secret=secret)
         self._founders = [f"n{number}" for number in range(1, self._size + 1)]

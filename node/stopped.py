@@ -12,7 +12,7 @@ import msgspec
 
 from node.errors import RingcrawlError
 from node.frontier.rules import SHARED, Rules
-from node.frontier.scope import Scope, seed_records
+from node.frontier.scope import Scope
 from node.settings import ClusterSettings
 from node.states import FETCHED, State
 from node.store import reader
@@ -94,7 +94,7 @@ class Stopped:
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0
             for url, guessed in seeds:
                 count += 1
-                for record in seed_records(url, guessed, self._cluster.key):
+                for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):
                         if store.merge(record, None, own.classify) and isinstance(record, Fact):
                             own.learn(record)

@@ -58,6 +58,7 @@ class Membership:
         # The placements since the last agreed view. A host may be fetched if it was this node's in all of them.
         self._tenure: list[Placement] = []
         self._started = self._ticked = now
+        self._founding = False  # this is the ring's first view, so no host has had an owner
         self._stopped_at: dict[str, float] = {}
         self._rival: tuple[float, int] | None = None
         self._standing = (Standing.MINORITY, now)  # and when to work it out again
@@ -257,12 +258,14 @@ class Membership:
         before = self.stage
         self.stage = max(before, stage)
         together = self.quorum.standing(self.view.active, self.view) == Standing.MAJORITY
-        if before == Stage.NEW != self.stage and together:
-            self.quorum.promise(self.view)
+        if before == Stage.NEW != self.stage:
+            self._founding = not self.quorum.base.epoch
+            if together:
+                self.quorum.promise(self.view)
         lowest = self.lowest_stage()
         if lowest >= Stage.SYNCED and not self.agreed:
             self.agreed, self._tenure = True, [self.view.placement]
-            self.gained_at = now if self.quorum.base.epoch else float("-inf")
+            self.gained_at = float("-inf") if self._founding else now
             if together:
                 self.quorum.adopt(Voters(self.view.epoch, self.view.active))
             self._standing = (Standing.MINORITY, now)

@@ -11,7 +11,7 @@ from protocol import messages as m
 from protocol.transport import key_pair
 from tests.command import SECRET, free_address, page_hits, pages, plant, run, start, until
 from tests.rings import HOSTS, PATIENT, Ring, Vines, altered, crawling, states
-from tests.web import Web, plain
+from tests.web import Reply, Web, page, plain, redirect
 
 
 def test_a_join_and_a_removal_fetch_nothing_again_and_keep_every_delay():
@@ -157,6 +157,32 @@ def test_scope_limits_and_exclusions_change_on_every_node_while_the_ring_runs():
             until(lambda: "using the ring's scope = 'any'" in ring.nodes["b"].err, "b's warning")
             assert after("--exclude", "") == dict.fromkeys(urls, 1)
             assert pages(ring.export()) == set(urls)
+
+
+def test_a_crawl_delay_outlasts_a_change_of_settings_during_a_request():
+    with Web() as web:
+        site = web.site
+        site["/robots.txt"], site["/"] = plain("User-agent: *\nCrawl-delay: 1"), Reply(page("/next"), wait=1)
+        with Ring("a", seeds=[site.url()], sitemaps=False) as ring:
+            until(lambda: "/" in site.targets)
+            with ring.remote() as remote:
+                remote.configure({"user_agent": "other"})
+            ring.until_ended()
+        assert "/next" in site.targets and min(site.gaps) >= 1
+
+
+def test_a_new_ring_sends_its_first_request_without_waiting_out_the_delay():
+    with Web() as web, Ring("ab", seeds=[web.site.url()], delay=500):
+        until(lambda: web.site.targets == ["/robots.txt"])
+
+
+def test_an_enormous_redirect_is_cut_short():
+    with Web() as web:
+        web.site["/"] = redirect("/" + "x" * 200_000)
+        with Ring("ab", seeds=[web.site.url()]) as ring:
+            ring.until_ended()
+            (record,) = ring.export().values()
+    assert len(record["redirect"]) == 8193 and "more than 8192 characters" in record["error"]
 
 
 def test_remove_refuses_an_unknown_name_and_the_last_node():

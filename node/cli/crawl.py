@@ -88,10 +88,6 @@ def crawl(
             _delete(data)
         settings, cluster = msgspec.structs.asdict(file.crawl), file.cluster
         earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given())
-        if earlier and config and earlier.key != cluster.key:
-            raise RingcrawlError(
-                f'{data} holds a crawl with key = "{earlier.key}", which {config} cannot change to "{cluster.key}"'
-            )
         if earlier and not config:
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
             if not (texts or inputs):

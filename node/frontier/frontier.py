@@ -37,6 +37,7 @@ class Job:
     host: Host
     robots: bool
     charges: bool  # it newly counts against the page limits
+    crawl_delay: float = 0.0
 
 
 class Frontier:
@@ -82,7 +83,7 @@ class Frontier:
 
     def load(self, ranges: list[tuple[int, int]]) -> None:
         """Take up all stored work, after the members have agreed on a view or a setting has changed."""
-        self._gate.clear()
+        self._gate.follow_agent()
         if self._round != self._rules.round:
             self._round = self._rules.round
             for host in self._hosts.values():
@@ -246,7 +247,7 @@ class Frontier:
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
             self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
         else:
-            return Job(page.key, page, host, False, not (page.charged or page.guide))
+            return Job(page.key, page, host, False, not (page.charged or page.guide), robots.crawl_delay or 0.0)
         return None
 
     def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
@@ -323,8 +324,11 @@ class Frontier:
 
     def _adapt(self, job: Job, base: str, answer: Answer) -> None:
         host, response, delay = job.host, answer.response, self._rules.settings.delay
-        robots = self._gate.known(base)
-        crawl_delay = min(robots.crawl_delay or 0.0, LONGEST_WAIT) if robots else 0.0
+        crawl_delay = job.crawl_delay
+        if job.robots:
+            # Until the file is read, the pace that the host's last owner kept is the best guess.
+            robots = self._gate.known(base)
+            crawl_delay = min(robots.crawl_delay or 0.0, LONGEST_WAIT) if robots else host.pace
         if job.robots and host.failures >= _PROBE_AFTER and response.status and response.status < 429:
             host.slow = 0.0
         wait = host.answered(response, crawl_delay, delay, answer.at)

@@ -26,11 +26,12 @@ class Gate:
     def __init__(self, store: Store, rules: Rules, name: str, put: Callable[[Page, Body | None], None]) -> None:
         self._store, self._rules, self._name, self._put = store, rules, name, put
         self._cache: OrderedDict[str, tuple[Robots, float, int]] = OrderedDict()
-        self._size = 0
+        self._agent, self._size = rules.settings.agent, 0
 
-    def clear(self) -> None:
-        self._cache.clear()
-        self._size = 0
+    def follow_agent(self) -> None:
+        if self._agent != self._rules.settings.agent:
+            self._cache.clear()
+            self._agent, self._size = self._rules.settings.agent, 0
 
     def known(self, origin: str) -> Robots | None:
         return cached[0] if (cached := self._cache.get(origin)) else None

@@ -7,7 +7,7 @@ from node.fetch.response import Response, Trouble
 from node.packing import pack
 from node.parse.job import Parsed
 from node.urls import normalise
-from protocol.records import Body, Outcome, Page, Result
+from protocol.records import MAX_URL, Body, Outcome, Page, Result
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
@@ -28,7 +28,8 @@ def is_page(response: Response) -> bool:
 def redirect_of(response: Response, url: str) -> str:
     """The normalised target of a redirect; or, if that is no HTTP URL, what was written."""
     if response.status in REDIRECTS and (location := response.location):
-        return normalise(location, url) or location.removeprefix("http:").removeprefix("https:")[:2000] or "?"
+        target = normalise(location, url) or location.removeprefix("http:").removeprefix("https:") or "?"
+        return target[: MAX_URL + 1]
     return ""
 
 
@@ -51,6 +52,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
     if redirect:
         outcome, final = Outcome.FETCHED, True
         error = "" if redirect.startswith(("http://", "https://")) else "the redirect's target is no HTTP URL"
+        error = error if len(redirect) <= MAX_URL else f"the redirect's target has more than {MAX_URL} characters"
     elif is_page(response):
         outcome, final = Outcome.FETCHED, response.trouble in (None, Trouble.TOO_LARGE)
         error = error or (parsed and parsed.error) or ""

@@ -9,6 +9,7 @@ from node.urls import hostname, port, registered_domain
 from protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
 _CACHED = 50_000
+_FOLDERS = 150_000
 _DEEPEST = 64  # folders
 
 
@@ -38,16 +39,21 @@ def seed_facts(url: str, *, typed: bool) -> Iterator[Fact]:
         yield Fact(f"allow {host} {port(url)}", EVERYWHERE)
 
 
-def seed_records(url: str, guessed: bool, key: str) -> Iterator[Record]:
-    """The records for a seed that the user gave."""
-    yield from seed_facts(url, typed=True)
-    yield Page(url, site_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
-
-
 class Scope:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: dict[str, bool] = {}
+        self._folders: set[str] = set()
+
+    def seed_records(self, url: str, guessed: bool, key: str) -> Iterator[Record]:
+        """The records for a seed that the user gave. The seeds of one folder share their facts."""
+        folder = url if may_be_folder(url) else url.partition("?")[0].rpartition("/")[0] + "/"
+        if folder not in self._folders:
+            if len(self._folders) >= _FOLDERS:
+                self._folders.clear()
+            self._folders.add(folder)
+            yield from seed_facts(url, typed=True)
+        yield Page(url, site_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
 
     def learn(self, key: str) -> None:
         self._known.pop(key, None)
@@ -56,7 +62,7 @@ class Scope:
         if (known := self._known.get(key)) is None:
             if len(self._known) >= _CACHED:
                 self._known.clear()
-            known = self._known[key] = self._store.get(EVERYWHERE, key) is not None
+            known = self._known[key] = self._store.contains(EVERYWHERE, key)
         return known
 
     def seeded(self) -> bool:

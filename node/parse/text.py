@@ -40,6 +40,8 @@ _FLATTEN = etree.XSLT(
 )
 etree.XSLT.set_global_max_depth(10_000)
 
+_MAY_HIDE = re.compile(rb"hidden(?=[\s/=>])(?<![\w-]hidden)")
+_MAY_NOT_DISPLAY = re.compile(rb"display\s*+(?::\s*+(?:none|&)|&)")
 _HIDDEN_ATTRIBUTES = etree.XPath("/descendant::*/@hidden")
 _STYLE_ATTRIBUTES = etree.XPath("/descendant::*/@style")
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
@@ -57,9 +59,9 @@ def unmarked(text: str) -> str:
 def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
     """The marked text of the roots and their siblings. Hidden elements are renamed on the way."""
     hiding = []
-    if b"hidden" in lowered_source:
+    if _MAY_HIDE.search(lowered_source):
         hiding += [value for root in roots for value in _HIDDEN_ATTRIBUTES(root) if value.lower() != "until-found"]
-    if b"display" in lowered_source:
+    if _MAY_NOT_DISPLAY.search(lowered_source):
         hiding += [value for root in roots for value in _STYLE_ATTRIBUTES(root) if _DISPLAY_NONE.search(value)]
     for value in hiding:
         element = value.getparent()
@@ -94,7 +96,9 @@ def visible_text(flat: str) -> str:
 
 
 def _lines(flowing: str) -> list[str]:
-    return list(map(str.strip, " ".join(flowing.split()).split(_BREAK)))
+    # Most lines have only single spaces, and `isprintable` rules out every other kind of white space.
+    lines = filter(None, map(str.strip, flowing.replace("\n", " ").split(_BREAK)))
+    return [line if "  " not in line and line.isprintable() else " ".join(line.split()) for line in lines]
 
 
 def _shown(flat: str) -> str:

@@ -133,6 +133,9 @@ class Store:
         row = self.db.execute(_GET, (site, key)).fetchone()
         return _decode(row) if row else None
 
+    def contains(self, site: int, key: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM records WHERE site = ? AND key = ?", (site, key)).fetchone())
+
     def page(self, site: int, url: str) -> Page | None:
         entry = self.get(site, url)
         return entry.record if entry and isinstance(entry.record, Page) else None

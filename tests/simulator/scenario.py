@@ -56,7 +56,7 @@ class Scenario:
         self.seeded = self.ended = False
         self.spare = 0  # disks that may be lost before `status` next reports full copies
         self.covered = True  # no more were lost than that
-        self.lost_at = -1.0
+        self.lost_at = self.whole_since = -1.0
         self.gone = []  # machines that will never return
         self.leaving = []
         self.faults, self.first_fault = Counter(), first_fault
@@ -93,6 +93,8 @@ class Scenario:
             seconds -= 0.5
             if self._whole():
                 world.split = False
+            else:
+                self.whole_since = world.now
             if any(
                 len(m.core.membership.view.up) < world.cluster.replicas
                 for m in world.running()
@@ -127,7 +129,8 @@ class Scenario:
             self.spare = min(self.world.cluster.replicas, sum(node.state == "up" for node in status.nodes)) - 1
         if not self.covered and any("no seeds" in reason for reason in status.waiting):
             self.seeded = False
-        self.ended = status.ended
+        # A ring that ended without one of its members goes on when that returns.
+        self.ended = status.ended and self._whole() and asked > self.whole_since
         if status.ended and self.covered and not status.incomplete:
             answered = {request.url for request in self.web.log if request.answered}
             due = self.world.settings.max_pages or len(self.depths)
