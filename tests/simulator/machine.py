@@ -90,6 +90,8 @@ class Machine:
             self._abort()
         alone = core.membership.standing(now) == Standing.ALONE
         world.split |= alone
+        if core.membership.stage and len(core.membership.view.up) < world.cluster.replicas:
+            world.spare = 0
         while job := core.take(now, now):
             request = Request(job.url, self.name, now, now + world.latency(), alone, world.split)
             world.web.log.append(request)

@@ -54,10 +54,8 @@ class Scenario:
         if self.mood != "gentle":
             world.loss, world.repeats = rng.choice([0, 0, 0.02, 0.1]), rng.choice([0, 0.02])
         self.seeded = self.ended = False
-        self.spare = 0  # disks that may be lost before `status` next reports full copies
-        self.covered = True  # no more were lost than that
+        self.covered = True  # no more disks were lost than could be spared
         self.lost_at = self.whole_since = -1.0
-        self.gone = []  # machines that will never return
         self.leaving = []
         self.faults, self.first_fault = Counter(), first_fault
 
@@ -79,8 +77,9 @@ class Scenario:
             expect(world.now < deadline, "no end", self._describe())
             self._watch(0.5)
             if world.now > deadline - PATIENCE + 3 * TIMEOUT:
-                self.leaving += [name for name in self.gone if name not in self.leaving]
-                self.gone = []
+                views = [machine.core.membership.view for machine in world.running()]
+                gone = {name for view in views for name in view.members.keys() - view.removed} - world.machines.keys()
+                self.leaving += sorted(gone - set(self.leaving))
         self._judge()
         return self
 
@@ -95,12 +94,6 @@ class Scenario:
                 world.split = False
             else:
                 self.whole_since = world.now
-            if any(
-                len(m.core.membership.view.up) < world.cluster.replicas
-                for m in world.running()
-                if m.core.membership.stage
-            ):
-                self.spare = 0
             if not (machines := world.running()):
                 continue
             machine = self.rng.choice(machines)
@@ -126,7 +119,7 @@ class Scenario:
         if not isinstance(status, messages.Status):
             return
         if status.replicated and asked > self.lost_at and not self.world.split:
-            self.spare = min(self.world.cluster.replicas, sum(node.state == "up" for node in status.nodes)) - 1
+            self.world.spare = min(self.world.cluster.replicas, sum(node.state == "up" for node in status.nodes)) - 1
         if not self.covered and any("no seeds" in reason for reason in status.waiting):
             self.seeded = False
         # A ring that ended without one of its members goes on when that returns.
@@ -195,10 +188,10 @@ class Scenario:
     def lose(self, machine):
         """A machine dies with its disk, and may come back with an empty one."""
         world = self.world
-        if len(world.machines) < 2 or not (self.spare or self.mood == "reckless") or not self.seeded:
+        if len(world.machines) < 2 or not (self.world.spare or self.mood == "reckless") or not self.seeded:
             return
-        self.covered &= self.spare > 0
-        self.spare, self.lost_at = max(0, self.spare - 1), world.now
+        self.covered &= self.world.spare > 0
+        self.world.spare, self.lost_at = max(0, self.world.spare - 1), world.now
         self._note("lose", machine.name)
         machine.crash()
         machine.wipe()
@@ -206,8 +199,7 @@ class Scenario:
             self._later(lambda: self._revive(machine))
         else:
             del world.machines[machine.name]
-            self.gone.append(machine.name)
-        if self.spare and (others := world.running()):
+        if self.world.spare and (others := world.running()):
             self.lose(self.rng.choice(others))
 
     def lose_unheard(self, machine):

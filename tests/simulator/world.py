@@ -20,6 +20,7 @@ class World:
         self.lag = 0.002
         self.encoded = False  # messages go through their wire format
         self.split = False  # a node has gone on alone, and the ring has not been whole since
+        self.spare = 0  # disks that may be lost before `status` next reports full copies
         self.story = []
         self._zones = rng.choice([1, 1, 2, 3])
         self._events, self._order, self._names = [], itertools.count(), itertools.count()
