@@ -18,7 +18,7 @@ from node.store.records import Store
 from node.store.schema import CHARGED
 from node.sync.expander import Expander
 from node.sync.outbox import Outbox
-from node.sync.repair import digest
+from node.sync.repair import Pass, digest
 from protocol.messages import Ack, Batch
 from protocol.records import Body, Fact, Record
 from ring.beat import Beat, Report, Stage
@@ -190,7 +190,7 @@ class Core:
 
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)
         ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
-        batches = outbox.batches(ready, now, records=may_sync, bodies=not grace)
+        batches = outbox.batches(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
         out: Outgoing = [(membership.view.members[peer].address, batch) for peer, batch in batches]
         out += self._acks
         self._acks = []
@@ -244,9 +244,9 @@ class Core:
             if any(placement.owner(job.host.position) != name for job in self.frontier.jobs):
                 return Stage.NEW
             self._closed = self.outbox.mark()
-        if not self.outbox.reached(self._closed):
+        if not self.outbox.reached(self._closed, Pass.OWNED):
             return Stage.NEW
-        return Stage.COPIED if self.outbox.has_bodies else Stage.SYNCED
+        return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
 
     def _has_handed_over(self, now: float) -> bool:
         settled = self.membership.stage == Stage.SETTLED and bool(self.membership.view.up)
@@ -303,7 +303,7 @@ class Core:
         return (
             self._loaded == (membership.view, self.rules.generation)
             and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
-            and not (self.rules.sweeping or self.outbox.backlog)
+            and not (self.rules.sweeping or self.outbox.backlog or self.outbox.behind(Pass.HELD))
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
             and self.expander.quiet
             and self.frontier.quiet
@@ -316,7 +316,7 @@ class Core:
         figures = {state.name: count for state in State if (count := self.store.tallies.owned[state]) > 0}
         figures["fetched"], figures["active"] = self.frontier.fetched, len(self.frontier.jobs)
         figures["rate"] = int(1000 * (self.frontier.fetched - fetched) / max(now - since, 1.0))
-        figures["backlog"] = self.outbox.backlog + sum(not s.has_bodies for s in self.outbox.streams.values())
+        figures["backlog"] = self.outbox.backlog + self.outbox.behind(Pass.BODIES)
         return figures | self.figures
 
     def waiting(self, now: float) -> tuple[str, ...]:

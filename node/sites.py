@@ -11,7 +11,7 @@ def site_of(url: str, key: str) -> int:
     return host_site(hostname(url), key)
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=8192)
 def host_site(host: str, key: str) -> int:
     """The host's position, then more bits of hash, so that hosts at one position stay apart."""
     host = host.removesuffix(".")

@@ -95,7 +95,7 @@ def port(url: str) -> int:
     return 443 if url[4] == "s" else 80
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=8192)
 def registered_domain(host: str) -> str:
     """`example.co.uk` for `www.example.co.uk`. An IP address, a single label or a public suffix stands for itself."""
     name, _, last = host.rstrip(".").rpartition(".")

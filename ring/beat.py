@@ -12,8 +12,8 @@ class Stage(IntEnum):
     """How far a node has come in its current view."""
 
     NEW = 0
-    SYNCED = 1  # the holders have its records, and it has no request open to a host of another node
-    COPIED = 2  # the holders have its bodies too
+    SYNCED = 1  # the owners have its records, and it has no request open to a host of another node
+    COPIED = 2  # all holders have its records and bodies
     SETTLED = 3  # it knows that every member has copied
 
 

@@ -19,7 +19,7 @@ from protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
 DAY = 86400.0
 MAX_HOPS = 5
 _CACHE_BYTES = 1_500_000  # of robots.txt files; parsed, they take some tens of times that
-_ENTRY_BYTES = 30
+_ENTRY_BYTES = 60
 
 
 class Gate:

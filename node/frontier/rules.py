@@ -180,7 +180,7 @@ class Rules:
                     yield store.set_state(entry, new)
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=8192)
 def _private(host: str, networks: tuple[ipaddress.IPv4Network | ipaddress.IPv6Network, ...]) -> bool:
     """Names are judged later, by what they resolve to."""
     address = literal_address(host)

@@ -60,7 +60,7 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
         if readonly:
             return db if tables else connect(None)
         db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
             "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;"
         )
         if not tables:

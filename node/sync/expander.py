@@ -23,6 +23,7 @@ from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Ou
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
 _SITEMAP_LEVELS = 5
 _WORK = 2000  # records in one call
+_DONE = 10_000  # pages that await their mark; a long repair holds up more, and those are found again in the store
 
 
 class Expander:
@@ -31,6 +32,7 @@ class Expander:
         self._due: OrderedDict[Key, None] = OrderedDict()
         self._doing: tuple[Page, Iterator[Record]] | None = None
         self._done: deque[tuple[int, Page]] = deque()  # with the outbox's mark to wait for
+        self._overflowed = False
         self._recent: dict[str, int] = {}
         self.bodiless: set[Key] = set()  # pages to expand when their bodies arrive
 
@@ -52,6 +54,7 @@ class Expander:
     def reload(self) -> None:
         handled = {(page.site, page.key, page.expanded, page.result) for _, page in self._done}
         self.bodiless.clear()
+        self._overflowed = False
         self._due = OrderedDict.fromkeys(
             (site, url)
             for site, url in self._store.unexpanded()
@@ -76,7 +79,10 @@ class Expander:
                 self._put(record)
                 if (work := work + 1) >= _WORK:
                     return
-            self._done.append((self._outbox.mark(), replace(page, expanded=page.route)))
+            if len(self._done) < _DONE:
+                self._done.append((self._outbox.mark(), replace(page, expanded=page.route)))
+            else:
+                self._overflowed = True
             self._doing = None
 
     def _begin(self, key: Key) -> None:
@@ -92,8 +98,10 @@ class Expander:
         """Mark as expanded the pages whose result and links have reached their holders."""
         for _ in range(_WORK):
             if not self.may_record:
-                return
+                break
             self._put(self._done.popleft()[1])
+        if self._overflowed and not self._done:
+            self.reload()
 
     def _records(self, page: Page, entry: Entry) -> Iterator[Record]:
         result, url = page.result, page.key

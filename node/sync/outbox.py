@@ -9,6 +9,7 @@ from functools import partial
 
 from node.store.records import LAST_KEY, Key, Store
 from node.store.schema import DIGEST
+from node.sync.repair import Pass
 from node.sync.stream import Stream
 from protocol.messages import Ack, Batch
 from protocol.records import EVERYWHERE, SITE_BITS, Page, Record
@@ -35,7 +36,7 @@ class Outbox:
         self.view = view
         start = position(self._name) << SITE_BITS
         self.streams = {
-            peer: Stream(self._store, self._name, view.id, partial(self.holds, peer), start)
+            peer: Stream(self._store, self._name, view.id, partial(self._turn, peer), start)
             for peer in view.active
             if peer != self._name
         }
@@ -49,6 +50,10 @@ class Outbox:
 
     def holds(self, name: str, site: int) -> bool:
         return name in self.holders(site)
+
+    def _turn(self, peer: str, site: int) -> Pass | None:
+        holders = self.holders(site)
+        return Pass.OWNED if site == EVERYWHERE or peer == holders[0] else Pass.HELD if peer in holders else None
 
     def add(self, record: Record) -> None:
         """This node has changed a record."""
@@ -85,25 +90,21 @@ class Outbox:
                 else:
                     self._store.delete(entry)
 
-    def batches(self, ready: list[str], now: float, *, records: bool, bodies: bool) -> list[tuple[str, Batch]]:
+    def batches(self, ready: list[str], now: float, passes: int) -> list[tuple[str, Batch]]:
         """What to send to those peers that are known to be in this view."""
-        made = ((peer, self.streams[peer].next_batch(now, records=records, bodies=bodies)) for peer in ready)
+        made = ((peer, self.streams[peer].next_batch(now, passes)) for peer in ready)
         return [(peer, batch) for peer, batch in made if batch]
 
     def mark(self) -> int:
         return self._clock
 
-    def reached(self, mark: int) -> bool:
-        """The holders have every change made before `mark` was taken, and all that the store held before this view."""
-        return self.has_records and not (self._waiting and next(iter(self._waiting.values()))[0] <= mark)
+    def reached(self, mark: int, through: Pass = Pass.HELD) -> bool:
+        """The holders have every change made before `mark` was taken, and what those passes of repair cover."""
+        return not (self._waiting and next(iter(self._waiting.values()))[0] <= mark) and not self.behind(through)
 
-    @property
-    def has_records(self) -> bool:
-        return all(stream.has_records for stream in self.streams.values())
-
-    @property
-    def has_bodies(self) -> bool:
-        return all(stream.has_bodies for stream in self.streams.values())
+    def behind(self, which: Pass) -> int:
+        """With how many peers a pass of repair is not done."""
+        return sum(stream.passes <= which for stream in self.streams.values())
 
     @property
     def backlog(self) -> int:
@@ -119,7 +120,7 @@ class Outbox:
 
     def tidy(self) -> bool:
         """Delete some of what this node no longer holds, once the holders have it. Returns True while there is more."""
-        if self._untidy is None or not self.has_bodies:
+        if self._untidy is None or self.behind(Pass.BODIES):
             return False
         left, sites = _TIDY, self._store.tallies.after(self._untidy, DIGEST, _TIDY)
         for site, digest in sites:

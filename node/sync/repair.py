@@ -7,6 +7,7 @@ same way afterwards, but down to single pages, since they are dear to send.
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from enum import IntEnum
 
 from node.store.records import LAST_KEY, Entry, Store
 from node.store.schema import BODY_DIGEST, DIGEST
@@ -16,8 +17,16 @@ from protocol.records import EVERYWHERE
 RUN = 256  # keys
 _SITES = 1000  # read at a time
 
-# What to send, if anything, and the work that it stands for, in records.
+# What to send, if anything, and the work that it stands for. A record is worth 4.
 Item = tuple[Span | Entry | None, int]
+
+
+class Pass(IntEnum):
+    """In this order. After a failure the heir has its records already, so the first pass is short."""
+
+    OWNED = 0  # the facts, and the records that the peer owns: all that it needs in order to fetch
+    HELD = 1  # the other records that it holds
+    BODIES = 2
 
 
 def digest(store: Store, span: Span) -> int:
@@ -28,12 +37,13 @@ def digest(store: Store, span: Span) -> int:
 
 
 class Repair:
-    """One pass over this node's store, for its records or for its bodies."""
+    """One pass over this node's store."""
 
-    def __init__(self, store: Store, holds: Callable[[int], bool], bodies: bool, start: int) -> None:
-        self._store, self._holds, self.bodies = store, holds, bodies
-        # Nodes start at different sites, so that two seldom send the same thing at once.
-        walks = [self._walk(start, 2**63 - 1), self._walk(EVERYWHERE - 1, start)]
+    def __init__(self, store: Store, turn: Callable[[int], Pass | None], which: Pass, start: int) -> None:
+        """`turn` gives the pass in which a site's records go to the peer, if it holds them."""
+        self._store, self._turn, self._which, self.bodies = store, turn, which, which == Pass.BODIES
+        # After the facts, nodes start at different sites, so that two seldom send the same thing at once.
+        walks = [self._walk(EVERYWHERE - 1, EVERYWHERE), self._walk(start, 2**63 - 1), self._walk(EVERYWHERE, start)]
         self._tasks: deque[Iterator[Item]] = deque(walks)
 
     @property
@@ -55,19 +65,20 @@ class Repair:
             for after, mark in sites:
                 if after > last:
                     return
-                yield Span(after, self.bodies, mark) if mark and self._holds(after) else None, 1
+                turn = self._turn(after) if mark else None
+                due = turn is not None and (self.bodies or turn == self._which)
+                yield (Span(after, self.bodies, mark), 2) if due else (None, 1)
 
     def _narrow(self, span: Span) -> Iterator[Item]:
         store, site = self._store, span.site
         first, last = span.first or "", span.last or LAST_KEY
-        run = store.versions(site, first, last, self.bodies, RUN + 1)
-        if len(run) > RUN:
+        if (first == last or not self.bodies) and len(entries := store.between(site, first, last, RUN + 1)) <= RUN:
+            # These are read in one go but sent over time, so whoever sends a body reads its record again.
+            yield from ((entry, 4) for entry in entries)
+        elif len(run := store.versions(site, first, last, self.bodies, RUN + 1)) > RUN:
             while run:
                 mark = sum(mark for _, mark in run[:RUN])
-                yield Span(site, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 8
+                yield Span(site, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 2
                 run = store.versions(site, run[RUN][0], last, self.bodies, RUN + 1) if len(run) > RUN else []
-        elif self.bodies and first != last:
-            yield from ((Span(site, True, mark, key, key), 1) for key, mark in run if mark)
-        elif run:
-            # A run is read in one go but sent over time, so whoever sends a body reads its record again.
-            yield from ((entry, 1) for entry in store.between(site, run[0][0], run[-1][0], 2 * RUN))
+        else:
+            yield from ((Span(site, True, mark, key, key), 2) for key, mark in run if mark)

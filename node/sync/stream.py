@@ -3,23 +3,24 @@
 from collections.abc import Callable
 
 from node.store.records import Entry, Key, Store
-from node.sync.repair import Repair
+from node.sync.repair import Pass, Repair
 from protocol.messages import Ack, Batch, Span
 from protocol.records import Page, Record
 
 BATCH_RECORDS = 4000
 BATCH_BYTES = 4 * 2**20
+_REPAIR_WORK = 4 * BATCH_RECORDS
 RESEND = 1.0  # seconds, doubling
 RESEND_CAP = 8.0
 SLOWEST = 500_000  # bytes a second that a link is given time for
 
 
 class Stream:
-    def __init__(self, store: Store, sender: str, view: str, holds: Callable[[int], bool], start: int) -> None:
-        self._store, self._holds, self._start = store, holds, start
+    def __init__(self, store: Store, sender: str, view: str, turn: Callable[[int], Pass | None], start: int) -> None:
+        self._store, self._turn, self._start = store, turn, start
         self._header = sender, view
         self.queue: dict[Key, Record] = {}  # this node's own changes, which go before any repair
-        self.has_records = self.has_bodies = False
+        self.passes = 0  # of repair, that are done
         self._repair: Repair | None = None
         self._batch: Batch | None = None
         self._number = 0
@@ -35,12 +36,12 @@ class Stream:
     def repairing(self) -> bool:
         return self._repair is not None
 
-    def next_batch(self, now: float, *, records: bool, bodies: bool) -> Batch | None:
-        """What to send now. `records` and `bodies` allow those passes of repair to begin."""
+    def next_batch(self, now: float, allowed: int) -> Batch | None:
+        """What to send now. `allowed` is how many passes of repair may be begun."""
         if self._batch is None:
-            self._advance(records, bodies)
+            self._advance(allowed)
             self._batch, self._patience = self._fill(), RESEND
-            self._advance(records, bodies)
+            self._advance(allowed)
             if self._batch is None:
                 return None
         elif now < self.resend_at:
@@ -60,11 +61,11 @@ class Stream:
                 self._repair.differs(batch.spans[index])
         return [key for key in self._keys if key not in self.queue]
 
-    def _advance(self, records: bool, bodies: bool) -> None:
+    def _advance(self, allowed: int) -> None:
         if self._repair and self._repair.exhausted and self._batch is None:
-            self.has_records, self.has_bodies, self._repair = True, self._repair.bodies, None
-        if self._repair is None and not self.has_bodies and (bodies if self.has_records else records):
-            self._repair = Repair(self._store, self._holds, self.has_records, self._start)
+            self.passes, self._repair = self.passes + 1, None
+        if self._repair is None and self.passes < allowed:
+            self._repair = Repair(self._store, self._turn, Pass(self.passes), self._start)
 
     def _fill(self) -> Batch | None:
         if not (self.queue or self._repair):
@@ -81,8 +82,8 @@ class Stream:
             self._add(batch, record, with_body=False)
         for key in self._keys:
             del self.queue[key]
-        work = len(self._keys)
-        while self._repair and work < BATCH_RECORDS and (self._size < BATCH_BYTES or work == len(self._keys)):
+        work = 0
+        while self._repair and work < _REPAIR_WORK and (self._size < BATCH_BYTES or not work):
             if (taken := self._repair.take()) is None:
                 break
             item, cost = taken

@@ -25,8 +25,7 @@ def acknowledgements_outlive_their_view():
         before = getattr(self, "streams", {})
         enter(self, view)
         for peer in before.keys() & self.streams.keys():
-            self.streams[peer].has_records = before[peer].has_records
-            self.streams[peer].has_bodies = before[peer].has_bodies
+            self.streams[peer].passes = before[peer].passes
 
     return [patch.object(Core, "receive", accept_any), patch.object(Outbox, "enter", remember)]
 
