@@ -4,7 +4,7 @@
 nothing is ever said that a crash could take back.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -66,7 +66,8 @@ class Core:
         self._view: object = None
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
-        self._closed: int | None = None
+        self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
+        self._failure = False  # this view lacks a member of the last one that synced
         self._stepped = self._committed = self._beat_at = self._urged = float("-inf")
         self._urgent = self._quiet = False
         self._ended: bool | None = None
@@ -129,7 +130,7 @@ class Core:
         self.poke()
         view = self.membership.view
         if isinstance(message, Ack):
-            self.outbox.acknowledge(message)
+            self.outbox.acknowledge(message, self.membership.may_delete)
         elif message.view == view.id and message.sender in view.members:
             self._accept(message)
 
@@ -165,9 +166,20 @@ class Core:
         allowed = not (self.rules.paused or self.stopping) and self.membership.owns(job.host.position)
         return allowed and self.membership.standing(now) != Standing.MINORITY
 
-    def must_abort(self, now: float) -> bool:
-        """Other nodes may be about to take this node's hosts without waiting for its open requests."""
-        return not self.membership.trusted or self.membership.standing(now) == Standing.MINORITY
+    def called_off(self, now: float) -> Collection[Job]:
+        """The open requests that must be dropped."""
+        membership = self.membership
+        if not membership.trusted or membership.standing(now) == Standing.MINORITY:
+            # Other nodes may be about to take this node's hosts without waiting for it.
+            return self.frontier.jobs
+        if self._closed is None and self._failure:
+            # A dead node's hosts must not wait for a slow request to a host that happens to be moving too.
+            return self._foreign_jobs()
+        return ()
+
+    def _foreign_jobs(self) -> list[Job]:
+        owner, name = self.membership.view.placement.owner, self.membership.name
+        return [job for job in self.frontier.jobs if owner(job.host.position) != name]
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
         self.frontier.finish(job, answer, now)
@@ -196,7 +208,7 @@ class Core:
         self._acks = []
         membership.reach(self._stage() if may_sync else Stage.NEW, now)
         self._take_up_work()
-        tidying = membership.state == MemberState.UP and now >= self.keep_until and outbox.tidy()
+        tidying = membership.may_delete and now >= self.keep_until and outbox.tidy()
         self._update_budget(now)
         if membership.state == MemberState.LEAVING and self._has_handed_over(now):
             membership.depart(MemberState.REMOVED, now)
@@ -232,7 +244,7 @@ class Core:
         view, name = self.membership.view, self.membership.name
         if self._view is view:
             return
-        self._view, self._closed = view, None
+        self._view, self._closed, self._failure = view, None, bool(self.membership.absent())
         self.outbox.enter(view)
         self._ranges = list(view.placement.ranges(name))
         self.store.tallies.own(self._ranges, lambda position: view.placement.owner(position) == name)
@@ -240,8 +252,7 @@ class Core:
 
     def _stage(self) -> Stage:
         if self._closed is None:
-            placement, name = self.membership.view.placement, self.membership.name
-            if any(placement.owner(job.host.position) != name for job in self.frontier.jobs):
+            if self._foreign_jobs():
                 return Stage.NEW
             self._closed = self.outbox.mark()
         if not self.outbox.reached(self._closed, Pass.OWNED):

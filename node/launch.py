@@ -39,6 +39,8 @@ def open_core(launch: Launch, now: float) -> Core:
     member = Member(me.name, 0, state, store.meta("id"), me.address, me.zone, me.weight)
     listed = [Member(peer.name, 0, State.UP, "", peer.address, peer.zone, peer.weight) for peer in config.peers]
     core = Core(store, member, listed, config.cluster, now)
+    if launch.rerun:
+        core.membership.start_if_alone(now)
 
     # The ring's settings may have been changed since this file was written, so only an edit overrides them.
     values = {name: getattr(config.crawl, name) for name in SHARED}

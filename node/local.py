@@ -268,6 +268,8 @@ class LocalRing:
             raise NoNodesError({process.code for process in self._processes.values()} == {0})
 
     def _are_up(self, names: list[str]) -> bool:
+        if not self._answers(self.remote):
+            return False
         members = {member.name: member for member in self.remote.info().table}
         return all(
             name in members and members[name].address == self._peers[name].address and members[name].incarnation

@@ -52,7 +52,7 @@ class Peer:
         self._service = Service(core, partial(self.stop, goodbye=False))
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())
-        self._tasks: set[asyncio.Task[Answer]] = set()
+        self._tasks: dict[Job, asyncio.Task[Answer]] = {}
         self._woken = asyncio.Event()
         self._failure: BaseException | None = None
         self._goodbye = False
@@ -80,7 +80,7 @@ class Peer:
             log.info("removed from the ring" if core.membership.state == State.REMOVED else "stopped")
         finally:
             self._failure = self._failure or asyncio.CancelledError()
-            for task in (listening, *self._tasks):
+            for task in (listening, *self._tasks.values()):
                 task.cancel()
             await self._visitor.close()
             core.store.db.close()
@@ -97,15 +97,14 @@ class Peer:
             self._chores(now)
         if now >= core.due:
             self._step(now)
-        if self._tasks and (now >= self._stop_at or core.must_abort(now)):
-            for task in self._tasks:
-                task.cancel()
+        for doomed in self._tasks if now >= self._stop_at else core.called_off(now):
+            self._tasks[doomed].cancel()
         for _ in range(_STARTS):
             if not (self._visitor.has_room and (job := core.take(clock(), time.time()))):
                 break
             task = self._loop.create_task(self._visit(job))
             task.add_done_callback(partial(self._finish, job))
-            self._tasks.add(task)
+            self._tasks[job] = task
         due = min(core.due, now + STEP) if core.stopping or self._service.busy else core.due
         core.due = due
         if self._visitor.has_room and core.fetching(now):
@@ -146,7 +145,7 @@ class Peer:
             contacts.remember(self._launch.config, view.table)
 
     def _finish(self, job: Job, task: asyncio.Task[Answer]) -> None:
-        self._tasks.discard(task)
+        del self._tasks[job]
         self._woken.set()
         if self._failure is None:
             try:

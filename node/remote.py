@@ -140,8 +140,10 @@ class Remote:
             count += len(batch)
         return count
 
-    def configure(self, settings: dict[str, Any], *, paused: bool | None = None, retry: bool = False) -> None:
-        self.ask(m.Configure(settings, paused, retry), m.Done)
+    def configure(
+        self, settings: dict[str, Any], *, paused: bool | None = None, retry: bool = False, accept_loss: bool = False
+    ) -> None:
+        self.ask(m.Configure(settings, paused, retry, accept_loss), m.Done)
 
     def remove(self, name: str) -> Iterator[None]:
         """Yields now and then, until the node is out of the ring."""

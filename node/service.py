@@ -15,7 +15,7 @@ from protocol.records import MAX_URL, SITE_BITS
 
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
-_READING = 15.0  # seconds after an export's last request during which nothing is deleted
+_READING = 15.0  # seconds after an export's last request during which nothing is deleted, to spare it a new start
 
 Pending = Callable[[float], m.Reply | None]
 
@@ -56,7 +56,10 @@ class Service:
             self._stop()
             return m.Done()
         if not membership.speaking or core.stopping:
-            return m.Refusal(f"{membership.name} is not in the ring at the moment", passing=True)
+            doing = (
+                "is stopping" if core.stopping else "has not yet heard from the ring; check the peers and the secret"
+            )
+            return m.Refusal(f"{membership.name} {doing}", passing=True)
         match request:
             case m.AskStatus():
                 return self._status(now + request.hold, now + max(request.hold, _FRESH))
@@ -68,15 +71,22 @@ class Service:
                 return self._change(lambda: core.add_seeds(request.seeds), now)
             case m.Configure():
                 values = self._checked(request)
+                if request.accept_loss:
+                    membership.accept_loss()
                 return self._change(lambda: core.configure(values), now)
             case m.Remove():
                 return self._remove(request.name, now)
-            case m.Scan():
-                core.keep_until = now + _READING
-                owner = membership.view.placement.owner
-                return reader.scan(core.store, request, lambda site: owner(site >> SITE_BITS) == membership.name)
-            case m.Look():
-                return reader.look(core.store, request)
+            case m.Scan() | m.Look():
+                return self._read(request, now)
+
+    def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
+        core, name, view = self._core, self._core.membership.name, self._core.membership.view
+        if isinstance(request, m.Scan):
+            core.keep_until = now + _READING
+            rows = reader.scan(core.store, request, lambda site: view.placement.owner(site >> SITE_BITS) == name)
+        else:
+            rows = reader.look(core.store, request)
+        return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
         core, mark = self._core, self._core.wave()

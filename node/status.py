@@ -61,7 +61,7 @@ def waiting(core: Core, now: float) -> list[str]:
     if core.rules.paused:
         reasons.append("the crawl is paused; `ringcrawl resume` goes on")
     unheard = [name for name in view.active if membership.liveness.silence(name, now) > membership.timeout / 2]
-    gone = sorted({*unheard, *membership.quorum.names - {*view.active, *view.removed}})
+    gone = sorted({*unheard, *membership.absent()})
     if not membership.quorum.standing(set(view.active) - set(gone), view):
         reasons.append(f"no majority without {', '.join(gone)}: start them, or forget the dead with `ringcrawl remove`")
     elif unheard:
@@ -69,8 +69,9 @@ def waiting(core: Core, now: float) -> list[str]:
     elif not membership.agreed:
         late = [n for n in membership.peers if n not in beats or beats[n].stage == Stage.NEW] or [membership.name]
         reasons.append(f"hosts that moved wait for {', '.join(late)} to sync")
-    elif membership.standing(now) == Standing.ALONE:
-        reasons.append(f"alone in a ring of two, at twice the delay until {', '.join(gone)} returns or is removed")
+    elif membership.quorum.standing(view.active, view) == Standing.ALONE:
+        until = f"until {', '.join(gone)} returns or is removed"
+        reasons.append(f"alone in a ring of two, at twice the delay {until}; whatever is new has only one copy")
     if membership.in_grace(now):
         reasons.append("a node was stopped; its bodies are copied unless it is back within five minutes")
     if not core.rules.scope.seeded():

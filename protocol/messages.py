@@ -69,6 +69,7 @@ class Configure(Message, frozen=True):
     settings: dict[str, Any] = {}
     paused: bool | None = None
     retry: bool = False
+    accept_loss: bool = False
 
 
 class Remove(Message, frozen=True):
@@ -154,6 +155,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
 class Rows(Message, frozen=True):
     rows: list[Row]
     resume: tuple[Site, str] | None = None  # where a scan goes on
+    stamp: str = ""  # changes whenever the node may have deleted a result
 
 
 Reply = Done | Refusal | RingInfo | Status | Rows

@@ -41,9 +41,13 @@ class Ledger(Struct, array_like=True):
             own = self.stores
             self.stores = own | {key: account.merged(own.get(key, account)) for key, account in stores.items()}
 
-    def enter(self, view: View) -> None:
-        members = (member for member in view.table if member.active and member.incarnation)
+    def enter(self, view: View, *, newcomers: bool) -> None:
+        """A new store need not be counted until the members agree on a view with it, as nothing relies on it before."""
+        members = (m for m in view.table if m.active and m.incarnation and (newcomers or _key(m) in self.stores))
         self.merge({_key(member): Account(member.incarnation, False, 0, view.replicas) for member in members})
+
+    def cover(self, view: View) -> None:
+        self.merge({key: Account(self.stores[key].incarnation, True, 0, view.replicas) for key in self.missing(view)})
 
     def missing(self, view: View) -> list[str]:
         """The stores that are out of the ring and have not been made up for."""
@@ -70,7 +74,7 @@ class Ledger(Struct, array_like=True):
         """Every member has copied everything to its holders in `view`."""
         copies = min(view.replicas, len(view.up or view.active))
         if not self.lost(view):
-            self.merge({k: Account(self.stores[k].incarnation, True, 0, view.replicas) for k in self.missing(view)})
+            self.cover(view)
         for member in map(view.members.__getitem__, view.active):
             handed_over = member.state == State.LEAVING and bool(view.up)
             self.merge({_key(member): Account(member.incarnation, handed_over, view.epoch, copies)})

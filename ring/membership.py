@@ -42,8 +42,11 @@ class Membership:
         self.name, self.timeout, self.interval = me.name, timeout, timeout / BEATS_PER_TIMEOUT
         self.terms: dict[str, str] = {}
         self._me = me
-        self.contacts = {member.address for member in listed}  # tried as well, until the members agree
-        self._may_found = saved is not None or any(member.name == me.name for member in listed)
+        self.contacts = {member.address for member in listed}  # these get beats, members or not
+        # A node listens before it speaks, in case the ring has moved on without it. A joiner waits until it hears.
+        known = saved is not None or any(member.name == me.name for member in listed)
+        self._speak_at = now + timeout / 2 if known else float("inf")
+        resumed = saved is not None
         saved = saved or Saved(tuple(listed), Quorum(Voters(0, tuple(m.name for m in listed))), Ledger())
         self.view = View(saved.table, replicas, virtual_nodes)
         self.quorum, self.ledger = saved.quorum, saved.ledger
@@ -62,7 +65,12 @@ class Membership:
         self._stopped_at: dict[str, float] = {}
         self._rival: tuple[float, int] | None = None
         self._standing = (Standing.MINORITY, now)  # and when to work it out again
-        if set(self.view.members) - self.view.removed <= {me.name} and self._may_found:
+        if resumed:
+            self.start_if_alone(now)
+
+    def start_if_alone(self, now: float) -> None:
+        """For a node that is sure to know of all other members, and so need not listen for them."""
+        if not self.speaking and self.view.members.keys() - self.view.removed == {self.name}:
             self._speak(now)
 
     @property
@@ -82,7 +90,7 @@ class Membership:
     def addresses(self) -> set[str]:
         """Where regular beats go. The dead get them too, which is how a partition heals."""
         known = {m.address for m in self.view.table if m.state != State.REMOVED and m.name != self.name}
-        return (known if self.agreed else known | self.contacts) - {self._me.address}
+        return (known | self.contacts) - {self._me.address}
 
     def beat(self, report: Report, urgent: bool, now: float) -> Beat:
         view, counters = self.view, self.liveness.counters
@@ -106,6 +114,12 @@ class Membership:
     def hear(self, beat: Beat, now: float) -> None:
         self._notice_stall(now)
         if beat.address == self._me.address or not self._agrees_with(beat):
+            return
+        # A ring that exists has no use for the peers that a newcomer's file lists, and that may never start.
+        if not (self.speaking or self.quorum.base.epoch) and beat.base.epoch:
+            self._enter(self.view.replaced(beat.table), now)
+        if not (beat.speaking or beat.base.epoch) and self.quorum.base.epoch:
+            self.owed.add(beat.address)
             return
         self.quorum.adopt(beat.base)
         self.ledger.merge(beat.ledger)
@@ -182,7 +196,7 @@ class Membership:
                 self.liveness.dismiss(member.name)
                 self._stopped_at[member.name] = now
         self.view, self.stage, self.agreed = view, Stage.NEW, False
-        self.ledger.enter(view)
+        self.ledger.enter(view, newcomers=False)
         self._standing = (Standing.MINORITY, now)
         if self._tenure and view.placement is not self._tenure[-1]:
             self._tenure.append(view.placement)
@@ -206,7 +220,7 @@ class Membership:
     def tick(self, now: float) -> None:
         self._notice_stall(now)
         if not self.speaking:
-            if self._may_found and not self._rival and now - self._started >= self.timeout:
+            if not self._rival and now >= self._speak_at:
                 self._speak(now)
             return
         # A node that hears no majority is the likelier one to be cut off, and accuses nobody.
@@ -238,8 +252,10 @@ class Membership:
         """This view has a majority, and no absent voter can still believe that it owns a host."""
         if self.state > State.LEAVING or not self.quorum.standing(self.view.active, self.view):
             return False
-        absent = self.quorum.names - {*self.view.active, *self.view.removed}
-        return all(self.liveness.silence(name, now) >= self.timeout for name in absent)
+        return all(self.liveness.silence(name, now) >= self.timeout for name in self.absent())
+
+    def absent(self) -> set[str]:
+        return self.quorum.names - {*self.view.active, *self.view.removed}
 
     def in_grace(self, now: float) -> bool:
         """Only nodes that were stopped a short while ago are missing, so their bodies need no new copy yet."""
@@ -260,6 +276,7 @@ class Membership:
         together = self.quorum.standing(self.view.active, self.view) == Standing.MAJORITY
         if before == Stage.NEW != self.stage:
             self._founding = not self.quorum.base.epoch
+            self.ledger.enter(self.view, newcomers=True)
             if together:
                 self.quorum.promise(self.view)
         lowest = self.lowest_stage()
@@ -321,11 +338,20 @@ class Membership:
         """The missing stores' nodes, if they are more than the copies cover."""
         return [Ledger.name(key) for key in self.ledger.lost(self.view)]
 
+    def accept_loss(self) -> None:
+        self.ledger.cover(self.view)
+        self.owed |= self.addresses()
+
+    @property
+    def may_delete(self) -> bool:
+        """A node that is leaving deletes nothing, since those that stay may be too few for every copy."""
+        return self.agreed and self.state == State.UP
+
     @property
     def copies_as_promised(self) -> bool:
         """What the holders acknowledge in this view has as many copies as the ledger says this node's records have."""
         view = self.view
-        return self.stage >= Stage.SYNCED and len(view.up or view.active) >= self.ledger.promised(self._me, view)
+        return self.agreed and len(view.up or view.active) >= self.ledger.promised(self._me, view)
 
 
 def _counter(beat: Beat, name: str | None = None) -> int:

@@ -57,7 +57,10 @@ class View:
         seated = (self.members[name] for name in self.up or self.active or self.members)
         return place(tuple(Seat(m.name, m.zone, m.weight) for m in seated), self.replicas, self._virtual_nodes)
 
+    def replaced(self, members: Iterable[Member]) -> "View":
+        return View(members, self.replicas, self._virtual_nodes)
+
     def merged(self, members: Iterable[Member]) -> "View":
         """This view with whatever is newer in `members`; the same object if nothing is."""
         newer = {m.name: m for m in members if m.name not in self.members or m > self.members[m.name]}
-        return View((self.members | newer).values(), self.replicas, self._virtual_nodes) if newer else self
+        return self.replaced((self.members | newer).values()) if newer else self

@@ -43,7 +43,7 @@ def test_malformed_and_oversized_messages_are_dropped_and_counted():
         bad.append(m.encode(m.Look([(0, "x" * 3 * FRAME)])))
         for data in bad:
             socket.send_multipart(frames(b"", data))
-        assert ask(socket, m.encode(m.Look([(0, "x" * 2 * FRAME)]))) == m.Rows([])
+        assert ask(socket, m.encode(m.Look([(0, "x" * 2 * FRAME)]))).rows == []
         assert f"the limit is {3 * FRAME:,}" in ask(socket, bad[-1]).reason
         assert ask(socket, m.encode(m.AskRing())).settings == info.settings
         assert f"a has dropped {len(bad) + 1} malformed messages" in ring.run("status").out

@@ -13,6 +13,7 @@ from node.errors import RingcrawlError
 from node.remote import Remote
 from node.stopped import ON_DISK, Stopped
 from protocol.messages import Status
+from ring.view import State
 
 _EXIT = 0.5  # seconds that a node takes to exit after its last word
 
@@ -25,8 +26,18 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
     """Add seeds. Returns once they are safely stored."""
     if not (urls or inputs):
         raise RingcrawlError("no seeds were given; name a URL, or a file with -i")
+
+    def store(crawl: Remote | Stopped) -> None:
+        stored, info = count(crawl.seed(seeds()), "seed"), crawl.info()
+        members = [member.active for member in info.table if member.state != State.REMOVED]
+        few = sum(members) < min(info.replicas, len(members))
+        say(
+            f"Stored {stored}"
+            + (f", but on {count(sum(members), 'node')} only, as the others are away." if few else ".")
+        )
+
     with checked_seeds(urls, inputs) as seeds:
-        say(f"Stored {count(Place(**place).use(lambda crawl: crawl.seed(seeds())), 'seed')}.")
+        Place(**place).use(store)
 
 
 @click.command()
@@ -60,10 +71,11 @@ def pause(**place: Any) -> None:
 
 @click.command()
 @click.option("--retry", is_flag=True, help="Also try again what has failed for a passing reason.")
+@click.option("--accept-loss", is_flag=True, help="Stop reporting the stores that are missing now.")
 @where
-def resume(retry: bool, **place: Any) -> None:
+def resume(retry: bool, accept_loss: bool, **place: Any) -> None:
     """Go on after a pause."""
-    Place(**place).use_running(lambda ring: ring.configure({}, paused=False, retry=retry))
+    Place(**place).use_running(lambda ring: ring.configure({}, paused=False, retry=retry, accept_loss=accept_loss))
     say("Resumed.")
 
 

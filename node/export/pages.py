@@ -3,12 +3,14 @@
 import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple, Protocol
 
 from node.errors import RingcrawlError
 from node.sites import site_of
 from node.states import State
+from node.store.records import Key
 from protocol.messages import Look, RingInfo, Row, Rows, Scan
 from protocol.records import LISTED, Page, merge_pages
 from ring.ledger import Ledger, incomplete
@@ -28,41 +30,71 @@ class Found(NamedTuple):
     content: bytes | None  # packed JSON of the title, text and links
 
 
+class _MovedError(Exception):
+    """A node has failed, or has handed records over, perhaps to a node or a place that the export has passed."""
+
+
 class Pages:
     def __init__(self, crawl: Crawl) -> None:
-        self.info = crawl.info()
-        self._sources = crawl.sources(self.info)
-        self._missing = [*map(Ledger.name, self.info.missing), *self.info.silent]
+        self._crawl = crawl
+        self._failed: set[tuple[str, int]] = set()  # names and incarnations
+        self._lost: str | None = None
         self._bodiless = 0
+        self._survey()
 
     @property
     def shortfall(self) -> str | None:
         """Why what was read is not the whole crawl, if it is not."""
-        if len(self._missing) >= self.info.copies:
-            return incomplete(self._missing, self.info.copies)
-        if self._bodiless:
+        if self._bodiless and not self._lost:
             return f"the export is incomplete: no node that answered has the body of {self._bodiless:,} fetched pages"
-        return None
+        return self._lost
+
+    def _survey(self) -> None:
+        """Find the members that answer. The copies on those stand in for the others."""
+        while True:
+            self.info = info = self._crawl.info()
+            away = {m.name for m in info.table if m.active and (m.name, m.incarnation) in self._failed}
+            self._sources = {name: source for name, source in self._crawl.sources(info).items() if name not in away}
+            self._stamps: dict[str, str] = {}
+            with suppress(_MovedError):
+                for name in self._sources:
+                    self._ask(name, Look([]))
+                # A node that joined since the members were asked for may have been handed records already.
+                if self._crawl.info().table == info.table:
+                    break
+        missing = [*map(Ledger.name, info.missing), *away.union(info.silent)]
+        if len(missing) >= info.copies:
+            self._lost = incomplete(missing, info.copies)
 
     def _ask(self, name: str, request: Scan | Look) -> Rows:
-        """A node that fails is left out from then on, and the other copies stand in."""
-        if name in self._sources:
-            try:
-                return self._sources[name](request)
-            except RingcrawlError:
-                del self._sources[name]
-                self._missing.append(name)
-        return Rows([])
+        try:
+            answer = self._sources[name](request)
+        except RingcrawlError:
+            self._failed |= {(name, member.incarnation) for member in self.info.table if member.name == name}
+            raise _MovedError from None
+        if self._stamps.setdefault(name, answer.stamp) != answer.stamp:
+            raise _MovedError
+        return answer
 
-    def _scan(self, name: str, everything: bool) -> Iterator[tuple[int, str, str, Row]]:
-        resume: tuple[int, str] | None = (0, "")
+    def _scan(self, name: str, resume: Key | None, everything: bool) -> Iterator[tuple[int, str, str, Row]]:
         while resume:
             answer = self._ask(name, Scan(*resume, everything))
             yield from ((row.page.site, row.page.key, name, row) for row in answer.rows)
             resume = answer.resume
 
     def all(self, everything: bool) -> Iterator[Found]:
-        rows = heapq.merge(*(self._scan(name, everything) for name in list(self._sources)))
+        last = (0, "")
+        while True:
+            try:
+                for found in self._after(last, everything):
+                    last = found.page.site, found.page.key
+                    yield found
+                return
+            except _MovedError:
+                self._survey()
+
+    def _after(self, key: Key, everything: bool) -> Iterator[Found]:
+        rows = heapq.merge(*(self._scan(name, key, everything) for name in self._sources))
         for _, group in itertools.groupby(rows, lambda item: item[1]):
             copies = {name: row for _, _, name, row in group}
             found = _combine(copies.values())
@@ -73,7 +105,7 @@ class Pages:
             yield found
 
     def _content(self, page: Page, copies: dict[str, Row]) -> bytes | None:
-        # The body may have moved since its record was read.
+        # Only owners send content unasked, and a new owner may not have the body yet.
         for name in sorted(self._sources, key=lambda name: not (name in copies and copies[name].has_body)):
             for row in self._ask(name, Look([(page.site, page.key)], content=True)).rows:
                 if (
@@ -89,10 +121,13 @@ class Pages:
     def look(self, urls: Iterable[str]) -> dict[str, Found]:
         """The records of those URLs that the crawl knows, without their content."""
         request, copies = Look([(site_of(url, self.info.key), url) for url in urls]), dict[str, list[Row]]()
-        for name in list(self._sources):
-            for row in self._ask(name, request).rows:
-                copies.setdefault(row.page.key, []).append(row)
-        return {url: _combine(rows) for url, rows in copies.items()}
+        while True:
+            try:
+                for row in (row for name in self._sources for row in self._ask(name, request).rows):
+                    copies.setdefault(row.page.key, []).append(row)
+                return {url: _combine(rows) for url, rows in copies.items()}
+            except _MovedError:
+                self._survey()
 
 
 def _combine(copies: Iterable[Row]) -> Found:

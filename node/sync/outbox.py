@@ -26,6 +26,7 @@ class Outbox:
     def __init__(self, store: Store, name: str, view: View) -> None:
         self._store, self._name = store, name
         self._clock = 0
+        self.tidied = 0  # records deleted by `tidy`
         # Each change that a holder has yet to acknowledge, oldest first: when, what, and who.
         self._waiting: OrderedDict[Key, tuple[int, Record, set[str]]] = OrderedDict()
         self._uncopied: set[Key] = set()
@@ -74,7 +75,7 @@ class Outbox:
         self._waiting.pop(key, None)
         self._uncopied.discard(key)
 
-    def acknowledge(self, ack: Ack) -> None:
+    def acknowledge(self, ack: Ack, may_delete: bool) -> None:
         stream = self.streams.get(ack.sender)
         for key in stream.acknowledge(ack) if stream else ():
             peers = self._waiting[key][2]
@@ -82,10 +83,8 @@ class Outbox:
             if peers:
                 continue
             self._forget(key)
-            # A node that is leaving deletes nothing: those that stay may be too few for every copy.
-            staying = self._name in self.view.up
-            if staying and not self.holds(self._name, key[0]) and (entry := self._store.get(*key)):
-                if entry.body_version:
+            if not self.holds(self._name, key[0]) and (entry := self._store.get(*key)):
+                if not may_delete or (isinstance(entry.record, Page) and entry.record.result):
                     self._untidy = EVERYWHERE
                 else:
                     self._store.delete(entry)
@@ -129,6 +128,7 @@ class Outbox:
                 for entry in entries:
                     if (site, entry.record.key) not in self._waiting:
                         self._store.delete(entry)
+                        self.tidied += 1
                 left -= len(entries)
                 if not left:
                     return True

@@ -39,7 +39,7 @@ class Machine:
 
     def terminate(self):
         """As on SIGTERM, except that nothing is given time to finish."""
-        self._abort()
+        self._abort(self._open)
         self.core.membership.depart(State.STOPPED, self.world.now)
         self._step()
         self.core.commit(self.world.now)
@@ -86,8 +86,7 @@ class Machine:
                 self.crash()
                 del world.machines[self.name]
                 return
-        if self._open and core.must_abort(now):
-            self._abort()
+        self._abort(core.called_off(now))
         alone = core.membership.standing(now) == Standing.ALONE
         world.split |= alone
         if core.membership.stage and len(core.membership.view.up) < world.cluster.replicas:
@@ -116,8 +115,8 @@ class Machine:
             request.answered = parsed is not None
             self.core.finish(job, Answer(response, parsed, self.world.now, self.world.now), self.world.now)
 
-    def _abort(self):
-        for job, request in self._open.items():
+    def _abort(self, jobs):
+        for job in [job for job in self._open if job in jobs]:
+            request = self._open.pop(job)
             request.end = min(request.end, self.world.now)
             self.core.finish(job, None, self.world.now)
-        self._open = {}

@@ -1,24 +1,34 @@
 """One crawl under random faults, and what must be true of it."""
 
-import json
 import random
 from collections import Counter
+from contextlib import ExitStack
+from unittest.mock import patch
 
-from node.export.pages import Pages
-from node.packing import unpack
+from node.errors import RingcrawlError
 from node.settings import ClusterSettings, CrawlSettings
 from node.sites import site_of
 from protocol import messages
 from protocol.records import SITE_BITS
 from ring.beat import Stage
-from ring.view import State
 
+from .reading import Export
 from .web import Web
 from .world import World
 
 TIMEOUT, DELAY = 3.0, 0.3
 PATIENCE = 150  # seconds from the last fault to the end
 SIZES = [2] * 8 + [3] * 14 + [4] * 9 + [5] * 6 + [6, 6, 7, 7, 8, 9, 10, 11, 12]
+# Half the runs lower the limits, so that these small crawls reach them.
+TIGHT = {
+    "node.sync.repair.RUN": 2,
+    "node.sync.stream.BATCH_RECORDS": 12,
+    "node.sync.stream._REPAIR_WORK": 40,
+    "node.sync.outbox.MAX_UNCOPIED": 3,
+    "node.sync.expander._DONE": 4,
+    "node.store.reader._RECORDS": 4,
+    "node.service._READING": 0.3,
+}
 GENTLE = ["join", "leave"]
 ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "one_way", "isolate", "blackout", "storm"]
 ROUGH += ["lose", "lose", "lose_unheard", "lose_unheard", "lose_in_blackout"]
@@ -57,16 +67,25 @@ class Scenario:
         self.covered = True  # no more disks were lost than could be spared
         self.lost_at = self.whole_since = -1.0
         self.leaving = []
+        self.export = None
         self.faults, self.first_fault = Counter(), first_fault
 
     def run(self):
+        with ExitStack() as stack:
+            for name, value in TIGHT.items() if self.rng.random() < 0.5 else ():
+                stack.enter_context(patch(name, value))
+            return self._run()
+
+    def _run(self):
         world, rng = self.world, self.rng
         world.note(f"{self.mood}, {self.size} nodes, {world.cluster}, loss {world.loss}, lag {world.lag}")
-        for machine in [world.add_machine(listed=True) for _ in range(self.size)]:
+        founders = self.size if rng.random() < 0.8 else rng.randint(1, self.size)
+        for machine in [world.add_machine(listed=number < founders) for number in range(self.size)]:
             world.at(rng.uniform(0, 0.5), machine.start)
-        self._watch(rng.uniform(1.5, 3))
+        self._watch(rng.uniform(1.5, 3) + (founders == 1) * TIMEOUT / 2)
         for _ in range(rng.randint(1, 5)):
             fault, self.first_fault = self.first_fault or rng.choice(GENTLE if self.mood == "gentle" else ROUGH), None
+            self._go_on_exporting(rng.randint(1, 3))
             if machines := world.running():
                 getattr(self, fault)(rng.choice(machines))
             # Often the next fault comes in the middle of the handover that this one caused.
@@ -80,8 +99,25 @@ class Scenario:
                 views = [machine.core.membership.view for machine in world.running()]
                 gone = {name for view in views for name in view.members.keys() - view.removed} - world.machines.keys()
                 self.leaving += sorted(gone - set(self.leaving))
+        self._go_on_exporting(None)
         self._judge()
         return self
+
+    def _go_on_exporting(self, count):
+        """An export must hold all that was safely copied when it began, or say that it does not."""
+        world = self.world
+        try:
+            if self.export is None and self._whole() and self.covered:
+                self.export = Export(world)
+                stores = [machine.core.store for machine in world.running()]
+                pages = (store.page(site_of(url, "host"), url) for url in self.depths for store in stores)
+                self.copied = {p.key for p in pages if p and p.result and p.result.final and not p.fresh}
+            if self.export:
+                self.export.read(count)
+        except RingcrawlError:
+            self.export = None
+        if self.export and count is None and self.covered and not self.export.pages.shortfall:
+            expect(self.copied <= self.export.whole, "export", sorted(self.copied - self.export.whole)[:3])
 
     # The operator: seeds until that is confirmed, removes nodes, and watches `status`
 
@@ -253,11 +289,8 @@ class Scenario:
         world, web = self.world, self.web
         early = list(web.too_early(DELAY))
         expect(not early, "too early", early[:1])
-        pages = Pages(self)
-        found = {item.page.key: item for item in pages.all(False)}
-        whole = {
-            url for url, item in found.items() if item.content and json.loads(unpack(item.content))["title"] == url
-        }
+        export = Export(world).read()
+        pages, found, whole = export.pages, export.found, export.whole
         self.flagged = bool(pages.shortfall)
         if world.settings.max_pages:
             asked = {request.url for request in web.log} & web.links.keys()
@@ -290,17 +323,3 @@ class Scenario:
             for name in self.world.running()[0].core.membership.view.placement.holders(site >> SITE_BITS):
                 entry = self.world.machines[name].core.store.get(site, url)
                 expect(entry and entry.body_version, "copies", f"{name} lacks {url}")
-
-    # How an export reads the ring
-
-    def _ask(self, machine, request):
-        replies = []
-        machine.service.handle(request, replies.append, self.world.now)
-        return replies[0]
-
-    def info(self):
-        return self._ask(self.world.running()[0], messages.AskRing())
-
-    def sources(self, info):
-        up = (self.world.machines[member.name] for member in info.table if member.state <= State.LEAVING)
-        return {machine.name: lambda request, machine=machine: self._ask(machine, request) for machine in up}
