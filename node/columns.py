@@ -22,7 +22,9 @@ _HEADINGS = [
         rf"(?<![a-z])(?:{_URL_WORDS})(?:e?s)?(?![a-z])",
     )
 ]
-_COMMENT = re.compile(r"\s*#(?!\d*[,;\t])")  # "#" and "#1" as whole cells number a table's rows.
+# A first cell may start with "#" too: "#", "#1 shop", or "#tag" before a cell with a URL.
+_COMMENT = re.compile(r"\s*#(?!(?:\d[^,;\t|]*)?[,;\t|]|(?![\s#])[^,;\t|.:]*[,;\t|].*://)")
+_ATTEMPT = re.compile(r"\s*(?:\S*//|www\.|[a-z]+:[/\\]|h?ttps?[:;/]\S|[\w-]+\.[\w.-]+[:/]\S)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\"?sep=(.)\"?[,;\s]*", re.IGNORECASE)
 _FOOTERS = {"total", "total:", "totals", "grand total", "subtotal", "sum"}
 _SPACE = re.compile(r"\s")
@@ -39,6 +41,12 @@ class _Row(NamedTuple):
 
     def filled(self) -> list[str]:
         return [cell.strip() for cell in self.cells if cell.strip()]
+
+
+class _BadRow(RingcrawlError):
+    def __init__(self, number: int, reason: Exception) -> None:
+        super().__init__(f"line {number}: cannot read this row of the table: {reason}")
+        self.number = number
 
 
 def url_cells(lines: Iterator[str], name: str, is_url: IsUrl) -> Iterator[tuple[int, str]]:
@@ -87,7 +95,7 @@ def _list_header(sample: list[str], suffix: str, is_url: IsUrl) -> _Row:
 
 def _is_label(text: str, is_url: IsUrl) -> bool:
     """Whether the text could be a title or heading, rather than a URL or a failed attempt at one."""
-    return not is_url(text) and not re.match(r"\s*(?:\S*//|www\.)", text)
+    return not is_url(text) and not _ATTEMPT.match(text)
 
 
 def _table_cells(rows: Iterable[_Row], column: int, header: _Row) -> Iterator[tuple[int, str]]:
@@ -104,28 +112,46 @@ def _table_cells(rows: Iterable[_Row], column: int, header: _Row) -> Iterator[tu
 def _rows(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[_Row]:
     """The rows that hold anything. Only between rows is a line a comment, since a quoted cell may span lines."""
     start = 0
+    taken: list[str] = []
 
     def feed() -> Iterator[str]:
         nonlocal start
         for number, line in enumerate(lines, 1):
             if start or not _COMMENT.match(line):
                 start = start or number
+                taken.append(line)
                 yield line
         if start and strict:
             raise csv.Error("a quote is never closed")
 
     try:
         for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
+            if strict and len(taken) > 1:
+                _check_quotes(taken, delimiter)
+            taken.clear()
             number, start = start, 0
             if any(map(str.strip, cells)):
                 yield _Row(number, cells)
     except csv.Error as error:
         if strict:
-            raise RingcrawlError(f"line {start}: cannot read this row of the table: {error}") from None
+            raise _BadRow(start, error) from None
+
+
+def _check_quotes(row: list[str], delimiter: str) -> None:
+    """A quote that is left open seems to be closed by the one that opens a later cell."""
+    try:
+        next(csv.reader(row, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise csv.Error("a quote is never closed") from None
 
 
 def _sample_rows(sample: list[str], delimiter: str) -> list[_Row]:
-    return list(_rows(sample, delimiter, strict=False))
+    """A quote that is never closed must not hide the table's shape. It is reported when the rows are read."""
+    try:
+        return list(_rows(sample, delimiter, strict=True))
+    except _BadRow as bad:
+        mended = [line.replace('"', "") if n == bad.number else line for n, line in enumerate(sample, 1)]
+        return list(_rows(mended, delimiter, strict=False))
 
 
 def _delimiter(sample: list[str], suffix: str, is_url: IsUrl) -> str:
