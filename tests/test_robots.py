@@ -70,6 +70,8 @@ def test_a_delay_is_for_the_agents_named_above_it():
     body = b"User-agent: slow\nCrawl-delay: 90\n\nUser-agent: *\nDisallow: /x\n"
     assert Robots(body, "slow").crawl_delay == 90
     assert Robots(body, "bot").crawl_delay is None
+    body = b"User-agent: *\nCrawl-delay: 1\n\nUser-agent: slow\nUser-agent: other\nCrawl-delay: 3600"
+    assert [Robots(body, agent).crawl_delay for agent in ("bot", "slow", "other")] == [1, 3600, 3600]
 
 
 def test_sitemaps_belong_to_no_group():

@@ -82,18 +82,24 @@ class Robots:
         """The lines of all groups that name the agent, or else of those for *. Notes the sitemaps on the way."""
         groups: dict[str, list[tuple[str, bytes]]] = {}
         current: set[str] = set()
-        has_rules = False
+        named: set[str] = set()  # in the latest run of User-agent lines
+        has_rules = naming = False
         for key, value in _records(body):
             if key == "user-agent":
                 if has_rules:
                     current, has_rules = set(), False
+                if not naming:
+                    named, naming = set(), True
                 name = _token(value.decode("latin-1"))
                 if name and name in (agent, "*"):
                     current.add(name)
+                    named.add(name)
                     groups.setdefault(name, [])
             elif key in ("allow", "disallow", "crawl-delay"):
+                # Crawl-delay is no part of the RFC and ends no group, yet is meant for the agents just above it.
                 has_rules |= key != "crawl-delay"
-                for name in current:
+                naming = False
+                for name in named if key == "crawl-delay" else current:
                     groups[name].append((key, value))
             elif key == "sitemap" and value:
                 self.sitemaps.append(_printable(value))
