@@ -26,19 +26,19 @@ def progress() -> Iterator[Callable[[Status], None]]:
         yield _Lines(began).update
         return
 
-    from rich.console import Console
+    from rich.console import Console, Group
     from rich.live import Live
     from rich.text import Text
 
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as live:
 
         def update(status: Status) -> None:
-            head, *rows = report.members(status)
+            head, *rows = report.members(status, live.console.width)
             text = Text(no_wrap=True, overflow="ellipsis")
-            text.append(_line(status, began) + "\n\n", "bold").append(head + "\n", "dim")
+            text.append(head + "\n", "dim")
             text.append(printable("\n".join(rows)))
             text.append(printable("".join(f"\n{reason}" for reason in status.waiting)), "yellow")
-            live.update(text, refresh=True)
+            live.update(Group(Text(_line(status, began) + "\n", "bold"), text), refresh=True)
 
         yield update
 

@@ -61,7 +61,8 @@ def left_out(status: Status) -> list[str]:
     return ["Not fetched:", *lines] if lines else []
 
 
-def members(status: Status) -> list[str]:
+def members(status: Status, width: int | None = None) -> list[str]:
+    """To fit a `width`, the table gives up its least telling columns."""
     rows = [
         (
             n.name,
@@ -75,7 +76,19 @@ def members(status: Status) -> list[str]:
     ]
     head = ("node", "state", "address", "share", "fetched", "queued", "errors", "active", "to copy", "pages/s")
     dropped = [f"{n.name} has dropped {count(n.dropped, 'malformed message')}" for n in status.nodes if n.dropped]
-    return [*table([head, *rows], left=3), *dropped]
+    columns = dict(zip(head, zip(head, *rows, strict=True), strict=True))
+    spare = ["active", "share", "to copy", "address"]
+    while True:
+        lines = table(list(zip(*columns.values(), strict=True)), left=2 + ("address" in columns))
+        if width is None or len(lines[0]) <= width:
+            break
+        if not spare:
+            room = max(len("node"), max(map(len, columns["node"])) - len(lines[0]) + width)
+            columns["node"] = tuple(name if len(name) <= room else "…" + name[1 - room :] for name in columns["node"])
+            width = None
+        else:
+            del columns[spare.pop()]
+    return [*lines, *dropped]
 
 
 def table(rows: Sequence[Sequence[str]], left: int) -> list[str]:
