@@ -191,9 +191,8 @@ def test_loops_end_and_real_trees_do_not():
     assert asked(circle) == ["/", "/a", "/b"]
     assert asked(chain) == ["/", *(f"/{n}" for n in range(11))]
     assert records[chain.url("/11")]["error"] == "a chain of more than 10 redirects"
-    assert asked(nesting) == ["/", "/x/", "/x/x/", "/x/x/x/"]
-    assert asked(copies) == ["/", *(f"/{link}" for link in menu)]
-    assert len(asked(varying)) == 1 + 6 + 5 * 6
+    assert asked(nesting) == ["/" + "x/" * n for n in range(8)]
+    assert len(asked(copies)) == len(asked(varying)) == 1 + 6 + 5 * 6 + 5 * 5
     assert len(asked(query)) == 4
     assert len(asked(tiles)) == 2**6 - 1
     assert "/docs/api/real.html" in asked(sloppy)
@@ -225,6 +224,58 @@ def test_cookie_gates():
     assert pages(records) == {itself.url(), *gated}
     assert asked(never) == ["/"] * 3
     assert all("cookie" not in site.log[1].headers for site in web.sites)
+
+
+def test_redirects_that_need_a_second_request():
+    def gated(request):
+        return page() if "ok=1" in request.headers.get("cookie", "") else redirect("/set")
+
+    with Web(hosts=4) as web:
+        shared, homeward, ordinary, spelt = web.sites
+        for site, back in ((shared, "/a"), (homeward, "/")):
+            site["/"], site["/a"], site["/b"] = page("/a", "/b"), gated, gated
+            site["/set"] = redirect(back, headers={"Set-Cookie": "ok=1"})
+        ordinary["*"] = lambda request: Reply(
+            page("/a", "/b", "/c"),
+            302 if (to := {"/a": "/new", "/b": "/a", "/c": "/d", "/d": "/new"}.get(request.target)) else 200,
+            headers={"Set-Cookie": f"n={len(ordinary.log)}", "Location": to or ""},
+        )
+        spelt["/"] = page("/p", "/~u/", "/self", "/ever", "/gone", "/no")
+        spelt["/robots.txt"] = redirect("/robots.txt?utm_source=x")
+        spelt["/robots.txt?utm_source=x"] = plain("User-agent: *\nDisallow: /no?")
+        for path in ("/p", "/gone", "/no"):
+            spelt[path] = redirect(f"{path}?utm_source=x")
+        spelt["/~u/"], spelt["/self"] = redirect("/%7Eu/"), redirect("/self#top")
+        spelt["/p?utm_source=x"] = spelt["/%7Eu/"] = page(title="Arrived")
+        spelt["/ever"], spelt["/ever?utm_id=1"] = redirect("?utm_id=1"), redirect("?utm_id=2")
+        records = crawl(*web.sites, sitemaps=False, retries=0, delay=0.03)
+    for site in (shared, homeward):
+        assert asked(site) == ["/", "/a", "/b", "/set", "/a", "/b"]
+        assert pages(records) >= {site.url("/a"), site.url("/b")}
+    assert sorted(asked(ordinary)) == ["/", "/a", "/b", "/c", "/d", "/new"]
+    assert [records[spelt.url(path)]["title"] for path in ("/p", "/~u/")] == ["Arrived"] * 2
+    assert [records[spelt.url(path)]["error"] for path in ("/self", "/ever")] == ["it redirects to itself"] * 2
+    assert [records[spelt.url(path)]["state"] for path in ("/gone", "/no")] == ["dead", "refused"]
+    assert len(spelt.targets) == len(set(spelt.targets)) == 13 and min(spelt.gaps) >= 0.03 - SLACK
+
+
+def test_a_larger_max_size_refetches_the_pages_that_were_cut():
+    body = page(text="x" * 3000) + "<a href=/late>late</a>"
+    with Web() as web:
+        site = web.site
+        site["/"], site["/plain"], site["/huge"] = page("/plain", "/gzip", "/huge", "/gone"), body, body * 9
+        site["/gzip"] = Reply(gzip.compress(body.encode()), headers={"Content-Encoding": "gzip"})
+        site["/gone"] = in_turn(body, Reply(status=404))
+        runs = []
+        for size in (1000, 1000, 5000):
+            site.log.clear()
+            with LocalRing("data", seeds=[site.url()], delay=0, max_size=size, retries=0, sitemaps=False) as ring:
+                ring.wait(60)
+                records = by_url(ring.records())
+            runs.append(sorted(asked(site)))
+    assert runs[1:] == [[], ["/gone", "/gzip", "/huge", "/late", "/plain"]]
+    assert [records[site.url(path)]["error"] for path in ("/plain", "/gzip")] == [None, None]
+    assert "5,000" in records[site.url("/huge")]["error"] and "1,000" in records[site.url("/gone")]["error"]
 
 
 def test_awkward_responses_yield_their_page():

@@ -13,6 +13,22 @@ def test_headers():
     assert response.location is response.retry_after is None
 
 
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (["text/plain", "text/html"], "text/html"),
+        (["text/plain, text/html"], "text/html"),
+        (["text/html", "text/html; charset=koi8-r"], "text/html; charset=koi8-r"),
+        (["text/html; charset=koi8-r", "text/html"], "text/html; charset=koi8-r"),
+        (["text/html", "*/*", ""], "text/html"),
+        (['text/html; x="a,b/c"'], 'text/html; x="a,b/c"'),
+        ([], None),
+    ],
+)
+def test_the_last_content_type_wins(values, kind):
+    assert Response(headers=[("content-type", value) for value in values]).header("content-type") == kind
+
+
 def test_raw_bytes_in_a_location_are_escaped():
     assert Response(headers=[("location", "../th\xe9%20\xc3\xa9")]).location == "../th%E9%20%C3%A9"
 

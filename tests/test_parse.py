@@ -88,8 +88,8 @@ def test_links(html, anchors):
     assert read(html).anchors == anchors
 
 
-def test_the_refresh_header_is_a_link():
-    assert read("", refresh="5;url=next").leads == {"/dir/next": Lead.LINK}
+def test_the_refresh_header_is_followed():
+    assert read("", refresh="5;url=next").leads == {"/dir/next": Lead.REFRESH}
 
 
 def test_cached_resolution_equals_direct_resolution():
@@ -211,7 +211,6 @@ def test_a_sitemap_is_known_under_any_type(type, sitemap):
 def test_sitemap_index():
     index = f"<sitemapindex><sitemap><loc>{SITE}/1</loc></sitemap><sitemap>\n{SITE}/2\n</sitemap></sitemapindex>"
     assert read(index).leads == {"/1": Lead.SITEMAP, "/2": Lead.SITEMAP}
-    assert read(index, tags=["nofollow"]).leads == {"/1": Lead.NOFOLLOW, "/2": Lead.NOFOLLOW}
 
 
 def test_a_cut_off_sitemap_gives_whole_urls_only():
@@ -266,6 +265,35 @@ def test_atom_and_rdf():
     assert read(atom.encode("gbk"), "text/xml").anchors == [("/blog/post", "天气")]
     rdf = '<r:RDF xmlns:r="urn:r" xmlns="http://purl.org/rss/1.0/"><item><link>/a</link></item></r:RDF>'
     assert read(rdf, "application/rdf+xml").leads == {"/a": Lead.LINK}
+
+
+def test_the_kinds_of_text_in_feeds():
+    page = read(
+        """<feed xmlns="http://www.w3.org/2005/Atom" xmlns:x="http://www.w3.org/1999/xhtml" xmlns:media="m">
+        <title type="html">A &amp;amp; B</title>
+        <entry><title type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">Hi <b>x</b></div></title><link href="/1"/>
+        <media:content/><content type="xhtml"><x:div><x:p>One</x:p><x:p>Two</x:p></x:div></content></entry>
+        <entry><title>a &lt;b></title><summary type="text">c &lt;d></summary></entry></feed>"""
+    )
+    assert (page.title, page.text, page.anchors) == ("A & B", "Hi x\nOne\nTwo\na <b>\nc <d>", [("/1", "Hi x")])
+    item = "<item><media:title>M</media:title><title>T</title><link>/1</link></item>"
+    assert read(f"<rss xmlns:media='m'><channel>{item}</channel></rss>").anchors == [("/1", "T")]
+
+
+def test_a_sitemap_gives_its_entries_despite_nofollow():
+    def leads(body, type):
+        return read(body, type, tags=["noindex, nofollow"], sitemap=True).leads
+
+    assert leads("<urlset><url><loc>/a</loc></url></urlset>", "text/xml") == {"/a": Lead.LISTED}
+    assert leads("<sitemapindex><sitemap><loc>/a</loc></sitemap></sitemapindex>", "text/xml") == {"/a": Lead.SITEMAP}
+    assert leads(f"{SITE}/a", "text/plain") == {"/a": Lead.LINE}
+    assert leads("<html><a href=/a>a</a>", "text/html") == {"/a": Lead.NOFOLLOW}
+
+
+def test_a_refresh_that_is_also_a_link_is_a_link():
+    refresh = "<meta http-equiv=refresh content='0;url=/a'>"
+    assert read(refresh).leads == {"/a": Lead.REFRESH}
+    assert read(refresh + "<a href=/a>next</a>").leads == {"/a": Lead.LINK}
 
 
 def test_mangled_documents_never_raise():

@@ -86,7 +86,7 @@ class Client:
         response.head = answer.extensions["head"]
         response.headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in answer.headers.raw]
         if values := response.all("set-cookie"):
-            response.new_cookies = self._jars.store(site, url, values)
+            response.new_cookies, response.first_cookies = self._jars.store(site, url, values)
 
 
 async def _read(answer: httpx.Response, pieces: list[bytes], max_size: int) -> None:

@@ -33,22 +33,23 @@ class Jars:
             request.headers["Cookie"] = value
         return bool(value)
 
-    def store(self, site: str, url: str, values: list[str]) -> bool:
-        """Take in a response's Set-Cookie values, and say whether a cookie came, went or changed its value."""
+    def store(self, site: str, url: str, values: list[str]) -> tuple[bool, bool]:
+        """Take in a response's Set-Cookie values. Returns whether the jar changed, and whether it gained a name."""
         cookies = self._jars.pop(site, None) or httpx.Cookies(CookieJar(_POLICY))
         before = set(map(_identity, cookies.jar))
         fields = [(b"set-cookie", value.encode("latin-1")) for value in values if len(value) <= MAX_COOKIE_SIZE]
         response = httpx.Response(200, headers=fields[-MAX_COOKIES:], stream=httpx.ByteStream(b""), request=_probe(url))
         response.headers.encoding = _BYTES
         cookies.extract_cookies(response)
-        changed = set(map(_identity, cookies.jar)) != before
+        after = set(map(_identity, cookies.jar))
+        changed = after != before
         if changed:
             cookies = _trimmed(sorted(cookies.jar, key=lambda cookie: _identity(cookie) not in before))
         if cookies:
             self._jars[site] = cookies
             if len(self._jars) > MAX_JARS:
                 self._jars.popitem(last=False)
-        return changed
+        return changed, changed and not {each[:3] for each in after} <= {each[:3] for each in before}
 
 
 def _probe(url: str) -> httpx.Request:

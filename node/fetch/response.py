@@ -9,6 +9,7 @@ import msgspec
 
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 _ESCAPES = {byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}
+_LISTED = re.compile(r'(?:[^,"]|"[^"]*"?)+')
 _LONGEST_WAIT = 1e9
 
 
@@ -34,12 +35,15 @@ class Response(msgspec.Struct):
     body: bytes = b""
     trouble: Trouble | None = None
     error: str | None = None
-    new_cookies: bool = False
+    new_cookies: bool = False  # one came, went or changed its value
+    first_cookies: bool = False  # one came that the jar had no value for
     sent_cookies: bool = False
 
     def header(self, name: str) -> str | None:
-        """The first value of a header."""
+        """The first value of a header; but of Content-Type the last, as in browsers."""
         name = name.lower()
+        if name == "content-type":
+            return _content_type(self.all(name))
         for key, value in self.headers:
             if key == name:
                 return value
@@ -68,6 +72,18 @@ class Response(msgspec.Struct):
             return None
         now = _timestamp(self.header("date") or "")
         return max(0.0, then - (time.time() if now is None else now))
+
+
+def _content_type(values: list[str]) -> str | None:
+    """The last value that names a type. One without a charset does not displace the same type with one."""
+    if len(values) == 1 and "," not in values[0]:
+        return values[0]
+    best, best_type = values[0] if values else None, ""
+    for value in (part.strip() for line in values for part in _LISTED.findall(line)):
+        kind = value.partition(";")[0].strip().lower()
+        if "/" in kind and kind != "*/*" and (kind != best_type or "charset" in value.lower()):
+            best, best_type = value, kind
+    return best
 
 
 def _timestamp(date: str) -> float | None:

@@ -1,43 +1,31 @@
 """Chooses the next request, and records what came of it. The queue itself stays in the store."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
 from node.fetch.response import Trouble
+from node.frontier.detours import turned_away
 from node.frontier.gate import Gate
 from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
-from node.frontier.results import Answer, body_of, complaint, judge, serial_after
+from node.frontier.job import Job as Job
+from node.frontier.pace import PACE, adapt
+from node.frontier.results import Answer, body_of, cut_at, judge, respelling, serial_after
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
-from node.frontier.traps import MAX_HOPS
 from node.states import FETCHED, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
 from node.urls import origin
-from protocol.records import SITE_BITS, UNEXPANDED, Body, Fact, Outcome, Page, Record, Result, Via
+from protocol.records import SITE_BITS, UNEXPANDED, Body, Outcome, Page, Record, Result, Via
 from ring.budget import Budget
 from ring.membership import Membership
 from ring.quorum import Standing
 
-PACE = "pace seconds"
-_PROBE_AFTER = 5  # failures in a row, after which robots.txt is fetched again to tell a dead host from bad pages
-_COOKIE_TRIES = 2
 _LONG_REST = 1.5  # seconds
 _WORK = 200  # hosts looked at in one call
 _SPENT = 1000  # tries: no more in this round
-
-
-@dataclass(slots=True, eq=False)
-class Job:
-    url: str
-    page: Page  # the page that is fetched, or that waits for this robots.txt
-    host: Host
-    robots: bool
-    charges: bool  # it newly counts against the page limits
-    crawl_delay: float = 0.0
 
 
 class Frontier:
@@ -242,12 +230,13 @@ class Frontier:
         seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
         if robots is None or seeking or page.key == f"{base}/robots.txt":
             return Job(host.attempt(base).url, page, host, True, False)
-        if rule := robots.rule(page.key):
+        url = host.spellings.get(page.key, page.key) if host.spellings else page.key
+        if rule := robots.rule(url):
             self._refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
             self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
         else:
-            return Job(page.key, page, host, False, not (page.charged or page.guide), robots.crawl_delay or 0.0)
+            return Job(url, page, host, False, not (page.charged or page.guide), robots.crawl_delay or 0.0)
         return None
 
     def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
@@ -282,7 +271,8 @@ class Frontier:
                 self._gate.answered(host, page.site, base, answer)
             else:
                 self._store_answer(job, answer)
-            self._adapt(job, base, answer)
+            if pace := adapt(self._store, job, base, answer, self._gate.known(base), self._rules.settings.delay):
+                self._put(pace, None)
         self.jobs.discard(job)
         self.charging -= job.charges
         host.flying = tuple(other for other in host.flying if other[1] != page.key)
@@ -296,9 +286,20 @@ class Frontier:
 
     def _store_answer(self, job: Job, answer: Answer) -> None:
         host, page, response, rules = job.host, job.page, answer.response, self._rules
+        if job.url != page.key and host.spellings:
+            del host.spellings[page.key]
+        elif spelling := respelling(response, page.key):
+            # Nothing is recorded, so the page keeps its place in the queue, also through a crash.
+            host.spellings = (host.spellings or {}) | {page.key: spelling}
+            self._retry(host, NEVER, page)
+            return
         result = judge(page, answer, self._membership.name)
         tries = page.tries + 1 if page.round == rules.round else 1
         if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE):
+            tries = _SPENT
+        elif cut_at(result) > cut_at(page.result):
+            tries -= 1  # it is left for a larger max_size
+        elif result.final and cut_at(page.result):
             tries = _SPENT
         charges = job.charges and response.trouble is not Trouble.REFUSED
         new = self._record(page, result, body_of(response, answer.parsed), tries, charges)
@@ -306,41 +307,5 @@ class Frontier:
             self._retry(host, answer.at + back_off(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
             self.fetched += 1
-        if result.redirect and (response.new_cookies or response.sent_cookies):
-            # A cookie gate leads back to the page that sent us there, which may now answer differently.
-            earlier = self._store.page(page.site, result.redirect)
-            gated = earlier and earlier.result and earlier.result.redirect and earlier.result.serial < _COOKIE_TRIES
-            if earlier and gated and (response.new_cookies or self._redirects_to(earlier, page.key)):
-                self._retry(host, NEVER, earlier)
-
-    def _redirects_to(self, page: Page | None, url: str) -> bool:
-        for _ in range(MAX_HOPS):
-            if not (page and page.result and page.result.redirect):
-                break
-            if page.result.redirect == url:
-                return True
-            page = self._store.page(page.site, page.result.redirect)
-        return False
-
-    def _adapt(self, job: Job, base: str, answer: Answer) -> None:
-        host, response, delay = job.host, answer.response, self._rules.settings.delay
-        crawl_delay = job.crawl_delay
-        if job.robots:
-            # Until the file is read, the pace that the host's last owner kept is the best guess.
-            robots = self._gate.known(base)
-            crawl_delay = min(robots.crawl_delay or 0.0, LONGEST_WAIT) if robots else host.pace
-        if job.robots and host.failures >= _PROBE_AFTER and response.status and response.status < 429:
-            host.slow = 0.0
-        wait = host.answered(response, crawl_delay, delay, answer.at)
-        if not job.robots and (response.status or 0) >= 400 and (asked := response.retry_after or 0) > LONGEST_WAIT:
-            host.give_up(base, f"{complaint(response)}, and a request to wait {asked:.0f} s", answer.at + asked)
-        elif not job.robots and host.failures >= _PROBE_AFTER:
-            if response.status == 429:
-                host.failures = 0
-            else:
-                host.attempt(base)
-        pace = wait if wait > delay else 0.0
-        if abs(pace - host.pace) > 0.001:
-            fact = self._store.fact(host.id, PACE)
-            host.pace = pace
-            self._put(Fact(PACE, host.id, fact.serial + 1 if fact else 0, f"{pace:.3f}"), None)
+        for earlier in turned_away(self._store, host, new, response):
+            self._retry(host, NEVER, earlier)

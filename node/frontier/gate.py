@@ -6,7 +6,16 @@ from collections.abc import Callable
 from node.fetch.response import Trouble
 from node.fetch.robots import MAX_SIZE, Robots
 from node.frontier.host import LONGEST_WAIT, Host, back_off
-from node.frontier.results import Answer, body_of, complaint, encoding_of, is_page, redirect_of, serial_after
+from node.frontier.results import (
+    Answer,
+    body_of,
+    complaint,
+    encoding_of,
+    is_page,
+    redirect_of,
+    respelling,
+    serial_after,
+)
 from node.frontier.rules import Rules
 from node.packing import unpack
 from node.parse.compression import inflate
@@ -63,7 +72,7 @@ class Gate:
 
     def answered(self, host: Host, site: int, origin: str, answer: Answer) -> None:
         attempt, response, rules = host.attempt(origin), answer.response, self._rules
-        target = redirect_of(response, attempt.url)
+        target = respelling(response, attempt.url) or redirect_of(response, attempt.url)
         if target.startswith(("http://", "https://")) and attempt.hops < MAX_HOPS:
             attempt.url, attempt.hops = target, attempt.hops + 1
             return

@@ -43,6 +43,8 @@ class Host:
     retries: list[tuple[float, int, str]] | None = None  # a heap of when, site and URL
     retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
     attempts: dict[str, Attempt] | None = None  # by origin
+    spellings: dict[str, str] | None = None  # what to ask for next, for pages that redirect to another spelling
+    searches: int = 0  # for the pages that a cookie gate turned away
     last: float = NEVER  # its latest answer, or the start of a request that is still open
     rest: float = 0.0  # from Crawl-delay and slowing down
     hold: float = NEVER  # from Retry-After

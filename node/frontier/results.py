@@ -1,16 +1,20 @@
 """From a response to the result and body that are stored."""
 
+import re
 from http import HTTPStatus
 from typing import NamedTuple
+
+import can_ada
 
 from node.fetch.response import Response, Trouble
 from node.packing import pack
 from node.parse.job import Parsed
-from node.urls import normalise
+from node.urls import normalise, origin
 from protocol.records import MAX_URL, Body, Outcome, Page, Result
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
+_CUT = re.compile(r"larger than max_size \(([\d,]+) bytes\)")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -33,6 +37,21 @@ def redirect_of(response: Response, url: str) -> str:
     return ""
 
 
+def respelling(response: Response, url: str) -> str:
+    """The target as the server spells it, if it redirects a normalised URL to another spelling of itself."""
+    if redirect_of(response, url) != url:
+        return ""
+    href = (can_ada.parse(url) + (response.location or "")).href.partition("#")[0]
+    spelling = origin(url) + href[href.index("/", 8) :]
+    return spelling if spelling != url and len(spelling) <= MAX_URL else ""
+
+
+def cut_at(result: Result | None) -> int:
+    """The max_size that cut the page short, or 0."""
+    match = _CUT.search(result.error) if result and result.error else None
+    return int(match[1].replace(",", "")) if match else 0
+
+
 def complaint(response: Response) -> str:
     if response.status is None or is_page(response):
         return response.error or ""
@@ -53,6 +72,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         outcome, final = Outcome.FETCHED, True
         error = "" if redirect.startswith(("http://", "https://")) else "the redirect's target is no HTTP URL"
         error = error if len(redirect) <= MAX_URL else f"the redirect's target has more than {MAX_URL} characters"
+        error = "it redirects to itself" if redirect == page.key else error
     elif is_page(response):
         outcome, final = Outcome.FETCHED, response.trouble in (None, Trouble.TOO_LARGE)
         error = error or (parsed and parsed.error) or ""

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from node.fetch.guard import literal_address, permitted
+from node.frontier.results import cut_at
 from node.frontier.scope import Scope
 from node.frontier.traps import trap
 from node.settings import CrawlSettings
@@ -17,7 +18,7 @@ from node.sites import host_site
 from node.states import OUTSIDE, REFUSED, WORK, State
 from node.store.records import LAST_KEY, Entry, Store
 from node.urls import hostname
-from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Outcome, Page
+from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Outcome, Page, Result
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
 # The states that a change of each setting can affect.
@@ -25,6 +26,7 @@ _UNFINISHED = (State.PARTIAL, State.FAILED, State.RETRY, State.INTERNAL, State.R
 _BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED},)
 _AFFECTS = dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks"), _BOUNDED)
 _AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
+_AFFECTS["max_size"] = (State.PARTIAL, State.RETRY)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
     Outcome.ADDRESS: State.ADDRESS,
@@ -102,7 +104,8 @@ class Rules:
         result, settings = page.result, self.settings
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
         internal = page.guide or page.key.endswith("/robots.txt")
-        if result is not None and (result.final or (page.round >= self.round and page.tries > settings.retries)):
+        final = result and result.final and not (result.error and not page.guide and self._outgrown(result))
+        if result is not None and (final or (page.round >= self.round and page.tries > settings.retries)):
             bound = None
         elif (bound := self._guide_bound(page) if page.guide else self._bound(page)) is None:
             if page.charged or (page.guide and result is not None):
@@ -116,6 +119,9 @@ class Rules:
         if result.outcome != Outcome.FETCHED:
             return _STATES[result.outcome]
         return State.REDIRECT if result.redirect else State.PARTIAL if result.error else State.FETCHED
+
+    def _outgrown(self, result: Result) -> bool:
+        return 0 < cut_at(result) < self.settings.max_size
 
     def _bound(self, page: Page) -> State | None:
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""

@@ -38,7 +38,11 @@ def parse(document: Document) -> Parsed:
         content_type = ""
         body, error = _inflate_file(document, body, "gzip")
         page.error = page.error or error
-    if (body or not page.error) and (read := READERS.get(sniff(content_type, body, document.sitemap))):
+    kind = sniff(content_type, body, document.sitemap)
+    if kind in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "text/html"):
+        # Sites send this header to keep the file itself out of search results.
+        page.rules.discard("nofollow")
+    if (body or not page.error) and (read := READERS.get(kind)):
         read(page, body)
     return page.finish(checksum)
 

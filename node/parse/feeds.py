@@ -1,11 +1,15 @@
 """RSS, RDF and Atom: a link for each entry, and the entries' titles and summaries as text."""
 
+import re
+
 from lxml import etree
 
 from node.parse.html import text_of
 from node.parse.page import Page
 from node.parse.xml import build_xml, child_text
 from node.urls import normalise
+
+_PREFIX = re.compile(r"(</?)[\w.-]+:")
 
 
 def read_feed(page: Page, body: bytes) -> None:
@@ -14,15 +18,31 @@ def read_feed(page: Page, body: bytes) -> None:
     lines = []
     for entry in root.iter("{*}item", "{*}entry"):
         title = _title(entry)
-        summary = child_text(entry, "description") or child_text(entry, "summary") or child_text(entry, "content")
-        lines += [title, summary and text_of(summary)]
+        summaries = (_text(_child(entry, name), "html") for name in ("description", "summary", "content"))
+        lines += [title, next(filter(None, summaries), "")]
         if href := _address(entry, page.document.url):
             page.add_link(href, title)
     page.text = "\n".join(filter(None, lines))
 
 
 def _title(element: etree._Element) -> str:
-    return " ".join(child_text(element, "title").split())
+    return " ".join(_text(_child(element, "title"), "text").split())
+
+
+def _child(element: etree._Element, name: str) -> etree._Element | None:
+    """The feed's own vocabulary comes first: extensions such as Media RSS use the same names for other things."""
+    return min(element.iterchildren("{*}" + name), key=lambda child: child.prefix != element.prefix, default=None)
+
+
+def _text(element: etree._Element | None, default_type: str) -> str:
+    if element is None:
+        return ""
+    kind, text = element.get("type", default_type), (element.text or "").strip()
+    if "xhtml" in kind and len(element):
+        markup = etree.tostring(element, encoding="unicode", method="html", with_tail=False)
+        # Without the element's own tags, since HTML hides a `title`.
+        return text_of(_PREFIX.sub(r"\1", markup.partition(">")[2].rpartition("<")[0]))
+    return text_of(text) if text and "html" in kind else text
 
 
 def _address(entry: etree._Element, feed_url: str) -> str | None:

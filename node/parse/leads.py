@@ -8,11 +8,12 @@ from node.packing import pack, unpack
 
 
 class Lead(IntEnum):
-    LINK = 0  # a link, frame, meta refresh, announced feed or feed entry
+    LINK = 0  # a link, frame, announced feed or feed entry
     NOFOLLOW = 1  # a link that the page asks crawlers to leave alone
     SITEMAP = 2  # a sitemap, named by robots.txt or by a sitemap index
     LISTED = 3  # an entry of an XML sitemap
     LINE = 4  # a line of a text file that holds only URLs; it counts if the file is a sitemap or a seed
+    REFRESH = 5  # the target of a meta refresh or Refresh header, unless the page also links to it
 
 
 def pack_leads(leads: dict[str, int]) -> bytes:

@@ -31,6 +31,7 @@ class Page:
         self.kind = Lead.LINK  # of the links that are followed
         self.error: str | None = None
         self.rules: set[str] = set()
+        self._refreshes: set[int] = set()  # places in `links`
         self._encoding = "utf-8"
         self.set_base(document.url)
         for value in document.robots_tags:
@@ -62,7 +63,9 @@ class Page:
 
     def add_refresh(self, value: str) -> None:
         if href := refresh_target(value):
+            before = len(self.links)
             self.add_link(href)
+            self._refreshes.update(range(before, len(self.links)))
 
     def finish(self, checksum: int) -> Parsed:
         if "nofollow" in self.rules:
@@ -70,5 +73,8 @@ class Page:
                 link.nofollow = True
         leads: dict[str, int] = dict.fromkeys([link.url for link in self.links], Lead.NOFOLLOW.value)
         leads.update(dict.fromkeys([link.url for link in self.links if not link.nofollow], self.kind.value))
+        if self._refreshes:
+            linked = {link.url for n, link in enumerate(self.links) if n not in self._refreshes and not link.nofollow}
+            leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}
         content = pack_content(Content(self.title, self.text, self.links))
         return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error)

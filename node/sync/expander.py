@@ -144,6 +144,7 @@ class Expander:
         # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
         listed = 1 if seed else LISTED + 1
         depths: dict[int, int] = {Lead.LINK: page.depth + 1, Lead.NOFOLLOW: UNFOLLOWED, Lead.LISTED: listed}
+        depths[Lead.REFRESH] = page.depth + 1
         if page.guide or seed:
             depths[Lead.LINE] = listed
         if source.endswith("/robots.txt") and not (page.guide or seed):
@@ -161,6 +162,9 @@ class Expander:
                 continue
             if url in loops:
                 depth = LOOPING
+            elif lead == Lead.REFRESH:
+                yield Page(url, site_of(url, key), depth, Via.LINK, min(page.hops, MAX_HOPS) + 1, source)
+                continue
             if is_new(url, depth):
                 yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
 

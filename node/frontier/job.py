@@ -1,0 +1,16 @@
+"""One request that the frontier has chosen."""
+
+from dataclasses import dataclass
+
+from node.frontier.host import Host
+from protocol.records import Page
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    url: str
+    page: Page  # the page that is fetched, or that waits for this robots.txt
+    host: Host
+    robots: bool
+    charges: bool  # it newly counts against the page limits
+    crawl_delay: float = 0.0
