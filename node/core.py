@@ -260,7 +260,8 @@ class Core:
         return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
 
     def _has_handed_over(self, now: float) -> bool:
-        settled = self.membership.stage == Stage.SETTLED and bool(self.membership.view.up)
+        # The others must have noted that its data is made up for, or they would count its going as a loss.
+        settled = self.membership.lowest_stage() == Stage.SETTLED and bool(self.membership.view.up)
         return settled and not self.outbox.backlog and self.expander.quiet and now >= self.keep_until
 
     def _take_up_work(self) -> None:

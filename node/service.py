@@ -106,7 +106,8 @@ class Service:
             membership.view.table,
             membership.silent(now),
             membership.ledger.missing(membership.view),
-            membership.ledger.copies(membership.view),
+            # A node that has never synced knows nothing of the others' data, so none of them can be spared.
+            membership.ledger.copies(membership.view) if membership.quorum.base.epoch else 1,
             cluster.replicas,
             cluster.virtual_nodes,
             cluster.key,

@@ -141,3 +141,12 @@ def test_a_peer_that_only_a_joiners_file_lists_gets_no_part_of_the_ring():
     world.run(3)
     status = ask(world, messages.AskStatus())
     assert [node.name for node in status.nodes] == ["n0", "n1", "n2"] and status.replicated
+
+
+def test_an_empty_node_that_reaches_nobody_does_not_pass_for_an_empty_crawl():
+    world = crawling(2)
+    world.machines["n0"].crash()
+    lose(world, "n1")
+    world.machines["n1"].start()
+    world.run(7)
+    assert "n0 is missing" in Export(world).read().pages.shortfall

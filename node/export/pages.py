@@ -62,7 +62,8 @@ class Pages:
                 # A node that joined since the members were asked for may have been handed records already.
                 if self._crawl.info().table == info.table:
                     break
-        missing = [*map(Ledger.name, info.missing), *away.union(info.silent)]
+        unread = (member.name for member in info.table if member.active and member.name not in self._sources)
+        missing = [*map(Ledger.name, info.missing), *unread]
         if len(missing) >= info.copies:
             self._lost = incomplete(missing, info.copies)
 

@@ -34,7 +34,7 @@ def _route(page: Page) -> str:
         return "as the site's robots.txt"
     if page.depth >= UNFOLLOWED:
         return f"as a link on {page.referrer}"
-    how = "as a redirect from" if page.hops else "in place of" if page.via <= Via.SEED else "on"
+    how = "as a redirect or refresh from" if page.hops else "in place of" if page.via <= Via.SEED else "on"
     depth = "no link from a seed is known" if page.depth >= LISTED else f"at depth {page.depth}"
     return f"{how} {page.referrer}; {depth}"
 

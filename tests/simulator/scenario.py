@@ -137,7 +137,7 @@ class Scenario:
                 machine.ask(messages.AddSeeds([(self.web.urls[0], False)]), self._on_seeded)
             elif not machine.service.busy:
                 machine.ask(messages.AskStatus(), lambda status, asked=world.now: self._on_status(status, asked))
-            for name in self.leaving[:1]:
+            for name in self.leaving[:]:
                 machine.ask(messages.Remove(name), lambda reply, name=name: self._on_removed(reply, name))
 
     def _on_seeded(self, reply):
