@@ -1,10 +1,10 @@
 """Content-Encoding, undone within a size limit."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import brotli
+from zlib_ng import zlib_ng as zlib
 
 from node.packing import zstd
 

@@ -1,7 +1,8 @@
 """From a response to what is stored about it. A new document type is one reader and one line in `READERS`."""
 
-import zlib
 from collections.abc import Callable
+
+from zlib_ng import zlib_ng as zlib
 
 from node.parse.compression import GZIP_MAGIC, inflate
 from node.parse.feeds import read_feed

@@ -29,10 +29,14 @@ def read_html(page: Page, body: bytes) -> None:
             break
     flat = flatten(roots, lowered)
     page.text = visible_text(flat)
-    texts = iter(anchor_texts(flat))
+    texts, add_link = iter(anchor_texts(flat)), page.add_link
     for tag, element in elements:
         if tag == "a":
-            _add_anchor(page, element, next(texts))
+            text, href = next(texts), element.get(b"href")
+            if text and href is not None and element.get(b"rel") is None:
+                add_link(href, text)
+            else:
+                _add_anchor(page, element, text)
         elif tag == "area":
             _add_anchor(page, element, _squeeze(element.get("alt")))
         elif tag == "link" and _is_followed(element):

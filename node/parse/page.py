@@ -42,24 +42,30 @@ class Page:
     def decode(self, body: bytes) -> str:
         """The body as text. Links that are added later have their queries written in its encoding."""
         self._encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
+        self._resolved.clear()
         return text.replace("\0", "") if "\0" in text else text
 
     def set_base(self, href: str) -> None:
         base = normalise(href, self.document.url, self._encoding)
         self._base = base if base and len(base) <= LONGEST_URL else self.document.url
         self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
+        self._resolved: dict[str, str] = {}
 
     def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
         """Add the link if it is to a valid HTTP(S) URL."""
-        if "#" in href:
-            # A space before the fragment belongs to the URL; at its very end it would be trimmed.
-            href = href[: href.index("#") + 1]
+        # A space before the fragment belongs to the URL; at its very end it would be trimmed.
+        href = href[: href.find("#") + 1] or href
+        if (url := self._resolved.get(href)) is None:
+            url = self._resolved[href] = self._resolve(href)
+        if url:
+            self.links.append(Link(url, text, nofollow))
+
+    def _resolve(self, href: str) -> str:
         if not href or href == "#":
             url: str | None = self._base
         elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self._encoding)) == "":
             url = normalise(href, self._base, self._encoding)
-        if url and len(url) <= LONGEST_URL:
-            self.links.append(Link(url, text, nofollow))
+        return url if url and len(url) <= LONGEST_URL else ""
 
     def add_refresh(self, value: str) -> None:
         if href := refresh_target(value):

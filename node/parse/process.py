@@ -13,6 +13,8 @@ from pathlib import Path
 from node.parse.frames import HEADER
 
 _PIPE_SIZE = 1 << 18
+# Building and freeing a tree is cheaper without glibc's fast bins, and if its memory is kept for the next page.
+_MALLOC = "glibc.malloc.mxfast=0:glibc.malloc.trim_threshold=33554432:glibc.malloc.mmap_threshold=4194304"
 
 
 class Process:
@@ -103,7 +105,7 @@ def _spawn(documents: int, answers: int, lifeline: int, cpu_limit: float, memory
             stdin=documents,
             stdout=subprocess.DEVNULL,
             pass_fds=(answers, lifeline),
-            env={**os.environ, "PYTHONPATH": path},
+            env={"GLIBC_TUNABLES": _MALLOC, **os.environ, "PYTHONPATH": path},
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -11,6 +11,8 @@ from lxml import etree
 
 _MARKS = _BREAK, _ANCHOR, _END_ANCHOR, _HIDE, _END_HIDE, _PRE, _END_PRE = "\x82\x83\x84\x86\x87\x88\x89"
 
+_SPACES = "\n\t\r\f\xa0\x85\u2028\u2029"  # these collapse into plain spaces
+
 _BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search
     section summary table tr ul br"""
@@ -59,15 +61,23 @@ def unmarked(text: str) -> str:
 def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
     """The marked text of the roots and their siblings. Hidden elements are renamed on the way."""
     hiding = []
-    if _MAY_HIDE.search(lowered_source):
+    if _occurs(lowered_source, b"hidden", _MAY_HIDE):
         hiding += [value for root in roots for value in _HIDDEN_ATTRIBUTES(root) if value.lower() != "until-found"]
-    if _MAY_NOT_DISPLAY.search(lowered_source):
+    if _occurs(lowered_source, b"display", _MAY_NOT_DISPLAY):
         hiding += [value for root in roots for value in _STYLE_ATTRIBUTES(root) if _DISPLAY_NONE.search(value)]
     for value in hiding:
         element = value.getparent()
         if element.tag not in _NEVER_HIDDEN:
             element.tag = _HIDDEN_ANCHOR if element.tag in ("a", _HIDDEN_ANCHOR) else _HIDDEN
     return "".join(str(_FLATTEN(root.getroottree())) for root in roots)
+
+
+def _occurs(source: bytes, word: bytes, pattern: re.Pattern[bytes]) -> bool:
+    """For a pattern that begins with the word, which `find` comes to sooner than `search` does."""
+    at = source.find(word)
+    while at >= 0 and not pattern.match(source, at):
+        at = source.find(word, at + 1)
+    return at >= 0
 
 
 def anchor_texts(flat: str) -> list[str]:
@@ -96,9 +106,11 @@ def visible_text(flat: str) -> str:
 
 
 def _lines(flowing: str) -> list[str]:
-    # Most lines have only single spaces, and `isprintable` rules out every other kind of white space.
-    lines = filter(None, map(str.strip, flowing.replace("\n", " ").split(_BREAK)))
-    return [line if "  " not in line and line.isprintable() else " ".join(line.split()) for line in lines]
+    for space in _SPACES:
+        if space in flowing:
+            flowing = flowing.replace(space, " ")
+    lines = filter(None, map(str.strip, flowing.split(_BREAK)))
+    return [" ".join(line.split()) if "  " in line else line for line in lines]
 
 
 def _shown(flat: str) -> str:
