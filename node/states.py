@@ -1,6 +1,7 @@
 """What has become of a URL. A node works this out from the record and the ring's settings; it is never sent."""
 
 from enum import IntEnum
+from functools import cache
 
 
 class State(IntEnum):
@@ -41,6 +42,7 @@ OUTSIDE = {
 EXPORTED = frozenset({State.RETRY, State.DEAD, State.FAILED, *FETCHED, *REFUSED})
 
 
+@cache
 def word(state: int) -> str:
     """The state as users see it."""
     if state in FETCHED:

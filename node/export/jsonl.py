@@ -12,6 +12,7 @@ from node.packing import unpack
 from node.states import OUTSIDE, REFUSED, State, word
 from protocol.records import LISTED, UNFOLLOWED
 
+_RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
 
@@ -21,7 +22,7 @@ def reason(found: Found) -> str | None:
         return found.page.result.error or None
     if found.state == State.TRAP:
         return trap(found.page)
-    return (REFUSED | OUTSIDE).get(State(found.state))
+    return _RULES.get(found.state)
 
 
 def fields(found: Found) -> dict[str, object]:

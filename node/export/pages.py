@@ -133,6 +133,8 @@ class Pages:
 
 def _combine(copies: Iterable[Row]) -> Found:
     rows = list(copies)
+    if len(rows) == 1:
+        return Found(rows[0].page, rows[0].state, rows[0].content)
     page = reduce(merge_pages, (row.page for row in rows))
     current = [row for row in rows if row.page.result == page.result]
     state = max(current, key=lambda row: (row.page.round, row.page.tries, -row.page.route)).state

@@ -14,6 +14,7 @@ MOST_LAYERS = 5
 _ZSTD_MAGIC = (b"\x28\xb5\x2f\xfd", *(bytes([skippable]) + b"\x2a\x4d\x18" for skippable in range(0x50, 0x60)))
 # Input goes in by steps. Otherwise a body of many small members would have its rest copied once for each.
 _STEP = 16384
+_DAMAGE: tuple[Any, ...] = zlib.error, brotli.error, zstd.ZstdError
 
 
 def inflate(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, str | None]:
@@ -50,7 +51,7 @@ def _decode(body: bytes, label: str, limit: int, step: int = _STEP) -> tuple[byt
                 break
     except EOFError:
         error = f"the {label} data is cut off"
-    except (zlib.error, brotli.error, zstd.ZstdError):
+    except _DAMAGE:
         # Damage costs the output of a whole step, so smaller steps save more.
         if (smaller := len(body) // _STEP + 1) < step:
             return _decode(body, label, limit, smaller)
