@@ -111,12 +111,16 @@ class Stopped:
         return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies(view), *shape, settings)
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
-        def source(store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
+        owner = self._view.placement.owner
+
+        def source(name: str, store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
             return lambda ask: (
-                reader.look(store, ask) if isinstance(ask, m.Look) else reader.scan(store, ask, lambda _: False)
+                reader.look(store, ask)
+                if isinstance(ask, m.Look)
+                else reader.scan(store, ask, lambda site: owner(site >> SITE_BITS) == name)
             )
 
-        return {name: source(store) for name, store in self._stores.items()}
+        return {name: source(name, store) for name, store in self._stores.items()}
 
     def status(self, hold: float = 0) -> m.Status:
         stores, placement = self._stores, self._view.placement

@@ -1,7 +1,7 @@
 """One JSON object a line."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from typing import BinaryIO
 
 import msgspec
@@ -13,6 +13,7 @@ from node.states import OUTSIDE, REFUSED, State, word
 from protocol.records import LISTED, UNFOLLOWED
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
+_EPOCH = datetime(1970, 1, 1)
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
 
@@ -25,6 +26,10 @@ def reason(found: Found) -> str | None:
     return _RULES.get(found.state)
 
 
+def _iso(milliseconds: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=milliseconds)).isoformat(timespec="milliseconds") + "Z"
+
+
 def fields(found: Found) -> dict[str, object]:
     page, result = found.page, found.page.result
     answered = result if result and result.status else None
@@ -35,11 +40,7 @@ def fields(found: Found) -> dict[str, object]:
         "referrer": page.referrer or None,
         "status": answered and answered.status,
         "content_type": answered and (answered.content_type or None),
-        "fetched_at": answered
-        and datetime.fromtimestamp(answered.fetched_at // 1000, UTC)
-        .replace(microsecond=answered.fetched_at % 1000 * 1000)
-        .isoformat(timespec="milliseconds")
-        .replace("+00:00", "Z"),
+        "fetched_at": answered and _iso(answered.fetched_at),
         "redirect": answered and (answered.redirect or None),
         "noindex": bool(result and result.noindex),
         "error": reason(found),

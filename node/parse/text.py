@@ -11,8 +11,6 @@ from lxml import etree
 
 _MARKS = _BREAK, _ANCHOR, _END_ANCHOR, _HIDE, _END_HIDE, _PRE, _END_PRE = "\x82\x83\x84\x86\x87\x88\x89"
 
-_SPACES = "\n\t\r\f\xa0\x85\u2028\u2029"  # these collapse into plain spaces
-
 _BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search
     section summary table tr ul br"""
@@ -106,11 +104,9 @@ def visible_text(flat: str) -> str:
 
 
 def _lines(flowing: str) -> list[str]:
-    for space in _SPACES:
-        if space in flowing:
-            flowing = flowing.replace(space, " ")
-    lines = filter(None, map(str.strip, flowing.split(_BREAK)))
-    return [" ".join(line.split()) if "  " in line else line for line in lines]
+    # Most lines have only single spaces, and `isprintable` rules out every other kind of white space.
+    lines = filter(None, map(str.strip, flowing.replace("\n", " ").split(_BREAK)))
+    return [line if "  " not in line and line.isprintable() else " ".join(line.split()) for line in lines]
 
 
 def _shown(flat: str) -> str:
