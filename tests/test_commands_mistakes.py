@@ -58,7 +58,7 @@ def test_a_crawl_without_a_page_fails_and_says_why():
         gone, forbidden, circle = web.sites
         gone["/"], gone["/new"] = redirect("/new"), Reply(status=404)
         forbidden["/robots.txt"] = plain("User-agent: *\nDisallow: /")
-        circle["/"] = redirect("/")
+        circle["/"], circle["/b"] = redirect("/b"), redirect("/")
         causes = {
             gone.url(): "HTTP 404",
             forbidden.url(): "forbidden by robots.txt",
