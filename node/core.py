@@ -68,7 +68,7 @@ class Core:
         self._loaded: object = None
         self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
         self._failure = False  # this view lacks a member of the last one that synced
-        self._stepped = self._committed = self._beat_at = self._urged = float("-inf")
+        self._stepped = self._committed = self._beat_at = float("-inf")
         self._urgent = self._quiet = False
         self._ended: bool | None = None
         self._rates = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
