@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import ssl
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 from node.fetch.guard import Address
@@ -81,6 +82,9 @@ class Connection(asyncio.Protocol):
             self._arrival.set_result(None)
 
 
+_Opened = tuple[asyncio.BaseTransport, Connection]
+
+
 async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, patience: float | None) -> Connection:
     """Connect to `address` and to no other. `patience` limits the TCP handshake."""
     loop = asyncio.get_running_loop()
@@ -93,9 +97,8 @@ async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, 
         ) from error
     name = origin.host.removesuffix(".") if tls else None
     try:
-        _, connection = await loop.create_connection(
-            lambda: Connection(origin), sock=sock, ssl=tls, server_hostname=name
-        )
+        opening = loop.create_connection(lambda: Connection(origin), sock=sock, ssl=tls, server_hostname=name)
+        _, connection = await (_handshake(loop.create_task(opening), sock) if tls else opening)
     except ssl.SSLCertVerificationError as error:
         message = f"the TLS certificate of {origin.host} is not valid: {error.verify_message.rstrip('.')}"
         if error.verify_code in _UNKNOWN_ISSUER:
@@ -104,6 +107,23 @@ async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, 
     except OSError as error:
         raise FetchError(Trouble.UNREACHABLE, f"the handshake with {origin.host} failed: {_reason(error)}") from error
     return connection
+
+
+async def _handshake(opening: asyncio.Task[_Opened], sock: socket.socket) -> _Opened:
+    """uvloop may write to a transport that cancelling has closed, so a handshake is ended by its socket instead."""
+
+    def discard(task: asyncio.Task[_Opened]) -> None:
+        if not task.cancelled() and task.exception() is None:
+            task.result()[1].close()
+
+    try:
+        await asyncio.wait([opening])
+    except asyncio.CancelledError:
+        with suppress(OSError):
+            sock.shutdown(socket.SHUT_RDWR)
+        opening.add_done_callback(discard)
+        raise
+    return opening.result()
 
 
 def tls_context() -> ssl.SSLContext:
