@@ -9,10 +9,9 @@ from node.fetch.client import Client
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
 from node.frontier.results import Answer, encoding_of, is_page
-from node.parse.job import Document
+from node.parse.job import LARGEST_SITEMAP, Document
 from node.parse.pool import ParserPool
 
-_SITEMAP_SIZE = 50 * 2**20  # the sitemap protocol's limit
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
 _PARKED = 5000
@@ -44,7 +43,7 @@ class Visitor:
 
     async def visit(self, job: Job) -> Answer:
         core, rules, settings = self._core, self._core.rules, self._core.rules.settings
-        max_size = MAX_SIZE if job.robots else _SITEMAP_SIZE if job.page.guide else settings.max_size
+        max_size = MAX_SIZE if job.robots else LARGEST_SITEMAP if job.page.guide else settings.max_size
         response = await self._client.get(
             job.url,
             site=str(job.host.id),

@@ -168,7 +168,7 @@ class Membership:
     def _watch_rival(self, entry: Member, beat: Beat, now: float) -> None:
         """The name is in use at another address: wait for that node to be found dead, or to show that it lives."""
         self.speaking, self.agreed, self._tenure = False, False, []
-        counter = max((c for m, c in zip(beat.table, beat.counters, strict=False) if m.name == self.name), default=0)
+        counter = _counter(beat, self.name)
         since, highest = self._rival or (now, counter)
         if counter > highest and now - since > self.timeout / 2:
             raise RefusedError(f"a node named {self.name} is already running at {entry.address}")

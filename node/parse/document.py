@@ -7,14 +7,12 @@ from zlib_ng import zlib_ng as zlib
 from node.parse.compression import GZIP_MAGIC, inflate
 from node.parse.feeds import read_feed
 from node.parse.html import read_html
-from node.parse.job import Document, Parsed
+from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.page import Page
 from node.parse.plain import read_plain
 from node.parse.sitemaps import read_sitemap, read_sitemap_index
 from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
 from node.parse.xml import read_xml
-
-LARGEST_SITEMAP = 50 * 2**20  # the sitemap protocol's limit
 
 READERS: dict[str, Callable[[Page, bytes], None]] = {
     "text/html": read_html,

@@ -7,6 +7,8 @@ import msgspec
 from node.packing import pack
 from node.parse.leads import pack_leads
 
+LARGEST_SITEMAP = 50 * 2**20  # the sitemap protocol's limit
+
 
 class Document(msgspec.Struct, array_like=True, gc=False):
     url: str
