@@ -15,6 +15,7 @@ from msgspec import inspect
 from w3lib.encoding import html_to_unicode
 
 from node.errors import RingcrawlError
+from node.kinds import parse_size
 from node.seeds import parse_seed
 from node.settings import MIB, ClusterSettings, Config, CrawlSettings, Peer
 
@@ -25,7 +26,6 @@ MIN_SECRET = 16
 Table = TypeVar("Table", bound=msgspec.Struct)
 
 _HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", Peer: "[[peers]]", CrawlSettings: "[crawl]"}
-_SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _EXAMPLES: dict[str, object] = {"max_depth": 3, "max_pages": 1000, "max_pages_per_host": 100}
 
@@ -38,7 +38,10 @@ def load(path: Path) -> Config:
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
         cluster = msgspec.structs.replace(cluster, secret=secret)
     crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
-    return Config(cluster=cluster, peers=read_peers(document.get("peers", []), path), crawl=crawl)
+    fields = document.get("fields", {})
+    if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
+        raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
+    return Config(cluster=cluster, peers=read_peers(document.get("peers", []), path), crawl=crawl, fields=fields)
 
 
 def require_ring(config: Config, path: Path) -> None:
@@ -213,17 +216,14 @@ def _expected(key: str, kind: inspect.Type) -> str:
 
 
 def _plain(key: str, kind: inspect.Type, value: object) -> object:
-    """The value that a shorthand stands for: a lone string for a list, or a size with a unit."""
+    """The value that a shorthand stands for: a lone string for a list, a table of sizes, or a size with a unit."""
+    if key == "type_sizes" and isinstance(value, dict):
+        return [f"{name}={size}" for name, size in value.items()]
     if not isinstance(value, str):
         return value
     if isinstance(kind, inspect.ListType):
         return [value] if value else []
-    if key == "max_size" and (size := _SIZE.fullmatch(value.strip())):
-        number, unit, binary = size.groups()
-        if unit:
-            return round(float(number) * (1024 if binary else 1000) ** ("kmg".index(unit.lower()) + 1))
-        return value if "." in number else int(number)
-    return value
+    return parse_size(value) or value if key == "max_size" else value
 
 
 def _from_word(kind: inspect.Type, text: str) -> object:

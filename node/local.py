@@ -1,6 +1,5 @@
 """A ring of real node processes on this machine."""
 
-import io
 import json
 import os
 import secrets
@@ -162,8 +161,7 @@ class LocalRing:
         """What `export` writes. After the last one, raises RingcrawlError if any are known to be missing."""
         pages = Pages(self.remote)
         for found in pages.all(everything):
-            jsonl.write([found], line := io.BytesIO())
-            yield json.loads(line.getvalue())
+            yield json.loads(jsonl.line(found, {}))
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
 

@@ -9,6 +9,7 @@ from msgspec.structs import force_setattr
 
 from node import __version__
 from node.errors import RingcrawlError
+from node.kinds import LARGEST, kinds_named, sizes_named
 
 MIB = 1024 * 1024
 _LARGEST = 2**62
@@ -103,8 +104,21 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
     timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds for a whole fetch.")] = 30.0
     retries: Annotated[int, Meta(ge=0, le=100, description="Further tries after a passing failure.")] = 3
     max_size: Annotated[
-        int, Meta(ge=1, le=100 * MIB, description="Largest body after decompression, such as 500k or 10MiB.")
+        int, Meta(ge=1, le=LARGEST, description="Largest body after decompression, such as 500k or 10MiB.")
     ] = 10 * MIB
+    types: Annotated[
+        list[str], Meta(description="Download only these types besides HTML, such as pdf, document, image or media.")
+    ] = field(default_factory=list)
+    type_sizes: Annotated[list[str], Meta(description="Another max_size for some types, such as video=500k.")] = field(
+        default_factory=list
+    )
+    requisites: Annotated[
+        bool, Meta(description="Also fetch each page's images, scripts and styles, from any host.")
+    ] = False
+    probe: Annotated[bool, Meta(description="Ask once for the status of links that lie outside the crawl.")] = False
+    render: Annotated[
+        list[str], Meta(description="Build pages that match one of these regular expressions in Chromium.")
+    ] = field(default_factory=list)
     user_agent: Annotated[
         str, Meta(max_length=1000, description="The User-Agent header; its first word is the robots.txt token.")
     ] = f"ringcrawl/{__version__}"
@@ -113,9 +127,11 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
     ] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for key, patterns in (("include", self.include), ("exclude", self.exclude)):
-            for pattern in patterns:
-                _check_pattern(key, pattern)
+        for key in ("include", "exclude", "render"):
+            for pattern in getattr(self, key):
+                check_pattern(key, pattern)
+        kinds_named(self.types)
+        sizes_named(self.type_sizes)
         for network in self.allow_networks:
             try:
                 ipaddress.ip_network(network)
@@ -138,6 +154,7 @@ class Config(_Table, frozen=True, kw_only=True):
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     peers: list[Peer] = field(default_factory=list)
     crawl: CrawlSettings = field(default_factory=CrawlSettings)
+    fields: dict[str, str] = field(default_factory=dict)  # selectors by name, for exports
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -166,7 +183,7 @@ def _is_wildcard(host: str) -> bool:
         return False
 
 
-def _check_pattern(key: str, pattern: str) -> None:
+def check_pattern(key: str, pattern: str) -> None:
     if not pattern:
         raise RingcrawlError(f"{key} holds an empty pattern, which would match every URL")
     if not pattern.isprintable():

@@ -23,15 +23,23 @@ class State(IntEnum):
     NOFOLLOW = 15
     INTERNAL = 16  # a robots.txt or sitemap that needs no more work
     FACT = 17
+    ASIDE = 18  # a requisite or an outside link that is yet to be tried; no page limit holds it back
+    PROBED = 19
+    TYPE = 20
+    SHELL = 21
+    UNREAD = 22
 
 
-WORK = frozenset({State.QUEUED, State.RETRY, State.GUIDE})
-FETCHED = frozenset({State.FETCHED, State.PARTIAL, State.REDIRECT})
+WORK = frozenset({State.QUEUED, State.RETRY, State.GUIDE, State.ASIDE})
+AHEAD = (State.RETRY, State.ASIDE)  # work that goes ahead of a host's queue
+PAGES = frozenset({State.FETCHED, State.PARTIAL, State.SHELL, State.UNREAD})
+FETCHED = frozenset({*PAGES, State.REDIRECT, State.PROBED})
 REFUSED = {
     State.ROBOTS: "forbidden by robots.txt",
     State.ADDRESS: "at a private address (see allow_networks)",
     State.EXCLUDED: "matched by exclude",
     State.TRAP: "in a loop of paths or redirects",
+    State.TYPE: "of a type that the types setting leaves out",
 }
 OUTSIDE = {
     State.SCOPE: "out of scope",
@@ -51,4 +59,4 @@ def word(state: int) -> str:
         return "refused"
     if state in OUTSIDE:
         return "skipped"
-    return {State.RETRY: "retrying", State.GUIDE: "queued"}.get(State(state), State(state).name.lower())
+    return "retrying" if state == State.RETRY else "queued" if state in WORK else State(state).name.lower()

@@ -45,7 +45,7 @@ def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> No
         state,
         share,
         fetched,
-        figures[State.QUEUED.name],
+        figures[State.QUEUED.name] + figures[State.ASIDE.name],
         figures[State.FAILED.name] + figures[State.DEAD.name],
         figures["active"],
         figures["rate"] / 1000,

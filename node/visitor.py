@@ -3,18 +3,23 @@
 import resource
 import time
 from collections.abc import Callable
+from functools import partial
 
 from node.core import Core
 from node.fetch.client import Client
+from node.fetch.response import Response, Trouble
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
 from node.frontier.results import Answer, encoding_of, is_page
-from node.parse.job import LARGEST_SITEMAP, Document
+from node.parse.compression import inflate
+from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
+from protocol.records import Note
 
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
 _PARKED = 5000
+_START = 8192  # decoded bytes that tell a body's type
 
 
 class Visitor:
@@ -43,7 +48,11 @@ class Visitor:
 
     async def visit(self, job: Job) -> Answer:
         core, rules, settings = self._core, self._core.rules, self._core.rules.settings
-        max_size = MAX_SIZE if job.robots else LARGEST_SITEMAP if job.page.guide else settings.max_size
+        max_size = (
+            MAX_SIZE if job.robots else LARGEST_SITEMAP if job.page.guide else 0 if job.probe else settings.max_size
+        )
+        sizes = {} if job.robots or job.page.guide or job.probe else rules.wants.sizes
+        kinds: list[str] = []
         response = await self._client.get(
             job.url,
             site=str(job.host.id),
@@ -53,9 +62,12 @@ class Visitor:
             networks=rules.networks,
             trusted=rules.scope.trusts(job.url),
             cleared=lambda: core.cleared(job, self._clock()),
+            sizer=partial(self._size, job.url, kinds) if sizes else None,
         )
         at, wall, parsed = self._clock(), time.time(), None
-        if is_page(response) and not job.robots:
+        if is_page(response) and response.trouble is Trouble.SKIPPED:
+            parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
+        elif is_page(response) and not job.robots:
             document = Document(
                 job.url,
                 response.header("content-type"),
@@ -66,9 +78,24 @@ class Visitor:
                 max_size,
                 settings.agent,
                 job.page.guide,
+                settings.requisites,
+                response.seconds,
+                response.length,
+                sizes,
             )
             parsed = await self._parsers.parse(document)
         return Answer(response, parsed, at, wall)
+
+    def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:
+        """How much to read of a body that starts so. `kinds` is told what it may be."""
+        from node.parse.sniff import possible_kinds  # imports lxml
+
+        rules = self._core.rules
+        if not is_page(response):
+            return rules.settings.max_size
+        start = inflate(start, encoding_of(response), _START)[0]
+        kinds += possible_kinds(url, response.header("content-type") or "", start)
+        return max(map(rules.wants.size, kinds))
 
     def tidy(self) -> None:
         for client in (self._client, *self._retired):

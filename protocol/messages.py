@@ -10,7 +10,7 @@ from protocol.records import Body, Fact, Page, Site
 from ring.beat import Beat
 from ring.view import Count, Member, Name
 
-VERSION = 1
+VERSION = 2
 MAX_PARSED = 256 * 2**20  # a page's text and links, packed
 MAX_MESSAGE = 512 * 2**20  # those, the largest body that `max_size` allows, and a full batch besides
 
@@ -86,11 +86,13 @@ class Scan(Message, frozen=True):
     site: Site
     after: str
     everything: bool  # also those that are queued or outside the crawl
+    bodies: bool = False  # whole, and not just their content
 
 
 class Look(Message, frozen=True):
     keys: list[tuple[Site, str]]
     content: bool = False
+    bodies: bool = False
 
 
 Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look
@@ -150,6 +152,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     state: int
     has_body: bool
     content: bytes | None
+    body: Body | None = None
 
 
 class Rows(Message, frozen=True):

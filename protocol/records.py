@@ -25,7 +25,7 @@ UNFOLLOWED = 1 << 31  # only nofollow links are known
 LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are known
 
 UNEXPANDED = 1 << 48
-MAX_URL = 8192
+MAX_URL = 8192  # common servers refuse longer ones
 
 
 class Via(IntEnum):
@@ -42,6 +42,19 @@ class Outcome(IntEnum):
     FETCHED = 4
 
 
+class Note:
+    """The bits of `Result.notes`: what was asked of a fetch, and what it showed."""
+
+    PROBED = 1  # only the status was wanted
+    UNWANTED = 2  # the body is of a type that was not wanted
+    REQUISITES = 4  # the leads include what it takes to show the page
+    RENDERED = 8  # a browser was asked to build it
+    SHELL = 16  # it seems to be empty until its scripts have run
+    UNREAD = 32  # reading it needs an extra that the node lacked
+
+    SKIPPED = PROBED | UNWANTED
+
+
 class Result(Struct, frozen=True, array_like=True, gc=False):
     """What came of one attempt."""
 
@@ -56,6 +69,8 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     error: str = ""
     noindex: bool = False
     checksum: Count = 0
+    kind: str = ""  # of the body, by its content: one of the names that the `types` setting takes
+    notes: Count = 0
 
     @property
     def has_body(self) -> bool:
@@ -81,11 +96,12 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     tries: Count = 0  # and how often
     result: Result | None = None
     expanded: Count = UNEXPANDED  # the `route` at which the result's links were last acknowledged
+    requisite: bool = False  # an image, script or style of a page in the crawl
 
     @property
     def route(self) -> int:
         """All that the links of this page inherit. It falls whenever a merge improves on it."""
-        return self.depth << 7 | self.via << 5 | self.hops << 1 | (not self.guide)
+        return self.depth << 8 | self.via << 6 | self.hops << 2 | (not self.guide) << 1 | (not self.requisite)
 
     @property
     def size(self) -> int:
@@ -126,10 +142,12 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     encoding: str  # the response's Content-Encoding
     content: bytes  # zstd of JSON: title, text and links
     leads: bytes  # zstd of msgpack: the URLs to follow
+    request: bytes = b""  # its head as sent, without credentials
+    rendered: bytes = b""  # zstd of the page as a browser built it, in UTF-8
 
     @property
     def size(self) -> int:
-        return len(self.head) + len(self.data) + len(self.content) + len(self.leads)
+        return sum(map(len, (self.head, self.data, self.content, self.leads, self.request, self.rendered)))
 
 
 Record = Page | Fact
@@ -163,6 +181,7 @@ def merge_pages(a: Page, b: Page) -> Page:
         *max((a.round, a.tries), (b.round, b.tries)),
         result,
         expanded,
+        a.requisite or b.requisite,
     )
 
 

@@ -18,7 +18,7 @@ from node.frontier.rules import SHARED
 from node.local import read_ring
 from node.remote import Remote
 from node.seeds import Seed, parse_seed, read_seeds
-from node.settings import CrawlSettings, split_address
+from node.settings import Config, CrawlSettings, split_address
 from node.stopped import Stopped
 from node.store.folder import in_use
 
@@ -113,10 +113,12 @@ class _EndedError(Exception):
 
 class Place:
     def __init__(self, config: Path | None, data: Path | None, peer: str | None) -> None:
-        if config and data:
+        self.file = config or (DEFAULT_CONFIG if not data and DEFAULT_CONFIG.exists() else None)
+        # A file without peers is that of a local crawl. With --data, a ring's file gives only its [fields].
+        loaded = configs.load(self.file) if self.file else Config()
+        if data and loaded.peers and not loaded.fields:
             raise RingcrawlError("name the crawl with --config or with --data, not both")
-        if not (config or data) and DEFAULT_CONFIG.exists() and configs.load(DEFAULT_CONFIG).peers:
-            config = DEFAULT_CONFIG
+        config = self.file if loaded.peers and not data else None
         if peer:
             split_address(peer)
             if not config:

@@ -3,9 +3,7 @@
 import itertools
 import shlex
 import shutil
-import signal
 import time
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,25 +25,20 @@ from node.cli.common import (
     say,
     setting_flags,
 )
-from node.cli.progress import HOLD, progress
+from node.cli.export import open_output, shape_options, take_shape
+from node.cli.running import check_seeds, fates_of, run
 from node.errors import RingcrawlError
-from node.export.jsonl import reason
-from node.export.output import FORMATS, Output
 from node.export.pages import Found, Pages
-from node.frontier.traps import MAX_HOPS
-from node.local import RING_FILE, LocalRing, NoNodesError, read_ring
+from node.local import RING_FILE, LocalRing, read_ring
 from node.seeds import Seed
 from node.settings import Config
-from node.states import State, word
 from node.stopped import NoCrawlError, Stopped, store_paths
 from node.store.folder import lock
 from protocol.messages import RingInfo, Status
 from protocol.records import Via
 
-_RESTARTS = 3  # of one node
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 _NAMED = 5
-_PAGES = (State.FETCHED, State.PARTIAL)
 
 
 @click.command()
@@ -56,7 +49,7 @@ _PAGES = (State.FETCHED, State.PARTIAL)
 @click.option("--nodes", type=click.IntRange(1, 64), help="Node processes. [default: 1]", metavar="N")
 @click.option("--data", type=PATH, default=DEFAULT_DATA, metavar="DIR", show_default=True, help="The data folder.")
 @click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output.")
-@click.option("--format", "form", type=click.Choice(list(FORMATS)), help="[default: by the file's extension]")
+@shape_options
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
 @setting_flags
@@ -68,19 +61,19 @@ def crawl(
     nodes: int | None,
     data: Path,
     output: str | None,
-    form: str | None,
     add: bool,
     fresh: bool,
-    **flags: tuple[str, ...],
+    **flags: Any,
 ) -> None:
     """Crawl on this machine until the crawl ends.
 
     Running it again resumes, also with other limits or another number of nodes, and retries what
     failed for a passing reason. With no seeds and no --config, it resumes with its earlier settings.
     """
+    shape = take_shape(flags)
     file, overrides, began = configs.load(config) if config else Config(), flag_values(flags), time.monotonic()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
-    out = Output(output, form) if output else None
+    out = open_output(output, config, shape) if output else None
     with checked_seeds(texts, inputs) as given:
         if not (texts or inputs) and (fresh or not store_paths(data)):
             raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")
@@ -94,19 +87,19 @@ def crawl(
                 settings, nodes = earlier.settings, nodes or len(store_paths(data))
         settings |= {**overrides, "seeds": []}
         try:
-            ended = _run(LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), **settings), given())
+            ended = run(LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), **settings), given())
         except InterruptError:
             say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
             raise
         first = list(itertools.islice(given(), _FOLLOWED))
     with Stopped(data) as stopped:
         status, pages = stopped.status(), Pages(stopped)
-        fates = _fates(pages, first)
+        fates = fates_of(pages, first)
         _summarise(status, fates, ended, time.monotonic() - began, settings)
         if ended:
-            _check_seeds(status, fates, whole=len(first) < _FOLLOWED)
+            check_seeds(status, fates, whole=len(first) < _FOLLOWED)
         if out:
-            say(f"Wrote {count(out.write(pages.all(False)), 'record')} to {out.name}.")
+            say(f"Wrote {count(out.write(pages), out.noun)} to {out.name}.")
         where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
         say(
             f"The crawl is kept in {data}. "
@@ -148,75 +141,9 @@ def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
     return pages.info
 
 
-def _run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
-    """Returns whether the crawl ended, and was not stopped by `ringcrawl stop`."""
-    restarts: Counter[str] = Counter()
-    try:
-        ring.start()
-        ring.remote.seed(seeds)
-        with progress() as update:
-            while True:
-                try:
-                    update(status := ring.remote.status(HOLD))
-                    if status.ended:
-                        return True
-                except NoNodesError as error:
-                    if error.on_purpose:
-                        return False
-                for name in ring.killed():
-                    restarts[name] += 1
-                    if restarts[name] > _RESTARTS:
-                        raise RingcrawlError(f"node {name} keeps being killed; is the machine out of memory?")
-                    say(f"Node {name} was killed, and is started again.")
-                    ring.restart(name)
-    finally:
-        handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
-        ring.stop()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-def _fates(pages: Pages, seeds: list[Seed]) -> dict[str, Found]:
-    """For each seed, the record at the end of its redirects."""
-    fates: dict[str, Found] = {}
-    ends = {seed.url: seed.url for seed in seeds}
-    for _ in range(MAX_HOPS + 3):
-        known = pages.look(set(ends.values()))
-        fates |= (step := {seed: known[url] for seed, url in ends.items() if url in known})
-        ends = {seed: target for seed, found in step.items() if (target := _onward(found))}
-    return fates
-
-
-def _onward(found: Found) -> str:
-    page, result = found.page, found.page.result
-    if result and page.via == Via.GUESS and found.state == State.FAILED and not result.status:
-        return page.key.replace("https:", "http:", 1)
-    return result.redirect if result and not result.error else ""
-
-
-def _check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None:
-    """Name the seeds that gave no page, and raise if none gave one. `whole` says that `fates` has all of them."""
-    empty = not any(state.name in status.counts for state in _PAGES)
-    fine = () if empty else (*_PAGES, State.QUEUED)
-    barren = {url: found for url, found in fates.items() if found.state not in fine}
-    causes = "".join(f"\n  {url}: {_cause(found)}" for url, found in itertools.islice(barren.items(), _NAMED))
-    if empty or (whole and barren and len(barren) == len(fates)):
-        raise RingcrawlError(f"no seed gave a page:{causes}" if causes else "no seed gave a page")
-    if barren:
-        say(f"{'' if whole else 'At least '}{count(len(barren), 'seed')} gave no page:{causes}")
-
-
-def _cause(found: Found) -> str:
-    if why := reason(found):
-        return why
-    if found.state == State.REDIRECT:
-        return "its redirects go round in a circle"
-    return f"{found.page.key} is {word(found.state)}"
-
-
 def _summarise(status: Status, fates: dict[str, Found], ended: bool, seconds: float, settings: dict[str, Any]) -> None:
     say(f"{'Finished' if ended else 'Stopped'} after {seconds:,.1f} s: {report.headline(status)}.")
-    for line in report.left_out(status):
+    for line in (*report.left_out(status), *report.advice(status)):
         say(line)
     if ended and report.totals(status)["queued"]:
         limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])

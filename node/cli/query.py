@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from node.cli import report
-from node.cli.common import Place, count, say, show, where
+from node.cli.common import Place, show, where
 from node.errors import RingcrawlError
-from node.export.jsonl import fields
-from node.export.output import FORMATS, Output
 from node.export.pages import Found, Pages
+from node.export.record import fields
 from node.export.why import explain
 from node.remote import Remote
 from node.seeds import parse_seed
@@ -34,7 +33,8 @@ def status(as_json: bool, **place: Any) -> None:
         return
     phase = "Ended" if state.ended else "Paused" if state.paused else f"{report.rate(state):,} pages/s"
     copies = "All copies are in place." if state.replicated else "Not all copies are in place yet."
-    lines = [f"{phase}: {report.headline(state)}.", "", *report.members(state), "", *report.left_out(state), copies]
+    lines = [f"{phase}: {report.headline(state)}.", "", *report.members(state), "", *report.left_out(state)]
+    lines += [*report.advice(state), copies]
     lines += [f"Waiting: {reason}" for reason in state.waiting]
     show("\n".join([*lines, f"Warning: {state.incomplete}"] if state.incomplete else lines))
 
@@ -95,23 +95,3 @@ def why(url: str, as_json: bool, **place: Any) -> None:
     facts = explain(found, pages.info.settings) | {"owner": _place(found.page.key, pages.info)["owner"]}
     lines = report.table([(f"  {label}", text) for label, text in facts.items()], 2)
     show(json.dumps(fields(found) | {"why": facts}) if as_json else "\n".join([found.page.key, *lines]))
-
-
-@click.command()
-@click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
-@click.option("--format", "form", type=click.Choice(list(FORMATS)), help="[default: by the file's extension]")
-@click.option("--all", "everything", is_flag=True, help="Also the URLs that are queued, or outside the crawl's bounds.")
-@where
-def export(output: str, form: str | None, everything: bool, **place: Any) -> None:
-    """Write the whole crawl, each URL once."""
-    out = Output(output, form)
-
-    def write(crawl: Remote | Stopped) -> None:
-        pages = Pages(crawl)
-        written = out.write(pages.all(everything))
-        if output != "-":
-            say(f"Wrote {count(written, 'record')} to {out.name}.")
-        if pages.shortfall:
-            raise RingcrawlError(pages.shortfall)
-
-    Place(**place).use(write, from_disk=True)

@@ -6,14 +6,20 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from node.cli.common import count
+from node.extras import install
 from node.states import FETCHED, OUTSIDE, REFUSED, State
 from protocol.messages import Status
+
+_ADVICE = [
+    (State.SHELL, "page", "{} may be empty until scripts have run. Choose URLs with --render PATTERN, after {render}"),
+    (State.UNREAD, "file", "{} went unread for lack of an extra; the records say which: {documents} or {media}"),
+]
 
 
 def totals(status: Status) -> dict[str, int]:
     counts = Counter({State[name]: number for name, number in status.counts.items()})
     groups: dict[str, Iterable[State]] = {
-        "queued": [State.QUEUED],
+        "queued": [State.QUEUED, State.ASIDE],
         "retrying": [State.RETRY],
         "fetched": FETCHED,
         "dead": [State.DEAD],
@@ -59,6 +65,15 @@ def left_out(status: Status) -> list[str]:
     rows = [(status.counts.get(state.name, 0), why) for state, why in (REFUSED | OUTSIDE).items()]
     lines = [f"{number:>9,}  {why}" for number, why in rows if number]
     return ["Not fetched:", *lines] if lines else []
+
+
+def advice(status: Status) -> list[str]:
+    """What would get more out of the pages that were fetched."""
+    return [
+        text.format(count(number, noun), **{extra: install(extra) for extra in ("render", "documents", "media")})
+        for state, noun, text in _ADVICE
+        if (number := status.counts.get(state.name))
+    ]
 
 
 def members(status: Status, width: int | None = None) -> list[str]:

@@ -1,58 +1,70 @@
-"""Where an export goes, and in which format."""
+"""The formats. A new one is a module and a line in `FORMATS`.
 
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO
+The module has `write(export, target)`, which returns how much it wrote. It may have `check(options, target)`, to
+refuse early whatever it cannot do. It is imported only when it is chosen.
+"""
 
+from importlib import import_module
+from typing import NamedTuple
+
+from node import extras
 from node.errors import RingcrawlError
-from node.export import jsonl
-from node.export.pages import Found
+from node.export.pages import Pages
+from node.export.source import Export, Options
+from node.export.target import Target
 
-FORMATS: dict[str, Callable[[Iterable[Found], BinaryIO], int]] = {"jsonl": jsonl.write}
-_EXTENSIONS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".jl": "jsonl"}
+
+class Format(NamedTuple):
+    extensions: tuple[str, ...]
+    noun: str = "record"  # what `write` counts
+    extra: str | None = None
+    takes: tuple[str, ...] = ()  # those of `_OPTIONS` that it has a use for
+
+
+_OPTIONS = {"details": "--with", "selectors": "--field", "links": "--links", "part_rows": "--part-rows"}
+_COLUMNS = ("details", "selectors")
+FORMATS = {
+    "jsonl": Format((".jsonl", ".ndjson", ".jl"), takes=_COLUMNS),
+    "markdown": Format((), "page", "text", _COLUMNS),
+    "csv": Format((".csv",), "row", takes=(*_COLUMNS, "links")),
+    "parquet": Format((".parquet",), "row", "tables", (*_COLUMNS, "links", "part_rows")),
+    "sqlite": Format((".sqlite", ".sqlite3", ".db"), "page", takes=_COLUMNS),
+    "warc": Format((".warc", ".warc.gz"), "response"),
+    "wacz": Format((".wacz",), "response"),
+    "thumbnails": Format((), "thumbnail", "media"),
+}
+
+
+def format_of(name: str) -> str:
+    target = Target(name)
+    if target.path is None or not target.path.suffix:
+        return "jsonl"
+    for form, known in FORMATS.items():
+        if target.path.name.lower().endswith(known.extensions):
+            return form
+    endings = ", ".join(known.extensions[0] for known in FORMATS.values() if known.extensions)
+    raise RingcrawlError(f"cannot tell a format from the name {name}; end it in one of {endings}, or pass --format")
 
 
 class Output:
-    """Refuses at once what would fail at the end of a long crawl. The name "-" is standard output."""
+    """Refuses at once what would fail at the end of a long crawl."""
 
-    def __init__(self, name: str, form: str | None) -> None:
-        self.name = "standard output" if name == "-" else name
-        self._path = path = None if name == "-" else Path(name)
-        if path and (path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)):
-            cause = "it is a folder" if path.is_dir() else "its folder is missing or cannot be written"
-            raise RingcrawlError(f"cannot write {name}: {cause}")
-        form = form or _EXTENSIONS.get(path.suffix.lower() if path else "")
-        if form is None:
-            raise RingcrawlError(f"cannot tell a format from the name {name}; end it in .jsonl, or pass --format jsonl")
-        self._write = FORMATS[form]
+    def __init__(self, name: str, form: str, options: Options) -> None:
+        self._target, self._options, known = Target(name), options, FORMATS[form]
+        self.name, self.noun = self._target.name, known.noun
+        for option, flag in _OPTIONS.items():
+            if getattr(options, option) and option not in known.takes:
+                raise RingcrawlError(f"{flag} does not apply to the format {form}")
+        if known.extra:
+            extras.require(known.extra, f"the format {form}")
+        self._module = import_module(f"node.export.{form}")
+        getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 
-    def write(self, pages: Iterable[Found]) -> int:
+    def write(self, pages: Pages) -> int:
         try:
-            with self._open() as file:
-                return self._write(pages, file)
+            written: int = self._module.write(Export(pages, self._options), self._target)
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise RingcrawlError(f"cannot write {self.name}: {error.strerror}") from None
-
-    @contextmanager
-    def _open(self) -> Iterator[BinaryIO]:
-        """A file gets its name only when it is whole."""
-        if self._path is None:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif self._path.exists() and not self._path.is_file():
-            with self._path.open("wb") as file:
-                yield file
-        else:
-            path = self._path.resolve()
-            draft = path.with_name(f".{path.name[:100]}.{os.getpid()}.part")
-            try:
-                with draft.open("wb", buffering=2**18) as file:
-                    yield file
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            raise RingcrawlError(f"cannot write {self.name}: {error.strerror or error}") from None
+        return written

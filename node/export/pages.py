@@ -12,7 +12,7 @@ from node.sites import site_of
 from node.states import State
 from node.store.records import Key
 from protocol.messages import Look, RingInfo, Row, Rows, Scan
-from protocol.records import LISTED, Page, merge_pages
+from protocol.records import LISTED, Body, Page, merge_pages
 from ring.ledger import Ledger, incomplete
 
 Source = Callable[[Scan | Look], Rows]
@@ -28,6 +28,7 @@ class Found(NamedTuple):
     page: Page
     state: int
     content: bytes | None  # packed JSON of the title, text and links
+    body: Body | None = None  # if it was asked for; without its content and leads
 
 
 class _MovedError(Exception):
@@ -77,47 +78,50 @@ class Pages:
             raise _MovedError
         return answer
 
-    def _scan(self, name: str, resume: Key | None, everything: bool) -> Iterator[tuple[int, str, str, Row]]:
+    def _scan(
+        self, name: str, resume: Key | None, everything: bool, bodies: bool
+    ) -> Iterator[tuple[int, str, str, Row]]:
         while resume:
-            answer = self._ask(name, Scan(*resume, everything))
+            answer = self._ask(name, Scan(*resume, everything, bodies))
             yield from ((row.page.site, row.page.key, name, row) for row in answer.rows)
             resume = answer.resume
 
-    def all(self, everything: bool) -> Iterator[Found]:
+    def all(self, everything: bool, bodies: bool = False) -> Iterator[Found]:
         last = (0, "")
         while True:
             try:
-                for found in self._after(last, everything):
+                for found in self._after(last, everything, bodies):
                     last = found.page.site, found.page.key
                     yield found
                 return
             except _MovedError:
                 self._survey()
 
-    def _after(self, key: Key, everything: bool) -> Iterator[Found]:
-        rows = heapq.merge(*(self._scan(name, key, everything) for name in self._sources))
+    def _after(self, key: Key, everything: bool, bodies: bool) -> Iterator[Found]:
+        rows = heapq.merge(*(self._scan(name, key, everything, bodies) for name in self._sources))
         for _, group in itertools.groupby(rows, lambda item: item[1]):
             copies = {name: row for _, _, name, row in group}
             found = _combine(copies.values())
             if found.state == State.GUIDE and found.page.depth >= LISTED:
                 continue
             if found.content is None and found.page.result and found.page.result.has_body:
-                found = found._replace(content=self._content(found.page, copies))
+                found = self._completed(found, copies, bodies)
             yield found
 
-    def _content(self, page: Page, copies: dict[str, Row]) -> bytes | None:
+    def _completed(self, found: Found, copies: dict[str, Row], bodies: bool) -> Found:
+        page = found.page
         # Only owners send content unasked, and a new owner may not have the body yet.
         for name in sorted(self._sources, key=lambda name: not (name in copies and copies[name].has_body)):
-            for row in self._ask(name, Look([(page.site, page.key)], content=True)).rows:
+            for row in self._ask(name, Look([(page.site, page.key)], content=True, bodies=bodies)).rows:
                 if (
                     row.content is not None
                     and row.page.result
                     and page.result
                     and row.page.result.rank >= page.result.rank
                 ):
-                    return row.content
+                    return found._replace(content=row.content, body=row.body)
         self._bodiless += 1
-        return None
+        return found
 
     def look(self, urls: Iterable[str]) -> dict[str, Found]:
         """The records of those URLs that the crawl knows, without their content."""
@@ -134,8 +138,9 @@ class Pages:
 def _combine(copies: Iterable[Row]) -> Found:
     rows = list(copies)
     if len(rows) == 1:
-        return Found(rows[0].page, rows[0].state, rows[0].content)
+        return Found(rows[0].page, rows[0].state, rows[0].content, rows[0].body)
     page = reduce(merge_pages, (row.page for row in rows))
     current = [row for row in rows if row.page.result == page.result]
     state = max(current, key=lambda row: (row.page.round, row.page.tries, -row.page.route)).state
-    return Found(page, state, next((row.content for row in current if row.content is not None), None))
+    full = next((row for row in current if row.content is not None), current[0])
+    return Found(page, state, full.content, full.body)

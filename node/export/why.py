@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from node.export.jsonl import fields, reason
 from node.export.pages import Found
+from node.export.record import fields, reason
 from node.states import State, word
 from protocol.records import LISTED, UNFOLLOWED, Page, Via
 

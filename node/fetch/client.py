@@ -1,6 +1,7 @@
 """One GET at a time for each caller. Delays, retries, redirects and robots.txt are the caller's."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import cast
@@ -14,6 +15,10 @@ from node.fetch.response import Response, Trouble
 from node.fetch.transport import Terms, Transport
 
 _NO_BODY = httpx.ByteStream(b"")
+_START = 4096  # bytes of a body that tell its type
+
+# Given a response's head and the start of its body, the most bytes to read; 0 skips the body.
+Sizer = Callable[[Response, bytes], int]
 
 
 class Client:
@@ -40,12 +45,13 @@ class Client:
         networks: Sequence[Network],
         trusted: bool,
         cleared: Callable[[], bool],
+        sizer: Sizer | None = None,
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
         `site` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
         addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
-        just before sending.
+        just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
         """
         response = Response()
         pieces: list[bytes] = []
@@ -59,7 +65,7 @@ class Client:
                 answer = await self._transport.handle_async_request(request)
                 try:
                     self._take_head(answer, response, site, url)
-                    await _read(answer, pieces, max_size)
+                    await _read(answer, response, pieces, max_size, sizer)
                 finally:
                     await answer.aclose()
         except FetchError as error:
@@ -71,6 +77,7 @@ class Client:
             response.trouble = Trouble.UNREACHABLE if response.status is None else Trouble.CUT_OFF
             response.error = f"the fetch failed: {type(error).__name__}: {error}"
         response.body = b"".join(pieces)
+        response.request, response.seconds = terms.sent, terms.sent_at and time.monotonic() - terms.sent_at
         return response
 
     def tidy(self) -> None:
@@ -89,13 +96,22 @@ class Client:
             response.new_cookies, response.first_cookies = self._jars.store(site, url, values)
 
 
-async def _read(answer: httpx.Response, pieces: list[bytes], max_size: int) -> None:
-    room = max_size
-    async for piece in cast(httpx.AsyncByteStream, answer.stream):
-        pieces.append(piece[:room])
-        room -= len(piece)
-        if room < 0:
-            raise FetchError(Trouble.TOO_LARGE, f"the body is larger than max_size ({max_size:,} bytes)")
+async def _read(answer: httpx.Response, head: Response, pieces: list[bytes], limit: int, sizer: Sizer | None) -> None:
+    stream, size = aiter(cast(httpx.AsyncByteStream, answer.stream)), 0
+    if sizer:
+        while size < _START and (piece := await anext(stream, b"")):
+            pieces.append(piece)
+            size += len(piece)
+        limit = sizer(head, b"".join(pieces))
+    if not limit:
+        pieces.clear()
+        raise FetchError(Trouble.SKIPPED, "")
+    while size <= limit and (piece := await anext(stream, b"")):
+        pieces.append(piece)
+        size += len(piece)
+    if size > limit:
+        pieces[:] = [b"".join(pieces)[:limit]]
+        raise FetchError(Trouble.TOO_LARGE, f"the body is larger than max_size ({limit:,} bytes)")
 
 
 @lru_cache(maxsize=4096)

@@ -20,6 +20,7 @@ class Trouble(Enum):
     TIMEOUT = "timeout"
     CUT_OFF = "cut off"  # the body ended early
     TOO_LARGE = "too large"
+    SKIPPED = "skipped"  # the caller did not want the body
     WITHDRAWN = "withdrawn"  # the caller no longer cleared the request; nothing was sent
 
 
@@ -33,6 +34,9 @@ class Response(msgspec.Struct):
     headers: list[tuple[str, str]] = []
     # Free of chunk framing, but still content-encoded.
     body: bytes = b""
+    # The request's head as it was sent, without credentials.
+    request: bytes = b""
+    seconds: float = 0.0  # from sending the request to the body's last byte
     trouble: Trouble | None = None
     error: str | None = None
     new_cookies: bool = False  # one came, went or changed its value
@@ -52,6 +56,12 @@ class Response(msgspec.Struct):
     def all(self, name: str) -> list[str]:
         name = name.lower()
         return [value for key, value in self.headers if key == name]
+
+    @property
+    def length(self) -> int | None:
+        """Content-Length, if it is a plausible number."""
+        value = self.header("content-length") or ""
+        return int(value) if value.isascii() and value.isdigit() and len(value) < 19 else None
 
     @property
     def location(self) -> str | None:

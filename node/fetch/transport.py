@@ -9,6 +9,7 @@ bytes of their head, and must be closed. Failures are raised as `FetchError`.
 
 import asyncio
 import ssl
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -36,6 +37,9 @@ class Terms:
     deadline: asyncio.Timeout
     # What the transport is waiting for, in words that explain a timeout.
     awaiting: str = "DNS"
+    # The request's head, and when it left.
+    sent: bytes = b""
+    sent_at: float = 0.0
 
     def check(self) -> None:
         if not self.cleared():
@@ -77,6 +81,7 @@ class Transport(httpx.AsyncBaseTransport):
             terms.awaiting = "an answer"
             terms.check()
             connection.send(message)
+            terms.sent, terms.sent_at = message, time.monotonic()
             head = None
             while head is None:
                 data = await connection.read()

@@ -11,10 +11,10 @@ from node.frontier.gate import Gate
 from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
 from node.frontier.job import Job as Job
 from node.frontier.pace import PACE, adapt
-from node.frontier.results import Answer, body_of, cut_at, judge, respelling, serial_after
+from node.frontier.results import Answer, body_of, judge, respelling, serial_after
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
-from node.states import FETCHED, WORK, State
+from node.states import AHEAD, FETCHED, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
 from node.urls import origin
@@ -87,12 +87,12 @@ class Frontier:
         number = position << SITE_BITS if self._rules.key == "domain" else site
         if (host := self._hosts.get(number)) is None:
             host = self._hosts[number] = Host(number, position)
-        if state == State.RETRY:
+        if state in AHEAD:
             host.retrying = (host.retrying or set()) | {site}
         host.depth = min(host.depth, depth) if host.sites else depth
         host.sites[site] = None
         self.working.add(host)
-        if not host.starved or state == State.RETRY:
+        if not host.starved or state in AHEAD:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
 
     # Choosing
@@ -170,7 +170,8 @@ class Frontier:
         flying = {url for _, url, _ in host.flying}
         while host.retrying and not host.retries:
             site = host.retrying.pop()
-            stored = [e for e in store.first(site, State.RETRY, 100 + len(flying)) if e.record.key not in flying]
+            ahead = (entry for state in AHEAD for entry in store.first(site, state, 100 + len(flying)))
+            stored = [entry for entry in ahead if entry.record.key not in flying]
             host.retries = [(NEVER, site, entry.record.key) for entry in stored]
             host.retries.sort()
             if stored:
@@ -178,7 +179,7 @@ class Frontier:
         while host.retries and host.retries[0][0] <= now:
             _, site, url = heappop(host.retries)
             entry = store.get(site, url)
-            if entry and url not in flying and self._current(entry).state in (State.RETRY, State.REDIRECT):
+            if entry and url not in flying and self._current(entry).state in (*AHEAD, State.REDIRECT):
                 return entry
         if host.retrying and not host.retries:
             self.schedule.wake(host, now)
@@ -236,7 +237,8 @@ class Frontier:
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
             self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
         else:
-            return Job(url, page, host, False, not (page.charged or page.guide), robots.crawl_delay or 0.0)
+            probe, free = self._rules.is_probed(page), page.charged or page.guide or self._rules.is_requisite(page)
+            return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe)
         return None
 
     def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
@@ -264,7 +266,7 @@ class Frontier:
             host.seeking = False
         if answer is None or answer.response.trouble is Trouble.WITHDRAWN:
             host.last = now
-            if page.result:
+            if page.result or not job.charges:
                 self.notice(page.site, State.RETRY, page.depth)
         else:
             if job.robots:
@@ -295,14 +297,14 @@ class Frontier:
             return
         result = judge(page, answer, self._membership.name)
         tries = page.tries + 1 if page.round == rules.round else 1
-        if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE):
+        if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE) or (job.probe and not result.final):
             tries = _SPENT
-        elif cut_at(result) > cut_at(page.result):
-            tries -= 1  # it is left for a larger max_size
-        elif result.final and cut_at(page.result):
+        elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
+            tries -= not rules.wants.more(page.key, result)  # the try is left for settings that ask for more
+        elif result.final and page.result and page.result.final and not page.result.redirect:
             tries = _SPENT
         charges = job.charges and response.trouble is not Trouble.REFUSED
-        new = self._record(page, result, body_of(response, answer.parsed), tries, charges)
+        new = self._record(page, result, body_of(response, answer.parsed, answer.rendered), tries, charges)
         if not result.final and tries <= rules.settings.retries:
             self._retry(host, answer.at + back_off(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):

@@ -14,3 +14,4 @@ class Job:
     robots: bool
     charges: bool  # it newly counts against the page limits
     crawl_delay: float = 0.0
+    probe: bool = False  # only the status is wanted

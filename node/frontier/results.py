@@ -23,6 +23,7 @@ class Answer(NamedTuple):
     parsed: Parsed | None  # of a page
     at: float  # when the response ended, on the monotonic clock
     wall: float  # and in seconds since 1970
+    rendered: bytes = b""  # the page as a browser built it
 
 
 def is_page(response: Response) -> bool:
@@ -74,7 +75,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         error = error if len(redirect) <= MAX_URL else f"the redirect's target has more than {MAX_URL} characters"
         error = "it redirects to itself" if redirect == page.key else error
     elif is_page(response):
-        outcome, final = Outcome.FETCHED, response.trouble in (None, Trouble.TOO_LARGE)
+        outcome, final = Outcome.FETCHED, response.trouble in (None, Trouble.TOO_LARGE, Trouble.SKIPPED)
         error = error or (parsed and parsed.error) or ""
     else:
         outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _PASSING
@@ -89,7 +90,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         redirect,
         error,
         bool(parsed and parsed.noindex),
-        parsed.checksum if parsed else 0,
+        *((parsed.checksum, parsed.kind, parsed.notes) if parsed else (0, "", 0)),
     )
 
 
@@ -97,10 +98,12 @@ def encoding_of(response: Response) -> str:
     return ", ".join(response.all("content-encoding"))
 
 
-def body_of(response: Response, parsed: Parsed | None) -> Body | None:
+def body_of(response: Response, parsed: Parsed | None, rendered: bytes = b"") -> Body | None:
     if response.status is None:
         return None
     encoding = encoding_of(response)
     data = response.body if encoding else pack(response.body)
     content, leads = (parsed.content, parsed.leads) if parsed else (b"", b"")
-    return Body(response.head, data, not encoding, encoding, content, leads)
+    return Body(
+        response.head, data, not encoding, encoding, content, leads, response.request, rendered and pack(rendered)
+    )

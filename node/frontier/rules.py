@@ -10,29 +10,38 @@ from typing import Any
 import msgspec
 
 from node.fetch.guard import literal_address, permitted
-from node.frontier.results import cut_at
 from node.frontier.scope import Scope
 from node.frontier.traps import trap
+from node.frontier.wants import Wants
 from node.settings import CrawlSettings
 from node.sites import host_site
-from node.states import OUTSIDE, REFUSED, WORK, State
+from node.states import OUTSIDE, PAGES, REFUSED, WORK, State
 from node.store.records import LAST_KEY, Entry, Store
 from node.urls import hostname
-from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Outcome, Page, Result
+from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Note, Outcome, Page, Result
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
 # The states that a change of each setting can affect.
-_UNFINISHED = (State.PARTIAL, State.FAILED, State.RETRY, State.INTERNAL, State.ROBOTS, State.ADDRESS)
-_BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED},)
-_AFFECTS = dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks"), _BOUNDED)
+_UNFINISHED = (State.PARTIAL, State.FAILED, State.RETRY, State.ASIDE, State.INTERNAL, State.ROBOTS, State.ADDRESS)
+_BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
+_AFFECTS = dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks", "probe"), _BOUNDED)
 _AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
-_AFFECTS["max_size"] = (State.PARTIAL, State.RETRY)
+_AFFECTS |= dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE))
+_AFFECTS |= dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},))
+_UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
     Outcome.ADDRESS: State.ADDRESS,
     Outcome.ROBOTS: State.ROBOTS,
     Outcome.DEAD: State.DEAD,
 }
+
+_NOTED = (
+    (Note.PROBED, State.PROBED),
+    (Note.UNWANTED, State.TYPE),
+    (Note.UNREAD, State.UNREAD),
+    (Note.SHELL, State.SHELL),
+)
 
 
 class Rules:
@@ -78,9 +87,9 @@ class Rules:
             self.scope.learn(fact.key)
             if kind != "domain":
                 site = host_site(hostname(f"//{name.partition(' ')[0]}/"), self.key)
-                self._stale.add(((State.SCOPE, State.ADDRESS, State.INTERNAL), site))
+                self._stale.add(((*_UNSCOPED, State.ADDRESS, State.INTERNAL), site))
             elif self.settings.scope == "domain":
-                self._stale.add(((State.SCOPE,), None))
+                self._stale.add((_UNSCOPED, None))
         self.sweeping |= bool(self._stale)
 
     def _note(self, fact: Fact) -> bool:
@@ -96,6 +105,7 @@ class Rules:
         self.networks = tuple(ipaddress.ip_network(network) for network in settings.allow_networks)
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+        self.wants = Wants(settings)
         self.generation += 1
 
     # States
@@ -104,29 +114,47 @@ class Rules:
         result, settings = page.result, self.settings
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
         internal = page.guide or page.key.endswith("/robots.txt")
-        final = result and result.final and not (result.error and not page.guide and self._outgrown(result))
+        final = result and result.final and (page.guide or not self._falls_short(page, result))
         if result is not None and (final or (page.round >= self.round and page.tries > settings.retries)):
             bound = None
         elif (bound := self._guide_bound(page) if page.guide else self._bound(page)) is None:
             if page.charged or (page.guide and result is not None):
                 return State.RETRY
-            return State.GUIDE if page.guide else State.QUEUED
+            return State.GUIDE if page.guide else State.ASIDE if self.is_requisite(page) else State.QUEUED
+        elif self.is_probed(page) and not internal and (bound := self._refusal(page)) is None:
+            return State.ASIDE if result is None or not result.final else self._outcome(result)
         if internal and (page.depth >= LISTED or self._bound(page) in OUTSIDE):
             return State.INTERNAL
         if result is None:
             assert bound is not None
             return bound
+        return self._outcome(result)
+
+    @staticmethod
+    def _outcome(result: Result) -> State:
         if result.outcome != Outcome.FETCHED:
             return _STATES[result.outcome]
-        return State.REDIRECT if result.redirect else State.PARTIAL if result.error else State.FETCHED
+        if result.redirect:
+            return State.REDIRECT
+        if result.notes and (state := next((state for note, state in _NOTED if result.notes & note), None)):
+            return state
+        return State.PARTIAL if result.error else State.FETCHED
 
-    def _outgrown(self, result: Result) -> bool:
-        return 0 < cut_at(result) < self.settings.max_size
+    def _falls_short(self, page: Page, result: Result) -> bool:
+        """The settings now ask for more than the result holds."""
+        return self._bound(page) is None if result.notes & Note.PROBED else self.wants.more(page.key, result)
+
+    def is_requisite(self, page: Page) -> bool:
+        return page.requisite and self.settings.requisites
+
+    def is_probed(self, page: Page) -> bool:
+        listed = page.depth == LISTED + 1  # by a sitemap, which is no link
+        return self.settings.probe and not (page.guide or listed) and self._bound(page) in OUTSIDE
 
     def _bound(self, page: Page) -> State | None:
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""
         url, settings = page.key, self.settings
-        if page.depth:
+        if page.depth and not (page.requisite and settings.requisites):
             if not self.scope.covers(url, settings.scope):
                 return State.SCOPE
             if page.depth == UNFOLLOWED:

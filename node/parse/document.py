@@ -11,7 +11,7 @@ from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.page import Page
 from node.parse.plain import read_plain
 from node.parse.sitemaps import read_sitemap, read_sitemap_index
-from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
+from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, kind_of, sniff
 from node.parse.xml import read_xml
 
 READERS: dict[str, Callable[[Page, bytes], None]] = {
@@ -43,7 +43,7 @@ def parse(document: Document) -> Parsed:
         page.rules.discard("nofollow")
     if (body or not page.error) and (read := READERS.get(kind)):
         read(page, body)
-    return page.finish(checksum)
+    return page.finish(checksum, kind_of(kind))
 
 
 def _holds_a_list(gzipped: bytes) -> bool:

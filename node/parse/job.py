@@ -1,6 +1,6 @@
 """What goes to a parser and what comes back. The main process imports this, so it stays light."""
 
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -20,6 +20,10 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     max_size: int
     agent: str  # the robots token
     sitemap: bool  # announced as a sitemap
+    requisites: bool = False  # find the images, scripts and styles too
+    seconds: float = 0.0  # from the request to the body's last byte
+    length: int | None = None  # Content-Length, which says more than `body` if that was cut off
+    sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
 
 
 class Link(msgspec.Struct, gc=False):
@@ -32,6 +36,8 @@ class Content(msgspec.Struct, gc=False):
     title: str | None = None
     text: str | None = None
     links: list[Link] = []
+    requisites: list[Link] | msgspec.UnsetType = msgspec.UNSET
+    file: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET  # what a document, image or recording says of itself
 
 
 class Parsed(msgspec.Struct, array_like=True, gc=False):
@@ -40,10 +46,16 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     noindex: bool
     checksum: int  # CRC-32 of the decoded body
     error: str | None  # why the content is partial or absent
+    kind: str = ""  # one of `KINDS`
+    notes: int = 0  # see `Note`
 
     @classmethod
     def failed(cls, error: str) -> Self:
         return cls(pack_content(Content()), pack_leads({}), False, 0, error)
+
+    @classmethod
+    def skipped(cls, note: int, kind: str) -> Self:
+        return cls(pack_content(Content()), pack_leads({}), False, 0, None, kind, note)
 
 
 def pack_content(content: Content) -> bytes:

@@ -14,6 +14,7 @@ class Lead(IntEnum):
     LISTED = 3  # an entry of an XML sitemap
     LINE = 4  # a line of a text file that holds only URLs; it counts if the file is a sitemap or a seed
     REFRESH = 5  # the target of a meta refresh or Refresh header, unless the page also links to it
+    REQUISITE = 6  # an image, script or style, whether or not the page also links to it
 
 
 def pack_leads(leads: dict[str, int]) -> bytes:

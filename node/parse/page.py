@@ -1,15 +1,17 @@
 """What a reader finds in a document, whatever its type."""
 
 from functools import lru_cache
+from typing import Any
 
+from msgspec import UNSET
 from w3lib.encoding import html_to_unicode
 
 from node.parse.directives import refresh_target, robots_rules
 from node.parse.job import Content, Document, Link, Parsed, pack_content
 from node.parse.leads import Lead, pack_leads
 from node.urls import normalise
+from protocol.records import MAX_URL, Note
 
-LONGEST_URL = 8192  # common servers refuse longer ones
 _LONGEST_CACHED = 512
 
 
@@ -29,6 +31,9 @@ class Page:
         self.text: str | None = None
         self.links: list[Link] = []
         self.kind = Lead.LINK  # of the links that are followed
+        self.requisites: list[Link] = []
+        self.file: dict[str, Any] = {}
+        self.notes = Note.REQUISITES if document.requisites else 0
         self.error: str | None = None
         self.rules: set[str] = set()
         self._refreshes: set[int] = set()  # places in `links`
@@ -47,7 +52,7 @@ class Page:
 
     def set_base(self, href: str) -> None:
         base = normalise(href, self.document.url, self._encoding)
-        self._base = base if base and len(base) <= LONGEST_URL else self.document.url
+        self._base = base if base and len(base) <= MAX_URL else self.document.url
         self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
         self._resolved: dict[str, str] = {}
 
@@ -60,12 +65,16 @@ class Page:
         if url:
             self.links.append(Link(url, text, nofollow))
 
+    def add_requisite(self, href: str, text: str = "") -> None:
+        if (href := href.strip()) and not href.startswith("#") and (url := self._resolve(href)):
+            self.requisites.append(Link(url, text, False))
+
     def _resolve(self, href: str) -> str:
         if not href or href == "#":
             url: str | None = self._base
         elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self._encoding)) == "":
             url = normalise(href, self._base, self._encoding)
-        return url if url and len(url) <= LONGEST_URL else ""
+        return url if url and len(url) <= MAX_URL else ""
 
     def add_refresh(self, value: str) -> None:
         if href := refresh_target(value):
@@ -73,7 +82,7 @@ class Page:
             self.add_link(href)
             self._refreshes.update(range(before, len(self.links)))
 
-    def finish(self, checksum: int) -> Parsed:
+    def finish(self, checksum: int, kind: str) -> Parsed:
         if "nofollow" in self.rules:
             for link in self.links:
                 link.nofollow = True
@@ -82,5 +91,6 @@ class Page:
         if self._refreshes:
             linked = {link.url for n, link in enumerate(self.links) if n not in self._refreshes and not link.nofollow}
             leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}
-        content = pack_content(Content(self.title, self.text, self.links))
-        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error)
+        leads.update((link.url, Lead.REQUISITE.value) for link in self.requisites)
+        content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))
+        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error, kind, self.notes)

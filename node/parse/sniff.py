@@ -42,6 +42,19 @@ def sniff(content_type: str, body: bytes, sitemap: bool) -> str:
     return declared
 
 
+def kind_of(media_type: str) -> str:
+    """Which of `KINDS` a sniffed type belongs to."""
+    if media_type.endswith("xml") and not media_type.startswith("image/"):
+        return "xml"
+    major = media_type.partition("/")[0]
+    return "html" if media_type == "text/html" else major if major in ("text", "image", "audio", "video") else "other"
+
+
+def possible_kinds(url: str, content_type: str, start: bytes) -> set[str]:
+    """What a body that starts with these bytes may turn out to be."""
+    return {kind_of(sniff(content_type, start, sitemap=False))}
+
+
 def _guess(head: str) -> str:
     if _HTML_START.match(head):
         return "text/html"

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from node.states import EXPORTED, State
 from node.store.records import Entry, Store
 from protocol.messages import Look, Row, Rows, Scan
@@ -12,10 +14,13 @@ _BYTES = 4 * 2**20
 _EVERYTHING = frozenset(State) - {State.INTERNAL, State.FACT}
 
 
-def _row(store: Store, entry: Entry, content: bool) -> Row:
+def _row(store: Store, entry: Entry, content: bool, whole: bool) -> Row:
     assert isinstance(entry.record, Page)
-    has_body = bool(entry.body_version)
-    return Row(entry.record, entry.state, has_body, store.content(entry) if content and has_body else None)
+    if not (content and entry.body_version):
+        return Row(entry.record, entry.state, bool(entry.body_version), None)
+    if whole and (body := store.body(entry)):
+        return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", leads=b""))
+    return Row(entry.record, entry.state, True, store.content(entry))
 
 
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
@@ -24,8 +29,8 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
     )
     rows, size = [], 0
     for entry in entries:
-        rows.append(row := _row(store, entry, with_content(entry.record.site)))
-        size += row.page.size + len(row.content or b"")
+        rows.append(row := _row(store, entry, with_content(entry.record.site), request.bodies))
+        size += row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
         if size >= _BYTES:
             return Rows(rows, (row.page.site, row.page.key))
     return Rows(rows, resume)
@@ -33,4 +38,5 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
 
 def look(store: Store, request: Look) -> Rows:
     entries = (store.get(site, url) for site, url in request.keys)
-    return Rows([_row(store, entry, request.content) for entry in entries if entry and entry.state != State.FACT])
+    pages = (entry for entry in entries if entry and entry.state != State.FACT)
+    return Rows([_row(store, entry, request.content, request.bodies) for entry in pages])

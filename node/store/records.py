@@ -31,7 +31,8 @@ def _encode(record: Record) -> bytes:
     if isinstance(record, Fact):
         fields = record.serial, record.value
     else:
-        fields = (*astuple(record)[3:10], record.result and astuple(record.result), record.expanded)
+        rest = astuple(record)
+        fields = (*rest[3:10], record.result and astuple(record.result), *rest[11:])
     data: bytes = _pack(fields)
     return data
 
@@ -102,8 +103,7 @@ class Store:
         if body is None:
             self.db.execute("DELETE FROM bodies WHERE id = ?", (number,))
         else:
-            values = number, body.packed, body.encoding, body.leads, body.content, body.head, body.data
-            self.db.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+            self.db.execute(_PUT_BODY, (number, *astuple(body)))
 
     def _count(self, entry: Entry, sign: int) -> None:
         record, count = entry.record, self.tallies.count
@@ -145,8 +145,7 @@ class Store:
         return entry.record if entry and isinstance(entry.record, Fact) else None
 
     def body(self, entry: Entry) -> Body | None:
-        query = "SELECT head, data, packed, encoding, content, leads FROM bodies WHERE id = ?"
-        row = self.db.execute(query, (entry.id,)).fetchone()
+        row = self.db.execute(f"SELECT {_BODY} FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return Body(row[0], row[1], bool(row[2]), *row[3:]) if row else None
 
     def leads(self, entry: Entry) -> bytes | None:
@@ -192,4 +191,6 @@ class Store:
 _FACT = State.FACT, 0, False
 _GET = f"{_SELECT} WHERE site = ? AND key = ?"
 _FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY depth, id LIMIT ?"
+_BODY = ", ".join(Body.__struct_fields__)
+_PUT_BODY = f"INSERT OR REPLACE INTO bodies (id, {_BODY}) VALUES (?{', ?' * len(Body.__struct_fields__)})"
 LAST_KEY = "\U0010ffff"

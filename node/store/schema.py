@@ -6,7 +6,7 @@ from pathlib import Path
 from node.errors import RingcrawlError
 from node.states import State
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"ring")
 
 # A site's tally: a count for each state, then these. The digests are sums of versions, modulo 2^62.
@@ -33,7 +33,7 @@ CREATE INDEX by_state ON records (site, state, depth);
 CREATE INDEX to_expand ON records (site) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
-    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB
+    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB, request BLOB, rendered BLOB
 );
 CREATE TABLE sites (site INTEGER PRIMARY KEY, {", ".join(f"{column} INTEGER NOT NULL" for column in TALLY)});
 CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;
@@ -57,6 +57,8 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
             raise RingcrawlError(
                 f"{path} has format {version}, from a newer ringcrawl; this one reads format {FORMAT}, so upgrade it"
             )
+        if tables and version < FORMAT:
+            raise RingcrawlError(f"{path} has format {version}, which no release of ringcrawl wrote; crawl again")
         if readonly:
             return db if tables else connect(None)
         db.executescript(

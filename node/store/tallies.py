@@ -65,9 +65,9 @@ class Tallies:
         return self._db.execute(query, (site, limit)).fetchall()
 
     def with_work(self, ranges: Ranges) -> Iterator[tuple[int, int]]:
-        """Each site that has something to fetch, and how many of its pages await a retry."""
+        """Each site that has something to fetch, and how much of that goes ahead of its queue."""
         self.flush()
-        query = "SELECT site, n_retry FROM sites WHERE site BETWEEN ? AND ? AND n_queued + n_retry + n_guide"
+        query = "SELECT site, n_retry + n_aside AS n FROM sites WHERE site BETWEEN ? AND ? AND n + n_queued + n_guide"
         for bounds in _sites(ranges):
             yield from self._db.execute(query, bounds).fetchall()
 

@@ -18,10 +18,11 @@ from node.sites import site_of
 from node.store.records import Entry, Key, Store
 from node.sync.outbox import Outbox
 from node.urls import hostname, origin, registered_domain, target
-from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Outcome, Page, Record, Result, Via
+from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Note, Outcome, Page, Record, Result, Via
 
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
 _SITEMAP_LEVELS = 5
+_REQUISITE_LEVELS = 5  # of styles that import styles, redirects included
 _WORK = 2000  # records in one call
 _DONE = 10_000  # pages that await their mark; a long repair holds up more, and those are found again in the store
 
@@ -116,8 +117,10 @@ class Expander:
         if result.redirect:
             yield from self._redirect(page, result.redirect)
             return
-        # A seed's redirect to another domain is a single page, and opens no sitemap.
-        if not page.guide and page.depth < UNFOLLOWED and (page.depth or page.via <= Via.SEED):
+        if result.notes & Note.SKIPPED:
+            return
+        # A seed's redirect to another domain is a single page, and opens no sitemap. Nor does a requisite.
+        if not (page.guide or page.requisite) and page.depth < UNFOLLOWED and (page.depth or page.via <= Via.SEED):
             robots = f"{origin(url)}/robots.txt"
             if self._is_new(robots, LISTED - 1):
                 yield Page(robots, page.site, LISTED, guide=True)
@@ -129,13 +132,15 @@ class Expander:
         yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer)
 
     def _redirect(self, page: Page, url: str) -> Iterator[Record]:
-        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth >= UNFOLLOWED:
+        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth > UNFOLLOWED:
             return
         hops = min(page.hops, MAX_HOPS) + 1
         if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
             yield from self._seed(url, page.key, hops)
         else:
-            yield Page(url, site_of(url, self._key), page.depth, Via.LINK, hops, page.key, page.guide)
+            yield Page(
+                url, site_of(url, self._key), page.depth, Via.LINK, hops, page.key, page.guide, requisite=page.requisite
+            )
 
     def _follow(self, page: Page, leads: dict[str, int]) -> Iterator[Page]:
         if page.depth >= UNFOLLOWED:
@@ -145,6 +150,8 @@ class Expander:
         listed = 1 if seed else LISTED + 1
         depths: dict[int, int] = {Lead.LINK: page.depth + 1, Lead.NOFOLLOW: UNFOLLOWED, Lead.LISTED: listed}
         depths[Lead.REFRESH] = page.depth + 1
+        if not (page.guide or (page.requisite and page.hops >= _REQUISITE_LEVELS)):
+            depths[Lead.REQUISITE] = page.depth + 1
         if page.guide or seed:
             depths[Lead.LINE] = listed
         if source.endswith("/robots.txt") and not (page.guide or seed):
@@ -159,6 +166,11 @@ class Expander:
                 continue
             if lead == Lead.SITEMAP:
                 yield Page(url, site_of(url, key), depth, referrer=source, guide=True)
+                continue
+            if lead == Lead.REQUISITE:
+                hops = page.hops + 1 if page.requisite else 0
+                if is_new(f"{hops} {url}", depth):
+                    yield Page(url, site_of(url, key), depth, Via.LINK, hops, source, requisite=True)
                 continue
             if url in loops:
                 depth = LOOPING

@@ -1,0 +1,71 @@
+"""`ringcrawl export`, and the options that `crawl -o` shares with it."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from node import config as configs
+from node.cli.common import F, Place, count, say, where
+from node.errors import RingcrawlError
+from node.export.output import FORMATS, Output, format_of
+from node.export.pages import Pages
+from node.export.selection import Selection
+from node.export.source import Options
+from node.remote import Remote
+from node.stopped import Stopped
+
+_SHAPES = ("form", "details", "fields")
+
+
+def shape_options(command: F) -> F:
+    """Adds the options that `take_shape` takes out again."""
+    for option in (
+        click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field of your own."),
+        click.option("--with", "details", multiple=True, metavar="FIELDS", help="Derived fields, or all."),
+        click.option("--format", "form", type=click.Choice(list(FORMATS), False), help="[default: by the extension]"),
+    ):
+        command = option(command)
+    return command
+
+
+def take_shape(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: flags.pop(name) for name in _SHAPES}
+
+
+def open_output(name: str, config: Path | None, shape: dict[str, Any], **options: Any) -> Output:
+    form = shape["form"] or format_of(name)
+    own = configs.load(config).fields if config and "selectors" in FORMATS[form].takes else {}
+    own = {} if options.get("links") else own
+    selectors = own | dict(text.partition("=")[::2] for text in shape["fields"])
+    details = tuple(name for text in shape["details"] for name in text.lower().replace(",", " ").split())
+    return Output(name, form, Options(details=details, selectors=selectors, **options))
+
+
+@click.command()
+@click.option("-o", "--output", default="-", metavar="FILE", help="Or a folder. [default: standard output]")
+@shape_options
+@click.option("--links", is_flag=True, help="The link graph instead of the pages, as CSV or Parquet.")
+@click.option("--part-rows", type=click.IntRange(1), metavar="N", help="Parquet as a folder of parts with N rows each.")
+@click.option("--status", multiple=True, metavar="STATUS", help="Only such as 404, 2xx, 500-599, fetched or failed.")
+@click.option("--type", "types", multiple=True, metavar="TYPE", help="Only such as html, pdf, image or text/csv.")
+@click.option("--match", multiple=True, metavar="PATTERN", help="Only URLs that match this regular expression.")
+@click.option("--since", metavar="TIME", help="Only what is new or changed since, such as 2031-05-17 or 6h.")
+@click.option("--all", "everything", is_flag=True, help="Also the URLs that are queued, or outside the crawl's bounds.")
+@where
+def export(output: str, since: str | None, **flags: Any) -> None:
+    """Write the whole crawl, each URL once."""
+    selection = Selection(flags.pop("status"), flags.pop("types"), flags.pop("match"), since)
+    options = {name: flags.pop(name) for name in ("links", "part_rows", "everything")}
+    shape, place = take_shape(flags), Place(**flags)
+    out = open_output(output, place.file, shape, selection=selection, **options)
+
+    def write(crawl: Remote | Stopped) -> None:
+        pages = Pages(crawl)
+        written = out.write(pages)
+        if output != "-":
+            say(f"Wrote {count(written, out.noun)} to {out.name}.")
+        if pages.shortfall:
+            raise RingcrawlError(pages.shortfall)
+
+    place.use(write, from_disk=True)

@@ -1,0 +1,62 @@
+"""A record as users see it, whatever the format."""
+
+from datetime import datetime, timedelta
+
+import msgspec
+
+from node.export.pages import Found
+from node.frontier.traps import trap
+from node.packing import unpack
+from node.parse.job import Content
+from node.states import OUTSIDE, REFUSED, State, word
+from protocol.records import LISTED, UNFOLLOWED
+
+_RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
+_EPOCH = datetime(1970, 1, 1)
+_NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
+
+
+def reason(found: Found) -> str | None:
+    """Why there is no page, or only part of one."""
+    if found.state == State.PROBED:
+        return "only its status was asked for, since it lies outside the crawl"
+    if found.page.result and found.state not in (State.EXCLUDED, State.TRAP, State.TYPE):
+        return found.page.result.error or None
+    if found.state == State.TRAP:
+        return trap(found.page)
+    return _RULES.get(found.state)
+
+
+def iso(milliseconds: int) -> str:
+    return (_EPOCH + timedelta(milliseconds=milliseconds)).isoformat(timespec="milliseconds") + "Z"
+
+
+def fields(found: Found) -> dict[str, object]:
+    page, result = found.page, found.page.result
+    answered = result if result and result.status else None
+    return {
+        "url": page.key,
+        "state": word(found.state),
+        "depth": page.depth % LISTED if page.depth < UNFOLLOWED else None,
+        "referrer": page.referrer or None,
+        "status": answered and answered.status,
+        "content_type": answered and (answered.content_type or None),
+        "type": answered and (answered.kind or None),
+        "fetched_at": answered and iso(answered.fetched_at),
+        "redirect": answered and (answered.redirect or None),
+        "noindex": bool(result and result.noindex),
+        "error": reason(found),
+    }
+
+
+def content_json(found: Found) -> bytes:
+    return unpack(found.content) if found.content else _NO_CONTENT
+
+
+def content(found: Found) -> Content:
+    return msgspec.json.decode(content_json(found), type=Content)
+
+
+def changed_at(found: Found) -> int:
+    """When the page was last seen to change, in milliseconds since 1970; 0 if it has never answered."""
+    return found.page.result.fetched_at if found.page.result else 0

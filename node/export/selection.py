@@ -1,0 +1,85 @@
+"""Which records an export takes."""
+
+import re
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from node.errors import RingcrawlError
+from node.export.pages import Found
+from node.export.record import changed_at
+from node.kinds import kinds_named
+from node.settings import check_pattern
+from node.states import word
+
+_STATES = ("fetched", "dead", "failed", "retrying", "refused", "queued", "skipped")
+_CODES = re.compile(r"([1-9]\d\d)(?:-([1-9]\d\d))?|([1-9])xx")
+_AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def moment(text: str) -> int:
+    """Milliseconds since 1970, from a time in ISO 8601 or an age. A time without a zone is in UTC, as in exports."""
+    if ago := _AGO.fullmatch(text.strip().lower()):
+        return round(1000 * (time.time() - float(ago[1]) * _SECONDS[ago[2]]))
+    try:
+        when = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise RingcrawlError(
+            f"{text!r} is no time; write 2031-05-17, 2031-05-17T09:30Z, or an age: 90m, 6h, 2d"
+        ) from None
+    return round(1000 * when.replace(tzinfo=when.tzinfo or UTC).timestamp())
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    return [word for text in texts for word in text.lower().replace(",", " ").split()]
+
+
+class Selection:
+    """A record must pass every filter that is given, and may match any of a filter's values."""
+
+    def __init__(
+        self,
+        statuses: Iterable[str] = (),
+        types: Iterable[str] = (),
+        urls: Iterable[str] = (),
+        since: str | None = None,
+    ) -> None:
+        self._statuses: set[int | str] = set()
+        for text in _words(statuses):
+            self._statuses.update(_statuses(text))
+        names = _words(types)
+        self._media_types = tuple(name for name in names if "/" in name)
+        self._kinds = kinds_named(name for name in names if "/" not in name)
+        self._patterns = []
+        for pattern in urls:
+            check_pattern("--match", pattern)
+            self._patterns.append(re.compile(pattern))
+        self.since = None if since is None else moment(since)
+        self.everything = not (self._statuses or names or self._patterns) and since is None
+
+    def takes(self, found: Found) -> bool:
+        result = found.page.result
+        if self._statuses and not self._statuses & {word(found.state), result.status if result else 0}:
+            return False
+        if self._kinds or self._media_types:
+            declared = result.content_type.partition(";")[0].strip().lower() if result else ""
+            named = declared in self._media_types or f"{declared.partition('/')[0]}/*" in self._media_types
+            if not (named or (result and result.kind in self._kinds)):
+                return False
+        if self.since is not None and changed_at(found) < max(1, self.since):
+            return False
+        return not self._patterns or any(pattern.search(found.page.key) for pattern in self._patterns)
+
+
+def _statuses(text: str) -> Iterable[int | str]:
+    if text in _STATES:
+        return [text]
+    match = _CODES.fullmatch(text)
+    if match and match[3]:
+        return range(int(match[3]) * 100, int(match[3]) * 100 + 100)
+    if match and (codes := range(int(match[1]), int(match[2] or match[1]) + 1)):
+        return codes
+    raise RingcrawlError(
+        f"--status {text!r} must be a code such as 404, 4xx or 200-299, or one of {', '.join(_STATES)}"
+    )

@@ -1,0 +1,32 @@
+"""Optional features, whose packages may not be installed."""
+
+from importlib.util import find_spec
+
+from node.errors import RingcrawlError
+
+_MODULES = {
+    "documents": ("anydoc", "pypdfium2"),
+    "media": ("PIL", "pymediainfo"),
+    "text": ("html_to_markdown", "rensa", "trafilatura"),
+    "tables": ("pyarrow",),
+    "render": ("playwright",),
+}
+
+
+class MissingExtraError(RingcrawlError):
+    pass
+
+
+def install(extra: str) -> str:
+    """The command, as it is typed in a clone."""
+    return f'pip install ".[{extra}]"'
+
+
+def installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
+def require(extra: str, purpose: str) -> None:
+    """`purpose` starts the message, as in "reading a PDF"."""
+    if not installed(extra):
+        raise MissingExtraError(f"{purpose} needs ringcrawl's extra '{extra}': in a clone, run {install(extra)}")

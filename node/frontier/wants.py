@@ -1,0 +1,35 @@
+"""How much of a response the settings ask for."""
+
+import re
+
+from node.frontier.results import cut_at
+from node.kinds import KINDS, kinds_named, sizes_named
+from node.settings import CrawlSettings
+from protocol.records import Note, Result
+
+
+class Wants:
+    def __init__(self, settings: CrawlSettings) -> None:
+        self._settings = settings
+        self._render = [re.compile(pattern) for pattern in settings.render]
+        # HTML is needed for its links.
+        unwanted = set(KINDS) - {"html", *(kinds_named(settings.types) or KINDS)}
+        self.sizes = sizes_named(settings.type_sizes) | dict.fromkeys(unwanted, 0)
+
+    def size(self, kind: str) -> int:
+        """The most bytes to download; 0 for a kind that is not wanted."""
+        return self.sizes.get(kind, self._settings.max_size)
+
+    def rendered(self, url: str) -> bool:
+        return any(pattern.search(url) for pattern in self._render)
+
+    def more(self, url: str, result: Result) -> bool:
+        """Whether fetching the page again would give more than this result holds."""
+        kind, notes = result.kind, result.notes
+        if notes & Note.UNWANTED:
+            return self.size(kind) > 0
+        if result.error and 0 < cut_at(result) < self.size(kind):
+            return True
+        if self._settings.requisites and kind in ("html", "style") and not notes & Note.REQUISITES:
+            return True
+        return bool(self._render) and kind == "html" and not notes & Note.RENDERED and self.rendered(url)
