@@ -10,6 +10,7 @@ from node.parse.html import read_html
 from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.page import Page
 from node.parse.plain import read_plain
+from node.parse.requisites import read_style
 from node.parse.sitemaps import read_sitemap, read_sitemap_index
 from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, kind_of, sniff
 from node.parse.xml import read_xml
@@ -17,6 +18,7 @@ from node.parse.xml import read_xml
 READERS: dict[str, Callable[[Page, bytes], None]] = {
     "text/html": read_html,
     "text/plain": read_plain,
+    "text/css": read_style,
     "application/xml": read_xml,
     SITEMAP: read_sitemap,
     SITEMAP_INDEX: read_sitemap_index,

@@ -4,6 +4,7 @@ from lxml import etree
 
 from node.parse.directives import robots_rules
 from node.parse.page import Page
+from node.parse.requisites import read_requisites
 from node.parse.text import anchor_texts, flatten, unmarked, visible_text
 from node.parse.trees import build_trees
 
@@ -27,6 +28,8 @@ def read_html(page: Page, body: bytes) -> None:
         if tag == "base" and (href := element.get("href")) is not None:
             page.set_base(href)
             break
+    if page.document.requisites:
+        read_requisites(page, roots)
     flat = flatten(roots, lowered)
     page.text = visible_text(flat)
     texts, add_link = iter(anchor_texts(flat)), page.add_link

@@ -35,6 +35,8 @@ def sniff(content_type: str, body: bytes, sitemap: bool) -> str:
         return "text/html"
     if is_xml:
         return "text/html" if root == "html" else "application/xml"
+    if declared == "text/css":
+        return declared
     if declared.startswith("text/") or declared.endswith("+json") or declared in _TEXT:
         # Some servers call every file of a type that they do not know text/plain.
         mislabelled = declared == "text/plain" and "utf-16" not in content_type.lower() and _is_binary(head)
@@ -46,6 +48,8 @@ def kind_of(media_type: str) -> str:
     """Which of `KINDS` a sniffed type belongs to."""
     if media_type.endswith("xml") and not media_type.startswith("image/"):
         return "xml"
+    if media_type == "text/css":
+        return "style"
     major = media_type.partition("/")[0]
     return "html" if media_type == "text/html" else major if major in ("text", "image", "audio", "video") else "other"
 
