@@ -4,6 +4,7 @@ import resource
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from node.core import Core
 from node.fetch.client import Client
@@ -16,6 +17,9 @@ from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
 from protocol.records import Note
 
+if TYPE_CHECKING:
+    from node.access import Access
+
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
 _PARKED = 5000
@@ -23,8 +27,8 @@ _START = 8192  # decoded bytes that tell a body's type
 
 
 class Visitor:
-    def __init__(self, core: Core, workers: int, clock: Callable[[], float]) -> None:
-        self._core, self._clock, self._workers = core, clock, workers
+    def __init__(self, core: Core, workers: int, clock: Callable[[], float], access: "Access | None" = None) -> None:
+        self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
         self._files = _raise_file_limit()
         self._limits = (0, 0)
