@@ -159,6 +159,7 @@ def test_states_are_told_apart():
         "referrer": None,
         "status": 200,
         "content_type": "text/html; charset=utf-8",
+        "type": "html",
         "redirect": None,
         "noindex": False,
         "error": None,
