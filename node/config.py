@@ -17,7 +17,7 @@ from w3lib.encoding import html_to_unicode
 from node.errors import RingcrawlError
 from node.kinds import parse_size
 from node.seeds import parse_seed
-from node.settings import MIB, ClusterSettings, Config, CrawlSettings, Peer
+from node.settings import MIB, ClusterSettings, Config, CrawlSettings, LoginSettings, NetworkSettings, Peer
 
 PLACEHOLDER = "replace-me-with-a-long-random-secret"
 SECRET_VARIABLE = "RINGCRAWL_SECRET"
@@ -26,8 +26,26 @@ MIN_SECRET = 16
 Table = TypeVar("Table", bound=msgspec.Struct)
 
 _HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", Peer: "[[peers]]", CrawlSettings: "[crawl]"}
+_HEADINGS |= {LoginSettings: "[[logins]]", NetworkSettings: "[network]"}
+_SECRET = 'a string in quotes, or { env = "NAME" }'
+_SECRET_KEYS = dict.fromkeys(("user", "password", "proxy"), _SECRET) | {
+    "headers": f'a table such as {{ X-Api-Key = "..." }}, where each value is {_SECRET}'
+}
 _SWITCHES = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _EXAMPLES: dict[str, object] = {"max_depth": 3, "max_pages": 1000, "max_pages_per_host": 100}
+_ACCESS = """
+# For sites behind a login; see docs/access.md. Each node reads these from its own file, and stores none of them.
+# [[logins]]
+# origin = "https://wiki.example.com"
+# user = "crawler"
+# password = { env = "WIKI_PASSWORD" }
+# headers = { X-Api-Key = "..." }
+# cookies = "cookies.txt"
+
+# [network]
+# ca = "company-ca.pem"
+# proxy = "http://proxy.example.com:3128"
+"""
 
 
 def load(path: Path) -> Config:
@@ -41,7 +59,15 @@ def load(path: Path) -> Config:
     fields = document.get("fields", {})
     if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
         raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
-    return Config(cluster=cluster, peers=read_peers(document.get("peers", []), path), crawl=crawl, fields=fields)
+    network = _convert(document.get("network", {}), NetworkSettings, f"{path} [network]")
+    return Config(
+        cluster=cluster,
+        peers=read_peers(document.get("peers", []), path),
+        crawl=crawl,
+        fields=fields,
+        logins=_read_logins(document.get("logins", []), path),
+        network=msgspec.structs.replace(network, ca=_beside(path, network.ca)),
+    )
 
 
 def require_ring(config: Config, path: Path) -> None:
@@ -114,7 +140,7 @@ def template(secret: str, peers: list[Peer]) -> str:
     text += "# These belong to the whole ring. Defaults are shown; the max_depth and max_pages limits are examples.\n"
     defaults = msgspec.structs.asdict(CrawlSettings())
     defaults["max_size"] = f"{defaults['max_size'] // MIB} MiB"
-    return text + "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES)
+    return text + "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES) + _ACCESS
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -154,6 +180,18 @@ def read_peers(entries: object, path: Path) -> list[Peer]:
     return peers
 
 
+def _read_logins(entries: object, path: Path) -> list[LoginSettings]:
+    if not isinstance(entries, list):
+        raise RingcrawlError(f"{path}: write each login under a heading of its own, [[logins]], with double brackets")
+    logins = (_convert(entry, LoginSettings, f"{path} [[logins]] entry {n}") for n, entry in enumerate(entries, 1))
+    return [msgspec.structs.replace(login, cookies=_beside(path, login.cookies)) for login in logins]
+
+
+def _beside(path: Path, name: str) -> str:
+    """A file that the settings name, wherever the command is run."""
+    return name and str(path.parent / os.path.expanduser(name))
+
+
 def _convert(values: object, table: type[Table], source: str) -> Table:
     if not isinstance(values, dict):
         raise RingcrawlError(f"{source} must be a table of keys and values, under the heading {_HEADINGS[table]}")
@@ -168,7 +206,7 @@ def _convert(values: object, table: type[Table], source: str) -> Table:
         if not place:
             raise RingcrawlError(f"{source}: {str(error).replace('Object missing required field', 'needs')}") from None
         key = place[1]
-        found = "" if key == "secret" else f", not {values[key]!r}"
+        found = "" if key == "secret" or table in (LoginSettings, NetworkSettings) else f", not {values[key]!r}"
         raise RingcrawlError(f"{source}: {key} must be {_expected(key, kinds[key])}{found}") from None
 
 
@@ -193,6 +231,8 @@ def _kinds(table: type[msgspec.Struct]) -> dict[str, inspect.Type]:
 
 
 def _expected(key: str, kind: inspect.Type) -> str:
+    if key in _SECRET_KEYS:
+        return _SECRET_KEYS[key]
     if key == "max_size":
         return 'a size of at most 100 MiB, such as 1048576, "500k" or "10 MiB"'
     match kind:

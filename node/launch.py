@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from node.access import Access
 from node.core import Core
 from node.errors import RingcrawlError
 from node.frontier.rules import SHARED
@@ -25,6 +26,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     folder: str
     workers: int  # parser processes, at most
     reuse: bool = False  # accept a folder that was filled under another secret or other seeds
+    access: Access = msgspec.field(default_factory=Access)
     # For the nodes of a local ring:
     rerun: bool = False  # the settings replace the ring's, and passing failures are tried again
     leaving: bool = False

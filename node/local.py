@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import msgspec
 
+from node.access import Access
 from node.config import cluster_settings, crawl_settings
 from node.errors import RingcrawlError
 from node.export import jsonl
@@ -53,17 +54,24 @@ class LocalRing:
     """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
 
     The keywords are the settings of the [crawl] table, and `cluster` holds those of [cluster].
-    A folder that already holds a crawl is resumed.
+    `access` reaches the nodes on their standard input, and is never written. A folder that already holds a crawl is resumed.
     """
 
     def __init__(
-        self, data: str | os.PathLike[str], nodes: int = 1, *, cluster: dict[str, Any] | None = None, **crawl: Any
+        self,
+        data: str | os.PathLike[str],
+        nodes: int = 1,
+        *,
+        cluster: dict[str, Any] | None = None,
+        access: Access | None = None,
+        **crawl: Any,
     ) -> None:
         if not 1 <= nodes <= 64:
             raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes}")
         self.data, self._size = Path(data), nodes
         self._crawl = crawl_settings(crawl, "LocalRing")
         self._cluster = cluster_settings(cluster or {}, "LocalRing")
+        self._access = access or Access()
         self._peers: dict[str, Peer] = {}
         self._founders: list[str] = []
         self._processes: dict[str, NodeProcess] = {}
@@ -251,6 +259,7 @@ class LocalRing:
             me=self._peers[name],
             folder=str(self.data / name),
             workers=max(1, cores() // self._size),
+            access=self._access,
             rerun=rerun,
             leaving=leaving,
             descriptor=listener.fileno(),

@@ -148,6 +148,37 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
         return self.user_agent.split()[0].partition("/")[0]
 
 
+class Variable(_Table, frozen=True, kw_only=True):
+    """A value that is kept in the environment: { env = "NAME" }."""
+
+    env: str
+
+
+class LoginSettings(_Table, frozen=True, kw_only=True):
+    """One [[logins]] entry. Like [network], it stays on the node that reads it."""
+
+    origin: str
+    headers: dict[str, str | Variable] = field(default_factory=dict)
+    user: str | Variable | None = None
+    password: str | Variable | None = None
+    cookies: str = ""  # a path
+
+    def __repr__(self) -> str:
+        return "LoginSettings(...)"
+
+
+class NetworkSettings(_Table, frozen=True, kw_only=True):
+    """The [network] table."""
+
+    ca: str = ""  # a path
+    proxy: str | Variable = ""
+    no_proxy: list[str] = field(default_factory=list)
+    proxy_resolves: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return "NetworkSettings(...)"
+
+
 class Config(_Table, frozen=True, kw_only=True):
     """A whole settings file."""
 
@@ -155,6 +186,8 @@ class Config(_Table, frozen=True, kw_only=True):
     peers: list[Peer] = field(default_factory=list)
     crawl: CrawlSettings = field(default_factory=CrawlSettings)
     fields: dict[str, str] = field(default_factory=dict)  # selectors by name, for exports
+    logins: list[LoginSettings] = field(default_factory=list)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -13,6 +13,7 @@ import msgspec
 
 from node import config as configs
 from node.cli import report
+from node.cli.access import access_flags, take_access
 from node.cli.common import (
     DEFAULT_CONFIG,
     DEFAULT_DATA,
@@ -52,6 +53,7 @@ _NAMED = 5
 @shape_options
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
+@access_flags
 @setting_flags
 def crawl(
     urls: tuple[str, ...],
@@ -71,8 +73,10 @@ def crawl(
     failed for a passing reason. With no seeds and no --config, it resumes with its earlier settings.
     """
     shape = take_shape(flags)
-    file, overrides, began = configs.load(config) if config else Config(), flag_values(flags), time.monotonic()
+    file = configs.load(config) if config else Config()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
+    access = take_access(flags, file, () if inputs else texts)
+    overrides, began = flag_values(flags), time.monotonic()
     out = open_output(output, config, shape) if output else None
     with checked_seeds(texts, inputs) as given:
         if not (texts or inputs) and (fresh or not store_paths(data)):
@@ -87,7 +91,8 @@ def crawl(
                 settings, nodes = earlier.settings, nodes or len(store_paths(data))
         settings |= {**overrides, "seeds": []}
         try:
-            ended = run(LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), **settings), given())
+            local = LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), access=access, **settings)
+            ended = run(local, given())
         except InterruptError:
             say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
             raise

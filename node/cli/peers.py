@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from node import config as configs
+from node import logins
 from node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
 from node.errors import RingcrawlError
 from node.launch import Launch
@@ -63,4 +64,5 @@ def node(
     (me,) = configs.read_peers([(configs.written(listed) if listed else {"name": name}) | given], Path("the flags"))
     if owner := next((peer.name for peer in ring.peers if peer.address == me.address and not listed), None):
         raise RingcrawlError(f"{me.address} is the address of {owner} in {config}")
-    serve(Launch(config=ring, me=me, folder=str(data or DEFAULT_DATA / name), workers=workers or cores(), reuse=reuse))
+    access, folder = logins.build(ring.logins, ring.network, ring.crawl.seeds), str(data or DEFAULT_DATA / name)
+    serve(Launch(config=ring, me=me, folder=folder, workers=workers or cores(), reuse=reuse, access=access))

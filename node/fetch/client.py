@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import cast
 
 from node import urls
+from node.access import Access
 from node.fetch.cookies import Jars
 from node.fetch.guard import Network
 from node.fetch.library import FetchError, httpx
@@ -24,7 +25,7 @@ Sizer = Callable[[Response, bytes], int]
 class Client:
     """Keeps at most `connections` open, and at most `per_address` to one IP address, idle ones included."""
 
-    def __init__(self, connections: int, per_address: int) -> None:
+    def __init__(self, connections: int, per_address: int, access: Access | None = None) -> None:
         self._pool = Pool(connections, per_address)
         self._transport = Transport(self._pool)
         self._jars = Jars()

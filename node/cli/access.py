@@ -1,0 +1,85 @@
+"""The flags for sites behind a login."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import click
+import msgspec
+
+from node import logins, urls
+from node.access import Access
+from node.cli.common import F, say
+from node.errors import RingcrawlError
+from node.seeds import parse_seed
+from node.settings import Config, LoginSettings, Variable
+
+_NETWORK = ("ca", "proxy", "no_proxy", "proxy_resolves")
+
+
+def access_flags(command: F) -> F:
+    """Adds the options whose values `take_access` takes."""
+    options = (
+        click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this to the seed's origin only."),
+        click.option("--auth", metavar="USER[:PASSWORD]", help="Basic auth for the seed's origin only."),
+        click.option("--cookies", metavar="FILE", help="A cookies.txt file, for the seed's origin only."),
+        click.option("--ca", metavar="FILE", help="Also trust these certificates."),
+        click.option("--proxy", metavar="URL", help="An HTTP proxy: http://[USER:PASSWORD@]HOST:PORT."),
+        click.option("--no-proxy", multiple=True, metavar="HOST", help="Reach this host or *.domain directly."),
+        click.option(
+            "--proxy-resolves", multiple=True, metavar="HOST", help="A host or *.domain that only the proxy resolves."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Access:
+    """What the file and the flags give; the flags are popped. `seeds` are as typed, and none if a file has any."""
+    headers, auth, cookies = flags.pop("header"), flags.pop("auth"), flags.pop("cookies")
+    given = {key: list(value) if isinstance(value, tuple) else value for key in _NETWORK if (value := flags.pop(key))}
+    tables, seeds = list(file.logins), list(seeds)
+    if headers or auth is not None or cookies is not None:
+        if cookies == "":
+            raise RingcrawlError("--cookies needs the name of a file")
+        origin = _origin(seeds)
+        user, password = (None, None) if auth is None else _user_and_password(auth, origin)
+        tables.append(
+            LoginSettings(origin=origin, headers=_headers(headers), user=user, password=password, cookies=cookies or "")
+        )
+    return logins.build(tables, msgspec.structs.replace(file.network, **given), seeds)
+
+
+def _origin(texts: list[str]) -> str:
+    seeds = list(map(parse_seed, texts))
+    origins = list(dict.fromkeys(urls.origin(seed.url) for seed in seeds))
+    if len(origins) != 1:
+        raise RingcrawlError(
+            "--header, --auth and --cookies go to the origin of the URLs on the command line, "
+            + (f"but they have several ({origins[0]}, {origins[1]})" if origins else "so name one there, without -i")
+            + "; or give each origin its [[logins]] table in a --config file"
+        )
+    if any(seed.guessed for seed in seeds):
+        say(f"The login goes to {origins[0]} only. If the site has no https, write the URL with http://.")
+    return origins[0]
+
+
+def _headers(lines: Iterable[str]) -> dict[str, str | Variable]:
+    headers: dict[str, str] = {}
+    for name, colon, value in (line.partition(":") for line in lines):
+        if not colon:
+            raise RingcrawlError("write --header as 'NAME: VALUE', in quotes")
+        name = next((other for other in headers if other.lower() == name.strip().lower()), name.strip())
+        joint = "; " if name.lower() == "cookie" else ", "
+        headers[name] = headers[name] + joint + value.strip() if name in headers else value
+    return {**headers}
+
+
+def _user_and_password(auth: str, origin: str) -> tuple[str, str]:
+    user, colon, password = auth.partition(":")
+    if not colon:
+        if not (user and sys.stdin and sys.stdin.isatty()):
+            raise RingcrawlError("write --auth as USER:PASSWORD; the password is asked for only at a terminal")
+        password = click.prompt(f"Password for {origin}", hide_input=True, err=True)
+    return user, password
