@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -26,6 +26,7 @@ DEFAULT_CONFIG = Path("cluster.toml")
 DEFAULT_DATA = Path("ringcrawl-data")
 PATH = click.Path(path_type=Path)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_SWITCHES = ("true", "false", "yes", "no", "on", "off", "1", "0")  # each would pass for a host's name
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -63,13 +64,22 @@ def setting_flags(command: F) -> F:
         note = (
             " May be repeated." if default == [] else "" if default is None else f" [default: {str(default).lower()}]"
         )
-        flag = f"--{name.replace('_', '-')}"
-        command = click.option(flag, name, multiple=True, metavar="VALUE", help=meanings[name] + note)(command)
+        flag, text = name.replace("_", "-"), meanings[name] + note
+        if isinstance(default, bool):
+            text = f"{meanings[name]} [default: {'on' if default else 'off'}]"
+            command = click.option(f"--{flag}/--no-{flag}", name, default=None, help=text)(command)
+        else:
+            command = click.option(f"--{flag}", name, multiple=True, metavar="VALUE", help=text)(command)
     return command
 
 
-def flag_values(flags: dict[str, tuple[str, ...]]) -> dict[str, Any]:
-    return {name: configs.from_text(name, list(texts)) for name, texts in flags.items() if texts}
+def flag_values(flags: Mapping[str, tuple[str, ...] | bool | None]) -> dict[str, Any]:
+    """The settings whose flags were given."""
+    return {
+        name: given if isinstance(given, bool) else configs.from_text(name, list(given))
+        for name, given in flags.items()
+        if given is not None and given != ()
+    }
 
 
 # Seeds
@@ -82,6 +92,8 @@ input_option = click.option(
 @contextmanager
 def checked_seeds(texts: Sequence[str], inputs: Sequence[str]) -> Iterator[Callable[[], Iterator[Seed]]]:
     """Read all seeds before using any, so that a bad line changes nothing. They can then be gone through repeatedly."""
+    if word := next((text for text in texts if text.lower() in _SWITCHES), None):
+        raise RingcrawlError(f"{word!r} is no URL. An on/off flag takes no value: write --sitemaps or --no-sitemaps")
     with tempfile.TemporaryFile("w+") as spool:
         seeds = chain(map(parse_seed, texts), *map(read_seeds, inputs))
         spool.writelines(f"{guessed:d}{url}\n" for url, guessed in seeds)

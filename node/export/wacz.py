@@ -1,0 +1,88 @@
+"""WACZ 1.1.1: a ZIP file of a WARC, its index, a list of pages and a manifest."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+import msgspec
+
+from node.export.cdxj import Index
+from node.export.pages import Found
+from node.export.record import content, iso
+from node.export.source import Export, Options
+from node.export.target import Target
+from node.export.warc import SOFTWARE, Archive, now
+
+_WARC = "data.warc.gz"
+_MANIFEST = "datapackage.json"
+
+
+def check(_: Options, target: Target) -> None:
+    target.check(seekable=True)
+
+
+def write(export: Export, target: Target) -> int:
+    resources: list[dict[str, object]] = []
+    count = 0
+    with (
+        target.file() as draft,
+        ZipFile(draft, "w", ZIP_DEFLATED) as package,
+        closing(Index()) as index,
+        tempfile.TemporaryFile(dir=draft.parent) as pages,
+    ):
+        pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
+        # Readers seek into the WARC, so the ZIP file must not compress it.
+        with _resource(package, f"archive/{_WARC}", ZIP_STORED, resources) as put:
+            for found in Archive(put, _WARC, index).fill(export):
+                count += 1
+                pages.write(_page(found))
+        pages.seek(0)
+        for path, lines in (("indexes/index.cdxj", index.lines()), ("pages/pages.jsonl", pages)):
+            with _resource(package, path, ZIP_DEFLATED, resources) as put:
+                for line in lines:
+                    put(line)
+        about = {"profile": "data-package", "wacz_version": "1.1.1", "created": now(), "software": SOFTWARE}
+        manifest = _line(about | {"resources": resources})
+        digest = _line({"path": _MANIFEST, "hash": f"sha256:{hashlib.sha256(manifest).hexdigest()}"})
+        package.writestr(_entry(_MANIFEST, ZIP_DEFLATED), manifest)
+        package.writestr(_entry("datapackage-digest.json", ZIP_DEFLATED), digest)
+    return count
+
+
+def _page(found: Found) -> bytes:
+    """Its line among the places at which to start reading, which are the HTML pages and the seeds."""
+    page, result = found.page, found.page.result
+    if not (result and result.status // 100 == 2 and (result.kind == "html" or page.depth == 0)):
+        return b""
+    name = hashlib.sha256(page.key.encode()).hexdigest()[:32]
+    return _line({"id": name, "url": page.key, "ts": iso(result.fetched_at), "title": content(found).title or page.key})
+
+
+def _line(value: object) -> bytes:
+    return msgspec.json.encode(value) + b"\n"
+
+
+def _entry(path: str, compression: int) -> ZipInfo:
+    entry = ZipInfo(path, time.localtime()[:6])
+    entry.compress_type, entry.external_attr = compression, 0o100644 << 16
+    return entry
+
+
+@contextmanager
+def _resource(
+    package: ZipFile, path: str, compression: int, resources: list[dict[str, object]]
+) -> Iterator[Callable[[bytes], None]]:
+    """A function that writes to a new file in the package. The file is then listed in `resources`."""
+    entry, digest = _entry(path, compression), hashlib.sha256()
+    with package.open(entry, "w", force_zip64=True) as file:
+
+        def put(data: bytes) -> None:
+            digest.update(data)
+            file.write(data)
+
+        yield put
+    name = path.rpartition("/")[2]
+    resources.append({"name": name, "path": path, "hash": f"sha256:{digest.hexdigest()}", "bytes": entry.file_size})
