@@ -2,12 +2,12 @@
 
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from node.core import Core
-from node.fetch.client import Client
+from node.fetch.client import Client, Sizer
 from node.fetch.response import Response, Trouble
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
@@ -15,10 +15,12 @@ from node.frontier.results import Answer, encoding_of, is_page
 from node.parse.compression import inflate
 from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
-from protocol.records import Note
+from node.sites import site_of
+from protocol.records import SITE_BITS, Note
 
 if TYPE_CHECKING:
     from node.access import Access
+    from node.render.renderer import Renderer
 
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
@@ -32,8 +34,9 @@ class Visitor:
         self._parsers = ParserPool(workers)
         self._files = _raise_file_limit()
         self._limits = (0, 0)
-        self._client = Client(1, 1)
+        self._client = Client(1, 1, access)
         self._retired: list[Client] = []
+        self._renderer: Renderer | None = None
 
     @property
     def has_room(self) -> bool:
@@ -48,26 +51,17 @@ class Visitor:
         limits = min(settings.connections, max(8, self._files - _SPARE_FILES)), settings.address_connections
         if limits != self._limits:
             self._retired = [*self._retired[-3:], self._client]
-            self._limits, self._client = limits, Client(*limits)
+            self._limits, self._client = limits, Client(*limits, self._access)
 
     async def visit(self, job: Job) -> Answer:
-        core, rules, settings = self._core, self._core.rules, self._core.rules.settings
+        rules, settings = self._core.rules, self._core.rules.settings
         max_size = (
             MAX_SIZE if job.robots else LARGEST_SITEMAP if job.page.guide else 0 if job.probe else settings.max_size
         )
         sizes = {} if job.robots or job.page.guide or job.probe else rules.wants.sizes
         kinds: list[str] = []
-        response = await self._client.get(
-            job.url,
-            site=str(job.host.id),
-            user_agent=settings.user_agent,
-            timeout=settings.timeout,
-            max_size=max_size,
-            networks=rules.networks,
-            trusted=rules.scope.trusts(job.url),
-            cleared=lambda: core.cleared(job, self._clock()),
-            sizer=partial(self._size, job.url, kinds) if sizes else None,
-        )
+        sizer = partial(self._size, job.url, kinds) if sizes else None
+        response = await self._get(job, job.url, job.host.id, max_size, sizer)
         at, wall, parsed = self._clock(), time.time(), None
         if is_page(response) and response.trouble is Trouble.SKIPPED:
             parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
@@ -88,7 +82,42 @@ class Visitor:
                 sizes,
             )
             parsed = await self._parsers.parse(document)
+            if settings.render and parsed.kind == "html" and not job.page.guide and rules.wants.rendered(job.page.key):
+                return await self._render(job, Answer(response, parsed, at, wall), document)
         return Answer(response, parsed, at, wall)
+
+    def _get(self, job: Job, url: str, jar: int, max_size: int, sizer: Sizer | None = None) -> Awaitable[Response]:
+        core, rules = self._core, self._core.rules
+        return self._client.get(
+            url,
+            site=str(jar),
+            user_agent=rules.settings.user_agent,
+            timeout=rules.settings.timeout,
+            max_size=max_size,
+            networks=rules.networks,
+            trusted=rules.scope.trusts(url),
+            cleared=lambda: core.cleared(job, self._clock()),
+            sizer=sizer,
+        )
+
+    async def _render(self, job: Job, answer: Answer, document: Document) -> Answer:
+        if self._renderer is None:
+            from node.render.renderer import Renderer
+
+            self._renderer = Renderer(self._core, self._parsers)
+        key, at = self._core.rules.key, answer.at
+
+        async def get(url: str, max_size: int) -> Response:
+            nonlocal at
+            site = site_of(url, key)
+            host = site >> SITE_BITS << SITE_BITS if key == "domain" else site
+            try:
+                return await self._get(job, url, host, max_size)
+            finally:
+                if host == job.host.id:
+                    at = self._clock()  # its delay counts from here
+
+        return (await self._renderer.render(answer, document, get))._replace(at=at)
 
     def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:
         """How much to read of a body that starts so. `kinds` is told what it may be."""
@@ -107,6 +136,8 @@ class Visitor:
 
     async def close(self) -> None:
         await self._parsers.close()
+        if self._renderer:
+            await self._renderer.close()
         for client in (self._client, *self._retired):
             await client.close()
 

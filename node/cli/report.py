@@ -6,14 +6,9 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from node.cli.common import count
-from node.extras import install
+from node.extras import install, installed
 from node.states import FETCHED, OUTSIDE, REFUSED, State
 from protocol.messages import Status
-
-_ADVICE = [
-    (State.SHELL, "page", "{} may be empty until scripts have run. Choose URLs with --render PATTERN, after {render}"),
-    (State.UNREAD, "file", "{} went unread for lack of an extra; the records say which: {documents} or {media}"),
-]
 
 
 def totals(status: Status) -> dict[str, int]:
@@ -69,11 +64,18 @@ def left_out(status: Status) -> list[str]:
 
 def advice(status: Status) -> list[str]:
     """What would get more out of the pages that were fetched."""
-    return [
-        text.format(count(number, noun), **{extra: install(extra) for extra in ("render", "documents", "media")})
-        for state, noun, text in _ADVICE
-        if (number := status.counts.get(state.name))
-    ]
+    lines = []
+    if number := status.counts.get(State.SHELL.name):
+        shells = "an empty script shell" if number == 1 else "empty script shells"
+        first = "" if installed("render") else f"install Chromium and the extra 'render' ({install('render')}), and "
+        lines.append(
+            f"{count(number, 'page')} looked like {shells}. To run the JavaScript, {first}"
+            "add --render PATTERN; --render . takes every page."
+        )
+    if number := status.counts.get(State.UNREAD.name):
+        extras = f"{install('documents')} or {install('media')}"
+        lines.append(f"{count(number, 'file')} went unread for lack of an extra; the records say which: {extras}")
+    return lines
 
 
 def members(status: Status, width: int | None = None) -> list[str]:

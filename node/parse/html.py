@@ -5,8 +5,10 @@ from lxml import etree
 from node.parse.directives import robots_rules
 from node.parse.page import Page
 from node.parse.requisites import read_requisites
+from node.parse.shell import LONGEST_TEXT, is_shell
 from node.parse.text import anchor_texts, flatten, unmarked, visible_text
 from node.parse.trees import build_trees
+from protocol.records import Note
 
 _WANTED = ("a", "area", "base", "frame", "iframe", "link", "meta", "title")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
@@ -32,6 +34,8 @@ def read_html(page: Page, body: bytes) -> None:
         read_requisites(page, roots)
     flat = flatten(roots, lowered)
     page.text = visible_text(flat)
+    if len(page.text) <= LONGEST_TEXT and b"<script" in lowered and is_shell(roots):
+        page.notes |= Note.SHELL
     texts, add_link = iter(anchor_texts(flat)), page.add_link
     for tag, element in elements:
         if tag == "a":
