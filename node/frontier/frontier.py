@@ -14,6 +14,7 @@ from node.frontier.pace import PACE, adapt
 from node.frontier.results import Answer, body_of, judge, respelling, serial_after
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
+from node.parse.leads import Lead, pack_leads, unpack_leads
 from node.states import AHEAD, FETCHED, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
@@ -270,6 +271,8 @@ class Frontier:
                 self.notice(page.site, State.RETRY, page.depth)
         else:
             if job.robots:
+                if self._rules.is_probed(page):  # one try is all that its host gets
+                    host.attempt(base).tries = _SPENT
                 self._gate.answered(host, page.site, base, answer)
             else:
                 self._store_answer(job, answer)
@@ -304,7 +307,12 @@ class Frontier:
         elif result.final and page.result and page.result.final and not page.result.redirect:
             tries = _SPENT
         charges = job.charges and response.trouble is not Trouble.REFUSED
-        new = self._record(page, result, body_of(response, answer.parsed, answer.rendered), tries, charges)
+        parsed = answer.parsed
+        if parsed and parsed.kind == "html" and rules.is_embedded(page):
+            # Its links are another site's, and would all be probed.
+            leads = {url: lead for url, lead in unpack_leads(parsed.leads).items() if lead == Lead.REQUISITE}
+            parsed = replace(parsed, leads=pack_leads(leads))
+        new = self._record(page, result, body_of(response, parsed, answer.rendered), tries, charges)
         if not result.final and tries <= rules.settings.retries:
             self._retry(host, answer.at + back_off(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):

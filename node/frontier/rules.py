@@ -151,6 +151,11 @@ class Rules:
         listed = page.depth == LISTED + 1  # by a sitemap, which is no link
         return self.settings.probe and not (page.guide or listed) and self._bound(page) in OUTSIDE
 
+    def is_embedded(self, page: Page) -> bool:
+        """Links are being probed, and this page lies outside the crawl but for being a requisite."""
+        settings = self.settings
+        return settings.probe and page.requisite and page.depth > 0 and not self.scope.covers(page.key, settings.scope)
+
     def _bound(self, page: Page) -> State | None:
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""
         url, settings = page.key, self.settings

@@ -1,0 +1,1 @@
+"""Link checking: from a finished crawl to the links that do not work."""

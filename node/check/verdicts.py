@@ -1,0 +1,83 @@
+"""What became of a link, at the end of its redirects."""
+
+import re
+from collections.abc import Callable
+from enum import StrEnum
+from typing import NamedTuple
+
+from node.export.pages import Found
+from node.export.record import reason
+from node.frontier.traps import MAX_HOPS
+from node.states import State
+from protocol.records import Outcome, Result
+
+
+class Verdict(StrEnum):
+    BROKEN = "broken"
+    TIMED_OUT = "timed_out"
+    BLOCKED = "blocked"
+    UNCHECKED = "unchecked"
+    OK = "ok"
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    reason: str | None
+    status: int | None
+    end: str  # the URL that all this is about
+
+
+LOGIN = "redirects to a login page"
+_STATUSES = dict.fromkeys((401, 403, 407, 429, 451, 999), Verdict.BLOCKED) | {408: Verdict.TIMED_OUT}
+_STATUS = re.compile(r"\bHTTP (\d{3})\b")
+_TIMEOUT = re.compile(r"\btimeout after \d|: (?:no answer|\w+ timed out)$")
+_RULE = re.compile(r"^robots\.txt asks for |\ballow_networks\b")
+_LOGIN_PAGE = re.compile(
+    r"/(?:wp-|user|special:user|service)?(?:log[-_]?[io]n|sign[-_]?in|sso|saml2?|oauth2?|authorize|openid-connect)"
+    r"(?:[/.;]|$)",
+    re.IGNORECASE,
+)
+
+
+def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
+    chain = [url]
+    while (found := look(chain[-1])) and (result := found.page.result) and result.redirect and not result.error:
+        if result.redirect in chain:
+            return Finding(Verdict.BROKEN, "its redirects go round in a circle", result.status, chain[-1])
+        if len(chain) > MAX_HOPS:
+            return Finding(Verdict.BROKEN, f"a chain of more than {MAX_HOPS} redirects", result.status, chain[-1])
+        chain.append(result.redirect)
+    end = chain[-1]
+    if found is None:
+        return Finding(Verdict.UNCHECKED, "not reached by the crawl", None, end)
+    if (result := found.page.result) is None:
+        verdict = Verdict.BLOCKED if found.state == State.ADDRESS else Verdict.UNCHECKED
+        why = "held back by a page limit" if found.state == State.QUEUED else reason(found)
+        return Finding(verdict, why or "not reached by the crawl", None, end)
+    verdict = _judge(result)
+    if verdict != Verdict.OK:
+        return Finding(verdict, result.error or f"HTTP {result.status}", result.status or None, end)
+    if not _is_login(url) and any(map(_is_login, chain)):
+        return Finding(Verdict.BLOCKED, LOGIN, result.status, end)
+    return Finding(verdict, None, result.status, end)
+
+
+def _is_login(url: str) -> bool:
+    return bool(_LOGIN_PAGE.search(url.partition("?")[0]))
+
+
+def _judge(result: Result) -> Verdict:
+    if result.outcome in (Outcome.ROBOTS, Outcome.ADDRESS):
+        return Verdict.BLOCKED
+    if result.redirect:  # to itself, or to what cannot be fetched
+        other_scheme = re.match(r"(?!https?:)[a-z][a-z\d+.-]*:", result.redirect, re.IGNORECASE)
+        return Verdict.UNCHECKED if other_scheme else Verdict.BROKEN
+    # Without an answer of its own, the error tells what its host's robots.txt or a proxy answered.
+    status = result.status or int(told[1] if (told := _STATUS.search(result.error)) else 0)
+    if status > 300:
+        return _STATUSES.get(status, Verdict.BROKEN)
+    if result.outcome == Outcome.FETCHED and result.final:
+        return Verdict.OK
+    if _TIMEOUT.search(result.error):
+        return Verdict.TIMED_OUT
+    return Verdict.BLOCKED if _RULE.search(result.error) else Verdict.BROKEN

@@ -1,0 +1,167 @@
+"""`ringcrawl check`: a crawl that ends in a list of the links that do not work."""
+
+import re
+import signal
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from node import config as configs
+from node.check.findings import Findings
+from node.check.starts import read_start
+from node.check.verdicts import Verdict
+from node.cli import check_report, report
+from node.cli.access import access_flags, take_access
+from node.cli.common import PATH, checked_seeds, count, flag_values, input_option, say, setting_flags, show
+from node.cli.crawl import _delete
+from node.cli.running import run
+from node.errors import RingcrawlError
+from node.export.pages import Found, Pages
+from node.frontier.scope import Scope
+from node.local import RING_FILE, LocalRing
+from node.seeds import Seed
+from node.settings import Config
+from node.stopped import Stopped, store_paths
+from node.store.records import Store
+from node.store.schema import connect
+from protocol.records import Via
+
+_DEFAULTS = {"probe": True, "requisites": True, "types": ["style"], "sitemaps": False}
+_LOG_OUT = r"(?i)[/=:](?:user|do)?(?:log|sign)[-_]?(?:out|off)(?:[/.?&;]|$)"
+_MARK = "checked"  # holds the time at which a check last wrote the ring's file
+_FOUND, _FAILED = 1, 2
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="URL...")
+@input_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--strict", is_flag=True, help="Also fail for links that are blocked or unchecked.")
+@click.option("--config", type=PATH, metavar="FILE", help="A TOML file with a [crawl] table. A flag beats the file.")
+@click.option("--nodes", type=click.IntRange(1, 64), default=1, help="Node processes. [default: 1]", metavar="N")
+@click.option("--data", type=PATH, metavar="DIR", help="Keep the crawl here, in place of an earlier check's.")
+@access_flags
+@setting_flags
+def check(**flags: Any) -> None:
+    """List a site's broken links, with the pages that hold them.
+
+    Links that leave the site are tried once, and not crawled. Exits with 1 if any link is broken or timed
+    out, and with 2 if the check itself failed. On a site of your own, --delay 0 makes it much faster.
+    """
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # so that a closed terminal leaves no folder behind
+        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    try:
+        sys.exit(_check(**flags))
+    except BrokenPipeError:
+        raise
+    except (RingcrawlError, sqlite3.Error, OSError) as error:
+        say(f"ringcrawl: {error}")
+        sys.exit(_FAILED)
+
+
+for _option in check.params:
+    if isinstance(_option, click.Option) and _option.name in _DEFAULTS:
+        _default = re.sub(r"[][']", "", str(_DEFAULTS[_option.name]).lower())
+        _option.help = f"{(_option.help or '').partition(' [default')[0]} [default: {_default}]"
+
+
+def _check(
+    urls: tuple[str, ...],
+    inputs: tuple[str, ...],
+    as_json: bool,
+    strict: bool,
+    config: Path | None,
+    nodes: int,
+    data: Path | None,
+    **flags: Any,
+) -> int:
+    file = configs.load(config) if config else Config()
+    texts = urls if urls or inputs else file.crawl.seeds
+    if not (texts or inputs):
+        raise RingcrawlError("name the URL of a page to start from")
+    access = take_access(flags, file, () if inputs else texts)
+    written = configs._read_toml(config).get("crawl", {}) if config else {}
+    settings = msgspec.structs.asdict(file.crawl) | {k: v for k, v in _DEFAULTS.items() if k not in written}
+    settings |= {**flag_values(flags), "seeds": []}
+    if access.logins:
+        settings["exclude"] = [*settings["exclude"], _LOG_OUT]
+    with checked_seeds(texts, inputs) as seeds, _folder(data) as folder:
+        if next(seeds(), None) is None:
+            raise RingcrawlError("the input holds no URL")
+        ring = LocalRing(folder, nodes, cluster=msgspec.structs.asdict(file.cluster), access=access, **settings)
+        if not run(ring, seeds()):
+            raise RingcrawlError("the check was stopped before its end")
+        with Stopped(folder) as stopped, _bounds(folder, settings["scope"]) as inside:
+            pages = Pages(stopped)
+            with closing(Findings(pages, inside)) as findings:
+                unread = _look_at_starts(findings, seeds())
+                _print(findings, as_json)
+                for line in report.advice(stopped.status()):
+                    say(line)
+                if unread or pages.shortfall:
+                    raise RingcrawlError(unread or pages.shortfall)
+                counts = findings.counts()
+                doubtful = counts[Verdict.BLOCKED] or counts[Verdict.UNCHECKED] or any(findings.unread())
+    return _FOUND if counts[Verdict.BROKEN] or counts[Verdict.TIMED_OUT] or (strict and doubtful) else 0
+
+
+@contextmanager
+def _folder(data: Path | None) -> Iterator[Path]:
+    """An empty data folder. A crawl in it is deleted only if a check was the last to run it."""
+    if data is None:
+        with tempfile.TemporaryDirectory(prefix="ringcrawl-check-") as name:
+            yield Path(name)
+        return
+    mark, ring = data / _MARK, data / RING_FILE
+    if store_paths(data):
+        if not (mark.is_file() and ring.is_file() and mark.read_bytes() == b"%d" % ring.stat().st_mtime_ns):
+            raise RingcrawlError(f"{data} holds a crawl that is not a finished check; choose another folder")
+        _delete(data)
+    try:
+        yield data
+    finally:
+        with suppress(OSError):
+            mark.write_bytes(b"%d" % ring.stat().st_mtime_ns)
+
+
+@contextmanager
+def _bounds(folder: Path, kind: str) -> Iterator[Callable[[Found], bool]]:
+    """Tells the site's own pages and styles from a page that was fetched only because one of them embeds it."""
+    with closing(connect(store_paths(folder)[0], readonly=True)) as db:
+        scope = Scope(Store(db))
+
+        def inside(found: Found) -> bool:
+            page = found.page
+            embedded = page.requisite and page.depth and page.result and page.result.kind == "html"
+            return not embedded or scope.covers(page.key, kind)
+
+        yield inside
+
+
+def _look_at_starts(findings: Findings, seeds: Iterator[Seed]) -> str | None:
+    """Returns what is wrong, if a start page could not be read."""
+    failed, first = 0, ""
+    for seed in seeds:
+        start = read_start(seed, findings.look)
+        if isinstance(start, str):
+            findings.add_unread(seed.url, start, start=True)
+            failed, first = failed + 1, first or f"{seed.url}: {start}"
+        elif start.page.via == Via.LINK:
+            say(f"{seed.url} redirects to another domain; to check all of that site, start from {start.page.key}")
+    return f"{count(failed, 'start page')} could not be read. {first}" if failed else None
+
+
+def _print(findings: Findings, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.writelines(check_report.as_json(findings))
+        sys.stdout.flush()
+    else:
+        for line in check_report.as_text(findings):
+            show(line)
