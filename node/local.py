@@ -28,6 +28,7 @@ from node.store.folder import in_use, lock
 from protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
+NEEDS_FILE = "needs.txt"  # which kinds of access the last run had, without their values
 _NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
 
 
@@ -44,6 +45,11 @@ def read_ring(folder: Path) -> Config | None:
         raise RingcrawlError(f"cannot read {folder / RING_FILE}: {error}") from None
 
 
+def read_needs(folder: Path) -> list[str]:
+    path = folder / NEEDS_FILE
+    return path.read_text(errors="replace").splitlines() if path.exists() else []
+
+
 class NoNodesError(RingcrawlError):
     def __init__(self, on_purpose: bool) -> None:
         super().__init__("the ring was stopped" if on_purpose else "every node has been killed")
@@ -54,7 +60,8 @@ class LocalRing:
     """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
 
     The keywords are the settings of the [crawl] table, and `cluster` holds those of [cluster].
-    `access` reaches the nodes on their standard input, and is never written. A folder that already holds a crawl is resumed.
+    `access` reaches the nodes on their standard input, and is never written.
+    A folder that already holds a crawl is resumed.
     """
 
     def __init__(
@@ -121,6 +128,10 @@ class LocalRing:
         spare = [folder.name for folder in folders if folder.name not in self._founders]
         # The nodes of a ring that was killed may still be stopping.
         self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", STOPPING)
+        if needs := self._access.needs():
+            (self.data / NEEDS_FILE).write_text("\n".join(needs) + "\n")
+        else:
+            (self.data / NEEDS_FILE).unlink(missing_ok=True)
         self._peers = {}
         with ExitStack() as sockets:
             listeners = {name: sockets.enter_context(self._listen(name)) for name in (*self._founders, *spare)}

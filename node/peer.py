@@ -48,7 +48,7 @@ class Peer:
         self._core = core = open_core(launch, clock())
         if launch.descriptor is None and not core.membership.quorum.base.epoch:
             core.membership.contacts.update(contacts.recall(launch.config))
-        self._visitor = Visitor(core, launch.workers, clock)
+        self._visitor = Visitor(core, launch.workers, clock, launch.access)
         self._service = Service(core, partial(self.stop, goodbye=False))
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())

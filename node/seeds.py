@@ -97,7 +97,9 @@ def _parse(text: str) -> Seed:
         raise _refusal(text, f"has the scheme {other}; only http and https can be crawled")
     if "@" in authority:
         if scheme or ":" in authority.removeprefix("mailto:").partition("@")[0]:
-            raise _refusal(text, "holds a user name or password, which cannot be used; leave it out")
+            raise _refusal(
+                text, "holds a user name or password, which cannot be used; leave it out, and log in with --auth"
+            )
         raise _refusal(text, "is an e-mail address, not a URL")
     if " " in text and _SECOND_URL.search(text):
         raise _refusal(text, "is more than a URL; give each URL alone")

@@ -10,6 +10,7 @@ import msgspec
 from node import logins, urls
 from node.access import Access
 from node.cli.common import F, say
+from node.cookie_file import cookies_for
 from node.errors import RingcrawlError
 from node.seeds import parse_seed
 from node.settings import Config, LoginSettings, Variable
@@ -22,7 +23,7 @@ def access_flags(command: F) -> F:
     options = (
         click.option("--header", multiple=True, metavar="'NAME: VALUE'", help="Send this to the seed's origin only."),
         click.option("--auth", metavar="USER[:PASSWORD]", help="Basic auth for the seed's origin only."),
-        click.option("--cookies", metavar="FILE", help="A cookies.txt file, for the seed's origin only."),
+        click.option("--cookies", metavar="FILE", help="A cookies.txt file, for the seeds' origins only."),
         click.option("--ca", metavar="FILE", help="Also trust these certificates."),
         click.option("--proxy", metavar="URL", help="An HTTP proxy: http://[USER:PASSWORD@]HOST:PORT."),
         click.option("--no-proxy", multiple=True, metavar="HOST", help="Reach this host or *.domain directly."),
@@ -43,7 +44,11 @@ def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Ac
     if headers or auth is not None or cookies is not None:
         if cookies == "":
             raise RingcrawlError("--cookies needs the name of a file")
-        origin = _origin(seeds)
+        origin, *others = _origins(seeds, several=not headers and auth is None)
+        if others and cookies:
+            saved = logins.saved_cookies(cookies)
+            origin, *others = [each for each in (origin, *others) if cookies_for(each, saved)] or [origin]
+            tables += (LoginSettings(origin=each, cookies=cookies) for each in others)
         user, password = (None, None) if auth is None else _user_and_password(auth, origin)
         tables.append(
             LoginSettings(origin=origin, headers=_headers(headers), user=user, password=password, cookies=cookies or "")
@@ -51,18 +56,19 @@ def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Ac
     return logins.build(tables, msgspec.structs.replace(file.network, **given), seeds)
 
 
-def _origin(texts: list[str]) -> str:
+def _origins(texts: list[str], several: bool) -> list[str]:
+    """Cookies name their own hosts, so they alone can be given for `several`."""
     seeds = list(map(parse_seed, texts))
     origins = list(dict.fromkeys(urls.origin(seed.url) for seed in seeds))
-    if len(origins) != 1:
+    if not origins or (len(origins) > 1 and not several):
         raise RingcrawlError(
             "--header, --auth and --cookies go to the origin of the URLs on the command line, "
             + (f"but they have several ({origins[0]}, {origins[1]})" if origins else "so name one there, without -i")
             + "; or give each origin its [[logins]] table in a --config file"
         )
-    if any(seed.guessed for seed in seeds):
-        say(f"The login goes to {origins[0]} only. If the site has no https, write the URL with http://.")
-    return origins[0]
+    if guess := next((urls.origin(seed.url) for seed in seeds if seed.guessed), None):
+        say(f"The login goes to {guess} and never over http. If the site has no https, write the URL with http://.")
+    return origins
 
 
 def _headers(lines: Iterable[str]) -> dict[str, str | Variable]:

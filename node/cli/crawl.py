@@ -12,6 +12,7 @@ import click
 import msgspec
 
 from node import config as configs
+from node.access import Access
 from node.cli import report
 from node.cli.access import access_flags, take_access
 from node.cli.common import (
@@ -30,7 +31,7 @@ from node.cli.export import open_output, shape_options, take_shape
 from node.cli.running import check_seeds, fates_of, run
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
-from node.local import RING_FILE, LocalRing, read_ring
+from node.local import RING_FILE, LocalRing, read_needs, read_ring
 from node.seeds import Seed
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
@@ -89,6 +90,8 @@ def crawl(
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
             if not (texts or inputs):
                 settings, nodes = earlier.settings, nodes or len(store_paths(data))
+        if not (texts or inputs):
+            _require_access(data, access)
         settings |= {**overrides, "seeds": []}
         try:
             local = LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), access=access, **settings)
@@ -116,6 +119,15 @@ def crawl(
         )
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
+
+
+def _require_access(data: Path, access: Access) -> None:
+    """A resume without seeds promises the earlier settings, so it must not go on logged out or past the proxy."""
+    if missing := [need for need in read_needs(data) if need not in access.needs()]:
+        raise RingcrawlError(
+            f"the crawl in {data} ran with {' and '.join(missing[:_NAMED])}, which it does not store; "
+            "repeat the whole command to resume it"
+        )
 
 
 def _delete(data: Path) -> None:

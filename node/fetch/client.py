@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import cast
 
@@ -13,6 +13,7 @@ from node.fetch.guard import Network
 from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Pool
 from node.fetch.response import Response, Trouble
+from node.fetch.session import Session
 from node.fetch.transport import Terms, Transport
 
 _NO_BODY = httpx.ByteStream(b"")
@@ -27,7 +28,9 @@ class Client:
 
     def __init__(self, connections: int, per_address: int, access: Access | None = None) -> None:
         self._pool = Pool(connections, per_address)
-        self._transport = Transport(self._pool)
+        access = access or Access()
+        self._transport = Transport(self._pool, access)
+        self._sessions = {login.origin: Session(login) for login in access.logins}
         self._jars = Jars()
 
     @property
@@ -53,19 +56,31 @@ class Client:
         `site` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
         addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
         just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
+
+        A login is used for its own origin, except on links that log out. The response holds none of it.
         """
         response = Response()
         pieces: list[bytes] = []
         terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout))
+        origin = urls.origin(url)
+        session = self._sessions.get(origin)
+        active = session if session and not session.would_end(url) else None
         try:
-            base, headers = _template(urls.origin(url), user_agent)
+            base, headers = _template(origin, user_agent)
+            headers = active.headers(headers) if active else headers
             extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
             request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
-            response.sent_cookies = self._jars.add_header(site, url, request)
+            if active:
+                response.sent_cookies = active.add_cookies(url, request)
+            elif not session:
+                response.sent_cookies = self._jars.add_header(site, url, request)
             async with terms.deadline:
                 answer = await self._transport.handle_async_request(request)
                 try:
-                    self._take_head(answer, response, site, url)
+                    _take_head(answer, response)
+                    if (values := response.all("set-cookie")) and (active or not session):
+                        news = active.store_cookies(url, values) if active else self._jars.store(site, url, values)
+                        response.new_cookies, response.first_cookies = news
                     await _read(answer, response, pieces, max_size, sizer)
                 finally:
                     await answer.aclose()
@@ -79,6 +94,10 @@ class Client:
             response.error = f"the fetch failed: {type(error).__name__}: {error}"
         response.body = b"".join(pieces)
         response.request, response.seconds = terms.sent, terms.sent_at and time.monotonic() - terms.sent_at
+        if active or response.sent_cookies:
+            response.request = _without(terms.sent, active.names if active else (b"cookie",))
+        if session:
+            session.redact(response, sizer(response, response.body[:_START]) if sizer and pieces else max_size)
         return response
 
     def tidy(self) -> None:
@@ -89,12 +108,15 @@ class Client:
         """Close the idle connections. A get that is still running closes its own when it ends."""
         await self._transport.aclose()
 
-    def _take_head(self, answer: httpx.Response, response: Response, site: str, url: str) -> None:
-        response.status = answer.status_code
-        response.head = answer.extensions["head"]
-        response.headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in answer.headers.raw]
-        if values := response.all("set-cookie"):
-            response.new_cookies, response.first_cookies = self._jars.store(site, url, values)
+
+def _take_head(answer: httpx.Response, response: Response) -> None:
+    response.status = answer.status_code
+    response.head = answer.extensions["head"]
+    response.headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in answer.headers.raw]
+
+
+def _without(head: bytes, names: Collection[bytes]) -> bytes:
+    return b"\r\n".join(line for line in head.split(b"\r\n") if line.partition(b":")[0].lower() not in names)
 
 
 async def _read(answer: httpx.Response, head: Response, pieces: list[bytes], limit: int, sizer: Sizer | None) -> None:

@@ -87,14 +87,20 @@ _Opened = tuple[asyncio.BaseTransport, Connection]
 
 async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, patience: float | None) -> Connection:
     """Connect to `address` and to no other. `patience` limits the TCP handshake."""
-    loop = asyncio.get_running_loop()
+    return await attach(origin, await dial(address, origin.port, patience), tls)
+
+
+async def dial(address: Address, port: int, patience: float | None) -> socket.socket:
     try:
         async with asyncio.timeout(patience):
-            sock = await _dial(address, origin.port)
+            return await _dial(address, port)
     except OSError as error:
-        raise FetchError(
-            Trouble.UNREACHABLE, f"cannot connect to {address} port {origin.port}: {_reason(error)}"
-        ) from error
+        raise FetchError(Trouble.UNREACHABLE, f"cannot connect to {address} port {port}: {_reason(error)}") from error
+
+
+async def attach(origin: Origin, sock: socket.socket, tls: ssl.SSLContext | None) -> Connection:
+    """A connection over a socket that leads to the origin."""
+    loop = asyncio.get_running_loop()
     name = origin.host.removesuffix(".") if tls else None
     try:
         opening = loop.create_connection(lambda: Connection(origin), sock=sock, ssl=tls, server_hostname=name)
@@ -102,7 +108,9 @@ async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, 
     except ssl.SSLCertVerificationError as error:
         message = f"the TLS certificate of {origin.host} is not valid: {error.verify_message.rstrip('.')}"
         if error.verify_code in _UNKNOWN_ISSUER:
-            message += " (an intermediate certificate is missing, or its authority is private: see SSL_CERT_FILE)"
+            message += (
+                " (an intermediate certificate is missing, or its authority is private: see --ca or SSL_CERT_FILE)"
+            )
         raise FetchError(Trouble.CERTIFICATE, message) from error
     except OSError as error:
         raise FetchError(Trouble.UNREACHABLE, f"the handshake with {origin.host} failed: {_reason(error)}") from error
@@ -126,12 +134,16 @@ async def _handshake(opening: asyncio.Task[_Opened], sock: socket.socket) -> _Op
     return opening.result()
 
 
-def tls_context() -> ssl.SSLContext:
+def tls_context(ca: str = "") -> ssl.SSLContext:
+    """Trusts the default authorities, and the PEM certificates in `ca`."""
     try:
         context = httpx.create_ssl_context()
     except OSError as error:
         source = f" in SSL_CERT_FILE ({path})" if (path := os.environ.get("SSL_CERT_FILE")) else ""
         raise FetchError(Trouble.CERTIFICATE, f"cannot load the certificates{source}: {_reason(error)}") from error
+    if ca:
+        context.load_verify_locations(cadata=ca)
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # what was given need not be a root
     # Python 3.13 turns this on, and then refuses chains that browsers accept.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.set_alpn_protocols(["http/1.1"])

@@ -16,7 +16,9 @@ _POLICY = DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictN
 
 
 class Jars:
-    def __init__(self) -> None:
+    def __init__(self, room: int = 1) -> None:
+        """`room` multiplies the limits of each jar."""
+        self._room = room
         # The least recently used first.
         self._jars: OrderedDict[str, httpx.Cookies] = OrderedDict()
 
@@ -37,14 +39,15 @@ class Jars:
         """Take in a response's Set-Cookie values. Returns whether the jar changed, and whether it gained a name."""
         cookies = self._jars.pop(site, None) or httpx.Cookies(CookieJar(_POLICY))
         before = set(map(_identity, cookies.jar))
-        fields = [(b"set-cookie", value.encode("latin-1")) for value in values if len(value) <= MAX_COOKIE_SIZE]
-        response = httpx.Response(200, headers=fields[-MAX_COOKIES:], stream=httpx.ByteStream(b""), request=_probe(url))
+        longest, most = MAX_COOKIE_SIZE * self._room, MAX_COOKIES * self._room
+        fields = [(b"set-cookie", value.encode("latin-1")) for value in values if len(value) <= longest]
+        response = httpx.Response(200, headers=fields[-most:], stream=httpx.ByteStream(b""), request=_probe(url))
         response.headers.encoding = _BYTES
         cookies.extract_cookies(response)
         after = set(map(_identity, cookies.jar))
         changed = after != before
         if changed:
-            cookies = _trimmed(sorted(cookies.jar, key=lambda cookie: _identity(cookie) not in before))
+            cookies = _trimmed(sorted(cookies.jar, key=lambda cookie: _identity(cookie) not in before), self._room)
         if cookies:
             self._jars[site] = cookies
             if len(self._jars) > MAX_JARS:
@@ -63,11 +66,11 @@ def _identity(cookie: Cookie) -> tuple[str, str, str, str]:
     return cookie.domain, cookie.path, cookie.name, cookie.value or ""
 
 
-def _trimmed(cookies: list[Cookie]) -> httpx.Cookies:
+def _trimmed(cookies: list[Cookie], room: int) -> httpx.Cookies:
     """A new jar with as many of the last cookies as fit. An old jar would keep an entry for every path it has seen."""
-    cookies = cookies[-MAX_COOKIES:]
+    cookies = cookies[-MAX_COOKIES * room :]
     sizes = [sum(map(len, _identity(cookie))) for cookie in cookies]
-    while sum(sizes) > MAX_JAR_SIZE:
+    while sum(sizes) > MAX_JAR_SIZE * room:
         del cookies[0], sizes[0]
     jar = CookieJar(_POLICY)
     for cookie in cookies:

@@ -14,11 +14,14 @@ from node.fetch.guard import Address
 
 KEEP_ALIVE = 30.0
 
+# Behind a proxy, slots still belong to the site's address, or to its name if only the proxy can resolve that.
+Place = Address | str
+
 
 class Server:
     """The slots and idle connections of one IP address."""
 
-    def __init__(self, address: Address, slots: int) -> None:
+    def __init__(self, address: Place, slots: int) -> None:
         self.address = address
         self.slots = asyncio.Semaphore(slots)
         self.busy = 0
@@ -33,12 +36,12 @@ class Pool:
         self._per_address = per_address
         self._slots = asyncio.Semaphore(connections)
         self._busy = 0
-        self._servers: dict[Address, Server] = {}
+        self._servers: dict[Place, Server] = {}
         # With their expiry times, the oldest first.
         self._idle: OrderedDict[Connection, tuple[Server, float]] = OrderedDict()
         self._closed = False
 
-    async def acquire(self, address: Address, deadline: asyncio.Timeout) -> Server:
+    async def acquire(self, address: Place, deadline: asyncio.Timeout) -> Server:
         """Take a slot at an address, to be given back by `release`. The deadline stands still during a wait."""
         server = self._servers.get(address)
         if server is None:

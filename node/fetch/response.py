@@ -28,7 +28,7 @@ class Response(msgspec.Struct):
     """A response, or as much of it as arrived. `trouble` and `error` are set together."""
 
     status: int | None = None
-    # The status line, the headers and the blank line, exactly as received.
+    # The status line, the headers and the blank line, exactly as received unless they held a login's secrets.
     head: bytes = b""
     # Lower-case names; values decoded as Latin-1.
     headers: list[tuple[str, str]] = []

@@ -8,18 +8,21 @@ bytes of their head, and must be closed. Failures are raised as `FetchError`.
 """
 
 import asyncio
+import socket
 import ssl
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from node.access import Access, Proxy, matches
 from node.fetch import guard
-from node.fetch.connection import Connection, Origin, connect, tls_context
+from node.fetch.connection import Connection, Origin, attach, connect, dial, tls_context
 from node.fetch.framing import framing_of
 from node.fetch.head import Head, HeadReader
 from node.fetch.library import FetchError, httpx
-from node.fetch.pool import Pool, Server
+from node.fetch.pool import Place, Pool, Server
+from node.fetch.proxy import absolute, failure, tunnel, unauthorised
 from node.fetch.resolver import Resolver
 from node.fetch.response import Trouble
 
@@ -51,8 +54,9 @@ class Terms:
 
 
 class Transport(httpx.AsyncBaseTransport):
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, access: Access) -> None:
         self._pool = pool
+        self._ca, self._proxy = access.ca, access.proxy
         self._resolver = Resolver()
         self._tls: ssl.SSLContext | None = None
 
@@ -74,13 +78,16 @@ class Transport(httpx.AsyncBaseTransport):
         await asyncio.sleep(0)
 
     async def _send(self, origin: Origin, message: bytes, terms: Terms, reuse: bool) -> httpx.Response:
-        server, connection = await self._reach(origin, terms, reuse)
+        proxy = self._proxy if self._proxy and not matches(origin.host, self._proxy.bypass) else None
+        reaching = self._reach_through(proxy, origin, terms, reuse) if proxy else self._reach(origin, terms, reuse)
+        server, connection = await reaching
+        relay = None if origin.secure else proxy  # reads the request, unlike a tunnel
         reused = not connection.listening
         reader = HeadReader()
         try:
-            terms.awaiting = "an answer"
+            terms.awaiting = "an answer through the proxy" if proxy else "an answer"
             terms.check()
-            connection.send(message)
+            connection.send(absolute(relay, origin, message) if relay else message)
             terms.sent, terms.sent_at = message, time.monotonic()
             head = None
             while head is None:
@@ -88,6 +95,8 @@ class Transport(httpx.AsyncBaseTransport):
                 if reused and not data and not reader.received:
                     raise _Stale
                 head = reader.feed(data) if data else reader.finish()
+            if relay and head.status == 407:
+                raise unauthorised(relay)
         except BaseException:
             connection.close()
             self._pool.release(server)
@@ -110,7 +119,9 @@ class Transport(httpx.AsyncBaseTransport):
             if reuse and (connection := self._pool.reuse(server, origin)):
                 return server, connection
             try:
-                return server, await self._connect(server, origin, terms, last=address is addresses[-1])
+                tls = await self._prepare(server, origin, terms)
+                patience = None if address is addresses[-1] else terms.patience()
+                return server, await connect(origin, address, tls, patience)
             except BaseException as error:
                 self._pool.release(server)
                 if not isinstance(error, FetchError) or error.trouble is not Trouble.UNREACHABLE:
@@ -119,13 +130,60 @@ class Transport(httpx.AsyncBaseTransport):
                 failures.append(str(error))
         raise FetchError(Trouble.UNREACHABLE, failures[0])
 
-    async def _connect(self, server: Server, origin: Origin, terms: Terms, last: bool) -> Connection:
+    async def _reach_through(
+        self, proxy: Proxy, origin: Origin, terms: Terms, reuse: bool
+    ) -> tuple[Server, Connection]:
+        server = await self._pool.acquire(await self._place(proxy, origin.host, terms), terms.deadline)
+        if reuse and (connection := self._pool.reuse(server, origin)):
+            return server, connection
+        terms.awaiting = "a connection through the proxy"
+        try:
+            tls = await self._prepare(server, origin, terms)
+            sock = await self._dial_proxy(proxy, terms)
+            try:
+                if tls:
+                    await tunnel(proxy, origin, sock)
+            except BaseException:
+                sock.close()
+                raise
+            return server, await attach(origin, sock, tls)
+        except BaseException:
+            self._pool.release(server)
+            raise
+
+    async def _place(self, proxy: Proxy, host: str, terms: Terms) -> Place:
+        """The proxy may choose any of a host's addresses, so all must pass the guard."""
+        try:
+            found = await self._resolver.resolve(host)
+        except FetchError as error:
+            if matches(host, proxy.resolves):
+                return host
+            raise FetchError(error.trouble, f"{error} (if the proxy can, add it to proxy_resolves)") from None
+        # The resolver gives localhost an IPv6 address too, which need not be allowed separately.
+        for address in () if terms.trusted else found[:1] if guard.is_localhost(host) else found:
+            if not guard.permitted(address, terms.networks):
+                raise FetchError(Trouble.REFUSED, guard.refusal(host, address))
+        return found[0]
+
+    async def _dial_proxy(self, proxy: Proxy, terms: Terms) -> socket.socket:
+        try:
+            *others, last = await self._resolver.resolve(proxy.host)
+            for address in others:
+                try:
+                    return await dial(address, proxy.port, terms.patience())
+                except FetchError:
+                    self._resolver.demote(proxy.host, address)
+            return await dial(last, proxy.port, None)
+        except FetchError as error:
+            raise failure(proxy, f"cannot be reached: {error}") from None
+
+    async def _prepare(self, server: Server, origin: Origin, terms: Terms) -> ssl.SSLContext | None:
+        """Make ready for a new connection, and return the TLS context if it needs one."""
         if origin.secure and self._tls is None:
-            self._tls = tls_context()
+            self._tls = tls_context(self._ca)
         await self._pool.make_room(server)
         terms.check()
-        tls = self._tls if origin.secure else None
-        return await connect(origin, server.address, tls, None if last else terms.patience())
+        return self._tls if origin.secure else None
 
 
 class _Stale(Exception):

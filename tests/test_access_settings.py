@@ -1,0 +1,137 @@
+"""Logins as people write them: flags, tables and cookies.txt files."""
+
+import ssl
+from pathlib import Path
+
+import click
+import pytest
+import trustme
+
+from node import config
+from node.access import Access, Cookie, Login
+from node.cli.access import access_flags, take_access
+from node.cookie_file import cookies_for, parse
+from node.errors import RingcrawlError
+from node.logins import saved_cookies
+from node.settings import Config
+
+SITE = "https://wiki.example.com"
+COOKIES = """\
+# Netscape HTTP Cookie File
+
+#HttpOnly_.example.com\tTRUE\t/\tTRUE\t0\tsid\ta b
+wiki.example.com\tFALSE\t/w\tFALSE\t4102444800\tempty\t
+example.com\tFALSE\t/\tFALSE\t0\tapex\t1
+.ample.com\tTRUE\t/\tFALSE\t0\tsuffix\t1
+.bank.test\tTRUE\t/\tFALSE\t0\tbank\t1
+wiki.example.com\tFALSE\t/\tFALSE\t1000\texpired\t1
+"""
+
+
+def given(*args, seeds=(SITE,), toml=None):
+    if toml is not None:
+        Path("conf").mkdir(exist_ok=True)
+        Path("conf/c.toml").write_text(toml)
+    flags = click.command()(access_flags(lambda **flags: flags)).main(list(args), standalone_mode=False)
+    access = take_access(flags, Config() if toml is None else config.load(Path("conf/c.toml")), seeds)
+    assert not flags
+    return access
+
+
+def test_nothing_given_is_no_access():
+    assert given() == given(toml="") == Access()
+
+
+def test_flags_add_to_the_file_whose_paths_are_its_own(monkeypatch):
+    monkeypatch.setenv("PW", "pä:ss")
+    Path("conf").mkdir()
+    Path("conf/c.txt").write_text(COOKIES)
+    toml = """[[logins]]
+        origin = "HTTPS://Wiki.Example.com:443/"
+        user = "ann"
+        password = { env = "PW" }
+        headers = { X-Key = "old" }
+        cookies = "c.txt"
+    """
+    access = given("--header", "x-key: new:er", toml=toml)
+    headers = {"x-key": "new:er", "Authorization": "Basic YW5uOnDDpDpzcw=="}
+    assert access.logins == [Login(SITE, headers, [Cookie("sid", "a b"), Cookie("empty", "", "/w", 4102444800)])]
+    assert repr(access) == f"Access(logins=[Login('{SITE}')], ca='', proxy=None)"
+
+
+def test_a_seed_without_a_scheme_logs_in_over_https_only():
+    assert [login.origin for login in given("--auth", "a:b", seeds=["wiki.example.com/x"]).logins] == [SITE]
+
+
+def test_cookies_go_to_the_seeds_that_they_fit():
+    Path("c.txt").write_text(COOKIES)
+    access = given("--cookies", "c.txt", seeds=["https://other.test", SITE, "https://a.example.com"])
+    names = {login.origin: [cookie.name for cookie in login.cookies] for login in access.logins}
+    assert names == {SITE: ["sid", "empty"], "https://a.example.com": ["sid"]}
+
+
+def test_the_proxy_may_resolve_the_seeds():
+    assert given("--proxy", "p:1", "--proxy-resolves", ".Corp,x").proxy.resolves == ["*.corp", "x", "wiki.example.com"]
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "words"),
+    [
+        (["--auth", "a:hush"], {"seeds": [SITE, "http://wiki.example.com"]}, "several"),
+        (["--header", "A: hush"], {"seeds": []}, "name one"),
+        (["--auth", "hush"], {}, "only at a terminal"),
+        (["--header", "Bearer hush"], {}, "NAME: VALUE"),
+        (["--header", "Bearer hush: x"], {}, "one word"),
+        (["--header", "A: hush\r\nB: c"], {}, "line break"),
+        (["--header", "Host: hush"], {}, "cannot be given"),
+        (["--header", "Cookie: hush"], {}, "NAME=VALUE"),
+        (["--header", "authorization: hush", "--auth", "a:hush"], {}, "not both"),
+        (["--cookies", "sid=hush"], {}, "is it a cookie"),
+        (["--cookies", "junk"], {}, "line 1 is not a cookie"),
+        (["--cookies", "json"], {}, "this is JSON"),
+        (["--cookies", "good"], {"seeds": ["https://other.test"]}, "holds no cookie for it"),
+        (["--ca", "junk"], {}, "no valid certificate"),
+        (["--proxy", "socks5://a:hush@p:1"], {}, "SOCKS"),
+        (["--proxy", "http://a:hush@p:99999"], {}, "write the proxy as"),
+        ([], {"toml": f"[[logins]]\norigin = '{SITE}'\nuser = 'a'\npassword = ['hush']"}, "password must be"),
+        ([], {"toml": f"[[logins]]\norigin = '{SITE}'\nheaders = ['A: hush']"}, "headers must be"),
+        ([], {"toml": f"[[logins]]\norigin = '{SITE}'\nheaders.A.env = 'UNSET_'"}, "UNSET_ is not set"),
+        ([], {"toml": f"[[logins]]\norigin = '{SITE}/wiki'\nheaders.A = 'hush'"}, "has no path"),
+        ([], {"toml": "[[logins]]\norigin = 'https://a:hush@x.test'"}, "password"),
+        ([], {"toml": "[logins]\npassword = 'hush'"}, "double brackets"),
+        ([], {"toml": "[crawl]\nproxy = 'a:hush@p'"}, r"belongs under \[network\]"),
+    ],
+)
+def test_a_mistake_is_explained_without_its_value(args, options, words):
+    for name, text in {"junk": "sid=hush", "json": '[{"value": "hush"}]', "good": COOKIES}.items():
+        Path(name).write_text(text)
+    with pytest.raises(RingcrawlError, match=words) as caught:
+        given(*args, **options)
+    assert "hush" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        COOKIES.replace("\n", "\r\n").encode("utf-8-sig"),
+        COOKIES.encode("utf-16"),
+        COOKIES.replace("\t", "    ").encode(),
+        COOKIES.replace("TRUE", "true").replace("example", "Example").replace("\t0\t", "\t\t").encode(),
+        COOKIES.split("\n", 2)[2].rstrip().encode("utf-8-sig"),
+    ],
+)
+def test_a_cookie_file_may_be_saved_in_many_ways(data):
+    Path("c.txt").write_bytes(data)
+    assert saved_cookies("c.txt") == parse(COOKIES)
+
+
+def test_a_secure_cookie_is_not_for_http():
+    assert [cookie.name for cookie in cookies_for("http://wiki.example.com", parse(COOKIES))] == ["empty"]
+
+
+def test_a_ca_may_be_der_or_lie_beside_its_key():
+    ca = trustme.CA()
+    pem = ca.cert_pem.bytes().decode()
+    Path("ca.der").write_bytes(ssl.PEM_cert_to_DER_cert(pem))
+    Path("ca.pem").write_text(f"\ufeff# Büro\n{ca.private_key_pem.bytes().decode()}{pem}", newline="\r\n")
+    assert given("--ca", "ca.der").ca == given("--ca", "ca.pem").ca == pem
