@@ -157,7 +157,7 @@ def test_wacz(crawl):
     assert digest == {"path": "datapackage.json", "hash": hashes["datapackage.json"]}
     resources = json.loads(files.pop("datapackage.json"))["resources"]
     assert {r["path"]: (r["hash"], r["bytes"]) for r in resources} == {n: (hashes[n], len(files[n])) for n in files}
-    check_index(files["indexes/index.cdxj"], files["archive/data.warc.gz"], "data.warc.gz")
+    check_index(files["indexes/index.cdx"], files["archive/data.warc.gz"], "data.warc.gz")
     header, *pages = map(json.loads, files["pages/pages.jsonl"].splitlines())
     titles = {entry["url"]: entry["title"] for entry in pages}
     assert header["format"] == "json-pages-1.0" and crawl.url("/gone") not in titles

@@ -17,6 +17,7 @@ from node.export.target import Target
 from node.export.warc import SOFTWARE, Archive, now
 
 _WARC = "data.warc.gz"
+_INDEX = "indexes/index.cdx"  # pywb overlooks one named .cdxj
 _MANIFEST = "datapackage.json"
 
 
@@ -40,7 +41,7 @@ def write(export: Export, target: Target) -> int:
                 count += 1
                 pages.write(_page(found))
         pages.seek(0)
-        for path, lines in (("indexes/index.cdxj", index.lines()), ("pages/pages.jsonl", pages)):
+        for path, lines in ((_INDEX, index.lines()), ("pages/pages.jsonl", pages)):
             with _resource(package, path, ZIP_DEFLATED, resources) as put:
                 for line in lines:
                     put(line)
