@@ -37,9 +37,22 @@ def open_output(name: str, config: Path | None, shape: dict[str, Any], **options
     form = shape["form"] or format_of(name)
     own = configs.load(config).fields if config and "selectors" in FORMATS[form].takes else {}
     own = {} if options.get("links") else own
-    selectors = own | dict(text.partition("=")[::2] for text in shape["fields"])
+    selectors = own | dict(map(_field, shape["fields"]))
     details = tuple(name for text in shape["details"] for name in text.lower().replace(",", " ").split())
-    return Output(name, form, Options(details=details, selectors=selectors, **options))
+    return Output(name, form, Options(details=details, selectors=selectors, **options), say)
+
+
+def _field(text: str) -> tuple[str, str]:
+    name, _, selector = map(str.strip, text.partition("="))
+    if not (name and selector):
+        raise RingcrawlError(f"write --field {text!r} as a name and a selector, as in price=.price")
+    return name, selector
+
+
+def summary(out: Output, written: int) -> str:
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in out.left_out.most_common())
+    rest = f"; left out {out.left_out.total():,}: {reasons}" if reasons else ""
+    return f"Wrote {count(written, out.noun)} to {out.name}{rest}."
 
 
 @click.command()
@@ -64,7 +77,7 @@ def export(output: str, since: str | None, **flags: Any) -> None:
         pages = Pages(crawl)
         written = out.write(pages)
         if output != "-":
-            say(f"Wrote {count(written, out.noun)} to {out.name}.")
+            say(summary(out, written))
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
 

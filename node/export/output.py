@@ -4,6 +4,9 @@ The module has `write(export, target)`, which returns how much it wrote. It may 
 refuse early whatever it cannot do. It is imported only when it is chosen.
 """
 
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
@@ -46,23 +49,43 @@ def format_of(name: str) -> str:
     raise RingcrawlError(f"cannot tell a format from the name {name}; end it in one of {endings}, or pass --format")
 
 
+def _checked(options: Options) -> Options:
+    if not (options.details or options.selectors):
+        return options
+    from node.derive import details, selectors
+
+    known = (*details.DETAILS, "duplicate_of")
+    asked = {name.replace("-", "_") for name in options.details}
+    if unknown := asked - {*known, "all"}:
+        raise RingcrawlError(f"--with knows no field {min(unknown)!r}; it takes all, or any of {', '.join(known)}")
+    names = tuple(name for name in known if name in asked or "all" in asked)
+    if dear := [name for name in names if name == "duplicate_of" or details.needs_extra([name])]:
+        extras.require("text", f"the field {dear[0]}")
+    selectors.check(options.selectors)
+    return replace(options, details=names)
+
+
 class Output:
     """Refuses at once what would fail at the end of a long crawl."""
 
-    def __init__(self, name: str, form: str, options: Options) -> None:
-        self._target, self._options, known = Target(name), options, FORMATS[form]
+    def __init__(self, name: str, form: str, options: Options, say: Callable[[str], None] = lambda _: None) -> None:
+        self._target, self._say, known = Target(name, form), say, FORMATS[form]
+        self.left_out: Counter[str] = Counter()  # by reason
         self.name, self.noun = self._target.name, known.noun
         for option, flag in _OPTIONS.items():
             if getattr(options, option) and option not in known.takes:
                 raise RingcrawlError(f"{flag} does not apply to the format {form}")
         if known.extra:
             extras.require(known.extra, f"the format {form}")
+        self._options = options = _checked(options)
         self._module = import_module(f"node.export.{form}")
         getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 
     def write(self, pages: Pages) -> int:
+        export = Export(pages, self._options, self._say)
+        self.left_out, self._target.whole = export.left_out, lambda: not pages.shortfall
         try:
-            written: int = self._module.write(Export(pages, self._options), self._target)
+            written: int = self._module.write(export, self._target)
         except BrokenPipeError:
             raise
         except OSError as error:

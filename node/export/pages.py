@@ -87,6 +87,7 @@ class Pages:
             resume = answer.resume
 
     def all(self, everything: bool, bodies: bool = False) -> Iterator[Found]:
+        """A file that went unread always comes with its body, so that it can be read now."""
         last = (0, "")
         while True:
             try:
@@ -104,7 +105,9 @@ class Pages:
             found = _combine(copies.values())
             if found.state == State.GUIDE and found.page.depth >= LISTED:
                 continue
-            if found.content is None and found.page.result and found.page.result.has_body:
+            if found.state == State.UNREAD and found.body is None:
+                found = self._completed(found, copies, bodies=True)
+            elif found.content is None and found.page.result and found.page.result.has_body:
                 found = self._completed(found, copies, bodies)
             yield found
 

@@ -1,9 +1,11 @@
 """Which records an export takes."""
 
+import copy
 import re
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Self
 
 from node.errors import RingcrawlError
 from node.export.pages import Found
@@ -32,7 +34,7 @@ def moment(text: str) -> int:
 
 
 def _words(texts: Iterable[str]) -> list[str]:
-    return [word for text in texts for word in text.lower().replace(",", " ").split()]
+    return [part for text in texts for part in text.lower().replace(",", " ").split()]
 
 
 class Selection:
@@ -56,18 +58,24 @@ class Selection:
             check_pattern("--match", pattern)
             self._patterns.append(re.compile(pattern))
         self.since = None if since is None else moment(since)
+        self._regardless: frozenset[str] = frozenset()
         self.everything = not (self._statuses or names or self._patterns) and since is None
 
-    def takes(self, found: Found) -> bool:
+    def counting_as_changed(self, urls: Iterable[str]) -> Self:
+        wider = copy.copy(self)
+        wider._regardless = frozenset(urls)
+        return wider
+
+    def takes(self, found: Found, *, any_type: bool = False) -> bool:
         result = found.page.result
         if self._statuses and not self._statuses & {word(found.state), result.status if result else 0}:
             return False
-        if self._kinds or self._media_types:
+        if (self._kinds or self._media_types) and not any_type:
             declared = result.content_type.partition(";")[0].strip().lower() if result else ""
             named = declared in self._media_types or f"{declared.partition('/')[0]}/*" in self._media_types
             if not (named or (result and result.kind in self._kinds)):
                 return False
-        if self.since is not None and changed_at(found) < max(1, self.since):
+        if self.since is not None and changed_at(found) < max(1, self.since) and found.page.key not in self._regardless:
             return False
         return not self._patterns or any(pattern.search(found.page.key) for pattern in self._patterns)
 

@@ -1,10 +1,14 @@
 """What a format reads: the chosen records of a crawl, and what is derived from them."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
+from node import extras
 from node.export.pages import Found, Pages
 from node.export.selection import Selection
+from node.states import State
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,37 @@ class Options:
 class Export:
     pages: Pages
     options: Options
+    say: Callable[[str], None] = lambda _: None
+    left_out: Counter[str] = field(default_factory=Counter)  # by reason, for the summary
 
-    def found(self, *, bodies: bool = False) -> Iterator[Found]:
-        """The chosen records. Each call reads the crawl anew."""
-        everything, selection = self.pages.all(self.options.everything, bodies), self.options.selection
-        return everything if selection.everything else filter(selection.takes, everything)
+    def found(self, *, bodies: bool = False, notice: Callable[[Found], None] | None = None) -> Iterator[Found]:
+        """The chosen records. Each call reads the crawl anew. `notice` sees all records, chosen or not."""
+        records, selection = self.pages.all(self.options.everything, bodies), self.options.selection
+        if selection.everything and not notice:
+            return self._read(records)
+
+        def candidate(found: Found) -> bool:
+            if notice:
+                notice(found)
+            return selection.takes(found, any_type=found.state == State.UNREAD)  # reading may change its type
+
+        return filter(selection.takes, self._read(filter(candidate, records)))
+
+    def _read(self, records: Iterator[Found]) -> Iterator[Found]:
+        for found in records:
+            if found.state != State.UNREAD:
+                yield found
+            elif extras.installed("documents") or extras.installed("media"):
+                from node.export.unread import read_again
+
+                yield from read_again(chain([found], records), self.pages.info.settings)
+            else:
+                yield from chain([found], records)
 
     def records(self) -> Iterator[tuple[Found, dict[str, object]]]:
         """Each chosen record with its details, and with the user's own under "fields"."""
-        return ((found, {}) for found in self.found())
+        if not (self.options.details or self.options.selectors):
+            return ((found, {}) for found in self.found())
+        from node.export.details import detailed
+
+        return detailed(self)

@@ -1,22 +1,24 @@
 """Where an export goes. Nothing has its final name until it is whole."""
 
+import fcntl
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from node.errors import RingcrawlError
-
-MANIFEST = ".ringcrawl-files"
+from node.export.manifest import publish
 
 
 class Target:
     """The name "-" is standard output."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, form: str = "") -> None:
+        self._form = form
+        self.whole: Callable[[], bool] = lambda: True  # an incomplete export deletes nothing of an earlier one
         self.name = "standard output" if name == "-" else name
         self.path = None if name == "-" else Path(name)
 
@@ -28,7 +30,7 @@ class Target:
                 raise RingcrawlError(f"this format needs a {'folder' if folder else 'file'}; name one with -o")
         elif path.exists() and path.is_dir() != folder:
             raise RingcrawlError(f"cannot write {self.name}: it is {'no' if folder else 'a'} folder")
-        elif not os.access(path if path.exists() else path.parent, os.W_OK):
+        elif not _writable(path):
             raise RingcrawlError(f"cannot write {self.name}: its folder is missing or cannot be written")
 
     @contextmanager
@@ -48,47 +50,57 @@ class Target:
         """The path at which to make the file."""
         assert self.path
         path = self.path.resolve()
-        draft = path.with_name(f".{path.name[:60]}.{os.getpid()}.part")
+        draft = path.with_name(f".{path.name[:50]}.{os.getpid()}.part")
         try:
             yield draft
+            with draft.open("rb") as written:
+                os.fsync(written.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
 
     @contextmanager
-    def folder(self, *, update: bool = False) -> Iterator[Path]:
+    def folder(self, *, update: bool = False, gone: Iterable[str] = ()) -> Iterator[Path]:
         """A folder in which to make the files. They replace those of an earlier export, or `update` them.
 
-        A manifest tells which files those are, so that no other is deleted or overwritten.
+        An update deletes only the files that `gone` names by the end.
         """
         assert self.path
+        new = not self.path.exists()
         self.path.mkdir(exist_ok=True)
-        draft = self.path / f".{os.getpid()}.part"
-        draft.mkdir()
+        draft = self.path / ".ringcrawl.part"
+        with _alone_in(self.path):
+            shutil.rmtree(draft, ignore_errors=True)  # of an export that was killed
+            try:
+                draft.mkdir()
+                yield draft
+                publish(draft, self.path, self._form, gone if update or not self.whole() else None)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
+                if new:
+                    with suppress(OSError):  # unless it is empty
+                        self.path.rmdir()
+
+
+def _writable(path: Path) -> bool:
+    if path.exists() and not os.access(path, os.W_OK):
+        return False
+    parent = Path(os.path.realpath(path)).parent
+    return (path.exists() and not path.is_file()) or (parent.is_dir() and os.access(parent, os.W_OK))
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
         try:
-            yield draft
-            _publish(draft, self.path, update)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-
-def _publish(draft: Path, folder: Path, update: bool) -> None:
-    manifest = folder / MANIFEST
-    earlier = set(manifest.read_text("utf-8").split("\n")[:-1]) if manifest.exists() else set()
-    names = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
-    if taken := next((name for name in sorted(names - earlier) if os.path.lexists(folder / name)), None):
-        raise RingcrawlError(f"{folder / taken} is not from an export, and would be overwritten; choose another folder")
-
-    def note(listed: set[str]) -> None:
-        (draft / MANIFEST).write_text("".join(f"{name}\n" for name in sorted(listed)), "utf-8")
-        (draft / MANIFEST).replace(manifest)
-
-    note(earlier | names)
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).replace(folder / name)
-    if not update:
-        for path in (folder / name for name in earlier - names):
-            if path.resolve().is_relative_to(folder.resolve()):
-                path.unlink(missing_ok=True)
-        note(names)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RingcrawlError(f"another export is writing to {folder}") from None
+        except OSError:
+            pass  # NFS cannot lock a folder
+        yield
+    finally:
+        os.close(descriptor)

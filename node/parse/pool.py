@@ -7,7 +7,9 @@ go to another worker.
 import asyncio
 import signal
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -18,21 +20,22 @@ from node.parse.process import Process
 
 PIPELINE = 8  # documents sent to a worker ahead of its answers
 
-_decoder = msgspec.msgpack.Decoder(Parsed)
+A = TypeVar("A")
 
 
 @dataclass(slots=True)
 class _Job:
     message: bytearray
-    answer: asyncio.Future[Parsed]
+    answer: asyncio.Future[Any]
     retried: bool = False
 
 
 class _Worker:
-    def __init__(self, pool: "ParserPool") -> None:
+    def __init__(self, pool: "Pool[Any]") -> None:
         self.ready = False
         self.jobs: deque[_Job] = deque()
         self.process = Process(
+            pool.module,
             pool.cpu_limit,
             pool.memory_limit,
             on_message=lambda message: pool._answered(self, message),
@@ -40,8 +43,12 @@ class _Worker:
         )
 
 
-class ParserPool:
+class Pool(Generic[A]):
     """Up to `workers` processes, started as the backlog calls for them. The limits are in CPU-seconds and bytes."""
+
+    module: str  # what a worker runs; it calls `worker.main`
+    decode: Callable[[bytearray], A]
+    failed: Callable[[str], A]  # the answer for a job that killed its worker
 
     def __init__(self, workers: int, cpu_limit: float = 20, memory_limit: int = 2 * 2**30) -> None:
         self.cpu_limit = cpu_limit
@@ -57,25 +64,21 @@ class ParserPool:
         """Documents handed in and not yet answered."""
         return self._backlog
 
-    async def parse(self, document: Document) -> Parsed:
-        """A page's trouble comes back in `error`. Raises RingcrawlError only if no worker can start."""
+    async def run(self, message: bytearray) -> A:
+        """A page's trouble comes back in the answer. Raises RingcrawlError only if no worker can start."""
         if self._closed:
             raise RuntimeError("the parser pool is closed")
-        try:
-            message = frame(document)
-        except UnicodeEncodeError:
-            message = frame(_without_surrogates(document))
-        job = _Job(message, asyncio.get_running_loop().create_future())
-        self._waiting.append(job)
+        answer: asyncio.Future[A] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Job(message, answer))
         self._backlog += 1
         try:
             self._dispatch()
-            return await job.answer
+            return await answer
         finally:
             self._backlog -= 1
 
     async def close(self) -> None:
-        """End the workers at once. Calls of `parse` that still wait are cancelled."""
+        """End the workers at once. Calls of `run` that still wait are cancelled."""
         self._closed = True
         while self._workers:
             worker = self._workers.pop()
@@ -114,7 +117,7 @@ class ParserPool:
 
     def _answered(self, worker: _Worker, message: bytearray) -> None:
         if worker.ready:
-            _settle(worker.jobs.popleft(), _decoder.decode(message))
+            _settle(worker.jobs.popleft(), self.decode(message))
         worker.ready = True
         self._dispatch()
 
@@ -127,7 +130,7 @@ class ParserPool:
             if status == -signal.SIGKILL and not suspect.retried:
                 suspect.retried = True  # that signal came from outside, so the page may be innocent
             else:
-                _settle(worker.jobs.popleft(), Parsed.failed(self._cause(status)))
+                _settle(worker.jobs.popleft(), self.failed(self._cause(status)))
             self._waiting.extendleft(reversed(worker.jobs))
         self._dispatch()
 
@@ -139,13 +142,26 @@ class ParserPool:
         return f"the parser crashed with {_describe(status)}"
 
 
+class ParserPool(Pool[Parsed]):
+    module = "node.parse.worker"
+    decode = staticmethod(msgspec.msgpack.Decoder(Parsed).decode)
+    failed = staticmethod(Parsed.failed)
+
+    async def parse(self, document: Document) -> Parsed:
+        try:
+            message = frame(document)
+        except UnicodeEncodeError:
+            message = frame(_without_surrogates(document))
+        return await self.run(message)
+
+
 def _load(worker: _Worker) -> int:
     return len(worker.jobs) if worker.ready else PIPELINE
 
 
-def _settle(job: _Job, parsed: Parsed) -> None:
+def _settle(job: _Job, answer: object) -> None:
     if not job.answer.done():
-        job.answer.set_result(parsed)
+        job.answer.set_result(answer)
 
 
 def _describe(status: int) -> str:

@@ -22,6 +22,7 @@ class Process:
 
     def __init__(
         self,
+        module: str,
         cpu_limit: float,
         memory_limit: int,
         on_message: Callable[[bytearray], None],
@@ -38,7 +39,7 @@ class Process:
                 os.set_blocking(fd, False)
                 with contextlib.suppress(AttributeError, OSError):
                     fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-            self._popen = _spawn(documents, answers, lifeline, cpu_limit, memory_limit)
+            self._popen = _spawn(module, documents, answers, lifeline, cpu_limit, memory_limit)
             self._pipes = ours.pop_all()
         self._loop.add_reader(self._answers, self._read)
 
@@ -93,9 +94,11 @@ def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[i
     return ends
 
 
-def _spawn(documents: int, answers: int, lifeline: int, cpu_limit: float, memory_limit: int) -> subprocess.Popen[bytes]:
+def _spawn(
+    module: str, documents: int, answers: int, lifeline: int, cpu_limit: float, memory_limit: int
+) -> subprocess.Popen[bytes]:
     # -P keeps a folder named "node" in the working directory from standing in for this package.
-    command = [sys.executable, "-P", "-m", "node.parse.worker", *map(str, (answers, lifeline, cpu_limit, memory_limit))]
+    command = [sys.executable, "-P", "-m", module, *map(str, (answers, lifeline, cpu_limit, memory_limit))]
     path = os.pathsep.join(filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH"))))
     # The worker inherits the mask, so Ctrl-C cannot reach it before it has chosen to ignore it.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))

@@ -10,6 +10,8 @@ import os
 import resource
 import signal
 import sys
+from collections.abc import Callable
+from typing import TypeVar
 
 import msgspec
 
@@ -17,9 +19,11 @@ from node.parse.document import parse
 from node.parse.frames import HEADER, OUT_OF_MEMORY, READY, frame
 from node.parse.job import Document, Parsed
 
+J = TypeVar("J")
 
-def serve(answers_fd: int, cpu_limit: float) -> None:
-    decoder = msgspec.msgpack.Decoder(Document)
+
+def serve(job: type[J], work: Callable[[J], msgspec.Struct], answers_fd: int, cpu_limit: float) -> None:
+    decoder = msgspec.msgpack.Decoder(job)
     documents = sys.stdin.buffer
     with open(answers_fd, "wb", closefd=False) as answers:
         answers.write(READY)
@@ -30,9 +34,9 @@ def serve(answers_fd: int, cpu_limit: float) -> None:
                 return
             # The timer counts CPU time, so a stopped or busy machine does not set it off.
             signal.setitimer(signal.ITIMER_PROF, cpu_limit)
-            parsed = _parse(decoder.decode(message))
+            answer = work(decoder.decode(message))
             signal.setitimer(signal.ITIMER_PROF, 0)
-            answers.write(frame(parsed))
+            answers.write(frame(answer))
             answers.flush()
 
 
@@ -52,7 +56,7 @@ def _die_with_parent(lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def main() -> None:
+def main(job: type[J], work: Callable[[J], msgspec.Struct]) -> None:
     answers, lifeline, cpu_limit, memory_limit = sys.argv[1:]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -66,10 +70,10 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(50_000)
     try:
-        serve(int(answers), float(cpu_limit))
+        serve(job, work, int(answers), float(cpu_limit))
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
 
 
 if __name__ == "__main__":
-    main()
+    main(Document, _parse)

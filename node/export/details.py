@@ -1,0 +1,109 @@
+"""Records with what is derived from their bodies. Each page is derived once."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+
+from node.export.duplicates import Duplicates
+from node.export.job import Derived, Job
+from node.export.pages import Found
+from node.export.scratch import scratch
+from node.export.source import Export, Options
+from node.export.spread import spread
+from node.frontier.results import cut_at
+from node.kinds import GROUPS, LARGEST
+from node.packing import unpack
+from node.parse.pool import Pool
+from node.states import PAGES, State
+
+_PROSE = ("html", "text", "xml", *GROUPS["document"])
+
+
+class _Derivers(Pool[Derived]):
+    module = "node.export.worker"
+    decode = staticmethod(msgspec.msgpack.Decoder(Derived).decode)
+    failed = staticmethod(Derived.failed)
+
+
+class Record(NamedTuple):
+    found: Found
+    details: bytes  # packed JSON; empty if there are none
+    listing: bool
+
+    def more(self, options: Options) -> dict[str, Any]:
+        details = msgspec.json.decode(unpack(self.details)) if self.details else {}
+        more = {name: details.get(name) for name in options.details}
+        if options.selectors:
+            more["fields"] = details.get("fields") or {name: [] for name in options.selectors}
+        return more
+
+
+def is_prose(found: Found) -> bool:
+    """A page, a document or plain text, and not a part of a site's machinery."""
+    page, result = found.page, found.page.result
+    if not result or found.state not in PAGES or result.kind not in _PROSE:
+        return False
+    return result.kind not in ("text", "xml") or not (page.guide or page.requisite)
+
+
+def detailed(export: Export) -> Iterator[tuple[Found, dict[str, object]]]:
+    options = export.options
+    if "duplicate_of" not in options.details:
+        for found, derived in _derived(export, export.found(bodies=True), compare=False):
+            yield found, Record(found, derived.details, derived.listing).more(options)
+        return
+    with compared(export) as (records, duplicates):
+        for record in records:
+            yield record.found, record.more(options) | {"duplicate_of": duplicates.original(record.found.page.key)}
+
+
+@contextmanager
+def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
+    """The chosen records, and the duplicates among them. The records wait on disk until all have been compared."""
+    with closing(scratch("CREATE TABLE records (record BLOB)")) as db, closing(Duplicates()) as duplicates:
+
+        def notice(found: Found) -> None:
+            if found.page.result and found.page.result.redirect:
+                duplicates.add_redirect(found.page.key, found.page.result.redirect)
+
+        for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
+            if derived.fingerprint:
+                whole = found.state != State.PARTIAL
+                duplicates.add(found.page.key, derived.fingerprint, found.page.depth, derived.canonical, whole)
+            record = Record(found, derived.details, derived.listing)
+            db.execute("INSERT INTO records VALUES (?)", (msgspec.msgpack.encode(record),))
+        duplicates.group()
+        decode = msgspec.msgpack.Decoder(Record).decode
+        yield (decode(record) for (record,) in db.execute("SELECT record FROM records ORDER BY rowid")), duplicates
+
+
+def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterator[tuple[Found, Derived]]:
+    failures, first = 0, ""
+    for found, derived in spread(_Derivers, records, partial(_job, export.options, compare)):
+        if derived and derived.error:
+            failures, first = failures + 1, first or f"{found.page.key}: {derived.error}"
+        yield found._replace(body=None), derived or Derived()
+    if failures:
+        which = "1 page could not be derived:" if failures == 1 else f"{failures:,} pages could not be derived, such as"
+        export.say(f"The details of {which} {first}")
+
+
+def _job(options: Options, compare: bool, found: Found) -> Job | None:
+    result = found.page.result
+    if not (result and found.body and found.content and is_prose(found)):
+        return None
+    return Job(
+        found.page.key,
+        result.kind,
+        result.content_type,
+        cut_at(result) or LARGEST,
+        found.content,
+        found.body,
+        tuple(name for name in options.details if name != "duplicate_of"),
+        options.selectors,
+        # Script shells look alike whatever they would show.
+        compare and not result.noindex and found.state != State.SHELL,
+    )

@@ -1,0 +1,137 @@
+"""Groups of canonical, exact and near-duplicate pages. They do not depend on the order in which pages are added.
+
+Pages are taken best first, and each joins a kept page or is kept itself. So a chain of small differences never joins
+two pages that are unlike, and a page is compared with a few others at most.
+"""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from node.export.fingerprint import Fingerprint, alike
+from node.export.scratch import scratch
+from node.urls import target
+
+_HOPS = 10
+_COMPARISONS = 6
+# A page that more than these name as their canonical was named by a template.
+_TITLES, _PATHS = 3, 5
+_FRONT = re.compile(r"(.*/)(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE)
+
+_SCHEMA = """
+CREATE TABLE pages (
+    url TEXT PRIMARY KEY, path TEXT, title TEXT, exact BLOB, depth INT, whole INT, home INT, canonical TEXT
+) WITHOUT ROWID;
+CREATE TABLE prints (id INTEGER PRIMARY KEY, exact BLOB UNIQUE, print BLOB);
+CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
+CREATE TABLE claims (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
+CREATE TABLE named (url TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE followers (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
+CREATE TABLE fates (print INTEGER PRIMARY KEY, kept TEXT);
+CREATE TABLE bands (band INTEGER PRIMARY KEY, print INT);
+CREATE TABLE duplicates (url TEXT PRIMARY KEY, kept TEXT) WITHOUT ROWID;
+CREATE INDEX by_kept ON duplicates (kept, url);
+"""
+_DISTRUST = f"""
+DELETE FROM claims WHERE url = target OR target IN (
+    SELECT target FROM claims JOIN pages AS page USING (url) JOIN pages AS canonical ON canonical.url = target
+    WHERE page.url != target GROUP BY target
+    HAVING max(canonical.home) OR count(DISTINCT page.title) > {_TITLES}
+        OR min(count(DISTINCT page.path), count(DISTINCT page.exact)) > {_PATHS}
+)
+"""
+_BEST_FIRST = """
+SELECT url, id FROM pages JOIN prints USING (exact) WHERE url NOT IN (SELECT url FROM followers)
+ORDER BY url NOT IN named, NOT whole, depth, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', url
+"""
+_decode = msgspec.msgpack.Decoder(Fingerprint).decode
+
+
+class Duplicates:
+    """Add the pages that may be kept, and the redirects; call `group` once; then ask. All is held on disk."""
+
+    def __init__(self) -> None:
+        self._db = scratch(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(
+        self, url: str, fingerprint: Fingerprint, depth: int = 0, canonical: str | None = None, whole: bool = True
+    ) -> None:
+        front = _FRONT.fullmatch(target(url))
+        home = bool(front and (front[1] == "/" or depth == 0))
+        row = url, url.partition("?")[0], " ".join(fingerprint.title), fingerprint.exact, depth, whole, home, canonical
+        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        # Exact duplicates may differ in what they show around their text. The lesser print stands for all.
+        self._db.execute(
+            "INSERT INTO prints (exact, print) VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET print = excluded.print WHERE excluded.print < print",
+            (fingerprint.exact, msgspec.msgpack.encode(fingerprint)),
+        )
+
+    def add_redirect(self, url: str, to: str) -> None:
+        self._db.execute("INSERT INTO redirects VALUES (?, ?)", (url, to))
+
+    def original(self, url: str) -> str | None:
+        """The page that is kept in place of this one, if it is a duplicate."""
+        return self._one("SELECT kept FROM duplicates WHERE url = ?", url)
+
+    def copies(self, url: str) -> Iterator[str]:
+        return (copy for (copy,) in self._db.execute("SELECT url FROM duplicates WHERE kept = ? ORDER BY url", (url,)))
+
+    def group(self) -> None:
+        db = self._db
+        self._follow_canonicals()
+        for url, number in db.execute(_BEST_FIRST):
+            if not (kept := self._one("SELECT kept FROM fates WHERE print = ?", number)):
+                kept = self._place(number) or url
+                db.execute("INSERT INTO fates VALUES (?, ?)", (number, kept))
+            if kept != url:
+                db.execute("INSERT INTO duplicates VALUES (?, ?)", (url, kept))
+        for url, canonical in db.execute("SELECT url, target FROM followers"):
+            db.execute("INSERT INTO duplicates VALUES (?, ?)", (url, self.original(canonical) or canonical))
+
+    def _follow_canonicals(self) -> None:
+        """A page whose canonical is not believed is left to be judged by its text."""
+        db = self._db
+        for url, canonical in db.execute("SELECT url, canonical FROM pages WHERE canonical IS NOT NULL"):
+            db.execute(
+                "INSERT INTO claims SELECT ?, url FROM pages WHERE url = ?", (url, self._end("redirects", canonical))
+            )
+        db.execute("INSERT INTO named SELECT DISTINCT target FROM claims")
+        db.execute(_DISTRUST)
+        for (url,) in db.execute("SELECT url FROM claims"):
+            if end := self._end("claims", url):
+                db.execute("INSERT INTO followers VALUES (?, ?)", (url, end))
+
+    def _end(self, table: str, url: str) -> str | None:
+        """Where a chain ends; None for a loop."""
+        for _ in range(_HOPS + 1):
+            if not (following := self._one(f"SELECT target FROM {table} WHERE url = ?", url)):
+                return url
+            url = following
+        return None
+
+    def _place(self, number: int) -> str | None:
+        """The kept page that this text is like. If there is none, later texts can find this one."""
+        own = self._print(number)
+        marks = ",".join("?" * len(own.bands))
+        likely = self._db.execute(
+            f"SELECT print, kept FROM bands JOIN fates USING (print) WHERE band IN ({marks})"
+            f" GROUP BY print ORDER BY count(*) DESC, kept LIMIT {_COMPARISONS}",
+            own.bands,
+        )
+        for other, kept in likely.fetchall():
+            if alike(own, self._print(other)):
+                return str(kept)
+        self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", ((band, number) for band in own.bands))
+        return None
+
+    def _print(self, number: int) -> Fingerprint:
+        return _decode(self._db.execute("SELECT print FROM prints WHERE id = ?", (number,)).fetchone()[0])
+
+    def _one(self, query: str, key: str | int) -> str | None:
+        row = self._db.execute(query, (key,)).fetchone()
+        return str(row[0]) if row else None

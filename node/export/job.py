@@ -1,0 +1,32 @@
+"""What goes to an export's worker and what comes back."""
+
+from typing import Self
+
+from msgspec import Struct
+
+from node.export.fingerprint import Fingerprint
+from protocol.records import Body
+
+
+class Job(Struct, array_like=True, gc=False):
+    url: str
+    kind: str
+    content_type: str
+    limit: int  # of the inflated body
+    content: bytes
+    body: Body
+    wanted: tuple[str, ...]
+    selectors: dict[str, str]
+    compare: bool  # also find what tells its duplicates
+
+
+class Derived(Struct, array_like=True, gc=False):
+    details: bytes = b""  # packed JSON
+    error: str | None = None
+    listing: bool = False  # a feed or a sitemap
+    canonical: str | None = None
+    fingerprint: Fingerprint | None = None
+
+    @classmethod
+    def failed(cls, error: str) -> Self:
+        return cls(error=error)

@@ -1,0 +1,98 @@
+"""A text corpus: one Markdown file for each page, with YAML front matter."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from node.export.details import Record, compared, is_prose
+from node.export.names import file_name
+from node.export.record import content, fields
+from node.export.source import Export, Options
+from node.export.target import Target
+from node.states import PAGES, State
+
+_DETAILS = ("language", "description", "keywords", "published", "canonical")
+# What JSON leaves as it is, but YAML refuses or takes for a line's end.
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_COPY = "  - "
+
+
+def check(options: Options, target: Target) -> None:
+    target.check(folder=True)
+
+
+def write(export: Export, target: Target) -> int:
+    assert target.path
+    options, update = export.options, export.options.selection.since is not None
+    selection = options.selection.counting_as_changed(_orphans(export, target.path)) if update else options.selection
+    options = replace(options, selection=selection, details=(*_DETAILS, *options.details, "markdown"))
+    count, gone = 0, list[str]()
+    with (
+        target.folder(update=update, gone=gone) as draft,
+        compared(replace(export, options=options)) as (records, duplicates),
+    ):
+        for record in records:
+            url = record.found.page.key
+            name = file_name(url, ".md")
+            if reason := _unfit(record) or (duplicates.original(url) and "duplicate"):
+                export.left_out[reason] += 1
+                if update and (target.path / name).exists():
+                    gone.append(name)
+                continue
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            with (draft / name).open("x", encoding="utf-8") as file:
+                file.writelines(_lines(record, record.more(options), duplicates.copies(url)))
+            count += 1
+    return count
+
+
+def _unfit(record: Record) -> str | None:
+    found, result = record.found, record.found.page.result
+    if found.state == State.REDIRECT:
+        return "redirected"
+    if not result or found.state not in PAGES:
+        return "failed" if found.state in (State.DEAD, State.FAILED, State.RETRY) else "not fetched"
+    if result.noindex:
+        return "noindex"
+    if result.kind and (record.listing or not is_prose(found)):
+        return "of other types"
+    if found.content is None or (result.kind != "html" and not (content(found).text or "").strip()):
+        return "without text"
+    return None
+
+
+def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Iterator[str]:
+    known, stored = fields(record.found), content(record.found)
+    text, own = more.pop("markdown") or stored.text or "", more.pop("fields", {})
+    if more.get("json_ld"):
+        more["json_ld"] = json.dumps(more["json_ld"], ensure_ascii=False)  # not all of JSON is YAML
+    matter = {"url": known["url"], "title": stored.title or ""}
+    matter |= {name: known[name] for name in ("fetched_at", "type", "error")} | more
+    yield "---\n"
+    yield from (f"{name}: {_quoted(value)}\n" for name, value in matter.items() if value or name == "title")
+    if own:
+        yield "fields:\n"
+        yield from (f"  {_quoted(name)}: {_quoted(values)}\n" for name, values in own.items())
+    for number, copy in enumerate(copies):
+        yield ("" if number else "duplicates:\n") + f"{_COPY}{_quoted(copy)}\n"
+    yield "---\n\n"
+    yield text.strip("\n") + "\n"
+
+
+def _quoted(value: object) -> str:
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def _orphans(export: Export, folder: Path) -> Iterator[str]:
+    """The duplicates of the pages that have changed. They have no file, and may need one now."""
+    for found in filter(export.options.selection.takes, export.pages.all(everything=False)):
+        path = folder / file_name(found.page.key, ".md")
+        with suppress(FileNotFoundError, ValueError), path.open(encoding="utf-8-sig") as file:
+            file.readline()
+            matter = takewhile(lambda line: line != "---\n", file)
+            yield from (str(json.loads(line[len(_COPY) :])) for line in matter if line.startswith(_COPY))

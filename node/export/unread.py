@@ -1,0 +1,59 @@
+"""Reads the files that a node stored but could not read, for lack of an extra that is installed here."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from node import extras
+from node.export.pages import Found
+from node.export.record import content
+from node.export.spread import spread
+from node.fetch.head import HeadReader
+from node.kinds import sizes_named
+from node.packing import unpack
+from node.parse.job import Document, Parsed
+from node.parse.pool import ParserPool
+from node.states import State
+from protocol.records import Note
+
+
+def read_again(records: Iterable[Found], settings: dict[str, Any]) -> Iterator[Found]:
+    for found, parsed in spread(ParserPool, records, partial(_document, settings)):
+        yield found if parsed is None or parsed.notes & Note.UNREAD else _read(found, parsed)
+
+
+def _document(settings: dict[str, Any], found: Found) -> Document | None:
+    body, result = found.body, found.page.result
+    if found.state != State.UNREAD or not (body and result):
+        return None
+    head = HeadReader().feed(body.head)
+    data = unpack(body.data) if body.packed else body.data
+    speed = (content(found).file or {}).get("download_speed")
+    return Document(
+        found.page.key,
+        result.content_type or None,
+        body.encoding,
+        [value.decode("latin-1") for name, value in (head.headers if head else ()) if name == b"x-robots-tag"],
+        None,
+        data,
+        settings["max_size"],
+        settings["user_agent"].partition(" ")[0].partition("/")[0],
+        sitemap=False,
+        seconds=len(data) / speed if speed else 0.0,
+        length=head.length if head else None,
+        sizes=sizes_named(settings["type_sizes"]),
+    )
+
+
+def _read(found: Found, parsed: Parsed) -> Found:
+    result = found.page.result
+    assert result
+    # What went wrong in the fetch itself still holds.
+    lacked = any(extras.install(extra) in result.error for extra in ("documents", "media"))
+    error = ("" if lacked else result.error) or parsed.error or ""
+    notes = result.notes & ~Note.UNREAD
+    result = replace(result, error=error, kind=parsed.kind or result.kind, notes=notes)
+    state = State.PARTIAL if error else State.FETCHED
+    return found._replace(page=replace(found.page, result=result), state=state, content=parsed.content)
