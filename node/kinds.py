@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from node.errors import RingcrawlError
 
@@ -10,7 +10,9 @@ KINDS = (
     *("html", "text", "xml", "style", "script", "font"),
     *("pdf", "word", "excel", "powerpoint", "image", "audio", "video", "flash", "other"),
 )
-GROUPS = {"document": ("pdf", "word", "excel", "powerpoint"), "media": ("audio", "video", "flash")}
+OFFICE = ("word", "excel", "powerpoint")
+UNDECIDED = ""  # the start of a container that may hold any of `OFFICE`, or something else
+GROUPS = {"document": ("pdf", *OFFICE), "media": ("audio", "video", "flash")}
 LARGEST = 100 * 2**20  # of a body
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 
@@ -19,9 +21,9 @@ def kinds_named(texts: Iterable[str]) -> frozenset[str]:
     """Each text holds one or more names of kinds or groups."""
     kinds: set[str] = set()
     for name in (name for text in texts for name in text.lower().replace(",", " ").split()):
-        if (name := name.removesuffix("s")) not in (*KINDS, *GROUPS):
+        if (known := name.removesuffix("s")) not in (*KINDS, *GROUPS):
             raise RingcrawlError(f"there is no type named {name!r}; the types are {', '.join([*KINDS, *GROUPS])}")
-        kinds.update(GROUPS.get(name, [name]))
+        kinds.update(GROUPS.get(known, [known]))
     return frozenset(kinds)
 
 
@@ -45,3 +47,9 @@ def sizes_named(texts: Iterable[str]) -> dict[str, int]:
             )
         sizes |= dict.fromkeys(kinds_named([names]), size)
     return sizes
+
+
+def size_for(kind: str, sizes: Mapping[str, int], default: int) -> int:
+    if kind == UNDECIDED:
+        return max(sizes.get(possible, default) for possible in (*OFFICE, "other"))
+    return sizes.get(kind, default)

@@ -142,7 +142,7 @@ def test_robots_rules(meta, tags, noindex, nofollow):
         ("just words", "", "just words"),
         ('{"a": 1}', "application/json", '{"a": 1}'),
         ("<note><to>a</to><from>b</from></note>", "text/xml", "a\nb"),
-        ("<b>x</b>", "image/png", None),
+        ("<b>x</b>", "image/png", "x"),
         (b"%PDF-1.4 x", None, None),
         (b"\x89PNG\r\n\x1a\n\0", "text/plain", None),
         (gzip.compress(b"an archive", mtime=0), "application/gzip", None),

@@ -3,7 +3,7 @@
 import re
 
 from node.frontier.results import cut_at
-from node.kinds import KINDS, kinds_named, sizes_named
+from node.kinds import KINDS, kinds_named, size_for, sizes_named
 from node.settings import CrawlSettings
 from protocol.records import Note, Result
 
@@ -15,10 +15,11 @@ class Wants:
         # HTML is needed for its links.
         unwanted = set(KINDS) - {"html", *(kinds_named(settings.types) or KINDS)}
         self.sizes = sizes_named(settings.type_sizes) | dict.fromkeys(unwanted, 0)
+        self._least = min(filter(None, map(self.size, KINDS)))
 
     def size(self, kind: str) -> int:
         """The most bytes to download; 0 for a kind that is not wanted."""
-        return self.sizes.get(kind, self._settings.max_size)
+        return size_for(kind, self.sizes, self._settings.max_size)
 
     def rendered(self, url: str) -> bool:
         return any(pattern.search(url) for pattern in self._render)
@@ -28,7 +29,8 @@ class Wants:
         kind, notes = result.kind, result.notes
         if notes & Note.UNWANTED:
             return self.size(kind) > 0
-        if result.error and 0 < cut_at(result) < self.size(kind):
+        # A parser that crashed named no kind, so only a limit that has grown for all kinds is sure to give more.
+        if result.error and 0 < cut_at(result) < (self.size(kind) if kind else self._least):
             return True
         if self._settings.requisites and kind in ("html", "style") and not notes & Note.REQUISITES:
             return True

@@ -29,11 +29,11 @@ def inflate(body: bytes, content_encoding: str, limit: int) -> tuple[bytes, str 
             body, problem = _decode(body, label, limit)
             error = error or problem
     if len(body) > limit:
-        return body[:limit], _too_large(limit)
+        return body[:limit], too_large(limit)
     return body, error
 
 
-def _too_large(limit: int) -> str:
+def too_large(limit: int) -> str:
     return f"the body is larger than max_size ({limit:,} bytes)"
 
 
@@ -47,7 +47,7 @@ def _decode(body: bytes, label: str, limit: int, step: int = _STEP) -> tuple[byt
             size += len(piece)
             if size > limit:
                 pieces[-1] = piece[: limit - size]
-                error = _too_large(limit)
+                error = too_large(limit)
                 break
     except EOFError:
         error = f"the {label} data is cut off"

@@ -1,21 +1,52 @@
 """From a response to what is stored about it. A new document type is one reader and one line in `READERS`."""
 
 from collections.abc import Callable
+from importlib import import_module
 
 from zlib_ng import zlib_ng as zlib
 
-from node.parse.compression import GZIP_MAGIC, inflate
+from node import extras
+from node.kinds import GROUPS, OFFICE
+from node.parse.compression import GZIP_MAGIC, inflate, too_large
 from node.parse.feeds import read_feed
 from node.parse.html import read_html
-from node.parse.job import LARGEST_SITEMAP, Document, Parsed
+from node.parse.job import LARGEST_SITEMAP, Document, Parsed, UnreadableError
 from node.parse.page import Page
-from node.parse.plain import read_plain
+from node.parse.plain import read_plain, read_script
 from node.parse.requisites import read_style
 from node.parse.sitemaps import read_sitemap, read_sitemap_index
-from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, kind_of, sniff
+from node.parse.sniff import (
+    FEED,
+    HEAD,
+    SCRIPT,
+    SITEMAP,
+    SITEMAP_INDEX,
+    SVG,
+    holds_a_list,
+    kind_of,
+    possible_kinds,
+    sniff,
+)
 from node.parse.xml import read_xml
+from protocol.records import Note
 
-READERS: dict[str, Callable[[Page, bytes], None]] = {
+Reader = Callable[[Page, bytes], None]
+_TEXTS = ("html", "text", "xml", "style", "script")
+
+
+def _lazy(name: str, extra: str = "", what: str = "") -> Reader:
+    """The function `read` of a module that is imported when its first file comes."""
+
+    def read(page: Page, body: bytes) -> None:
+        if extra:
+            extras.require(extra, f"reading {what}")
+        import_module(f"node.parse.{name}").read(page, body)
+
+    return read
+
+
+# By media type, or else by kind.
+READERS: dict[str, Reader] = {
     "text/html": read_html,
     "text/plain": read_plain,
     "text/css": read_style,
@@ -23,6 +54,13 @@ READERS: dict[str, Callable[[Page, bytes], None]] = {
     SITEMAP: read_sitemap,
     SITEMAP_INDEX: read_sitemap_index,
     FEED: read_feed,
+    SCRIPT: read_script,
+    SVG: _lazy("svg"),
+    "pdf": _lazy("pdf", "documents", "a PDF"),
+    **dict.fromkeys(OFFICE, _lazy("office", "documents", "an Office document")),
+    "image": _lazy("image", "media", "an image"),
+    **dict.fromkeys(("audio", "video"), _lazy("recording", "media", "audio or video")),
+    "flash": _lazy("flash"),
 }
 
 
@@ -33,28 +71,62 @@ def parse(document: Document) -> Parsed:
         # Some servers declare the file's own compression as the response's.
         body, page.error = _inflate_file(document, document.body, document.content_encoding)
     else:
-        body, page.error = inflate(document.body, document.content_encoding, document.max_size)
+        body, page.error = inflate(document.body, document.content_encoding, _room(document))
     checksum = zlib.crc32(body)
-    if body.startswith(GZIP_MAGIC) and (document.sitemap or _holds_a_list(body)):
+    if body.startswith(GZIP_MAGIC) and (document.sitemap or holds_a_list(body)):
         content_type = ""
         body, error = _inflate_file(document, body, "gzip")
         page.error = page.error or error
-    kind = sniff(content_type, body, document.sitemap)
-    if kind in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "text/html"):
+    media_type = sniff(content_type, body, document.sitemap, document.url)
+    kind = kind_of(media_type)
+    if document.sizes and not document.limit(kind):
+        return Parsed.skipped(Note.UNWANTED, kind)
+    if kind not in _TEXTS:
+        _measure(page, body, kind)
+    if document.sizes and len(body) > (limit := document.limit(kind)):
+        body, page.error = body[:limit], too_large(limit)
+    if media_type in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "html"):
         # Sites send this header to keep the file itself out of search results.
         page.rules.discard("nofollow")
-    if (body or not page.error) and (read := READERS.get(kind)):
-        read(page, body)
-    return page.finish(checksum, kind_of(kind))
+    if (body or not page.error) and (read := READERS.get(media_type) or READERS.get(kind)):
+        try:
+            read(page, body)
+        except extras.MissingExtraError as error:
+            page.error = page.error or str(error)
+            page.notes |= Note.UNREAD
+        except UnreadableError as error:
+            page.error = page.error or str(error)
+    return page.finish(checksum, kind)
 
 
-def _holds_a_list(gzipped: bytes) -> bool:
-    return sniff("", inflate(gzipped, "gzip", HEAD)[0], sitemap=False) in (SITEMAP, SITEMAP_INDEX, FEED)
+def _room(document: Document) -> int:
+    """How far to decompress, by what the start says of the kind."""
+    if not document.sizes:
+        return document.max_size
+    start = inflate(document.body, document.content_encoding, HEAD)[0]
+    return max(HEAD, *map(document.limit, possible_kinds(document.url, document.content_type or "", start)))
+
+
+def _measure(page: Page, body: bytes, kind: str) -> None:
+    """Note the file's true size, if that can be known, and give an error if only its start is here."""
+    document = page.document
+    received, length = len(document.body), document.length
+    if length and length > received:
+        page.error = page.error or f"the file is cut off after {received:,} of {length:,} bytes"
+    # Without a length, a download that stops right at the limit was all but surely cut there.
+    elif length is None and received == document.limit(kind):
+        page.error = page.error or too_large(received)
+    if not page.error:
+        page.file["bytes"] = len(body)
+    elif length and document.body.startswith(body[:HEAD]) and body:  # the length is not that of a compressed form
+        page.file["bytes"] = length
+    if kind in GROUPS["media"] and document.seconds > 0:
+        page.file["download_speed"] = round(received / document.seconds)
 
 
 def _inflate_file(document: Document, body: bytes, encoding: str) -> tuple[bytes, str | None]:
     if not document.sitemap or document.max_size >= LARGEST_SITEMAP:
-        return inflate(body, encoding, document.max_size)
+        return inflate(body, encoding, document.limit("xml") or HEAD)
     body, error = inflate(body, encoding, LARGEST_SITEMAP)
     if error and len(body) == LARGEST_SITEMAP:
         error = "the sitemap is larger than both max_size and the protocol's 50 MiB"

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import msgspec
 
+from node.kinds import size_for
 from node.packing import pack
 from node.parse.leads import pack_leads
 
@@ -24,6 +25,13 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
+
+    def limit(self, kind: str) -> int:
+        return size_for(kind, self.sizes, self.max_size)
+
+
+class UnreadableError(Exception):
+    """A reader gives up on a file. The message becomes the record's error; what was found so far is kept."""
 
 
 class Link(msgspec.Struct, gc=False):

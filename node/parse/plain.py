@@ -4,6 +4,7 @@ import re
 
 from node.parse.leads import Lead
 from node.parse.page import Page
+from node.parse.prose import headline
 
 _URL_LINE = re.compile(r"^[ \t]*+(https?://.++)", re.IGNORECASE | re.MULTILINE)
 _ONLY_URLS = re.compile(r"(?:\s*+https?://\S++[ \t]*+(?:\n|\Z))++\s*+", re.IGNORECASE)
@@ -15,3 +16,9 @@ def read_plain(page: Page, body: bytes) -> None:
         page.kind = Lead.LINE
         for line in _URL_LINE.findall(text):
             page.add_link(line)
+    elif not text.startswith(("{", "[")):  # the first line of JSON is no title
+        page.title = headline(text)
+
+
+def read_script(page: Page, body: bytes) -> None:
+    page.text = page.decode(body)

@@ -10,6 +10,7 @@ from lxml import etree
 
 from node.parse.balance import balanced
 from node.parse.page import Page
+from node.parse.prose import field
 
 _PARSER = etree.XMLParser(
     encoding="utf-8", recover=True, huge_tree=True, resolve_entities=False, remove_comments=True, remove_pis=True
@@ -57,6 +58,13 @@ def child_text(element: etree._Element, name: str) -> str:
 
 
 def read_xml(page: Page, body: bytes) -> None:
-    """XML of a kind that has no reader of its own gives its text."""
-    pieces = (" ".join(piece.split()) for piece in build_xml(page.decode(body)).itertext())
+    """XML of a kind that has no reader of its own gives its text, and its first title."""
+    root = build_xml(page.decode(body))
+    pieces = (" ".join(piece.split()) for piece in root.itertext())
     page.text = "\n".join(filter(None, pieces))
+    page.title = title_in(root)
+
+
+def title_in(root: etree._Element) -> str | None:
+    title = next(root.iter("{*}title", "{*}Title", "{*}TITLE", "{*}标题"), None)
+    return None if title is None else field("".join(title.itertext())) or None

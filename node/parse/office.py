@@ -1,0 +1,95 @@
+"""Word, Excel and PowerPoint files, old and new, with OpenDocument and RTF.
+
+`anydoc.to_document` has no OCR mode, so unlike the library's Markdown functions it can never upload a file.
+"""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+
+import anydoc
+import olefile
+
+from node.parse.job import UnreadableError
+from node.parse.page import Page
+from node.parse.prose import field, set_prose
+from node.parse.signatures import OLE, signature
+from node.parse.xml import build_xml, title_in
+
+MOST_UNPACKED = 256 * 2**20
+_MOST_PROPERTIES = 2**20
+_CODE_PAGE, _TITLE = 1, 2  # in an OLE file's summary
+
+
+def read(page: Page, body: bytes) -> None:
+    if page.error:  # both containers need their end
+        return
+    is_ole, is_zip = signature(body) == OLE, body.startswith(b"PK")
+    try:
+        if is_zip:
+            _refuse_bomb(body)
+        if form := anydoc.format_from_bytes(body):
+            page.file["format"] = "xls" if is_ole and form == "xlsx" else form
+        elif is_ole and "EncryptedPackage".encode("utf-16-le") in body:
+            raise anydoc.EncryptedError
+        document = anydoc.to_document(body)
+    except anydoc.EncryptedError:
+        raise UnreadableError("the document is encrypted") from None
+    except anydoc.ResourceLimitError as error:
+        raise UnreadableError(f"the document is too large to read ({error.limit})") from None
+    except (anydoc.ConvertError, zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
+        raise UnreadableError("the document is corrupt, or in a format that cannot be read") from None
+    title = ""
+    with suppress(Exception):  # damaged properties must not cost the text
+        title = _ole_title(body) if is_ole else _zip_title(body) if is_zip else ""
+    set_prose(page, title, _lines(page, document.blocks + [block for note in document.notes for block in note.blocks]))
+
+
+def _refuse_bomb(body: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED:
+            raise UnreadableError(f"the document unpacks to more than {MOST_UNPACKED // 2**20} MiB")
+
+
+def _zip_title(body: bytes) -> str:
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        name = "meta.xml" if "meta.xml" in archive.namelist() else "docProps/core.xml"
+        with archive.open(name) as properties:
+            return title_in(build_xml(properties.read(_MOST_PROPERTIES).decode())) or ""
+
+
+def _ole_title(body: bytes) -> str:
+    with olefile.OleFileIO(io.BytesIO(body)) as storage:
+        summary = storage.getproperties("\x05SummaryInformation")
+    title, code_page = summary[_TITLE], summary[_CODE_PAGE] & 0xFFFF
+    return str(title.decode("mac-roman" if code_page == 10000 else f"cp{code_page}") if type(title) is bytes else title)
+
+
+def _lines(page: Page, blocks: list[anydoc.Block]) -> Iterator[str]:
+    for block in blocks:
+        if content := block.content:
+            yield _words(page, content)
+        elif listing := block.list:
+            for item in listing.items:
+                yield from _lines(page, item.blocks)
+        elif table := block.table:
+            for row in table.grid:
+                cells = (slot.cell for slot in row)
+                yield "\t".join(" ".join(_lines(page, cell.blocks)) if cell else "" for cell in cells)
+        elif inner := block.blocks:
+            yield from _lines(page, inner)
+        else:
+            yield block.text or ""
+
+
+def _words(page: Page, inlines: list[anydoc.Inline]) -> str:
+    pieces = []
+    for inline in inlines:
+        if inline.kind == "link":
+            pieces.append(_words(page, inline.content or []))
+            if (target := inline.target) and target.kind == "external":
+                page.add_link(target.value, field(pieces[-1]))
+        else:
+            pieces.append("\n" if inline.kind == "line_break" else inline.text or "")
+    return "".join(pieces)
