@@ -144,7 +144,9 @@ def test_the_template_shows_the_true_defaults(load):
     cluster = ClusterSettings(secret=SECRET)
     assert load(text) == Config(cluster=cluster, peers=peers)
     limits = CrawlSettings(max_depth=3, max_pages=1000, max_pages_per_host=100)
-    assert load(re.sub(r"(?m)^# (\w+ = )", r"\1", text)) == Config(cluster=cluster, peers=peers, crawl=limits)
+    live = load(re.sub(r"(?m)^# (\w+ = |\[)", r"\1", text))
+    assert (live.cluster, live.peers, live.crawl) == (cluster, peers, limits)
+    assert (len(live.logins), live.network.proxy) == (1, "http://proxy.example.com:3128")
 
 
 def test_every_key_is_documented():
