@@ -13,13 +13,14 @@ def verdicts(report):
 
 
 def test_every_kind_of_link_on_three_nodes():
-    with Web(hosts=9) as web:
-        own, other, slow, sick, busy, limited, failing, private, embedded = web.sites
+    with Web(hosts=10) as web:
+        own, other, slow, sick, busy, limited, failing, private, embedded, unlinked = web.sites
         closed = f"http://{free_address()}/x"
         expected = {
             "broken": [
                 *map(own.url, ("/gone", "/moved", "/loop", "/self", "/far/0", "/no.png", "/back.png", "/hidden")),
                 *map(other.url, ("/410", "/hop", "/nofollow")),
+                unlinked.url("/robots.txt"),
                 *(sick.url("/a"), failing.url("/503"), closed),
             ],
             "timed_out": [slow.url("/a")],
@@ -93,8 +94,8 @@ def test_a_login_and_the_temporary_folder(tmp_path):
     with Web() as web:
         site = web.site
         site["/"] = lambda request: page("/logout", "/a") if "authorization" in request.headers else Reply(status=401)
-        site["/a"], site["/logout"], site["/sso"], site["/login"] = page(), page(), redirect("/login"), page()
-        refused = run("check", site.url(), site.url("/sso"), *FAST, code=2, env=env)
+        site["/a"], site["/logout"], site["/wiki"], site["/login"] = page(), page(), redirect("/login"), page()
+        refused = run("check", site.url(), site.url("/wiki"), *FAST, code=2, env=env)
         assert "2 start pages could not be read" in refused.err and "--auth" in refused.err
 
         assert "1 unchecked, 1 ok" in run("check", site.url(), *FAST, "--auth", "me:word", env=env).out

@@ -42,7 +42,7 @@ def crawl(tmp_path_factory):
 def export(crawl):
     def write(name, form, **options):
         with Stopped(crawl[0]) as stopped:
-            return Output(name, form, Options(**options)).write(Pages(stopped))
+            return Output(name, form, Options(**options), print).write(Pages(stopped))
 
     return write
 
@@ -91,7 +91,7 @@ def test_csv(crawl, export, capsys):
     pages = {row["url"]: row for row in pages}
     assert (pages[url()]["title"], json.loads(pages[url()]["bold"])) == (f"'{TITLE}", ["-5", "x"])
     assert pages[url("/long")]["text"] == "😀" * 16_380 + csv_format.CUT
-    assert "Cells cut" in capsys.readouterr().err
+    assert "Cells cut" in capsys.readouterr().out
     assert [(row["text"], row["nofollow"]) for row in links] == [
         ("n", "true"),
         ("'@long", "false"),

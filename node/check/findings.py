@@ -1,6 +1,5 @@
 """Every link of a crawl with its verdict, sorted in a temporary database so that memory stays flat."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from node.check.verdicts import Finding, Verdict, follow
 from node.export.pages import Found, Pages
 from node.export.record import content
+from node.export.scratch import scratch
 from node.states import PAGES, State
 
 FAULTS = (Verdict.BROKEN, Verdict.TIMED_OUT, Verdict.BLOCKED)
@@ -31,8 +31,7 @@ class Findings:
     def __init__(self, pages: Pages, inside: Callable[[Found], bool]) -> None:
         """`inside` tells the pages whose links count."""
         self._pages, self.page_count = pages, 0
-        self._db = sqlite3.connect("")
-        self._db.executescript(_SCHEMA)
+        self._db = scratch(_SCHEMA)
         verdict = lru_cache(_CACHED)(self._note)
         for found in pages.all(everything=False):
             if found.state not in PAGES or not inside(found):

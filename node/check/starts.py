@@ -19,8 +19,6 @@ def read_start(seed: Seed, look: Callable[[str], Found | None]) -> Found | str:
         return f"it {LOGIN}, {finding.end}; {_LOGIN_HINT}"
     if finding.verdict != Verdict.OK:
         why = f"{finding.reason}" + (f" at {finding.end}" if finding.status and finding.end != seed.url else "")
-        if "certificate" in why:
-            return f"{why}; name a private authority with --ca (see docs/access.md)"
         return f"{why}; {_LOGIN_HINT}" if finding.status in (401, 403) else why
     found = look(finding.end)
     assert found

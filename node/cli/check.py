@@ -88,7 +88,8 @@ def _check(
         raise RingcrawlError("name the URL of a page to start from")
     access = take_access(flags, file, () if inputs else texts)
     written = configs._read_toml(config).get("crawl", {}) if config else {}
-    settings = msgspec.structs.asdict(file.crawl) | {k: v for k, v in _DEFAULTS.items() if k not in written}
+    settings: dict[str, Any] = msgspec.structs.asdict(file.crawl)
+    settings |= {name: value for name, value in _DEFAULTS.items() if name not in written}
     settings |= {**flag_values(flags), "seeds": []}
     if access.logins:
         settings["exclude"] = [*settings["exclude"], _LOG_OUT]

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import re
-import sys
 from itertools import accumulate, takewhile
 from typing import Any
 
@@ -66,9 +65,8 @@ def write(export: Export, target: Target) -> int:
             writer.writerow(map(cells.of, row))
             count += 1
     if cells.cut:
-        print(
+        export.say(
             f"Cells cut to Excel's {LONGEST:,} characters, and marked {CUT}: {cells.cut:,}. "
-            "Parquet, SQLite and JSONL keep them whole.",
-            file=sys.stderr,
+            "Parquet, SQLite and JSONL keep them whole."
         )
     return count

@@ -121,7 +121,7 @@ class Rules:
             if page.charged or (page.guide and result is not None):
                 return State.RETRY
             return State.GUIDE if page.guide else State.ASIDE if self.is_requisite(page) else State.QUEUED
-        elif self.is_probed(page) and not internal and (bound := self._refusal(page)) is None:
+        elif self.is_probed(page) and (bound := self._refusal(page)) is None:
             return State.ASIDE if result is None or not result.final else self._outcome(result)
         if internal and (page.depth >= LISTED or self._bound(page) in OUTSIDE):
             return State.INTERNAL
