@@ -133,6 +133,11 @@ def test_limits_of_unpacking_and_text(monkeypatch):
     assert read(files.docx("x" * 2**20)).error == "the document unpacks to more than 1 MiB"
 
 
+def test_a_sheet_past_anydocs_limit_is_read():
+    page = read(files.xlsx("a</t></is></c>" + "<x/>" * 2_100_000 + '<c r="C1" t="inlineStr"><is><t>'))
+    assert (page.error, page.text.split()) == (None, ["a", "42"])
+
+
 def test_damage_never_raises():
     rng = random.Random(5)
     for whole in [*SAMPLES.values(), XLS, files.image("JPEG"), files.image("WEBP"), files.wav(1)] * 12:

@@ -51,7 +51,7 @@ def write(export: Export, target: Target) -> int:
         index.writelines(earlier.values())
     if skipped:
         noun = "image" if skipped == 1 else "images"
-        print(f"Skipped {skipped:,} {noun}: corrupt, cut off, too large, or SVG or HEIC.", file=sys.stderr)
+        print(f"Skipped {skipped:,} {noun}: corrupt, cut off, too large, or in a format such as SVG.", file=sys.stderr)
     return written
 
 

@@ -33,7 +33,7 @@ def read(page: Page, body: bytes) -> None:
             page.file["format"] = "xls" if is_ole and form == "xlsx" else form
         elif is_ole and "EncryptedPackage".encode("utf-16-le") in body:
             raise anydoc.EncryptedError
-        document = anydoc.to_document(body)
+        lines = _text(page, body)
     except anydoc.EncryptedError:
         raise UnreadableError("the document is encrypted") from None
     except anydoc.ResourceLimitError as error:
@@ -43,7 +43,30 @@ def read(page: Page, body: bytes) -> None:
     title = ""
     with suppress(Exception):  # damaged properties must not cost the text
         title = _ole_title(body) if is_ole else _zip_title(body) if is_zip else ""
-    set_prose(page, title, _lines(page, document.blocks + [block for note in document.notes for block in note.blocks]))
+    set_prose(page, title, lines)
+
+
+def _text(page: Page, body: bytes) -> Iterator[str]:
+    try:
+        document = anydoc.to_document(body)
+    except anydoc.ResourceLimitError as error:
+        if (page.file.get("format"), error.limit) == ("xlsx", "max_xml_nodes"):
+            return _rows(body)
+        raise
+    return _lines(page, document.blocks + [block for note in document.notes for block in note.blocks])
+
+
+def _rows(body: bytes) -> Iterator[str]:
+    """Real sheets pass anydoc's limit of nodes. Calamine reads them, though without their number formats."""
+    import python_calamine
+
+    try:
+        book = python_calamine.load_workbook(io.BytesIO(body))
+        for name in book.sheet_names:
+            for row in book.get_sheet_by_name(name, load_merged_cells=False).iter_rows():
+                yield "\t".join(f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in row)
+    except python_calamine.CalamineError:
+        raise UnreadableError("the document is corrupt") from None
 
 
 def _refuse_bomb(body: bytes) -> None:
