@@ -1,6 +1,7 @@
 """A process that derives the details of pages. `node.parse.worker` holds it to its limits."""
 
 import os
+from typing import Any
 
 import msgspec
 from w3lib.encoding import html_to_unicode
@@ -32,7 +33,7 @@ def _derive(job: Job) -> Derived:
     listing = job.kind == "xml" and _is_listing(_inflated(job.body, job.limit))
     compare = job.compare and not listing
     wanted = {*job.wanted, *(("main_text", "canonical") if compare else ())}
-    details = derive(job.url, html, content.text, wanted, job.selectors, _headers(job.body))
+    details: dict[str, Any] = derive(job.url, html, content.text, wanted, job.selectors, _headers(job.body))
     asked = {name: value for name, value in details.items() if name in job.wanted or name == "fields"}
     derived = Derived(pack(msgspec.json.encode(asked)), listing=listing)
     if compare:
