@@ -133,7 +133,7 @@ def test_an_endless_page_costs_itself_and_the_browser_dies_with_the_node():
         site["/"] = "<a href=/next>Next</a><script>for (;;);</script>"
         site["/next"] = app("const r = new XMLHttpRequest(); r.open('GET', '/begun', false); r.send(); for (;;);")
         crawl = start("crawl", site.url("/"), "--delay", 0, "--timeout", 3, "--render", ".", "--data", "data")
-        until(lambda: "/next" in site.targets)
+        until(lambda: "/begun" in site.targets)
         record = by_url(run("export", "--data", "data", code=None).out)[site.url("/")]
         family = descendants(crawl.pid)
         assert any("chrom" in Path(f"/proc/{pid}/comm").read_text() for pid in family if alive(pid))

@@ -1,7 +1,10 @@
 import pytest
 
+from node.errors import RingcrawlError
 from node.parse.document import parse
 from node.parse.job import Document
+from node.render import check
+from node.settings import CrawlSettings
 from protocol.records import Note
 
 APP = '<script type="module" src="/assets/index-4f2a.js"></script>'
@@ -48,3 +51,10 @@ def test_shells(body):
 )
 def test_ordinary_pages(body):
     assert not is_shell(body)
+
+
+def test_a_missing_browser_is_named_only_when_it_is_needed(monkeypatch):
+    monkeypatch.setenv("RINGCRAWL_CHROMIUM", "/nowhere/chromium")
+    check(CrawlSettings())
+    with pytest.raises(RingcrawlError, match=r"RINGCRAWL_CHROMIUM names no program|extra 'render'"):
+        check(CrawlSettings(render=["."]))

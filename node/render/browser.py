@@ -112,7 +112,10 @@ class Browser:
         self._browser = None
 
     async def close(self) -> None:
-        self._kill()  # it has nothing to save, and the driver removes its profile
+        if self._browser:
+            with suppress(Exception):
+                await asyncio.wait_for(self._browser.close(), _CLOSE)
+        self._kill()
         driver, self._driver = self._driver, None
         if driver:
             with suppress(Exception):

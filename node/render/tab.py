@@ -102,7 +102,10 @@ class Tab:
 
     async def _evaluate(self, expression: str, world: int | None = None) -> Any:
         where = {"contextId": world} if world else {}
-        answer = await self._session.send("Runtime.evaluate", {"expression": expression, **where})
+        try:
+            answer = await self._session.send("Runtime.evaluate", {"expression": expression, **where})
+        except playwright.Error:
+            raise RenderError("the page left its tab") from None
         if "exceptionDetails" in answer:
             raise RenderError("the browser could not read the page")
         return answer["result"].get("value")
