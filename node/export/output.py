@@ -52,16 +52,17 @@ def format_of(name: str) -> str:
 def _checked(options: Options) -> Options:
     if not (options.details or options.selectors):
         return options
-    from node.derive import details, selectors
+    from node.derive.details import DETAILS, needs_extra
+    from node.derive.selectors import check
 
-    known = (*details.DETAILS, "duplicate_of")
+    known = (*DETAILS, "duplicate_of")
     asked = {name.replace("-", "_") for name in options.details}
     if unknown := asked - {*known, "all"}:
         raise RingcrawlError(f"--with knows no field {min(unknown)!r}; it takes all, or any of {', '.join(known)}")
     names = tuple(name for name in known if name in asked or "all" in asked)
-    if dear := [name for name in names if name == "duplicate_of" or details.needs_extra([name])]:
+    if dear := [name for name in names if name == "duplicate_of" or needs_extra([name])]:
         extras.require("text", f"the field {dear[0]}")
-    selectors.check(options.selectors)
+    check(options.selectors)
     return replace(options, details=names)
 
 
