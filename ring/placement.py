@@ -1,6 +1,6 @@
 """Which nodes hold each position of the ring."""
 
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
@@ -31,24 +31,36 @@ class Placement:
         # Colliding points go to the node that was added last, so every node must add them in one order.
         points = {seat.name: {"vnodes": max(1, round(virtual_nodes * seat.weight))} for seat in sorted(seats)}
         self._ring = HashRing(points, hash_fn=position)
-        self._points: list[int] = [point for point, _ in self._ring.get_points()]
+        self._points: list[int] = []
+        self._indexes: dict[str, list[int]] = {}  # of each node's points
+        for index, (point, name) in enumerate(self._ring.get_points()):
+            self._points.append(point)
+            self._indexes.setdefault(name, []).append(index)
         self._zones = {seat.name: seat.zone for seat in seats}
         self._zoned = replicas > 1 and len(set(self._zones.values())) > 1
         self._replicas = replicas
         self._holders: dict[int, tuple[str, ...]] = {}
 
-    def clockwise(self, position: int, count: int | None = None) -> list[str]:
+    def clockwise(self, position: int) -> list[str]:
         """The owner, then its successors."""
-        return [node["nodename"] for node in self._ring.range(position, count)]
+        start = self._ring.get_node_pos(position)
+
+        # HashRing.range copies the points for each call, and a walk may pass most of them to reach a light node.
+        def steps_to(name: str) -> int:
+            indexes = self._indexes[name]
+            return (indexes[bisect_left(indexes, start) % len(indexes)] - start) % len(self._points)
+
+        return sorted(self._indexes, key=steps_to)
 
     def holders(self, position: int) -> tuple[str, ...]:
         """The owner first. If all would share a zone, the last gives way to the nearest node of another."""
         arc = bisect(self._points, position)
         if (known := self._holders.get(arc)) is None:
-            names = self.clockwise(position, self._replicas)
+            order = self.clockwise(position)
+            names = order[: self._replicas]
             home = self._zones[names[0]]
             if self._zoned and all(self._zones[name] == home for name in names):
-                names[-1] = next(name for name in self.clockwise(position) if self._zones[name] != home)
+                names[-1] = next(name for name in order if self._zones[name] != home)
             known = self._holders[arc] = tuple(names)
         return known
 

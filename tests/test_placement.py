@@ -4,6 +4,7 @@ from collections import Counter
 from random import Random
 
 import pytest
+from uhashring import HashRing
 
 from ring.placement import SIZE, Placement, Seat, position
 
@@ -75,6 +76,15 @@ def test_holders_are_the_owner_and_the_next_distinct_nodes(size, replicas):
         clockwise = placement.clockwise(host)
         assert sorted(clockwise) == [seat.name for seat in seats(size)]
         assert list(placement.holders(host)) == clockwise[:replicas]
+
+
+@pytest.mark.parametrize("weights", [(1,), (1, 1, 1), (8, 8, 0.01), (0.01, 0.5, 1, 2, 3)])
+def test_the_order_clockwise_is_that_of_a_walk_along_the_points(weights):
+    members = tuple(Seat(f"node{number}", weight=weight) for number, weight in enumerate(weights))
+    placement = Placement(members, 2, 100)
+    ring = HashRing({seat.name: {"vnodes": round(100 * seat.weight)} for seat in members}, hash_fn=position)
+    for at in (0, SIZE - 1, *(point - before for point, _ in ring.get_points() for before in (0, 1))):
+        assert placement.clockwise(at) == list(ring.iterate_nodes(at))
 
 
 def test_shares_follow_weights():

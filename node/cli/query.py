@@ -61,12 +61,11 @@ def owner(urls: tuple[str, ...], as_json: bool, **place: Any) -> None:
     normalised = [parse_seed(url).url for url in urls]
     info = Place(**place).use(lambda crawl: crawl.info())
     places = [_place(url, info) for url in normalised]
-    rows = [(p["url"], p["owner"], " ".join(p["successors"]), str(p["position"])) for p in places]
-    show(
-        json.dumps(places)
-        if as_json
-        else "\n".join(report.table([("url", "owner", "successors", "position"), *rows], 3))
-    )
+    head = ("url", "owner", "holders", "successors", "position")
+    rows = [
+        (p["url"], p["owner"], " ".join(p["holders"]), " ".join(p["successors"]), str(p["position"])) for p in places
+    ]
+    show(json.dumps(places) if as_json else "\n".join(report.table([head, *rows], 4)))
 
 
 @click.command()
