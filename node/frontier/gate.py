@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from node.fetch.response import Trouble
 from node.fetch.robots import MAX_SIZE, Robots
@@ -27,29 +28,41 @@ from protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
 
 DAY = 86400.0
 MAX_HOPS = 5
-_CACHE_BYTES = 1_500_000  # of robots.txt files; parsed, they take some tens of times that
-_ENTRY_BYTES = 60
+_CACHE_BYTES = 1_500_000  # of distinct robots.txt files; parsed, they take some tens of times that
+_FILE_BYTES = 60  # charged for a file besides its text
+_CACHE_ORIGINS = 100_000
+
+
+@dataclass(slots=True)
+class _File:
+    """One text, parsed once for all the origins that serve it."""
+
+    text: bytes
+    robots: Robots
+    origins: int = 0
 
 
 class Gate:
     def __init__(self, store: Store, rules: Rules, name: str, put: Callable[[Page, Body | None], None]) -> None:
         self._store, self._rules, self._name, self._put = store, rules, name, put
-        self._cache: OrderedDict[str, tuple[Robots, float, int]] = OrderedDict()
+        self._cache: OrderedDict[str, tuple[_File, float]] = OrderedDict()
+        self._files: dict[bytes, _File] = {}
         self._agent, self._size = rules.settings.agent, 0
 
     def follow_agent(self) -> None:
         if self._agent != self._rules.settings.agent:
             self._cache.clear()
+            self._files.clear()
             self._agent, self._size = self._rules.settings.agent, 0
 
     def known(self, origin: str) -> Robots | None:
-        return cached[0] if (cached := self._cache.get(origin)) else None
+        return cached[0].robots if (cached := self._cache.get(origin)) else None
 
     def robots(self, site: int, origin: str, now: float, wall: float) -> Robots | None:
         """The origin's rules, unless they have to be fetched."""
         if cached := self._cache.get(origin):
             self._cache.move_to_end(origin)
-            return cached[0] if now < cached[1] else None
+            return cached[0].robots if now < cached[1] else None
         entry = self._store.get(site, f"{origin}/robots.txt")
         if not (entry and isinstance(entry.record, Page) and (result := entry.record.result)):
             return None
@@ -61,14 +74,23 @@ class Gate:
         return self._keep(origin, _text(result.status, data, body.encoding), now + DAY - age)
 
     def _keep(self, origin: str, text: bytes, until: float) -> Robots:
-        robots = Robots(text, self._rules.settings.agent)
-        if old := self._cache.pop(origin, None):
-            self._size -= old[2]
-        self._cache[origin] = robots, until, len(text) + _ENTRY_BYTES
-        self._size += len(text) + _ENTRY_BYTES
-        while self._size > _CACHE_BYTES:
-            self._size -= self._cache.popitem(last=False)[1][2]
-        return robots
+        if (file := self._files.get(text)) is None:
+            file = self._files[text] = _File(text, Robots(text, self._rules.settings.agent))
+            self._size += len(text) + _FILE_BYTES
+        file.origins += 1
+        if origin in self._cache:
+            self._drop(origin)
+        self._cache[origin] = file, until
+        while self._size > _CACHE_BYTES or len(self._cache) > _CACHE_ORIGINS:
+            self._drop(next(iter(self._cache)))
+        return file.robots
+
+    def _drop(self, origin: str) -> None:
+        file, _ = self._cache.pop(origin)
+        file.origins -= 1
+        if not file.origins:
+            del self._files[file.text]
+            self._size -= len(file.text) + _FILE_BYTES
 
     def answered(self, host: Host, site: int, origin: str, answer: Answer) -> None:
         attempt, response, rules = host.attempt(origin), answer.response, self._rules
