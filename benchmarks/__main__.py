@@ -1,4 +1,4 @@
-"""Measure ringcrawl, and print each figure beside its target. Run it on an otherwise idle machine."""
+"""Measure ringcrawl, and print each figure beside its target. Exits with 1 if one is missed. Use an idle machine."""
 
 import argparse
 import compileall
@@ -12,12 +12,20 @@ from pathlib import Path
 import psutil
 
 from benchmarks import namespace
-from benchmarks.parts import bloom, hosts, idle, peers, queue, scaling
-from benchmarks.plot import draw
-from benchmarks.tables import Figures, say
+from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling
+from benchmarks.plot import draw, lacking
+from benchmarks.tables import MISSED, Figures, say
 from node.local import cores
 
-PARTS = {"peers": peers, "scaling": scaling, "hosts": hosts, "idle": idle, "bloom": bloom, "queue": queue}
+PARTS = {
+    "peers": peers,
+    "scaling": scaling,
+    "hosts": hosts,
+    "idle": idle,
+    "bloom": bloom,
+    "queue": queue,
+    "changes": changes,
+}
 HERE = Path(__file__).parent
 
 
@@ -25,7 +33,9 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
     parser.add_argument("--scale", type=float, default=1.0, metavar="X", help="multiplies the sizes (default: 1)")
-    parser.add_argument("--repeat", type=int, default=1, metavar="N", help="the median of N runs; queue runs once")
+    parser.add_argument(
+        "--repeat", type=int, default=1, metavar="N", help="the median of N runs, but for queue and changes"
+    )
     parser.add_argument("--saved", action="store_true", help="measure nothing: print and draw the saved figures")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -53,25 +63,39 @@ def measure(name: str, scale: float, repeat: int) -> Figures:
     }
 
 
-def main() -> None:
+def main() -> int:
     options = arguments()
     if not options.saved:
         namespace.enter([sys.executable, "-m", "benchmarks", *sys.argv[1:]])
     os.chdir(HERE.parent)
     path = HERE / "results" / f"scale-{options.scale:g}.json"
     path.parent.mkdir(exist_ok=True)
-    for name in options.parts or PARTS:
+    missed = []
+    for name in (name for name in PARTS if name in (options.parts or PARTS)):
         if not options.saved:
             result = measure(name, options.scale, options.repeat)
             path.write_text(json.dumps(load(path) | {name: result}, indent=1))
         if result := load(path).get(name):
             heading = f"## {name}\n\n{result['setting']}; took {result['seconds']:,.0f} s."
-            print(heading, *PARTS[name].report(result["figures"]), sep="\n\n", end="\n\n", flush=True)
+            text = "\n\n".join([heading, *PARTS[name].report(result["figures"])])
+            print(text, end="\n\n", flush=True)
+            if MISSED in text:
+                missed.append(name)
     say(f"Raw figures: {path}")
-    picture = HERE.parent / "docs" / "speed.png" if options.scale == 1 else path.with_suffix(".png")
-    if draw({name: result["figures"] for name, result in load(path).items()}, picture):
+    plot(path, published=options.scale == 1)
+    if missed:
+        say(f"Targets were missed in: {', '.join(missed)}")
+    return 1 if missed else 0
+
+
+def plot(path: Path, *, published: bool) -> None:
+    results = {name: result["figures"] for name, result in load(path).items()}
+    picture = HERE.parent / "docs" / "speed.png" if published else path.with_suffix(".png")
+    if published and (parts := lacking(results)):
+        say(f"{picture} is left as it is, for want of figures from: {', '.join(parts)}")
+    elif draw(results, picture):
         say(f"Plot: {picture}")
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.distant import Log
-from benchmarks.rings import peak_mb, stored
+from benchmarks.rings import peak_mb, stored, until
 from benchmarks.tables import Figures, say
 from node.errors import RingcrawlError
 from node.local import LocalRing
@@ -15,6 +15,12 @@ from ring.view import State, View
 
 _PATIENCE = 3 * 3600  # seconds
 _PROGRESS = 30  # seconds between lines
+
+
+def resume(ring: LocalRing, log: Log) -> None:
+    began = time.monotonic()
+    ring.remote.configure({}, paused=False)
+    until(lambda: log.since(began), "a request after the pause")
 
 
 def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:

@@ -21,7 +21,7 @@ http {
     log_format brief '$status $connection $body_bytes_sent $scheme://$http_host $request_uri';
     access_log access.log brief; log_not_found off;
     types { text/html html; text/plain txt; } charset utf-8;
-    gzip_static always; gunzip on; keepalive_requests 100000; keepalive_timeout 600;
+    gzip_static always; gunzip on; keepalive_requests 100000; keepalive_timeout KEEP_ALIVE;
     ssl_protocols TLSv1.2 TLSv1.3;
     SERVERS
 }
@@ -53,7 +53,9 @@ def seed(host: str, scheme: str = "http") -> str:
 
 
 @contextmanager
-def serve(folder: Path, roots: Mapping[str, Path], scheme: str = "http") -> Iterator[Server]:
+def serve(
+    folder: Path, roots: Mapping[str, Path], scheme: str = "http", *, keep_alive: bool = True
+) -> Iterator[Server]:
     folder.mkdir()
     authority, blocks = trustme.CA(), []
     authority.cert_pem.write_to_path(folder / "authority.pem")
@@ -63,7 +65,8 @@ def serve(folder: Path, roots: Mapping[str, Path], scheme: str = "http") -> Iter
             authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(folder / f"{host}.pem")
             listen += f" ssl; ssl_certificate {host}.pem; ssl_certificate_key {host}.pem"
         blocks.append(f'server {{ {listen}; root "{root}"; }}')
-    (folder / "nginx.conf").write_text(_CONFIG.replace("SERVERS", "\n".join(blocks)))
+    config = _CONFIG.replace("KEEP_ALIVE", "600" if keep_alive else "0")
+    (folder / "nginx.conf").write_text(config.replace("SERVERS", "\n".join(blocks)))
     with running(["nginx", "-p", str(folder), "-c", "nginx.conf"], [*roots][-1].replace(EVERY_ADDRESS, "127.0.0.1")):
         yield Server([seed(host, scheme) for host in roots], folder / "authority.pem", folder / "access.log")
 

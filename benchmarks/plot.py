@@ -12,6 +12,11 @@ from benchmarks.tables import Figures
 _OURS, _OTHERS, _REFERENCE = "#1f6fb2", "#8c8c8c", "#d0d0d0"
 
 
+def lacking(results: Figures) -> list[str]:
+    """The parts whose panels have no figures."""
+    return sorted({part for part, _ in _PANELS} - results.keys())
+
+
 def draw(results: Figures, path: Path) -> bool:
     """Returns whether there was anything to draw."""
     panels = [(panel, results[part]) for part, panel in _PANELS if part in results]

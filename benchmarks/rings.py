@@ -3,7 +3,7 @@
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from node.store.folder import STORE
 from node.store.schema import connect
 
 _SAMPLE = 0.1  # seconds
+_QUIET = 5  # percent of a core
 
 
 @contextmanager
@@ -72,6 +73,22 @@ def peak_mb(ring: LocalRing) -> float:
 
 def fetched(ring: LocalRing) -> int:
     return ring.status().counts.get("FETCHED", 0)
+
+
+def feed(ring: LocalRing, urls: Iterable[str]) -> Figures:
+    """Seed a paused ring of one. Returns the µs a URL."""
+    ring.remote.configure({}, paused=True)
+    pid = ring.pids["n1"]
+    began, used = time.monotonic(), cpu(pid)
+    each = 1e6 / ring.remote.seed((url, False) for url in urls)
+    return {"wall": (time.monotonic() - began) * each, "cpu": (cpu(pid) - used) * each}
+
+
+def quieten(ring: LocalRing) -> None:
+    """Pause a ring of one, and wait for whatever a start or a new setting has given it to do."""
+    ring.remote.configure({}, paused=True)
+    node = psutil.Process(ring.pids["n1"])
+    until(lambda: node.cpu_percent(1) < _QUIET, "the node to fall idle", 3600, 0)
 
 
 def window(ring: LocalRing, seconds: float) -> Figures:

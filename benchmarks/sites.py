@@ -42,6 +42,21 @@ def excerpt(folder: Path, docs: str, names: Sequence[str]) -> Path:
     return _write(folder, {name: page(name) for name in names} | {"/index.html": index})
 
 
+def uniform(folder: Path, docs: str, size: int) -> Path:
+    """A site that costs the same wherever a crawl is in it.
+
+    Each page is the set's page of median size, with its links turned to the index and two more that no other page has.
+    """
+    names = sorted(pages(docs), key=lambda name: len(_read(docs, name)))
+    model = _LINK.sub(b"/index.html", _read(docs, names[len(names) // 2]))
+
+    def page(number: int) -> bytes:
+        links = "".join(f'<a href="/{child}.html">Page {child}</a> ' for child in (2 * number, 2 * number + 1))
+        return model.replace(b"</body>", f"{links}</body>".encode())
+
+    return _write(folder, {"/index.html": page(1)} | {f"/{number}.html": page(number) for number in range(2, size + 1)})
+
+
 def deal(docs: str, size: int) -> list[list[str]]:
     """All pages of a set, in groups of about `size` with a like mix of small and large ones."""
     names = pages(docs)

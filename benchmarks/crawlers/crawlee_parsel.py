@@ -1,25 +1,45 @@
 """Crawlee's ParselCrawler on uvloop, with storage in memory, lean extraction and a plain seen-set."""
 
+import asyncio
 import gc
 import sys
+from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import uvloop
-from crawlee import ConcurrencySettings
+from crawlee import ConcurrencySettings, Request
 from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
+from crawlee.http_clients import HttpCrawlingResult, ImpitHttpClient
 from crawlee.storage_clients import MemoryStorageClient
 
 from benchmarks.crawlers import extract
 
 
-async def main(seeds: str, output: str, per_host: str) -> None:
-    urls, limit = Path(seeds).read_text().split(), int(per_host)
+class HostLimitedClient(ImpitHttpClient):
+    """Crawlee has no limit for each host, and queues a host's pages together.
+
+    A high total alone would send them all at once, each on a new connection. So either the total is the limit for a
+    host, which costs no CPU to enforce, or this client enforces it. Both ways are measured.
+    """
+
+    def __init__(self, per_host: int) -> None:
+        super().__init__()
+        self._turns = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(per_host))
+
+    async def crawl(self, request: Request, **options: Any) -> HttpCrawlingResult:
+        async with self._turns[extract.origin(request.url)]:
+            return await super().crawl(request, **options)
+
+
+async def main(seeds: str, output: str, per_host: str, total: str = "") -> None:
+    urls, limit = Path(seeds).read_text().split(), int(total or per_host)
     seen = set(urls)
     crawler = ParselCrawler(
         storage_client=MemoryStorageClient(),
-        # Crawlee has no limit for each host. Its overall one keeps it from opening a connection for every page.
+        http_client=HostLimitedClient(int(per_host)) if total else None,
         concurrency_settings=ConcurrencySettings(limit, limit, desired_concurrency=limit),
         respect_robots_txt_file=True,
         use_session_pool=False,

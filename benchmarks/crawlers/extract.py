@@ -1,6 +1,7 @@
 """Title, text and links at the least cost, with the parser and the URL library that ringcrawl uses."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import can_ada
@@ -8,6 +9,7 @@ from lxml import etree
 
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, collect_ids=False)
 _TEXTS = etree.XPath("descendant::text()", smart_strings=False)
+_parse_base = lru_cache(maxsize=1024)(can_ada.parse)
 
 
 def parse(body: bytes) -> etree._Element:
@@ -22,22 +24,31 @@ def record(url: str, root: etree._Element, links: list[dict[str, Any]]) -> dict[
 
 
 def links(url: str, root: etree._Element) -> list[dict[str, Any]]:
-    """One for each anchor, as ringcrawl exports them. Each target is resolved once."""
-    base, found, targets = can_ada.parse(url), [], dict[str, str]()
+    """One for each anchor, as ringcrawl exports them, and with its caches: one for the page, one for each folder."""
+    folder, found, targets = url.partition("?")[0].rpartition("/")[0] + "/", [], {"": url}
     for anchor in root.iter("a"):
         if (href := anchor.get("href")) is None:
             continue
         if (target := targets.get(href := href.partition("#")[0])) is None:
-            target = targets[href] = _resolve(base, href)
+            if (target := _resolve_in_folder(href, folder)) is None:
+                target = _resolve(href, url)
+            targets[href] = target
         if target:
             text = "".join(anchor.itertext()) if len(anchor) else anchor.text or ""
             found.append({"url": target, "text": text.strip(), "nofollow": "nofollow" in anchor.get("rel", "")})
     return found
 
 
-def _resolve(base: can_ada.URL, href: str) -> str:
+@lru_cache(maxsize=32768)
+def _resolve_in_folder(href: str, folder: str) -> str | None:
+    """None if the target may depend on the page, as that of "?page=2" does."""
+    target = _resolve(href, folder)
+    return None if target.partition("?")[0] == folder else target
+
+
+def _resolve(href: str, base: str) -> str:
     try:
-        target = (base + href).href
+        target = (_parse_base(base) + href).href
     except ValueError:
         return ""
     return target if target.startswith("http") else ""

@@ -11,11 +11,13 @@ from pathlib import Path
 
 from rbloom import Bloom
 
-from benchmarks.rings import scratch
+from benchmarks import urls
+from benchmarks.rings import feed, quieten, scratch
 from benchmarks.tables import Figures, median, say, table, targets
-from benchmarks.urls import url
+from node.local import LocalRing
 from node.sites import site_of
 from node.states import State
+from node.store.folder import STORE
 from node.store.records import Entry, Store
 from node.store.schema import connect
 from protocol.records import Page
@@ -24,9 +26,10 @@ _URLS = 5_000_000
 _HOSTS = 50_000
 _TRIAL = 20_000  # URLs
 _BATCH = 2000  # URLs in a transaction
-_ROUNDS = 3
+_ROUNDS = 4  # even, so that each store goes first as often as the other
 _FALSE_HITS = 0.01
-_WORTH = 0.1  # the saving on new URLs that would justify a filter
+_WORTH = 0.1  # the share of a new URL's whole cost in a node that a filter must save
+_CACHES = ("warm", "cold")
 
 
 class FilteredStore(Store):
@@ -46,15 +49,23 @@ class FilteredStore(Store):
 def measure(scale: float, repeat: int) -> Figures:
     count, hosts, trial = (max(100, round(full * scale)) for full in (_URLS, _HOSTS, _TRIAL))
     unused, picks, runs = itertools.count(count), random.Random(0), dict[str, list[Figures]]()
-    with scratch() as folder:
-        figures = _fill(path := folder / "store.sqlite", count, hosts)
+    with scratch() as folder, LocalRing(folder) as ring:
+        # The node gets its scope first, so that its timed seeds add nothing but themselves.
+        feed(ring, map(urls.folder, range(hosts)))
+        quieten(ring)
+        ring.kill("n1")
+        figures = _fill(path := folder / "n1" / STORE, count, hosts)
         seen, rebuilt = _rebuild(path, count + 4 * _ROUNDS * repeat * trial)
         stores: dict[str, Callable[[sqlite3.Connection], Store]] = {
             "plain": Store,
             "filter": lambda db: FilteredStore(db, seen),
         }
-        cases = itertools.product(("warm", "cold"), range(_ROUNDS * repeat), ("new", "seen"), stores)
-        for cache, _, kind, name in cases:
+        cases = [
+            (cache, kind, name)
+            for cache, turn in itertools.product(_CACHES, range(_ROUNDS * repeat))
+            for kind, name in list(itertools.product(("new", "seen"), stores))[:: -1 if turn % 2 else 1]
+        ]
+        for cache, kind, name in cases:
             numbers = itertools.islice(unused, trial) if kind == "new" else picks.sample(range(count), trial)
             pages = list(_pages(numbers, hosts))
             (_read_in if cache == "warm" else _evict)(path)
@@ -64,12 +75,19 @@ def measure(scale: float, repeat: int) -> Figures:
                     _merge(store, _pages(picks.sample(range(count), trial), hosts))
                 runs.setdefault(case := f"{cache} {kind} {name}", []).append(run := _time(store, pages))
             say(f"{case}: {run['wall']:.1f} µs a URL")
+        ring.restart("n1")
+        for cache in _CACHES * _ROUNDS * repeat:
+            seeds = [urls.url(number, hosts) for number in itertools.islice(unused, trial)]
+            quieten(ring)
+            (_read_in if cache == "warm" else _evict)(path)
+            runs.setdefault(case := f"{cache} new node", []).append(run := feed(ring, seeds))
+            say(f"{case}: {run['wall']:.1f} µs a URL")
     return figures | rebuilt | {"cases": {case: median(each) for case, each in runs.items()}}
 
 
 def _pages(numbers: Iterable[int], hosts: int) -> Iterator[Page]:
     for number in numbers:
-        yield Page(key := url(number, hosts), site_of(key, "host"), 1, referrer=key)
+        yield Page(key := urls.url(number, hosts), site_of(key, "host"), 1, referrer=key)
 
 
 def _merge(store: Store, pages: Iterable[Page], batch: int = _BATCH) -> None:
@@ -126,12 +144,14 @@ def report(figures: Figures) -> Iterator[str]:
         "to rebuild at a restart with the file in memory. Times are µs a URL, commits included."
     )
     rows, verdicts = [], []
-    for cache, kind in itertools.product(("warm", "cold"), ("new", "seen")):
+    for cache, kind in itertools.product(_CACHES, ("new", "seen")):
         plain, filtered = (figures["cases"][f"{cache} {kind} {name}"] for name in ("plain", "filter"))
         saving = 1 - filtered["wall"] / plain["wall"]
         rows.append((cache, kind, plain["wall"], filtered["wall"], plain["cpu"], filtered["cpu"], f"{saving:.0%}"))
         if kind == "new":
-            label = f"The filter pays on new URLs, {cache}"
-            verdicts.append((label, f"saves {saving:.0%}", f"at least {_WORTH:.0%}", saving >= _WORTH))
+            whole = figures["cases"][f"{cache} new node"]["wall"]
+            share = (plain["wall"] - filtered["wall"]) / whole
+            label = f"No filter is needed, {cache}: its saving on a new URL's whole cost in a node"
+            verdicts.append((label, f"{share:.0%} of {whole:.0f} µs", f"under {_WORTH:.0%}", share < _WORTH))
     yield table(["Page cache", "URLs", "Wall", "Wall, filter", "CPU", "CPU, filter", "Wall time saved"], rows)
     yield targets(verdicts)

@@ -7,31 +7,37 @@ from multiprocessing import get_context
 
 from benchmarks import nginx, sites
 from benchmarks.namespace import address
-from benchmarks.rings import fetched, scratch, until, window
+from benchmarks.rings import scratch, until, window
 from benchmarks.tables import Figures, median, say, table, targets
 from node.local import LocalRing
 from node.settings import CrawlSettings
 
 _HOSTS = 10_000
 _FEW = 800  # fewer than a node keeps connections to
-_PAGES = 50  # on each host
+_PAGES = 2000  # on each host, more than any case fetches
 _SECONDS = 15
 _LOW_LIMIT = 1024
 _BUSY = 0.8  # of the machine, which nginx shares, or of the one core that a node's own process can use
+_DEARER = 1.5  # the node's own CPU a page, many hosts against few, when both open a connection for each page
 
 
 def measure(scale: float, repeat: int) -> Figures:
     hosts, seconds, delay = max(100, round(_HOSTS * scale)), max(1, _SECONDS * scale), CrawlSettings().delay
     _, limit = resource.getrlimit(resource.RLIMIT_NOFILE)
     cases = {
-        "many": (hosts, delay, limit),
-        "low_limit": (hosts, delay, _LOW_LIMIT),
-        "few": (min(_FEW, hosts), 0.0, limit),
+        "many": (hosts, delay, limit, True),
+        "low_limit": (hosts, delay, _LOW_LIMIT, True),
+        "few": (min(_FEW, hosts), 0.0, limit, True),
+        "few_reconnecting": (min(_FEW, hosts), 0.0, limit, False),
     }
+    figures = {}
     with scratch() as folder:
-        site = sites.excerpt(folder / "site", "postgresql", sites.deal("postgresql", _PAGES)[0])
-        with nginx.serve(folder / "nginx", {nginx.EVERY_ADDRESS: site}):
-            return {name: median([_run_apart(*case, seconds) for _ in range(repeat)]) for name, case in cases.items()}
+        roots = {nginx.EVERY_ADDRESS: sites.uniform(folder / "site", "postgresql", _PAGES)}
+        for name, (count, pause, files, keep_alive) in cases.items():
+            with nginx.serve(folder / name, roots, keep_alive=keep_alive):
+                runs = [_run_apart(count, pause, files, seconds) for _ in range(repeat)]
+            figures[name] = median(runs) | {"keep_alive": "on" if keep_alive else "off"}
+    return figures
 
 
 def _run_apart(hosts: int, delay: float, limit: int, seconds: float) -> Figures:
@@ -46,24 +52,39 @@ def _run(hosts: int, delay: float, limit: int, seconds: float) -> Figures:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(limit, _LOW_LIMIT), limit))
     seeds = [nginx.seed(address(number)) for number in range(hosts)]
     with scratch() as data, LocalRing(data, seeds=seeds, delay=delay) as ring:
-        until(lambda: fetched(ring) >= hosts, "the hosts' first pages")
+        until(lambda: _past_first_requests(ring, hosts), "each host's robots.txt and first page")
         figures, counts = window(ring, seconds), ring.status().counts
     if not counts.get("QUEUED"):
         raise RuntimeError(f"the pages of {hosts} hosts did not last for {seconds:g} s")
     failed = sum(counts.get(state, 0) for state in ("RETRY", "FAILED"))
+    figures["node_us"] = figures["node_cores"] / figures["rate"] * 1e6
     return figures | {"hosts": hosts, "delay": delay, "limit": limit, "failed": failed}
 
 
+def _past_first_requests(ring: LocalRing, hosts: int) -> bool:
+    counts = ring.status().counts
+    return counts.get("INTERNAL", 0) >= hosts and counts.get("FETCHED", 0) >= hosts
+
+
 def report(figures: Figures) -> Iterator[str]:
-    columns = {"hosts": "Hosts", "delay": "Delay", "limit": "File limit", "files": "Open files"}
+    columns = {
+        "hosts": "Hosts",
+        "delay": "Delay",
+        "keep_alive": "Keep-alive",
+        "limit": "File limit",
+        "files": "Open files",
+    }
     columns |= {"rate": "Pages a second", "per_cpu": "Pages per CPU-second", "cores": "Cores used", "mb": "Peak MB"}
+    columns |= {"node_us": "The node's own CPU, µs a page"}
     yield table(list(columns.values()), [[run[key] for key in columns] for run in figures.values()])
-    yield targets(row for name in ("many", "low_limit") for row in _targets(figures[name]))
+    yield targets(row for name in ("many", "low_limit") for row in _targets(figures[name], figures["few_reconnecting"]))
 
 
-def _targets(run: Figures) -> Iterator[tuple[str, object, str, bool]]:
+def _targets(run: Figures, few: Figures) -> Iterator[tuple[str, object, str, bool]]:
     name, busy = f"Limit of {run['limit']:,.0f}", max(run["share"], run["node_cores"])
     load = f"{run['share']:.0%} of the machine; the node's own process {run['node_cores']:.0%} of a core"
     yield f"{name}: CPU-bound", load, f"either at least {_BUSY:.0%}", busy >= _BUSY
+    ratio, label = run["node_us"] / few["node_us"], "the node's own CPU a page, against few hosts without keep-alive"
+    yield f"{name}: {label}", f"{ratio:.2f}×", f"at most {_DEARER}×", ratio <= _DEARER
     yield f"{name}: open files", run["files"], "under the limit", run["files"] < run["limit"]
     yield f"{name}: failed fetches", run["failed"], "0", not run["failed"]

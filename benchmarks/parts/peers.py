@@ -14,12 +14,13 @@ from benchmarks.rings import scratch, size
 from benchmarks.sites import DOCS, FORBIDDEN
 from benchmarks.tables import Figures, median, say, table, targets
 
-ONE, THREE, SCRAPY, FASTEST, CRAWLEE, WGET = CRAWLERS = (
+ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
     "ringcrawl",
     "ringcrawl, 3 nodes",
     "Scrapy",
     "Scrapy, fastest",
     "Crawlee",
+    "Crawlee, 100 at a time",
     "wget (no text)",
 )
 DEEP, BROAD = "deep sites, HTTP", "many hosts, HTTPS"
@@ -55,6 +56,8 @@ def _compare(name: str, workload: workloads.Workload, crawlers: tuple[str, ...],
 
 def _command(crawler: str, folder: Path, per_host: int, authority: Path) -> list[str]:
     seeds, output, data = (str(folder / name) for name in ("seeds", "pages.jsonl", "data"))
+    if crawler == CRAWLEE_100:
+        return [*_command(CRAWLEE, folder, per_host, authority), "100"]
     if crawler in _MODULES:
         return [sys.executable, "-m", f"benchmarks.crawlers.{_MODULES[crawler]}", seeds, output, str(per_host)]
     if crawler == WGET:
@@ -136,7 +139,7 @@ def _sizes(one: Figures, three: Figures) -> tuple[float, ...]:
 
 def _targets(name: str, results: Figures, runs: Figures) -> Iterator[tuple[str, object, str, bool]]:
     ours = results[ONE]["per_cpu"]
-    for peer, least in {SCRAPY: _OVER_SCRAPY[name], FASTEST: 1.0, CRAWLEE: 1.0}.items():
+    for peer, least in {SCRAPY: _OVER_SCRAPY[name], FASTEST: 1.0, CRAWLEE: 1.0, CRAWLEE_100: 1.0}.items():
         ratio = ours / results[peer]["per_cpu"]
         yield f"{name}: against {peer}", f"{ratio:.2f}×", f"over {least:g}×", ratio > least
     share = results[THREE]["per_cpu"] / ours
