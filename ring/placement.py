@@ -43,7 +43,7 @@ class Placement:
 
     def clockwise(self, position: int) -> list[str]:
         """The owner, then its successors."""
-        start = self._ring.get_node_pos(position)
+        start: int = self._ring.get_node_pos(position)
 
         # HashRing.range copies the points for each call, and a walk may pass most of them to reach a light node.
         def steps_to(name: str) -> int:
