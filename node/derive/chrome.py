@@ -24,6 +24,7 @@ _NOT_DISPLAYED = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
+_ICON = 10  # the characters that a linked image counts for
 _ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
 _BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
@@ -53,6 +54,8 @@ def sizes(root: Element) -> dict[Element, Size]:
             size = found[child]
             prose += size.prose + len((child.tail or "").strip())
             linked += size.linked
+        if element.tag == "img" and (parent := element.getparent()) is not None and parent.tag == "a":
+            linked = _ICON
         is_link = element.tag == "a" and element.get("href") is not None
         found[element] = Size(0, prose + linked) if is_link else Size(prose, linked)
     return found

@@ -50,13 +50,9 @@ def _text(block: Element) -> str:
         else:
             text = None if element is block else element.tail
             is_line = element.tag in ("div", "p", "li", "tr") or _is_line(element)
-            if (
-                is_line
-                and not (text or "").startswith("\n")
-                and (not pieces[-1].endswith("\n") or not all_text(element))
-            ):
-                if element.find("br") is None or not pieces[-1].endswith("\n"):
-                    pieces.append("\n")
+            is_blank = is_line and not all_text(element) and element.find("br") is None
+            if is_line and not (text or "").startswith("\n") and (is_blank or not pieces[-1].endswith("\n")):
+                pieces.append("\n")
         if text:
             pieces.append(text)
     return "".join(pieces)

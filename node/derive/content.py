@@ -1,5 +1,6 @@
 """Where a page's content is, and its main text."""
 
+import warnings
 from copy import deepcopy
 from functools import cached_property
 
@@ -25,7 +26,7 @@ _GENERATORS = ("docbook", "docutils", "sphinx", "mkdocs", "gitbook", "javadoc", 
 _DEEPEST = 100
 _SHORT = 250  # below this many characters, trafilatura takes the whole page, menus included
 _TELLING = 25  # a text this long is seldom in both the content and a menu
-_MOST_ELEMENTS = 20_000  # trafilatura's time grows faster than the page
+_MOST_ELEMENTS, _MOST_TEXT = 20_000, 1_000_000  # trafilatura's time grows faster than the page
 
 
 class Content:
@@ -34,7 +35,9 @@ class Content:
         self._root = deepcopy(root)
         flatten_depths(self._root, _DEEPEST)
         remove_controls(self._root)
-        self._marked, self._is_documentation = self._find()
+        size = sizes(self._root)
+        self._size = size[self._root]
+        self._marked, self._is_documentation = self._find(size)
 
     @cached_property
     def element(self) -> Element:
@@ -57,19 +60,23 @@ class Content:
     def text(self) -> str:
         if self._is_documentation:
             return block_text(self.element)
-        article = self._article
         own = block_text(self.element)
-        is_technical = next(self.element.iter("pre", "dl"), None) is not None
-        if not article or 0 < len(own) < _SHORT or (is_technical and len(article) < 0.8 * len(own)):
-            return own or article or block_text(self._page)
-        return article
+        if own and self._size.prose < _SHORT:
+            return own
+        # trafilatura looks for an article, and passes over much of a manual.
+        is_technical = self.element.find(".//pre") is not None
+        is_single = self._marked is not None and len(self.element.findall(".//article")) <= 1
+        least = 0.8 if is_technical else 0.5 if is_single else 0
+        if self._article and len(self._article) >= least * sizes(self.element)[self.element].prose:
+            return self._article
+        return own or block_text(self._page)
 
-    def _find(self) -> tuple[Element | None, bool]:
+    def _find(self, size: dict[Element, Size]) -> tuple[Element | None, bool]:
         named: dict[str, Element] = {}
         mains, articles = [], []
         for element in self._root.iter("*"):
-            for name in (element.get("id", ""), *element.get("class", "").split()):
-                named.setdefault(name, element)
+            for label in (element.get("id", ""), *element.get("class", "").split()):
+                named.setdefault(label, element)
             if element.tag == "main" or element.get("role") == "main":
                 mains.append(element)
             elif element.tag == "article":
@@ -78,7 +85,6 @@ class Content:
             return named[name], True
         generators = [meta.get("content", "") for meta in self._page.iter("meta") if meta.get("name") == "generator"]
         is_documentation = any(name in " ".join(generators).lower() for name in _GENERATORS)
-        size = sizes(self._root)
         main = max(mains, key=lambda element: sum(size[element]), default=None)
         if main is not None and not sum(size[main]):
             main = None
@@ -94,12 +100,14 @@ class Content:
 
     @cached_property
     def _article(self) -> str:
-        import trafilatura
+        with warnings.catch_warnings(action="ignore"):  # about the proxies of its downloader, which is not used
+            import trafilatura
 
-        if sum(1 for _ in self._page.iter()) > _MOST_ELEMENTS:
+        if sum(1 for _ in self._page.iter()) > _MOST_ELEMENTS or self._size.prose > _MOST_TEXT:
             return ""
         page = deepcopy(self._page)
         flatten_depths(page, _DEEPEST)
+        etree.strip_attributes(page, "colspan", "rowspan")  # it would fill in every cell that they cover
         html = etree.tostring(page, method="html", encoding="unicode")
         return trafilatura.extract(html, url=self._url, include_comments=False) or ""
 

@@ -34,10 +34,14 @@ def detect(text: str, declared: str | None) -> str | None:
     found = None if guess.language.endswith("-Latn") else _code(guess.language)
     if found in ("zh", "ja", "ko") or {found, claim} in _ALIKE or {found, claim} < _ALIKE[0]:
         return claim
-    if found and guess.probability >= (0.95 if claim else 0.7):
+    if found in ("id", "ms") and guess.probability > 0.45:  # the model divides its belief between the two
+        return found
+    english = len(_ENGLISH.intersection(sample.lower().split()))
+    is_credible = claim and (claim != "en" or sample.isascii() or english)
+    if found and guess.probability >= (0.95 if is_credible else 0.7):
         return found
     # The model is unsure of English that is full of names from code.
-    if sample.isascii() and len(_ENGLISH.intersection(sample.lower().split())) >= 3:
+    if sample.isascii() and english >= 3:
         return "en"
     return claim
 

@@ -24,12 +24,15 @@ _OPTIONS = ConversionOptions(
     extract_metadata=False,
     preprocessing=PreprocessingOptions(enabled=False),
 )
-_ESCAPES = {"<": "&lt;", "&": "&amp;"} | {character: f"\\{character}" for character in "\\`*_[]~"}
+_ESCAPES = {"<": "&lt;", "&": "&amp;"} | {character: f"\\{character}" for character in "\\`*_[]~#>+-=.)"}
 _STAND_INS = {character: chr(0xFDD0 + number) for number, character in enumerate(_ESCAPES)}
 _RESTORE = {_STAND_INS[character]: escape for character, escape in _ESCAPES.items()}
 _STAND_IN = re.compile("[\ufdd0-\ufdef]")
+_MARKER = re.compile(r"( ?(?:\d{1,9}(?=[.)](?: |$)))?)((?<=\d)[.)]|>|[-+*#=](?=[-#=]*(?: |$)))")
+_STARTS_LINE = {"p", "div", "li", "blockquote", "br", "hr", "pre", "ul", "ol", "table"}
+_SPACES = re.compile(r"[ \t\r\n]+")
 _SPECIAL = re.compile(
-    r"<(?![\s=\d])|&(?=#?\w*+(?:;|\Z))|\\(?![^\W_])|[`\[\]]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~"
+    r"<(?!=?\s)|&(?=#?\w*+(?:;|\Z))|\\(?![^\W_])|[`\[\]]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~"
 )
 _KEPT_ATTRIBUTES = {"a": ("href",), "img": ("src", "alt"), "ol": ("start",), "input": ("type", "checked")}
 _KEPT_ATTRIBUTES |= {"td": ("colspan", "rowspan"), "th": ("colspan", "rowspan"), "pre": ("class",)}
@@ -56,9 +59,9 @@ def from_element(content: Element, url: str, base: str) -> str:
     _simplify(root)
     for element in root.iter():
         if element.text and element.tag not in ("pre", "code"):
-            element.text = _protect(element.text)
+            element.text = _flow(element.text, element.tag in _STARTS_LINE)
         if element.tail:
-            element.tail = _protect(element.tail)
+            element.tail = _flow(element.tail, element.tag in _STARTS_LINE)
     markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
     return _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
 
@@ -77,6 +80,13 @@ def _protect(text: str) -> str:
     return _SPECIAL.sub(lambda match: _STAND_INS[match[0]], text)
 
 
+def _flow(text: str, starts_line: bool) -> str:
+    text = _protect(_SPACES.sub(" ", text))
+    if starts_line and (marker := _MARKER.match(text)):
+        return marker[1] + _STAND_INS[marker[2]] + text[marker.end() :]
+    return text
+
+
 def _restore(text: str) -> str:
     return _STAND_IN.sub(lambda match: _RESTORE[match[0]], text)
 
@@ -90,10 +100,11 @@ def _write_formulas(root: Element) -> None:
 
 
 def _resolve(root: Element, url: str, base: str) -> None:
-    plain, missing = [], []
+    plain: list[Element] = []
+    missing: list[Element] = []
     for image in root.iter("img"):
-        sources = (image.get("data-src"), image.get("data-original"), image.get("src"), image.get("srcset", "").split())
-        written = (source[0].rstrip(",") if isinstance(source, list) else source for source in sources if source)
+        first_of_set = squeeze(image.get("srcset")).partition(" ")[0].rstrip(",")
+        written = filter(None, (image.get("data-src"), image.get("data-original"), image.get("src"), first_of_set))
         alt = squeeze(_plain(image.get("alt")))
         if source := next(filter(None, (_absolute(source, base) for source in written)), None):
             image.set("src", source)
@@ -132,6 +143,8 @@ def _simplify(root: Element) -> None:
         if tag in ("sup", "q") and element.find("a") is None and all_text(element).strip():
             opening, closing = ("^", "") if tag == "sup" else ("“", "”")
             element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
+        elif tag == "label":
+            element.tail = " " + (element.tail or "")
         element.tag = tag = _RENAMED.get(tag, tag) if tag in _RENAMED or tag in _KEPT_TAGS else "span"
         if tag == "span":
             others.append(element)

@@ -6,7 +6,8 @@ from node.derive.chrome import HEADINGS
 from node.derive.tree import Element
 
 _PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "th", "td")
-_WIDEST_SPAN = 50
+_HOLDS_BLOCKS = etree.XPath("count(.//tr) < 3 and .//td[.//li or p[2] or br[3]]")
+_MOST_FILLING = 10  # cells written for each cell that the page has
 
 
 def tidy_tables(root: Element) -> None:
@@ -24,14 +25,29 @@ def tidy_tables(root: Element) -> None:
                 if number:
                     etree.SubElement(block, "br")
                 etree.SubElement(block, "code").text = line
-        for cell in table.iter("td", "th"):
-            for name in ("colspan", "rowspan"):
-                span = cell.get(name, "1").strip()
-                if span != "1":
-                    cell.set(name, str(min(int(span[:6]), _WIDEST_SPAN)) if span.isdecimal() else "1")
+        _bound_spans(table)
+        # Markdown's tables all have a header, and the converter makes lists of some that have none.
+        if table.find(".//th") is None:
+            for cell in table.xpath("(.//tr)[1]/td"):
+                cell.tag = "th"
     for part in list(root.iter(_PARTS)):
         if next(part.iterancestors("table"), None) is None:
             part.tag = "div"
+
+
+def _bound_spans(table: Element) -> None:
+    cells = list(table.iter("td", "th"))
+    area = sum(_span(cell, "colspan") * _span(cell, "rowspan") for cell in cells)
+    if area > _MOST_FILLING * len(cells):
+        etree.strip_attributes(table, "colspan", "rowspan")
+
+
+def _span(cell: Element, name: str) -> int:
+    written = cell.get(name, "").strip().lstrip("+0")[:6]
+    if written.isdecimal():
+        return int(written)
+    cell.attrib.pop(name, "")
+    return 1
 
 
 def _parts(table: Element) -> list[Element]:
@@ -47,7 +63,10 @@ def _is_layout(table: Element) -> bool:
     if table.get("role") == "presentation" or table.find(".//table") is not None:
         return True
     rows = [part for part in _parts(table) if part.tag == "tr"]
-    is_narrow = all(len(row) <= 1 for row in rows)
+    widths = [len(row) for row in rows]
+    if len(rows) * max(widths, default=0) > _MOST_FILLING * sum(widths):
+        return True
+    is_narrow = max(widths, default=0) <= 1
     if table.find(".//th") is None:
-        return is_narrow or next(table.iter("pre", *HEADINGS), None) is not None
+        return is_narrow or next(table.iter("pre", *HEADINGS), None) is not None or bool(_HOLDS_BLOCKS(table))
     return is_narrow and table.find(".//pre") is not None
