@@ -50,7 +50,7 @@ _ACCESS = """
 
 def load(path: Path) -> Config:
     """The settings in a TOML file. Every table is optional."""
-    document = _read_toml(path)
+    document = read_toml(path)
     _refuse_unknown(document, Config, str(path))
     cluster = cluster_settings(document.get("cluster", {}), f"{path} [cluster]")
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
@@ -143,7 +143,7 @@ def template(secret: str, peers: list[Peer]) -> str:
     return text + "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES) + _ACCESS
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         _, text = html_to_unicode(None, path.read_bytes())
     except OSError as error:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from node.errors import RingcrawlError
 
 _MODULES = {
-    "documents": ("anydoc", "pypdfium2"),
+    "documents": ("anydoc", "olefile", "pypdfium2", "python_calamine"),
     "media": ("PIL", "pymediainfo"),
     "text": ("html_to_markdown", "rensa", "trafilatura"),
     "tables": ("pyarrow",),

@@ -77,6 +77,8 @@ def _is_usable(fact: Fact) -> bool:
             value = json.loads(fact.value)
             if name in SHARED:
                 crawl_settings({name: value}, "a peer")
+            if name == "logins":
+                return isinstance(value, dict) and all(isinstance(each, int) for each in value.values())
             return name not in ("round", "paused") or (isinstance(value, int) and 0 <= value < 2**62)
     except (ValueError, RecursionError, RingcrawlError):
         return False

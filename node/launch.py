@@ -51,6 +51,10 @@ def open_core(launch: Launch, now: float) -> Core:
         core.configure(values | {"paused": False, "round": core.rules.round + 1})
     elif before:
         core.configure({name: value for name, value in values.items() if value != before.get(name, value)})
+    if before and launch.access.logins:
+        number = core.rules.round + (not launch.rerun)
+        logins = core.rules.logins | {login.origin: number for login in launch.access.logins}
+        core.configure({"round": number, "logins": logins})
     core.propose(config.crawl)
     store.set_meta("settings", msgspec.json.encode(values))
     core.add_seeds(parse_seed(text) for text in config.crawl.seeds)

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import msgspec
 
+from node import render
 from node.access import Access
 from node.config import cluster_settings, crawl_settings
 from node.errors import RingcrawlError
@@ -48,6 +49,14 @@ def read_ring(folder: Path) -> Config | None:
 def read_needs(folder: Path) -> list[str]:
     path = folder / NEEDS_FILE
     return path.read_text(errors="replace").splitlines() if path.exists() else []
+
+
+def delete_crawl(data: Path) -> None:
+    with lock(data):
+        if read_ring(data):
+            for path in store_paths(data):
+                shutil.rmtree(path.parent)
+            (data / RING_FILE).unlink()
 
 
 class NoNodesError(RingcrawlError):
@@ -114,6 +123,7 @@ class LocalRing:
             raise
 
     def _start(self) -> None:
+        render.check(self._crawl)
         self._exits.enter_context(lock(self.data))
         earlier, folders = read_ring(self.data), [path.parent for path in store_paths(self.data)]
         if folders and earlier is None:

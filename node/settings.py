@@ -66,8 +66,7 @@ class Peer(_Table, frozen=True, kw_only=True):
             split_address(self.listen)
         if not self.zone.isprintable():
             raise RingcrawlError(f"zone {self.zone!r} must be printable text")
-        if not self.zone:
-            force_setattr(self, "zone", host.lower())
+        force_setattr(self, "zone", self.zone.strip().lower() or host.lower())
 
 
 class CrawlSettings(_Table, frozen=True, kw_only=True):

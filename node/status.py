@@ -51,6 +51,8 @@ def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> No
         figures["rate"] / 1000,
         figures["backlog"],
         figures["dropped"],
+        member.zone,
+        view.placement.held[member.name] if member.name in view.up else 0.0,
     )
 
 

@@ -151,6 +151,8 @@ class Stopped:
             rate=0.0,
             backlog=0,
             dropped=0,
+            zone=self._view.members[name].zone,
+            holds=self._view.placement.held[name],
         )
 
 

@@ -86,7 +86,15 @@ class Visitor:
                 return await self._render(job, Answer(response, parsed, at, wall), document)
         return Answer(response, parsed, at, wall)
 
-    def _get(self, job: Job, url: str, jar: int, max_size: int, sizer: Sizer | None = None) -> Awaitable[Response]:
+    def _get(
+        self,
+        job: Job,
+        url: str,
+        jar: int,
+        max_size: int,
+        sizer: Sizer | None = None,
+        extra: dict[str, str] | None = None,
+    ) -> Awaitable[Response]:
         core, rules = self._core, self._core.rules
         return self._client.get(
             url,
@@ -98,6 +106,7 @@ class Visitor:
             trusted=rules.scope.trusts(url),
             cleared=lambda: core.cleared(job, self._clock()),
             sizer=sizer,
+            extra=extra,
         )
 
     async def _render(self, job: Job, answer: Answer, document: Document) -> Answer:
@@ -107,12 +116,12 @@ class Visitor:
             self._renderer = Renderer(self._core, self._parsers)
         key, at = self._core.rules.key, answer.at
 
-        async def get(url: str, max_size: int) -> Response:
+        async def get(url: str, max_size: int, extra: dict[str, str]) -> Response:
             nonlocal at
             site = site_of(url, key)
             host = site >> SITE_BITS << SITE_BITS if key == "domain" else site
             try:
-                return await self._get(job, url, host, max_size)
+                return await self._get(job, url, host, max_size, extra=extra)
             finally:
                 if host == job.host.id:
                     at = self._clock()  # its delay counts from here

@@ -135,6 +135,8 @@ class NodeStatus(Struct, frozen=True):
     rate: float
     backlog: int
     dropped: int
+    zone: str = ""
+    holds: float = 0.0
 
 
 class Status(Message, frozen=True):

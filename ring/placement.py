@@ -2,8 +2,9 @@
 
 from bisect import bisect, bisect_left
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import pairwise
 from typing import NamedTuple
 
 from uhashring import HashRing
@@ -83,6 +84,15 @@ class Placement:
 
     def share(self, name: str) -> float:
         return sum(end - start for start, end in self.ranges(name)) / SIZE
+
+    @cached_property
+    def held(self) -> dict[str, float]:
+        """The part of the ring that each node keeps a copy of."""
+        parts = dict.fromkeys(self._zones, 0.0)
+        for start, end in pairwise([0, *self._points, SIZE]):
+            for name in self.holders(start):
+                parts[name] += (end - start) / SIZE
+        return parts
 
 
 place = lru_cache(maxsize=32)(Placement)

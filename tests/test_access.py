@@ -231,3 +231,24 @@ def test_a_crawl_with_everything_keeps_no_secret(ca):
     assert any(b"<p>Echo {" in thing for thing in kept)
     assert not leaked(other.log, proxy.heads[0].replace(PROXY_BASIC, ""), crawl.out, crawl.err, kept)
     assert f"a login for {site.url('')} and a CA and a proxy" in run("crawl", "--data", "data", code=1).err
+
+
+def test_a_login_that_is_added_fetches_again_what_was_refused():
+    def guarded(answer, refusal):
+        return lambda request: answer if request.headers.get("authorization") == f"Basic {BASIC}" else refusal
+
+    with Web(2) as web:
+        site, other = web.sites
+        site["/robots.txt"] = guarded("User-agent: *\nDisallow: /private", Reply(status=401))
+        site["/"], site["/login"] = page("/a", "/b", "/never", "/moved", "/robots.txt", other.url()), page()
+        site["/a"] = guarded(page("/private"), Reply(status=401))
+        site["/b"], site["/moved"] = guarded(page(), redirect("/login")), redirect("/")
+        site["/sitemap.xml"] = guarded(Reply(status=404), Reply(status=401))
+        site["/never"] = other["/"] = Reply(status=403)
+        command = ["crawl", site.url(), "--delay", 0, "--scope", "any", "--allow-networks", "127.0.0.0/8", "-o", "-"]
+        run(*command)
+        web.log.clear()
+        records = by_url(run(*command, "--auth", f"ann:{PASSWORD}").out)
+    assert web.hits() == dict.fromkeys(map(site.url, ("/robots.txt", "/sitemap.xml", "/a", "/b", "/never")), 1)
+    assert [records[site.url(target)]["status"] for target in ("/a", "/b", "/never")] == [200, 200, 403]
+    assert "robots.txt" in records[site.url("/private")]["error"]

@@ -110,3 +110,9 @@ def test_one_virtual_node_gives_each_node_one_range_and_one_successor():
     # The range that holds position 0 is in two pieces.
     assert sorted(len(list(placement.ranges(seat.name))) for seat in seats(5)) == [1, 1, 1, 1, 2]
     assert placement.owner(0) == placement.owner(SIZE - 1)
+
+
+def test_a_lone_node_of_another_zone_holds_everything():
+    seats = (*(Seat(name, "big") for name in "abcd"), Seat("e", "small", 0.1))
+    held = Placement(seats, 2, 256).held
+    assert held["e"] == pytest.approx(1) and sum(held.values()) == pytest.approx(2)

@@ -90,7 +90,8 @@ def test_pages_are_built_within_the_rules():
             for (const url of ["/private", "/excluded", "{other.url("/secret")}"]) fetch(url).then(text).then(show);
             fetch("/posted", {{method: "POST"}});
             show("<img src=/photo.png><noscript>No scripts</noscript><p id=host>slotted</p>");
-            setTimeout(() => import("/moved.js").then(() => fetch("/data")).then(text).then((html) => {{
+            const load = () => fetch("/data", {{headers: {{"X-Key": "k"}}}});
+            setTimeout(() => import("/moved.js").then(load).then(text).then((html) => {{
               show(html); host.attachShadow({{mode: "open"}}).innerHTML = "shadow <slot></slot>";
             }}), 700)"""),
             type="text/html",
@@ -122,7 +123,8 @@ def test_pages_are_built_within_the_rules():
     assert [site.targets.count(target) for target in ("/", "/robots.txt", "/photo.png")] == [1, 1, 1]
     assert site.targets.count("/app.js") <= 4  # three pages may miss the cache together, and it is a requisite
     assert records[site.url("/lib/part.js")]["status"] == records[site.url("/data")]["status"] == 200
-    assert "/secret" in other.targets
+    assert next(r.headers["x-key"] for r in site.log if r.target == "/data") == "k"
+    assert next(r.headers["origin"] for r in other.log if r.target == "/secret") == site.url("")
     assert "another origin" not in json.dumps(home)
 
 

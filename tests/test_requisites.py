@@ -130,3 +130,12 @@ def test_turning_them_on_fetches_the_pages_again_under_the_guard():
 
 def test_a_value_after_a_switch_is_not_taken_for_a_seed():
     assert "takes no value" in run("crawl", "--requisites", "false", code=1).err
+
+
+def test_a_site_that_answers_every_path_with_one_page_does_not_multiply_them():
+    with Web(1) as web:
+        (site,) = web.sites
+        site["/robots.txt"] = Reply(status=404)
+        site["*"] = "<html><title>App</title>" + "".join(f"<img src='img{n}/a.png'>" for n in range(5))
+        run("crawl", site.url(), "--requisites", "--max-pages", 1, "--delay", 0, "--no-sitemaps")
+    assert 6 <= len(page_hits(web)) <= 1 + 5 + 25

@@ -20,12 +20,11 @@ from node.check.verdicts import Verdict
 from node.cli import check_report, report
 from node.cli.access import access_flags, take_access
 from node.cli.common import PATH, checked_seeds, count, flag_values, input_option, say, setting_flags, show
-from node.cli.crawl import _delete
 from node.cli.running import run
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.frontier.scope import Scope
-from node.local import RING_FILE, LocalRing
+from node.local import RING_FILE, LocalRing, delete_crawl
 from node.seeds import Seed
 from node.settings import Config
 from node.stopped import Stopped, store_paths
@@ -87,7 +86,7 @@ def _check(
     if not (texts or inputs):
         raise RingcrawlError("name the URL of a page to start from")
     access = take_access(flags, file, () if inputs else texts)
-    written = configs._read_toml(config).get("crawl", {}) if config else {}
+    written = configs.read_toml(config).get("crawl", {}) if config else {}
     settings: dict[str, Any] = msgspec.structs.asdict(file.crawl)
     settings |= {name: value for name, value in _DEFAULTS.items() if name not in written}
     settings |= {**flag_values(flags), "seeds": []}
@@ -124,7 +123,7 @@ def _folder(data: Path | None) -> Iterator[Path]:
     if store_paths(data):
         if not (mark.is_file() and ring.is_file() and mark.read_bytes() == b"%d" % ring.stat().st_mtime_ns):
             raise RingcrawlError(f"{data} holds a crawl that is not a finished check; choose another folder")
-        _delete(data)
+        delete_crawl(data)
     try:
         yield data
     finally:

@@ -2,7 +2,6 @@
 
 import itertools
 import shlex
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,21 +20,19 @@ from node.cli.common import (
     PATH,
     InterruptError,
     checked_seeds,
-    count,
     flag_values,
     input_option,
     say,
     setting_flags,
 )
-from node.cli.export import open_output, shape_options, take_shape
+from node.cli.export import open_output, shape_options, summary, take_shape
 from node.cli.running import check_seeds, fates_of, run
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
-from node.local import RING_FILE, LocalRing, read_needs, read_ring
+from node.local import LocalRing, delete_crawl, read_needs, read_ring
 from node.seeds import Seed
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
-from node.store.folder import lock
 from protocol.messages import RingInfo, Status
 from protocol.records import Via
 
@@ -83,7 +80,7 @@ def crawl(
         if not (texts or inputs) and (fresh or not store_paths(data)):
             raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")
         if fresh:
-            _delete(data)
+            delete_crawl(data)
         settings, cluster = msgspec.structs.asdict(file.crawl), file.cluster
         earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given())
         if earlier and not config:
@@ -107,7 +104,7 @@ def crawl(
         if ended:
             check_seeds(status, fates, whole=len(first) < _FOLLOWED)
         if out:
-            say(f"Wrote {count(out.write(pages), out.noun)} to {out.name}.")
+            say(summary(out, out.write(pages)))
         where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
         say(
             f"The crawl is kept in {data}. "
@@ -128,14 +125,6 @@ def _require_access(data: Path, access: Access) -> None:
             f"the crawl in {data} ran with {' and '.join(missing[:_NAMED])}, which it does not store; "
             "repeat the whole command to resume it"
         )
-
-
-def _delete(data: Path) -> None:
-    with lock(data):
-        if read_ring(data):
-            for path in store_paths(data):
-                shutil.rmtree(path.parent)
-            (data / RING_FILE).unlink()
 
 
 def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 import click
 
@@ -64,7 +65,12 @@ def demo() -> None:
     """Watch three nodes crawl a built-in site, lose a node and gain one."""
     with _Web() as web, tempfile.TemporaryDirectory(prefix="ringcrawl-demo-") as data:
         threading.Thread(target=web.serve_forever, daemon=True).start()
-        settings = {"seeds": [web.url(0)], "scope": "any", "delay": 0.25, "allow_networks": ["127.0.0.1"]}
+        settings: dict[str, Any] = {
+            "seeds": [web.url(0)],
+            "scope": "any",
+            "delay": 0.25,
+            "allow_networks": ["127.0.0.1"],
+        }
         say(f"Three nodes crawl {PAGES} pages on {SITES} hosts, all on this machine.")
         with LocalRing(data, 3, cluster={"failure_timeout": 2}, **settings) as ring:
             _until(ring, lambda status: len(web.hits) > PAGES / 5)

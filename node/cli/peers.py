@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from node import config as configs
-from node import logins
+from node import logins, render
 from node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
 from node.errors import RingcrawlError
 from node.launch import Launch
 from node.local import cores
+from node.settings import split_address
 
 
 @click.command()
@@ -44,7 +45,7 @@ def init(peers: tuple[str, ...], config: Path) -> None:
 @click.option("--listen", metavar="HOST:PORT", help="What to bind, when that is not the address.")
 @click.option("--zone", help="A rack or data centre. [default: the address's host]")
 @click.option("--weight", type=float, help="This node's share of the ring, relative to the others. [default: 1]")
-@click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Parser processes. [default: one a core]")
+@click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Parser processes. [default: by the cores]")
 @click.option("--reuse", is_flag=True, help="Accept a data folder that was filled under another secret or other seeds.")
 def node(
     config: Path, name: str, data: Path | None, workers: int | None, reuse: bool, **flags: str | float | None
@@ -54,6 +55,7 @@ def node(
 
     ring = configs.load(config)
     configs.require_ring(ring, config)
+    render.check(ring.crawl)
     given = {key: value for key, value in flags.items() if value is not None}
     listed = next((peer for peer in ring.peers if peer.name == name), None)
     if listed is None and "address" not in given:
@@ -65,4 +67,7 @@ def node(
     if owner := next((peer.name for peer in ring.peers if peer.address == me.address and not listed), None):
         raise RingcrawlError(f"{me.address} is the address of {owner} in {config}")
     access, folder = logins.build(ring.logins, ring.network, ring.crawl.seeds), str(data or DEFAULT_DATA / name)
-    serve(Launch(config=ring, me=me, folder=folder, workers=workers or cores(), reuse=reuse, access=access))
+    host = split_address(me.address)[0]
+    neighbours = sum(peer.name != name and split_address(peer.address)[0] == host for peer in ring.peers)
+    workers = workers or -(-cores() // (1 + neighbours))
+    serve(Launch(config=ring, me=me, folder=folder, workers=workers, reuse=reuse, access=access))

@@ -8,7 +8,7 @@ import msgspec
 from node.cli.common import count
 from node.extras import install, installed
 from node.states import FETCHED, OUTSIDE, REFUSED, State
-from protocol.messages import Status
+from protocol.messages import NodeStatus, Status
 
 
 def totals(status: Status) -> dict[str, int]:
@@ -92,7 +92,13 @@ def members(status: Status, width: int | None = None) -> list[str]:
         for n in status.nodes
     ]
     head = ("node", "state", "address", "share", "fetched", "queued", "errors", "active", "to copy", "pages/s")
-    dropped = [f"{n.name} has dropped {count(n.dropped, 'malformed message')}" for n in status.nodes if n.dropped]
+    remarks = [f"{n.name} has dropped {count(n.dropped, 'malformed message')}" for n in status.nodes if n.dropped]
+    if len({n.zone for n in status.nodes}) > 1:
+        remarks += [
+            f"{n.name}, in the zone {n.zone}, holds {n.holds:.0%} of the ring"
+            for n in status.nodes
+            if _is_heavy(n, status)
+        ]
     columns = dict(zip(head, zip(head, *rows, strict=True), strict=True))
     spare = ["active", "share", "to copy", "address"]
     while True:
@@ -105,7 +111,12 @@ def members(status: Status, width: int | None = None) -> list[str]:
             width = None
         else:
             del columns[spare.pop()]
-    return [*lines, *dropped]
+    return [*lines, *remarks]
+
+
+def _is_heavy(node: NodeStatus, status: Status) -> bool:
+    """It keeps far more copies than its share calls for, because its zone is small."""
+    return node.holds > 1.5 * node.share * sum(other.holds for other in status.nodes)
 
 
 def table(rows: Sequence[Sequence[str]], left: int) -> list[str]:

@@ -50,6 +50,7 @@ class Client:
         trusted: bool,
         cleared: Callable[[], bool],
         sizer: Sizer | None = None,
+        extra: dict[str, str] | None = None,
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
@@ -67,6 +68,9 @@ class Client:
         active = session if session and not session.would_end(url) else None
         try:
             base, headers = _template(origin, user_agent)
+            if extra:
+                headers = headers.copy()
+                headers.update(extra)
             headers = active.headers(headers) if active else headers
             extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
             request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
@@ -137,7 +141,7 @@ async def _read(answer: httpx.Response, head: Response, pieces: list[bytes], lim
         raise FetchError(Trouble.TOO_LARGE, f"the body is larger than max_size ({limit:,} bytes)")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _template(origin: str, user_agent: str) -> tuple[httpx.URL, httpx.Headers]:
     """What all requests to an origin share. Whole URLs bypass httpx.URL, which is slow and re-encodes them."""
     url = httpx.URL(origin)

@@ -48,6 +48,7 @@ class Gate:
         self._cache: OrderedDict[str, tuple[_File, float]] = OrderedDict()
         self._files: dict[bytes, _File] = {}
         self._agent, self._size = rules.settings.agent, 0
+        self._read: set[str] = set()  # origins with a login whose robots.txt this process has fetched
 
     def follow_agent(self) -> None:
         if self._agent != self._rules.settings.agent:
@@ -63,6 +64,8 @@ class Gate:
         if cached := self._cache.get(origin):
             self._cache.move_to_end(origin)
             return cached[0].robots if now < cached[1] else None
+        if origin in self._rules.logins and origin not in self._read:
+            return None  # The stored copy may be a refusal from before the login.
         entry = self._store.get(site, f"{origin}/robots.txt")
         if not (entry and isinstance(entry.record, Page) and (result := entry.record.result)):
             return None
@@ -122,6 +125,8 @@ class Gate:
         status = response.status or 0
         text = _text(status, response.body, encoding_of(response))
         robots = self._keep(origin, text, answer.at + DAY)
+        if origin in self._rules.logins:
+            self._read.add(origin)
         sitemaps = (normalise(sitemap, found_at) for sitemap in (*robots.sitemaps, f"{origin}/sitemap.xml"))
         leads = pack_leads({sitemap: Lead.SITEMAP for sitemap in sitemaps if sitemap})
         parsed = Parsed(pack_content(Content(text=text.decode(errors="replace"))), leads, False, 0, None)

@@ -17,7 +17,7 @@ from node.settings import CrawlSettings
 from node.sites import host_site
 from node.states import OUTSIDE, PAGES, REFUSED, WORK, State
 from node.store.records import LAST_KEY, Entry, Store
-from node.urls import hostname
+from node.urls import hostname, origin
 from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Note, Outcome, Page, Result
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
@@ -28,6 +28,8 @@ _AFFECTS = dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps"
 _AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
 _AFFECTS |= dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE))
 _AFFECTS |= dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},))
+_AFFECTS["logins"] = (State.FAILED, State.REDIRECT, State.INTERNAL)
+_LOGIN_PAGE = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!ors?\b)|\bsso\b|saml", re.IGNORECASE)
 _UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -45,13 +47,17 @@ _NOTED = (
 
 
 class Rules:
-    """Besides the [crawl] settings there are `paused`, and `round`, which rises to try passing failures again."""
+    """Besides the [crawl] settings there are `paused`, and `round`, which rises to try passing failures again.
+
+    `logins` has, for each origin, the last round that began with a login for it.
+    """
 
     def __init__(self, store: Store, key: str) -> None:
         self._store, self.key = store, key
         self.scope = Scope(store)
         self._facts: dict[str, Fact] = {}
-        self._values: dict[str, Any] = {"round": 0, "paused": False} | msgspec.structs.asdict(CrawlSettings())
+        self._values: dict[str, Any] = {"round": 0, "paused": False, "logins": {}}
+        self._values |= msgspec.structs.asdict(CrawlSettings())
         self._stale: set[tuple[tuple[State, ...], int | None]] = set()
         self._sweep: tuple[int, int, Entry | None] | None = None
         self.sweeping = True
@@ -102,6 +108,7 @@ class Rules:
         self.settings = settings = CrawlSettings(**{name: self._values[name] for name in SHARED})
         self.paused: bool = self._values["paused"]
         self.round: int = self._values["round"]
+        self.logins: dict[str, int] = self._values["logins"]
         self.networks = tuple(ipaddress.ip_network(network) for network in settings.allow_networks)
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
@@ -115,6 +122,8 @@ class Rules:
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
         internal = page.guide or page.key.endswith("/robots.txt")
         final = result and result.final and (page.guide or not self._falls_short(page, result))
+        if final and self.logins and self._was_locked(page):
+            final = False
         if result is not None and (final or (page.round >= self.round and page.tries > settings.retries)):
             bound = None
         elif (bound := self._guide_bound(page) if page.guide else self._bound(page)) is None:
@@ -143,6 +152,13 @@ class Rules:
     def _falls_short(self, page: Page, result: Result) -> bool:
         """The settings now ask for more than the result holds."""
         return self._bound(page) is None if result.notes & Note.PROBED else self.wants.more(page.key, result)
+
+    def _was_locked(self, page: Page) -> bool:
+        """A login that has come since may get past its answer. robots.txt is the gate's to read again."""
+        base, result = origin(page.key), page.result
+        if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.key == f"{base}/robots.txt":
+            return False
+        return result.status in (401, 403) or bool(_LOGIN_PAGE.search(result.redirect))
 
     def is_requisite(self, page: Page) -> bool:
         return page.requisite and self.settings.requisites

@@ -8,7 +8,7 @@ from node.store.records import LAST_KEY, Store
 from node.urls import hostname, port, registered_domain
 from protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
-_CACHED = 20_000
+_CACHED = 100_000
 _FOLDERS = 150_000
 _DEEPEST = 64  # folders
 

@@ -12,8 +12,8 @@ class Order(NamedTuple):
     user_agent: str
     timeout: float
     max_size: int  # of the document, and of what is built
-    # Given a URL and whether its response may be cached, that response with its body decoded.
-    fetch: Callable[[str, bool], Awaitable[Response]]
+    # Given a URL, whether its response may be cached, and headers to send, that response with its body decoded.
+    fetch: Callable[[str, bool, dict[str, str]], Awaitable[Response]]
 
 
 class Built(NamedTuple):

@@ -45,8 +45,8 @@ class Renderer:
             self._memory = Memory(self._core)
         requests, max_size = Requests(self._core, self._memory, get), rules.wants.size("html")
 
-        async def fetch(url: str, cached: bool) -> Response:
-            return await _run_in(home, requests.fetch(url, cached))
+        async def fetch(url: str, cached: bool, extra: dict[str, str]) -> Response:
+            return await _run_in(home, requests.fetch(url, cached, extra))
 
         order = Order(document.url, answer.response, rules.settings.user_agent, rules.settings.timeout, max_size, fetch)
         try:

@@ -26,7 +26,7 @@ _ENTRY_BYTES = 500
 _FRESH = 600.0  # seconds
 _UNREADABLE = 30.0  # seconds before a robots.txt that could not be read is tried again
 
-Get = Callable[[str, int], Awaitable[Response]]  # given a URL and the most bytes to read
+Get = Callable[[str, int, dict[str, str]], Awaitable[Response]]  # given a URL, the most bytes to read, and headers
 T = TypeVar("T")
 
 
@@ -72,7 +72,7 @@ class Requests:
         self.withdrawn = False  # the node may no longer fetch for this page
         self.limited = ""  # the limit that the page ran into
 
-    async def fetch(self, url: str, cached: bool) -> Response:
+    async def fetch(self, url: str, cached: bool, extra: dict[str, str]) -> Response:
         """One hop, with the body decoded. Any refusal is in `error`."""
         if pattern := self._rules.exclusion(url):
             return Response(error=f"it matches exclude ({pattern[:200]})")
@@ -82,7 +82,8 @@ class Requests:
         async with self._slots:
             if self._room <= 0:
                 return self._limit(f"the page loaded more than {_SIZES} times max_size")
-            response = (cached and self._memory.responses.get(url)) or await self._fetch(url, cached)
+            key = f"{extra.get('origin')} {url}" if cached else ""
+            response = self._memory.responses.get(key) or await self._fetch(url, key, extra)
             self._room -= len(response.body)
             return response
 
@@ -90,22 +91,22 @@ class Requests:
         self.limited = reason
         return Response(error=reason)
 
-    async def _fetch(self, url: str, cached: bool) -> Response:
+    async def _fetch(self, url: str, key: str, extra: dict[str, str]) -> Response:
         robots = await self._robots(url)
         if isinstance(robots, str):
             return Response(error=robots)
         if rule := robots.rule(url):
             return Response(error=f"forbidden by robots.txt ({rule[:200]})")
-        response = await self._decoded(url, self._rules.settings.max_size)
+        response = await self._decoded(url, self._rules.settings.max_size, extra)
         forbidden = "no-store" in "".join(response.all("cache-control")).lower()
-        if cached and not (forbidden or response.error) and (response.status or 0) < 400:
+        if key and not (forbidden or response.error) and (response.status or 0) < 400:
             headers = [header for header in response.headers if header[0] != "set-cookie"]
             size = len(response.body) + 2 * len(response.head)
-            self._memory.responses.put(url, replace(response, headers=headers), _FRESH, size)
+            self._memory.responses.put(key, replace(response, headers=headers), _FRESH, size)
         return response
 
-    async def _decoded(self, url: str, limit: int) -> Response:
-        response = await self._get(url, limit)
+    async def _decoded(self, url: str, limit: int, extra: dict[str, str]) -> Response:
+        response = await self._get(url, limit, extra)
         self.withdrawn |= response.trouble is Trouble.WITHDRAWN
         body, error = await asyncio.to_thread(inflate, response.body, encoding_of(response), limit)
         return replace(response, body=body, error=response.error or error)
@@ -122,7 +123,7 @@ class Requests:
     async def _seek(self, base: str) -> Robots | str:
         url = f"{base}/robots.txt"
         for _ in range(MAX_HOPS + 1):
-            response = await self._decoded(url, MAX_SIZE)
+            response = await self._decoded(url, MAX_SIZE, {})
             if not (url := redirect_of(response, url)).startswith(("http://", "https://")):
                 break
         status = response.status or 0

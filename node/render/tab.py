@@ -19,7 +19,7 @@ from node.frontier.results import complaint, encoding_of
 from node.parse.compression import inflate
 from node.render import RenderError
 from node.render.order import Built, Order
-from node.urls import normalise
+from node.urls import normalise, origin
 from protocol.records import MAX_URL
 
 _TIMERS, _WATCH = (files(__package__).joinpath(name).read_text() for name in ("timers.js", "watch.js"))
@@ -32,6 +32,8 @@ _MOST_ASKED = 5000
 _VITAL = ("Script", "XHR", "Fetch")
 _FETCHED = (*_VITAL, "Stylesheet", "Other")  # a worker's script is "Other"
 _SHOWN = (*_FETCHED, "Image", "Media", "Font", "TextTrack")
+_PLAIN = ("accept", "origin", "referer")
+_OURS = ("accept-encoding", "cookie", "user-agent", "sec-", "if-", "range")
 _DROPPED = ("content-encoding", "content-length", "transfer-encoding", "content-disposition", "refresh")
 
 Headers = list[tuple[str, str]]
@@ -169,13 +171,22 @@ class Tab:
             return None
         self._open.append(url)
         try:
-            response = await self._order.fetch(url, kind in ("Script", "Stylesheet"))
+            response = await self._order.fetch(url, kind in ("Script", "Stylesheet"), self._passed_on(url, sent))
         finally:
             self._open.remove(url)
             self._active_at = time.monotonic()
         if kind in _VITAL and (response.error or (response.status or 0) >= 400):
             self._missed = self._missed or f"{url[:200]}: {response.error or complaint(response)}"
         return None if response.error or not response.status else (response.status, _headers(response), response.body)
+
+    def _passed_on(self, url: str, sent: dict[str, str]) -> dict[str, str]:
+        """Another origin was asked no preflight, so it gets none of the headers that would need one."""
+        own = origin(url) == origin(self._order.url)
+        return {
+            name: value
+            for name, value in sent.items()
+            if (name in _PLAIN or (own and not name.startswith(_OURS))) and value.isascii() and value.isprintable()
+        }
 
     def _document(self) -> tuple[int, Headers, bytes]:
         response = self._order.response

@@ -150,7 +150,9 @@ class Expander:
         listed = 1 if seed else LISTED + 1
         depths: dict[int, int] = {Lead.LINK: page.depth + 1, Lead.NOFOLLOW: UNFOLLOWED, Lead.LISTED: listed}
         depths[Lead.REFRESH] = page.depth + 1
-        if not (page.guide or (page.requisite and page.hops >= _REQUISITE_LEVELS)):
+        # A site that answers every path with one page would multiply its relative requisites.
+        levels = 1 if page.result and page.result.kind == "html" and not page.charged else _REQUISITE_LEVELS
+        if not (page.guide or (page.requisite and page.hops >= levels)):
             depths[Lead.REQUISITE] = page.depth + 1
         if page.guide or seed:
             depths[Lead.LINE] = listed
