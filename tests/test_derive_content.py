@@ -29,7 +29,8 @@ PRISM = "".join(f"<span class=token-line>{line}<br></span>" for line in LINES)
 SHIKI = "".join(f"<span class=highlight-line><span>{line}</span></span>" for line in LINES)
 SITES = {
     "sphinx": f"""<div class=related role=navigation>{MENU}</div><div class=bodywrapper><div class=body role=main>
-        <section id=navigation><h1>Title<a class=headerlink href="#navigation">¶</a></h1>{BODY}
+        <section id=navigation><h1><a class=toc-backref role=doc-backlink href="#i">Title</a><a
+        class=headerlink href="#navigation">¶</a></h1>{BODY}
         <div class="highlight-python notranslate"><div class=highlight>{PLAIN}</div></div></section></div></div>
         <div class=footer>Chrome</div>""",
     "docbook": f"""<meta name=generator content="DocBook XSL"><div class=navheader><table><tr><th>Chrome</table></div>

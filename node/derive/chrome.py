@@ -106,7 +106,7 @@ def remove_chrome(root: Element, is_content: bool) -> None:
     code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BOXES)}
     found = []
     for element in root.iterdescendants():
-        if element in code or not (element.tag in _BOXES or element.get("role")):
+        if element in code or not (element.tag in _BOXES or element.get("role") in _ROLES):
             continue
         # A wrapper's class often tells of the layout, as in "has-sidebar".
         if _is_chrome(element, size[element], is_content) and (
