@@ -97,6 +97,11 @@ def cluster_settings(values: dict[str, object], source: str) -> ClusterSettings:
 def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
     """Checked settings from the plain values of a [crawl] table. Seeds stay as they were written."""
     settings = _convert(values, CrawlSettings, source)
+    # CrawlSettings cannot refuse this itself: a running ring learns its settings one at a time.
+    if settings.ordering == "focus" and settings.strategy != "bfs":
+        raise RingcrawlError(
+            f"{source}: keywords and examples set the order, so leave out strategy = {settings.strategy!r}"
+        )
     for seed in settings.seeds:
         try:
             parse_seed(seed)

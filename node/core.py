@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from node.frontier.frontier import Frontier, Job
+from node.frontier.order.base import Surroundings
 from node.frontier.results import Answer
 from node.frontier.rules import SHARED, Rules
 from node.settings import ClusterSettings, CrawlSettings
@@ -56,7 +57,8 @@ class Core:
         self.budget = Budget(membership)
         self.ending = Ending(membership)
         self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
-        self.expander = Expander(store, self.outbox, me.name, cluster.key, self.put)
+        self.expander = Expander(store, self.outbox, me.name, self.rules, self.put)
+        self._around = Surroundings(membership, self.put, self.frontier.place_again)
         self.figures: dict[str, int] = {}  # of the process around this core, to be reported with its own
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.stopping = False
@@ -81,14 +83,14 @@ class Core:
             self.outbox.add(merged)
 
     def _merge(self, record: Record, body: Body | None) -> Record | None:
-        if (entry := self.store.merge(record, body, self.rules.classify)) is None:
+        if (entry := self.store.merge(record, body, self.rules.place)) is None:
             return None
         record = entry.record
         if isinstance(record, Fact):
             self.rules.learn(record)
         else:
             if entry.state in WORK:
-                self.frontier.notice(record.site, entry.state, record.depth)
+                self.frontier.notice(record.site, entry.state, entry.rank)
             self.expander.notice(record)
         return record
 
@@ -195,8 +197,9 @@ class Core:
         self._follow_view()
         for entry in self.rules.sweep(_SWEEP):
             if entry.state in WORK:
-                self.frontier.notice(entry.record.site, entry.state, 0)
+                self.frontier.notice(entry.record.site, entry.state, entry.rank)
         self.expander.expand()
+        ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
         if membership.copies_as_promised:
             self.expander.record()
 
@@ -216,7 +219,9 @@ class Core:
 
         if out or now >= self._committed + COMMIT:
             self.commit(now)
-        busy = tidying or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
+        busy = (
+            tidying or ranking or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
+        )
         busy = busy or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
         self.due = min(
             now + STEP if busy or membership.owed else self._beat_at + membership.interval,

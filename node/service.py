@@ -120,7 +120,7 @@ class Service:
         if request.paused is not None:
             values["paused"] = request.paused
         # What robots.txt or the address guard refused may be allowed now.
-        if request.retry or values.keys() & {"allow_networks", "user_agent"}:
+        if request.retry or values.keys() & {"allow_networks", "networks", "avoid_traps", "user_agent"}:
             values["round"] = self._core.rules.round + 1
         return values
 

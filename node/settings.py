@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr
@@ -92,7 +92,27 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
     max_pages_per_host: Annotated[
         Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages from any one host.")
     ] = None
-    strategy: Annotated[Literal["bfs"], Meta(description="The order of fetching: bfs is breadth-first.")] = "bfs"
+    strategy: Annotated[
+        Literal["bfs", "dfs", "opic", "pagerank", "big-site"],
+        Meta(description="The order of fetching: bfs, dfs, opic, pagerank or big-site."),
+    ] = "bfs"
+    pagerank_every: Annotated[
+        int, Meta(ge=1, le=_LARGEST, description="Pages that a node fetches between two computations of PageRank.")
+    ] = 250
+    keywords: Annotated[list[str], Meta(description="Focus the crawl on pages about these words or phrases.")] = field(
+        default_factory=list
+    )
+    examples: Annotated[list[str], Meta(description="Focus the crawl on pages like those at these URLs.")] = field(
+        default_factory=list
+    )
+    tunnel: Annotated[int, Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.")] = 3
+    languages: Annotated[list[str], Meta(description="Keep only pages in these languages, such as en or zh.")] = field(
+        default_factory=list
+    )
+    forms: Annotated[bool, Meta(description="Put queries to search forms, to find pages that no link reaches.")] = False
+    avoid_traps: Annotated[
+        bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.")
+    ] = True
     sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
     delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
     host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
@@ -124,6 +144,11 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
     allow_networks: Annotated[
         list[str], Meta(description="Private ranges that may be fetched, such as 10.0.0.0/8.")
     ] = field(default_factory=list)
+    networks: Annotated[list[str], Meta(description="If given, fetch only from addresses in these ranges.")] = field(
+        default_factory=list
+    )
+
+    ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 
     def __post_init__(self) -> None:
         for key in ("include", "exclude", "render"):
@@ -131,15 +156,20 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
                 check_pattern(key, pattern)
         kinds_named(self.types)
         sizes_named(self.type_sizes)
-        for network in self.allow_networks:
-            try:
-                ipaddress.ip_network(network)
-            except ValueError as error:
-                raise RingcrawlError(f"allow_networks: {error}; write a range such as 10.0.0.0/8") from None
+        for key in ("allow_networks", "networks"):
+            for network in getattr(self, key):
+                try:
+                    ipaddress.ip_network(network)
+                except ValueError as error:
+                    raise RingcrawlError(f"{key}: {error}; write a range such as 10.0.0.0/8") from None
         if not re.fullmatch(r"[!-.0-~](?:[ -~]*[!-~])?", self.user_agent):
             raise RingcrawlError(
                 f"user_agent {self.user_agent!r} must be printable ASCII that starts with a name, such as 'mybot/1.0'"
             )
+
+    @property
+    def ordering(self) -> str:
+        return "focus" if self.keywords or self.examples else self.strategy
 
     @property
     def agent(self) -> str:

@@ -28,24 +28,41 @@ class State(IntEnum):
     TYPE = 20
     SHELL = 21
     UNREAD = 22
+    CALENDAR = 23
+    SESSION = 24
+    FACETS = 25
+    FARM = 26
+    SOFT404 = 27
+    LANGUAGE = 28
+    TOPIC = 29
 
 
 WORK = frozenset({State.QUEUED, State.RETRY, State.GUIDE, State.ASIDE})
 AHEAD = (State.RETRY, State.ASIDE)  # work that goes ahead of a host's queue
 PAGES = frozenset({State.FETCHED, State.PARTIAL, State.SHELL, State.UNREAD})
 FETCHED = frozenset({*PAGES, State.REDIRECT, State.PROBED})
+JUNK = {
+    State.CALENDAR: "in an endless calendar",
+    State.SESSION: "known pages under another session id",
+    State.FACETS: "combinations of filters that show nothing new",
+    State.FARM: "in a generated link farm",
+    State.SOFT404: "soft 404s: error pages that answer 200",
+}
 REFUSED = {
     State.ROBOTS: "forbidden by robots.txt",
     State.ADDRESS: "at a private address (see allow_networks)",
     State.EXCLUDED: "matched by exclude",
     State.TRAP: "in a loop of paths or redirects",
     State.TYPE: "of a type that the types setting leaves out",
+    State.LANGUAGE: "in a language that the languages setting leaves out",
+    **JUNK,
 }
 OUTSIDE = {
     State.SCOPE: "out of scope",
     State.INCLUDE: "not matched by include",
     State.DEPTH: "beyond max_depth",
     State.NOFOLLOW: "linked only with nofollow",
+    State.TOPIC: "too far from any relevant page",
 }
 EXPORTED = frozenset({State.RETRY, State.DEAD, State.FAILED, *FETCHED, *REFUSED})
 

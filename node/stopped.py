@@ -96,7 +96,7 @@ class Stopped:
                 count += 1
                 for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):
-                        if store.merge(record, None, own.classify) and isinstance(record, Fact):
+                        if store.merge(record, None, own.place) and isinstance(record, Fact):
                             own.learn(record)
             for store, own in zip(stores, rules, strict=True):
                 own.mark_stale()

@@ -80,6 +80,7 @@ class Visitor:
                 response.seconds,
                 response.length,
                 sizes,
+                rules.asks(job.page),
             )
             parsed = await self._parsers.parse(document)
             if settings.render and parsed.kind == "html" and not job.page.guide and rules.wants.rendered(job.page.key):
@@ -103,6 +104,7 @@ class Visitor:
             timeout=rules.settings.timeout,
             max_size=max_size,
             networks=rules.networks,
+            only=rules.only,
             trusted=rules.scope.trusts(url),
             cleared=lambda: core.cleared(job, self._clock()),
             sizer=sizer,

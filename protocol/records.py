@@ -26,12 +26,17 @@ LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are k
 
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
+MAX_CREDITS = 128
+
+Amount = Annotated[float, Meta(ge=0, le=1e18)]
+Credit = tuple[Count, Amount]  # a hash of the page that gave it, and how much
 
 
 class Via(IntEnum):
     GUESS = 0  # a seed that was typed without its scheme
     SEED = 1
     LINK = 2
+    FORM = 3  # a query that was put to a search form
 
 
 class Outcome(IntEnum):
@@ -40,6 +45,7 @@ class Outcome(IntEnum):
     ROBOTS = 2  # refused by robots.txt
     DEAD = 3
     FETCHED = 4
+    JUNK = 5  # refused as a trap, or fetched and found to be no real page; `Result.kind` says which
 
 
 class Note:
@@ -51,6 +57,7 @@ class Note:
     RENDERED = 8  # a browser was asked to build it
     SHELL = 16  # it seems to be empty until its scripts have run
     UNREAD = 32  # reading it needs an extra that the node lacked
+    FOREIGN = 64  # it is in a language that was not wanted
 
     SKIPPED = PROBED | UNWANTED
 
@@ -71,6 +78,14 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     checksum: Count = 0
     kind: str = ""  # of the body, by its content: one of the names that the `types` setting takes
     notes: Count = 0
+    sketch: Count = 0  # of its text, to tell junk by
+    # These stay empty unless a setting needs them.
+    worth: Amount = 0.0  # what the strategy made of the page's credits
+    score: Amount | None = None  # its relevance
+    language: str = ""
+    edition: Count = 0  # how many results revisits have replaced
+    first_at: Count = 0  # when the first edition was fetched, if this is a later one
+    changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
 
     @property
     def has_body(self) -> bool:
@@ -78,8 +93,9 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """A page beats no page, and a final word beats a passing one; then the later attempt wins."""
-        return self.outcome == Outcome.FETCHED, self.final, self.serial, self.fetched_at, astuple(self)
+        """By edition; then a page beats no page, a final word a passing one, and a later attempt an earlier."""
+        page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.JUNK and self.has_body)
+        return self.edition, page, self.final, self.serial, self.fetched_at, msgpack.packb(astuple(self))
 
 
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
@@ -97,6 +113,8 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     result: Result | None = None
     expanded: Count = UNEXPANDED  # the `route` at which the result's links were last acknowledged
     requisite: bool = False  # an image, script or style of a page in the crawl
+    # What the links to it have given it, until it has a result: the largest first.
+    credits: Annotated[tuple[Credit, ...], Meta(max_length=MAX_CREDITS)] = ()
 
     @property
     def route(self) -> int:
@@ -108,7 +126,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         """About how many bytes it takes."""
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
-        return len(self.key) + len(self.referrer) + told
+        return len(self.key) + len(self.referrer) + told + 16 * len(self.credits)
 
     @property
     def fresh(self) -> bool:
@@ -144,10 +162,11 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     leads: bytes  # zstd of msgpack: the URLs to follow
     request: bytes = b""  # its head as sent, without credentials
     rendered: bytes = b""  # zstd of the page as a browser built it, in UTF-8
+    marks: bytes = b""  # msgpack: what the parser was asked to note besides
 
     @property
     def size(self) -> int:
-        return sum(map(len, (self.head, self.data, self.content, self.leads, self.request, self.rendered)))
+        return sum(map(len, (self.head, self.data, self.content, self.leads, self.request, self.rendered, self.marks)))
 
 
 Record = Page | Fact
@@ -182,7 +201,18 @@ def merge_pages(a: Page, b: Page) -> Page:
         result,
         expanded,
         a.requisite or b.requisite,
+        () if result else _merge_credits(a.credits, b.credits),
     )
+
+
+def _merge_credits(a: tuple[Credit, ...], b: tuple[Credit, ...]) -> tuple[Credit, ...]:
+    """Adding up is not idempotent, so each giver counts once, with its largest gift."""
+    if not (a and b):
+        return a or b
+    largest: dict[int, float] = {}
+    for amount, giver in sorted([(amount, giver) for giver, amount in (*a, *b)], reverse=True):
+        largest.setdefault(giver, amount)
+    return tuple(largest.items())[:MAX_CREDITS]
 
 
 def version(record: Record) -> int:
@@ -190,7 +220,8 @@ def version(record: Record) -> int:
     if isinstance(record, Fact):
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
-    return _hash((record.key, record.route, record.charged, record.round, record.tries, record.expanded, result))
+    progress = record.charged, record.round, record.tries, record.expanded
+    return _hash((record.key, record.route, progress, result, record.credits))
 
 
 def body_version(page: Page) -> int:

@@ -21,6 +21,8 @@ def result(rng):
 
 
 def page(rng, key=URL, site=7, results=None):
+    outcome = rng.choice([None, *(results or [result(rng)])])
+    credits = {rng.randrange(4): rng.choice([0.25, 0.5]) for _ in range(rng.randrange(3))}
     return Page(
         key,
         site,
@@ -32,8 +34,10 @@ def page(rng, key=URL, site=7, results=None):
         rng.random() < 0.5,
         rng.randrange(2),
         rng.randrange(3),
-        rng.choice([None, *(results or [result(rng)])]),
+        outcome,
         rng.choice([UNEXPANDED, 0, 193]),
+        rng.random() < 0.3,
+        () if outcome else tuple(sorted(credits.items(), key=lambda credit: credit[::-1], reverse=True)),
     )
 
 

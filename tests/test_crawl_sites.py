@@ -295,5 +295,5 @@ def test_awkward_responses_yield_their_page():
         assert (record["title"], record["state"], bool(record["error"])) == ("Café", "fetched", partial)
     assert "max_size" in records[site.url("/bomb")]["error"]
     image = records[site.url("/image")]
-    assert (image["content_type"], image["text"], image["error"]) == ("image/png", None, None)
+    assert (image["content_type"], image["text"]) == ("image/png", None) and "corrupt" in image["error"]
     assert records[site.url("/mail")]["error"] == "the redirect's target is no HTTP URL"

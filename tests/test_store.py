@@ -20,8 +20,8 @@ SITES = [0, 5 << SITE_BITS, (6 << SITE_BITS) - 1, 6 << SITE_BITS, 2**63 - 1]
 OWNED = [(5, 6), (SIZE - 1, SIZE)]
 
 
-def classify(page):
-    return State.FETCHED if page.result else State.QUEUED
+def place(page):
+    return State.FETCHED if page.result else State.QUEUED, page.depth
 
 
 def owns(position):
@@ -65,7 +65,7 @@ def merge_into(store, model, record, body):
     if isinstance(new, Page) and new.result:
         kept = (old_body if old.result == new.result else None) or (body if record.result == new.result else None)
     changed = key not in model or (version(new), kept) != (version(old), old_body)
-    assert bool(store.merge(record, body, classify)) == changed
+    assert bool(store.merge(record, body, place)) == changed
     model[key] = new, kept
 
 
@@ -87,7 +87,7 @@ def test_tallies_and_digests_always_equal_a_recount(seed):
                 store.delete(entry)
                 del model[entry.record.site, entry.record.key]
             elif action < 0.85 and entry and entry.state != State.FACT:
-                store.set_state(entry, State.EXCLUDED)
+                store.move(entry, State.EXCLUDED, 0.5)
             elif action < 0.9:
                 store.tallies.flush()
             elif action < 0.97:
@@ -107,7 +107,7 @@ def test_digests_do_not_depend_on_the_order_of_arrival():
         with closing(connect(None)) as db:
             store = Store(db)
             for page in rng.sample(pages * 2, 200):
-                store.merge(page, None, classify)
+                store.merge(page, None, place)
             digests.add(store.tallies.get(7, DIGEST))
     assert len(digests) == 1
 
@@ -125,9 +125,9 @@ def test_only_what_was_committed_is_on_disk(tmp_path):
     page, body = Page(URL, 0, 0, result=Result(Outcome.FETCHED, True, 0, status=200)), samples.body(Random(5))
     with closing(connect(tmp_path / "store")) as db:
         store = Store(db)
-        store.merge(page, body, classify)
+        store.merge(page, body, place)
         store.commit()
-        store.merge(Page(f"{URL}later", 0, 1), None, classify)
+        store.merge(Page(f"{URL}later", 0, 1), None, place)
         store.tallies.flush()
     with closing(connect(tmp_path / "store")) as db:
         check(opened(db), {(0, URL): (page, body)})

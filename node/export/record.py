@@ -46,7 +46,7 @@ def fields(found: Found) -> dict[str, object]:
         "redirect": answered and (answered.redirect or None),
         "noindex": bool(result and result.noindex),
         "error": reason(found),
-    }
+    } | ({"score": result.score} if result and result.score is not None else {})
 
 
 def content_json(found: Found) -> bytes:
@@ -59,4 +59,5 @@ def content(found: Found) -> Content:
 
 def changed_at(found: Found) -> int:
     """When the page was last seen to change, in milliseconds since 1970; 0 if it has never answered."""
-    return found.page.result.fetched_at if found.page.result else 0
+    result = found.page.result
+    return result.changed_at or result.first_at or result.fetched_at if result else 0

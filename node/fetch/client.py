@@ -49,6 +49,7 @@ class Client:
         networks: Sequence[Network],
         trusted: bool,
         cleared: Callable[[], bool],
+        only: Sequence[Network] = (),
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
     ) -> Response:
@@ -62,7 +63,7 @@ class Client:
         """
         response = Response()
         pieces: list[bytes] = []
-        terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout))
+        terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout), only)
         origin = urls.origin(url)
         session = self._sessions.get(origin)
         active = session if session and not session.would_end(url) else None

@@ -38,6 +38,7 @@ class Terms:
     trusted: bool
     cleared: Callable[[], bool]
     deadline: asyncio.Timeout
+    only: Sequence[guard.Network] = ()  # if any, no other address may be reached
     # What the transport is waiting for, in words that explain a timeout.
     awaiting: str = "DNS"
     # The request's head, and when it left.

@@ -1,5 +1,6 @@
 """Chooses the next request, and records what came of it. The queue itself stays in the store."""
 
+import math
 from collections.abc import Callable
 from heapq import heappop, heappush
 
@@ -7,9 +8,11 @@ from msgspec.structs import replace
 
 from node.fetch.response import Trouble
 from node.frontier.detours import turned_away
+from node.frontier.errands import BAIT, is_errand, is_template
 from node.frontier.gate import Gate
 from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
 from node.frontier.job import Job as Job
+from node.frontier.junk.watchdog import Watchdog
 from node.frontier.pace import PACE, adapt
 from node.frontier.results import Answer, body_of, judge, respelling, serial_after
 from node.frontier.rules import Rules
@@ -40,6 +43,7 @@ class Frontier:
     ) -> None:
         self._store, self._rules, self._membership, self._budget, self._put = store, rules, membership, budget, put
         self._gate = Gate(store, rules, membership.name, put)
+        self._watchdog = Watchdog(store, rules, put)
         self._hosts: dict[int, Host] = {}
         self.working: set[Host] = set()  # those with a site that has work
         self._round = rules.round
@@ -78,10 +82,10 @@ class Frontier:
             for host in self._hosts.values():
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.reason} or None
         for site, retries in self._store.tallies.with_work(ranges):
-            self.notice(site, State.RETRY if retries else State.QUEUED, 0)
+            self.notice(site, State.RETRY if retries else State.QUEUED)
 
-    def notice(self, site: int, state: int, depth: int) -> None:
-        """A page of this site has work for the frontier."""
+    def notice(self, site: int, state: int, rank: float | None = None) -> None:
+        """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
         position = site >> SITE_BITS
         if not self._membership.owns(position):
             return
@@ -90,7 +94,10 @@ class Frontier:
             host = self._hosts[number] = Host(number, position)
         if state in AHEAD:
             host.retrying = (host.retrying or set()) | {site}
-        host.depth = min(host.depth, depth) if host.sites else depth
+        strategy = self._rules.strategy
+        if not host.sites:
+            host.rank = math.inf
+        self.schedule.promote(host, strategy.best if rank is None or state in AHEAD else strategy.host_rank(site, rank))
         host.sites[site] = None
         self.working.add(host)
         if not host.starved or state in AHEAD:
@@ -197,11 +204,12 @@ class Frontier:
             if entry is None:
                 continue
             host.sites[site] = None
-            assert isinstance(entry.record, Page)
-            host.depth = entry.record.depth
+            guess, host.rank = host.rank, rules.strategy.host_rank(site, entry.rank)
             if not budget:
                 self.schedule.starve(host)
                 return None
+            if host.rank > guess and len(host.sites) == 1 and self.schedule.outranked(host):
+                break
             if self._current(entry).state == entry.state:
                 return entry
         self.schedule.wake(host, now)
@@ -215,15 +223,27 @@ class Frontier:
 
     def _current(self, entry: Entry) -> Entry:
         """The entry with its state brought up to date, in case a setting has just changed."""
+        return self.place_again(entry) if self._rules.sweeping else entry
+
+    def place_again(self, entry: Entry) -> Entry:
+        """Give the entry the state and rank that it should have now."""
         assert isinstance(entry.record, Page)
-        if not self._rules.sweeping or (state := self._rules.classify(entry.record)) == entry.state:
+        state, rank = self._rules.place(entry.record)
+        if (state, rank) == (entry.state, entry.rank):
             return entry
+        entry = self._store.move(entry, state, rank)
         if state in WORK:
-            self.notice(entry.record.site, state, entry.record.depth)
-        return self._store.set_state(entry, state)
+            self.notice(entry.record.site, state, rank)
+        return entry
 
     def _prepare(self, host: Host, page: Page, now: float, wall: float) -> Job | None:
         """The request that the page needs next; or None, having recorded why it gets none."""
+        if is_template(page.key):
+            self._record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, _SPENT, False)
+            return None
+        if self._rules.settings.avoid_traps and (junk := self._watchdog.refusal(page)):
+            self._refuse(page, Outcome.JUNK, junk[1], junk[0].name.lower())
+            return None
         base = origin(page.key)
         if down := host.down(base, now):
             self._refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.reason)
@@ -233,26 +253,30 @@ class Frontier:
         if robots is None or seeking or page.key == f"{base}/robots.txt":
             return Job(host.attempt(base).url, page, host, True, False)
         url = host.spellings.get(page.key, page.key) if host.spellings else page.key
+        url = url.removesuffix(BAIT)
         if rule := robots.rule(url):
             self._refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
             self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
         else:
-            probe, free = self._rules.is_probed(page), page.charged or page.guide or self._rules.is_requisite(page)
+            probe = self._rules.is_probed(page)
+            free = page.charged or page.guide or is_errand(page.key) or self._rules.is_requisite(page)
             return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe)
         return None
 
-    def _refuse(self, page: Page, outcome: Outcome, reason: str) -> None:
+    def _refuse(self, page: Page, outcome: Outcome, reason: str, kind: str = "") -> None:
         if outcome == Outcome.FAILED and page.result and page.result.status:
             # The page's own answer says more than its host's trouble.
             self._put(replace(page, round=self._rules.round, tries=_SPENT), None)
             return
-        result = Result(outcome, False, serial_after(page), node=self._membership.name, error=reason)
+        result = Result(outcome, False, serial_after(page), node=self._membership.name, error=reason, kind=kind)
         self._record(page, result, None, _SPENT, False)
 
     def _record(self, page: Page, result: Result, body: Body | None, tries: int, charges: bool) -> Page:
         # Without a response there is nothing to expand, except for a seed.
         expanded = UNEXPANDED if body or page.via <= Via.SEED else 0
+        if worth := page.result.worth if page.result else self._rules.strategy.worth(page):
+            result = replace(result, worth=worth)
         route = page.depth, page.via, page.hops, page.referrer
         new = Page(page.key, page.site, *route, page.guide, charges, self._rules.round, tries, result, expanded)
         self._put(new, body)
@@ -268,7 +292,7 @@ class Frontier:
         if answer is None or answer.response.trouble is Trouble.WITHDRAWN:
             host.last = now
             if page.result or not job.charges:
-                self.notice(page.site, State.RETRY, page.depth)
+                self.notice(page.site, State.RETRY)
         else:
             if job.robots:
                 if self._rules.is_probed(page):  # one try is all that its host gets
@@ -282,7 +306,7 @@ class Frontier:
         self.charging -= job.charges
         host.flying = tuple(other for other in host.flying if other[1] != page.key)
         if self._membership.owns(host.position):
-            self.notice(page.site, State.QUEUED, host.depth)
+            self.notice(page.site, State.QUEUED, host.rank)
             # A long rest must not keep the crawl from ending, if the host has nothing more to fetch.
             ready = host.ready_at(self._rules.settings, 1)
             self.schedule.wake(host, now if ready > now + _LONG_REST else ready)
@@ -291,7 +315,7 @@ class Frontier:
 
     def _store_answer(self, job: Job, answer: Answer) -> None:
         host, page, response, rules = job.host, job.page, answer.response, self._rules
-        if job.url != page.key and host.spellings:
+        if host.spellings and page.key in host.spellings:
             del host.spellings[page.key]
         elif spelling := respelling(response, page.key):
             # Nothing is recorded, so the page keeps its place in the queue, also through a crash.
@@ -299,6 +323,8 @@ class Frontier:
             self._retry(host, NEVER, page)
             return
         result = judge(page, answer, self._membership.name)
+        if rules.settings.avoid_traps:
+            result = self._watchdog.judge(page, result, answer)
         tries = page.tries + 1 if page.round == rules.round else 1
         if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE) or (job.probe and not result.final):
             tries = _SPENT

@@ -34,8 +34,9 @@ class Host:
     id: int
     position: int
     sites: dict[int, None] = field(default_factory=dict)  # those with work, in the order of their turns
-    depth: int = 0  # of its next page, as far as is known
+    rank: float = 0  # of its next page, or lower
     due: float | None = None  # when it is next looked at
+    ticket: int = -1  # names its one valid entry among the hosts that are ready or starved
     starved: bool = False  # waits for the page budget
     seeking: bool = False  # a request for robots.txt is open
     known: bool = False  # its stored pace has been read since it last came to this node

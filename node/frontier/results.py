@@ -90,7 +90,11 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         redirect,
         error,
         bool(parsed and parsed.noindex),
-        *((parsed.checksum, parsed.kind, parsed.notes) if parsed else (0, "", 0)),
+        *(
+            (parsed.checksum, parsed.kind, parsed.notes, parsed.sketch, 0.0, parsed.score, parsed.language)
+            if parsed
+            else ()
+        ),
     )
 
 
@@ -103,7 +107,15 @@ def body_of(response: Response, parsed: Parsed | None, rendered: bytes = b"") ->
         return None
     encoding = encoding_of(response)
     data = response.body if encoding else pack(response.body)
-    content, leads = (parsed.content, parsed.leads) if parsed else (b"", b"")
+    content, leads, marks = (parsed.content, parsed.leads, parsed.marks) if parsed else (b"", b"", b"")
     return Body(
-        response.head, data, not encoding, encoding, content, leads, response.request, rendered and pack(rendered)
+        response.head,
+        data,
+        not encoding,
+        encoding,
+        content,
+        leads,
+        response.request,
+        rendered and pack(rendered),
+        marks,
     )

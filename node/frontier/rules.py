@@ -10,26 +10,41 @@ from typing import Any
 import msgspec
 
 from node.fetch.guard import literal_address, permitted
-from node.frontier.scope import Scope
+from node.frontier.errands import is_errand, is_template
+from node.frontier.order import strategy_for
+from node.frontier.scope import SCOPE_FACTS, Scope
 from node.frontier.traps import trap
 from node.frontier.wants import Wants
 from node.settings import CrawlSettings
 from node.sites import host_site
-from node.states import OUTSIDE, PAGES, REFUSED, WORK, State
+from node.states import JUNK, OUTSIDE, PAGES, REFUSED, WORK, State
 from node.store.records import LAST_KEY, Entry, Store
 from node.urls import hostname, origin
 from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Note, Outcome, Page, Result
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
 # The states that a change of each setting can affect.
-_UNFINISHED = (State.PARTIAL, State.FAILED, State.RETRY, State.ASIDE, State.INTERNAL, State.ROBOTS, State.ADDRESS)
+_UNFINISHED: tuple[State, ...] = (
+    State.PARTIAL,
+    State.FAILED,
+    State.RETRY,
+    State.ASIDE,
+    State.INTERNAL,
+    State.ROBOTS,
+    State.ADDRESS,
+)
+_UNFINISHED += (*JUNK,)
 _BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
-_AFFECTS = dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks", "probe"), _BOUNDED)
+_AFFECTS = dict.fromkeys(
+    ("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks", "networks", "probe"), _BOUNDED
+)
 _AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
 _AFFECTS |= dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE))
 _AFFECTS |= dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},))
 _AFFECTS["logins"] = (State.FAILED, State.REDIRECT, State.INTERNAL)
 _LOGIN_PAGE = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!ors?\b)|\bsso\b|saml", re.IGNORECASE)
+_AFFECTS |= dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC))
+_AFFECTS |= {"languages": (State.LANGUAGE, State.RETRY), "forms": (*PAGES, State.RETRY)}
 _UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -41,6 +56,7 @@ _STATES: dict[int, State] = {
 _NOTED = (
     (Note.PROBED, State.PROBED),
     (Note.UNWANTED, State.TYPE),
+    (Note.FOREIGN, State.LANGUAGE),
     (Note.UNREAD, State.UNREAD),
     (Note.SHELL, State.SHELL),
 )
@@ -60,6 +76,7 @@ class Rules:
         self._values |= msgspec.structs.asdict(CrawlSettings())
         self._stale: set[tuple[tuple[State, ...], int | None]] = set()
         self._sweep: tuple[int, int, Entry | None] | None = None
+        self._ordering: object = None
         self.sweeping = True
         self.generation = 0  # rises with every change of a setting
         for entry in store.between(EVERYWHERE, "set ", f"set {LAST_KEY}", 1000):
@@ -89,7 +106,9 @@ class Rules:
             if self._note(fact):
                 self._apply()
                 self._stale.add((_AFFECTS.get(name, ()), None))
-        elif fact.site == EVERYWHERE:
+        elif kind not in SCOPE_FACTS:
+            self.strategy.learn(fact)
+        else:
             self.scope.learn(fact.key)
             if kind != "domain":
                 site = host_site(hostname(f"//{name.partition(' ')[0]}/"), self.key)
@@ -110,14 +129,33 @@ class Rules:
         self.round: int = self._values["round"]
         self.logins: dict[str, int] = self._values["logins"]
         self.networks = tuple(ipaddress.ip_network(network) for network in settings.allow_networks)
+        self.only = tuple(ipaddress.ip_network(network) for network in settings.networks)
         self._include = [re.compile(pattern) for pattern in settings.include]
         self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+        if self._ordering != (ordering := [getattr(settings, name) for name in settings.ORDERING]):
+            self._ordering, self.strategy = ordering, strategy_for(self._store, settings)
         self.wants = Wants(settings)
         self.generation += 1
 
     # States
 
+    def place(self, page: Page) -> tuple[State, float]:
+        """The page's state, and its rank among those of its site in that state."""
+        state = self.classify(page)
+        return state, self.strategy.rank(page) if state == State.QUEUED else page.depth
+
+    def asks(self, page: Page) -> dict[str, object]:
+        """What the parser is to note about the page; see `Document.asks`."""
+        asks, settings = self.strategy.asks(page), self.settings
+        if settings.languages:
+            asks["languages"] = settings.languages, page.depth == 0
+        if settings.forms:
+            asks["forms"] = None
+        return asks
+
     def classify(self, page: Page) -> State:
+        if is_errand(page.key):
+            return State.INTERNAL if page.result else State.QUEUED if is_template(page.key) else State.ASIDE
         result, settings = page.result, self.settings
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
         internal = page.guide or page.key.endswith("/robots.txt")
@@ -142,7 +180,7 @@ class Rules:
     @staticmethod
     def _outcome(result: Result) -> State:
         if result.outcome != Outcome.FETCHED:
-            return _STATES[result.outcome]
+            return State[result.kind.upper()] if result.outcome == Outcome.JUNK else _STATES[result.outcome]
         if result.redirect:
             return State.REDIRECT
         if result.notes and (state := next((state for note, state in _NOTED if result.notes & note), None)):
@@ -184,6 +222,8 @@ class Rules:
                 return State.DEPTH
             if self._include and not any(pattern.search(url) for pattern in self._include):
                 return State.INCLUDE
+            if not self.strategy.wanted(page):
+                return State.TOPIC
         return self._refusal(page)
 
     def _guide_bound(self, page: Page) -> State | None:
@@ -231,8 +271,8 @@ class Rules:
             limit -= len(entries) + 1
             for entry in entries:
                 assert isinstance(entry.record, Page)
-                if (new := self.classify(entry.record)) != state:
-                    yield store.set_state(entry, new)
+                if (new := self.place(entry.record)) != (state, entry.rank):
+                    yield store.move(entry, *new)
 
 
 @lru_cache(maxsize=8192)

@@ -1,51 +1,86 @@
-"""Which host's turn it is: of those whose rest is over, the one with the shallowest page."""
+"""Which host's turn it is: of those whose rest is over, the one with the lowest rank."""
 
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from itertools import count
 
 from node.frontier.host import NEVER, Host
+
+_Line = list[tuple[float, int, Host]]
 
 
 class Schedule:
     def __init__(self) -> None:
         self._order = count()
-        self._resting: list[tuple[float, int, Host]] = []
-        self._ready: list[tuple[int, int, Host]] = []
-        self._starved: list[tuple[int, int, Host]] = []
-
-    @property
-    def starved(self) -> int:
-        return len(self._starved)
+        self._resting: _Line = []
+        self._ready: _Line = []
+        self._starved: _Line = []
+        self.starved = 0
+        self._void = 0  # entries that `promote` has left behind
 
     @property
     def next_at(self) -> float:
-        return NEVER if self._ready else self._resting[0][0] if self._resting else float("inf")
+        return NEVER if _head(self._ready) else self._resting[0][0] if self._resting else float("inf")
 
     def wake(self, host: Host, at: float) -> None:
         """Look at the host no later than `at`."""
+        at = max(at, 0.0)  # a host is due at NEVER only while it is ready
         if host.due is None or at < host.due:
             host.due = at
             heappush(self._resting, (at, next(self._order), host))
 
     def starve(self, host: Host) -> None:
         """Look at the host when the page budget allows."""
-        if not host.starved:
-            host.starved = True
-            heappush(self._starved, (host.depth, next(self._order), host))
+        host.starved = True
+        self.starved += 1
+        self._line_up(self._starved, host)
+
+    def promote(self, host: Host, rank: float) -> None:
+        """The host has a page of this rank."""
+        if rank >= host.rank:
+            return
+        host.rank = rank
+        if host.starved or host.due == NEVER:
+            self._line_up(self._starved if host.starved else self._ready, host)
+            self._void += 1
+            if 2 * self._void > len(self._ready) + len(self._starved):
+                for line in (self._ready, self._starved):
+                    line[:] = [entry for entry in line if entry[1] == entry[2].ticket]
+                    heapify(line)
+                self._void = 0
+
+    def outranked(self, host: Host) -> bool:
+        """Another host that could go now may have a better page."""
+        return any((head := _head(line)) and head[0] < host.rank for line in (self._ready, self._starved))
+
+    def _line_up(self, line: _Line, host: Host) -> None:
+        host.ticket = next(self._order)
+        heappush(line, (host.rank, host.ticket, host))
 
     def pop(self, now: float, budget: bool) -> Host | None:
-        resting, ready, starved = self._resting, self._ready, self._starved
+        resting = self._resting
         while resting and resting[0][0] <= now:
-            at, order, host = heappop(resting)
+            at, _, host = heappop(resting)
             if host.due == at:
+                self._feed(host)
                 host.due = NEVER
-                heappush(ready, (host.depth, order, host))
-        if budget and starved and not (ready and ready[0] < starved[0]):
-            host = heappop(starved)[2]
-            host.starved = False
-            return host
-        if ready:
-            host = heappop(ready)[2]
+                self._line_up(self._ready, host)
+        ready, starved = _head(self._ready), budget and _head(self._starved)
+        if starved and not (ready and ready < starved):
+            host = heappop(self._starved)[2]
+            self._feed(host)
+        elif ready:
+            host = heappop(self._ready)[2]
             host.due = None
-            return host
-        return None
+        else:
+            return None
+        return host
+
+    def _feed(self, host: Host) -> None:
+        self.starved -= host.starved
+        host.starved = False
+
+
+def _head(line: _Line) -> tuple[float, int, Host] | None:
+    while line and line[0][1] != line[0][2].ticket:
+        heappop(line)
+    return line[0] if line else None

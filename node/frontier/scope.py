@@ -8,6 +8,7 @@ from node.store.records import LAST_KEY, Store
 from node.urls import hostname, port, registered_domain
 from protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
+SCOPE_FACTS = ("host", "domain", "folder", "allow")
 _CACHED = 100_000
 _FOLDERS = 150_000
 _DEEPEST = 64  # folders

@@ -78,7 +78,8 @@ def parse(document: Document) -> Parsed:
         body, error = _inflate_file(document, body, "gzip")
         page.error = page.error or error
     media_type = sniff(content_type, body, document.sitemap, document.url)
-    kind = kind_of(media_type)
+    page.type = kind = kind_of(media_type)
+    page.media_type = media_type
     if document.sizes and not document.limit(kind):
         return Parsed.skipped(Note.UNWANTED, kind)
     if kind not in _TEXTS:
@@ -96,7 +97,9 @@ def parse(document: Document) -> Parsed:
             page.notes |= Note.UNREAD
         except UnreadableError as error:
             page.error = page.error or str(error)
-    return page.finish(checksum, kind)
+    for name, argument in document.asks.items():
+        import_module(f"node.parse.{name}").annotate(page, argument)
+    return page.finish(checksum)
 
 
 def _room(document: Document) -> int:

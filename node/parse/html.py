@@ -16,6 +16,7 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+x
 
 def read_html(page: Page, body: bytes) -> None:
     roots, lowered = _build(page.decode(body))
+    page.roots = roots
     elements = [
         (element.tag, element)
         for root in roots

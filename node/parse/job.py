@@ -25,6 +25,8 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
+    # What else to note: modules of node.parse, each with the argument for its `annotate(page, argument)`.
+    asks: dict[str, Any] = {}
 
     def limit(self, kind: str) -> int:
         return size_for(kind, self.sizes, self.max_size)
@@ -56,6 +58,10 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     error: str | None  # why the content is partial or absent
     kind: str = ""  # one of `KINDS`
     notes: int = 0  # see `Note`
+    sketch: int = 0
+    score: float | None = None
+    language: str = ""
+    marks: bytes = b""
 
     @classmethod
     def failed(cls, error: str) -> Self:

@@ -17,6 +17,9 @@ class Lead(IntEnum):
     REQUISITE = 6  # an image, script or style, whether or not the page also links to it
 
 
+FOLLOWED = frozenset({Lead.LINK, Lead.REFRESH})  # what counts as a link in the graph
+
+
 def pack_leads(leads: dict[str, int]) -> bytes:
     return pack(msgpack.packb(leads))
 

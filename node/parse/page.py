@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+import msgpack
+from lxml import etree
 from msgspec import UNSET
 from w3lib.encoding import html_to_unicode
 
@@ -27,6 +29,8 @@ class Page:
 
     def __init__(self, document: Document) -> None:
         self.document = document
+        self.type = self.media_type = ""  # one of `KINDS`, and what `sniff` said
+        self.roots: list[etree._Element] = []  # of HTML
         self.title: str | None = None
         self.text: str | None = None
         self.links: list[Link] = []
@@ -34,6 +38,9 @@ class Page:
         self.requisites: list[Link] = []
         self.file: dict[str, Any] = {}
         self.notes = Note.REQUISITES if document.requisites else 0
+        self.score: float | None = None
+        self.language = ""
+        self.marks: dict[str, Any] = {}
         self.error: str | None = None
         self.rules: set[str] = set()
         self._refreshes: set[int] = set()  # places in `links`
@@ -82,7 +89,7 @@ class Page:
             self.add_link(href)
             self._refreshes.update(range(before, len(self.links)))
 
-    def finish(self, checksum: int, kind: str) -> Parsed:
+    def finish(self, checksum: int) -> Parsed:
         if "nofollow" in self.rules:
             for link in self.links:
                 link.nofollow = True
@@ -93,4 +100,5 @@ class Page:
             leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}
         leads.update((link.url, Lead.REQUISITE.value) for link in self.requisites)
         content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))
-        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error, kind, self.notes)
+        noted = self.type, self.notes, 0, self.score, self.language, msgpack.packb(self.marks) if self.marks else b""
+        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error, *noted)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from node.frontier.errands import is_errand
 from node.states import EXPORTED, State
 from node.store.records import Entry, Store
 from protocol.messages import Look, Row, Rows, Scan
@@ -19,7 +20,7 @@ def _row(store: Store, entry: Entry, content: bool, whole: bool) -> Row:
     if not (content and entry.body_version):
         return Row(entry.record, entry.state, bool(entry.body_version), None)
     if whole and (body := store.body(entry)):
-        return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", leads=b""))
+        return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", leads=b"", marks=b""))
     return Row(entry.record, entry.state, True, store.content(entry))
 
 
@@ -29,6 +30,8 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
     )
     rows, size = [], 0
     for entry in entries:
+        if is_errand(entry.record.key):
+            continue
         rows.append(row := _row(store, entry, with_content(entry.record.site), request.bodies))
         size += row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
         if size >= _BYTES:

@@ -12,7 +12,7 @@ from node.store.schema import BODY_DIGEST, CHARGED, DIGEST
 from node.store.tallies import Tallies
 from protocol.records import Body, Fact, Page, Record, Result, body_version, merge, version
 
-_SELECT = "SELECT id, site, key, state, depth, version, body_version, data FROM records"
+_SELECT = "SELECT id, site, key, state, rank, version, body_version, data FROM records"
 _pack = msgpack.Packer().pack
 
 Key = tuple[int, str]
@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     id: int
     record: Record
     state: int
+    rank: float
     version: int
     body_version: int  # 0 if the body is not here
 
@@ -32,19 +33,19 @@ def _encode(record: Record) -> bytes:
         fields = record.serial, record.value
     else:
         rest = astuple(record)
-        fields = (*rest[3:10], record.result and astuple(record.result), *rest[11:])
+        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:])
     data: bytes = _pack(fields)
     return data
 
 
 def _decode(row: tuple[Any, ...]) -> Entry:
-    number, site, key, state, depth, mark, body_mark, data = row
-    fields = msgpack.unpackb(data)
+    number, site, key, state, rank, mark, body_mark, data = row
+    fields = msgpack.unpackb(data, use_list=False)
     if state == State.FACT:
-        return Entry(number, Fact(key, site, *fields), state, mark, body_mark)
-    if fields[7]:
-        fields[7] = Result(*fields[7])
-    return Entry(number, Page(key, site, depth, *fields), state, mark, body_mark)
+        return Entry(number, Fact(key, site, *fields), state, rank, mark, body_mark)
+    if fields[8]:
+        fields = (*fields[:8], Result(*fields[8]), *fields[9:])
+    return Entry(number, Page(key, site, *fields), state, rank, mark, body_mark)
 
 
 class Store:
@@ -66,8 +67,11 @@ class Store:
 
     # Writing
 
-    def merge(self, record: Record, body: Body | None, classify: Callable[[Page], int]) -> Entry | None:
-        """Merge a record, with the body of its result if that is at hand. Returns the entry if anything changed."""
+    def merge(self, record: Record, body: Body | None, place: Callable[[Page], tuple[int, float]]) -> Entry | None:
+        """Merge a record, with the body of its result if that is at hand. Returns the entry if anything changed.
+
+        `place` gives a page its state and rank.
+        """
         old = self.get(record.site, record.key)
         new = merge(old.record, record) if old else record
         mark, body_mark = version(new), old.body_version if old else 0
@@ -79,22 +83,22 @@ class Store:
         if old and (mark, body_mark) == (old.version, old.body_version):
             return None
 
-        state, depth, unexpanded = (classify(new), new.depth, new.unexpanded) if isinstance(new, Page) else _FACT
+        state, rank, unexpanded = (*place(new), new.unexpanded) if isinstance(new, Page) else _FACT
         data = _encode(new)
         if old is None:
-            values = new.site, new.key, state, depth, unexpanded, mark, body_mark, data
+            values = new.site, new.key, state, rank, unexpanded, mark, body_mark, data
             number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
         else:
             number = old.id
             self.db.execute(
-                "UPDATE records SET state = ?, depth = ?, unexpanded = ?, version = ?, body_version = ?, data = ?"
+                "UPDATE records SET state = ?, rank = ?, unexpanded = ?, version = ?, body_version = ?, data = ?"
                 " WHERE id = ?",
-                (state, depth, unexpanded, mark, body_mark, data, number),
+                (state, rank, unexpanded, mark, body_mark, data, number),
             )
             self._count(old, -1)
         if body_mark != (old.body_version if old else 0):
             self._replace_body(number, body if body_mark else None)
-        entry = Entry(number, new, state, mark, body_mark)
+        entry = Entry(number, new, state, rank, mark, body_mark)
         self._count(entry, 1)
         self.changes += 1
         return entry
@@ -114,12 +118,12 @@ class Store:
         if isinstance(record, Page) and record.charged:
             count(record.site, CHARGED, sign)
 
-    def set_state(self, entry: Entry, state: int) -> Entry:
-        self.db.execute("UPDATE records SET state = ? WHERE id = ?", (state, entry.id))
+    def move(self, entry: Entry, state: int, rank: float) -> Entry:
+        self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
         self.tallies.count(entry.record.site, entry.state, -1)
         self.tallies.count(entry.record.site, state, 1)
         self.changes += 1
-        return entry._replace(state=state)
+        return entry._replace(state=state, rank=rank)
 
     def delete(self, entry: Entry) -> None:
         self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
@@ -152,21 +156,24 @@ class Store:
         row = self.db.execute("SELECT leads FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return row[0] if row else None
 
+    def marks(self, entry: Entry) -> dict[str, Any]:
+        row = self.db.execute("SELECT marks FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+        return msgpack.unpackb(row[0]) if row and row[0] else {}
+
     def content(self, entry: Entry) -> bytes | None:
         row = self.db.execute("SELECT content FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return row[0] if row else None
 
     def first(self, site: int, state: int, limit: int) -> list[Entry]:
-        """A site's pages in one state: the shallowest first, then in the order of discovery."""
+        """A site's pages in one state: the lowest rank first, then in the order of discovery."""
         return [_decode(row) for row in self.db.execute(_FIRST, (site, state, limit))]
 
     def following(self, site: int, state: int, last: Entry, limit: int) -> list[Entry]:
         """What comes after `last` in the order of `first`."""
-        assert isinstance(last.record, Page)
-        where, depth = f"{_SELECT} WHERE site = ? AND state = ? AND depth", last.record.depth
-        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (site, state, depth, last.id, limit))
-        deeper = f"{where} > ? ORDER BY depth, id LIMIT ?", (site, state, depth, limit)
-        return [_decode(row) for row in rows.fetchall() or self.db.execute(*deeper)]
+        where, rank = f"{_SELECT} WHERE site = ? AND state = ? AND rank", last.rank
+        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (site, state, rank, last.id, limit))
+        later = f"{where} > ? ORDER BY rank, id LIMIT ?", (site, state, rank, limit)
+        return [_decode(row) for row in rows.fetchall() or self.db.execute(*later)]
 
     def scan(self, after: Key, states: Container[int], limit: int) -> tuple[list[Entry], Key | None]:
         """Those of the next `limit` records that are in one of `states`, and where to go on, if there may be more."""
@@ -190,7 +197,7 @@ class Store:
 
 _FACT = State.FACT, 0, False
 _GET = f"{_SELECT} WHERE site = ? AND key = ?"
-_FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY depth, id LIMIT ?"
+_FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY rank, id LIMIT ?"
 _BODY = ", ".join(Body.__struct_fields__)
 _PUT_BODY = f"INSERT OR REPLACE INTO bodies (id, {_BODY}) VALUES (?{', ?' * len(Body.__struct_fields__)})"
 LAST_KEY = "\U0010ffff"

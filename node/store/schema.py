@@ -22,18 +22,19 @@ CREATE TABLE records (
     site INTEGER NOT NULL,
     key TEXT NOT NULL,
     state INTEGER NOT NULL,
-    depth INTEGER NOT NULL,
+    rank NUMERIC NOT NULL,          -- the lowest of a site and state goes first
     unexpanded INTEGER NOT NULL,
     version INTEGER NOT NULL,
     body_version INTEGER NOT NULL,  -- 0 without a body
     data BLOB NOT NULL              -- the record's other fields, in msgpack
 );
 CREATE UNIQUE INDEX by_key ON records (site, key);
-CREATE INDEX by_state ON records (site, state, depth);
+CREATE INDEX by_state ON records (site, state, rank);
 CREATE INDEX to_expand ON records (site) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
-    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB, request BLOB, rendered BLOB
+    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB,
+    request BLOB, rendered BLOB, marks BLOB
 );
 CREATE TABLE sites (site INTEGER PRIMARY KEY, {", ".join(f"{column} INTEGER NOT NULL" for column in TALLY)});
 CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;

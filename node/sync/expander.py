@@ -6,19 +6,35 @@ a failover nor a shorter path that is found late needs the page fetched again.
 """
 
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from zlib import crc32
 
 from msgspec.structs import replace
 
+from node.frontier.errands import is_errand
 from node.frontier.nesting import looping
+from node.frontier.rules import Rules
 from node.frontier.scope import folder_fact, may_be_folder, seed_facts
 from node.frontier.traps import MAX_HOPS
-from node.parse.leads import Lead, unpack_leads
+from node.parse.leads import FOLLOWED, Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Key, Store
 from node.sync.outbox import Outbox
 from node.urls import hostname, origin, registered_domain, target
-from protocol.records import LISTED, LOOPING, MAX_URL, SITE_BITS, UNFOLLOWED, Note, Outcome, Page, Record, Result, Via
+from protocol.records import (
+    LISTED,
+    LOOPING,
+    MAX_URL,
+    SITE_BITS,
+    UNFOLLOWED,
+    Credit,
+    Note,
+    Outcome,
+    Page,
+    Record,
+    Result,
+    Via,
+)
 
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
 _SITEMAP_LEVELS = 5
@@ -28,8 +44,9 @@ _DONE = 10_000  # pages that await their mark; a long repair holds up more, and 
 
 
 class Expander:
-    def __init__(self, store: Store, outbox: Outbox, name: str, key: str, put: Callable[[Record], None]) -> None:
-        self._store, self._outbox, self._name, self._key, self._put = store, outbox, name, key, put
+    def __init__(self, store: Store, outbox: Outbox, name: str, rules: Rules, put: Callable[[Record], None]) -> None:
+        self._store, self._outbox, self._name, self._rules, self._put = store, outbox, name, rules, put
+        self._key = rules.key
         self._due: OrderedDict[Key, None] = OrderedDict()
         self._doing: tuple[Page, Iterator[Record]] | None = None
         self._done: deque[tuple[int, Page]] = deque()  # with the outbox's mark to wait for
@@ -107,6 +124,8 @@ class Expander:
     def _records(self, page: Page, entry: Entry) -> Iterator[Record]:
         result, url = page.result, page.key
         assert result is not None
+        if is_errand(url):
+            return
         leads = self._store.leads(entry)
         if page.via <= Via.SEED and may_be_folder(url) and _is_page_in_folder(page, result):
             yield folder_fact(url)
@@ -115,7 +134,7 @@ class Expander:
         if result.outcome != Outcome.FETCHED:
             return
         if result.redirect:
-            yield from self._redirect(page, result.redirect)
+            yield from self._redirect(page, result.redirect, self._gifts(page, entry, [result.redirect]))
             return
         if result.notes & Note.SKIPPED:
             return
@@ -125,24 +144,39 @@ class Expander:
             if self._is_new(robots, LISTED - 1):
                 yield Page(robots, page.site, LISTED, guide=True)
         if leads:
-            yield from self._follow(page, unpack_leads(leads))
+            yield from self._follow(page, entry, unpack_leads(leads))
+        yield from self._rules.strategy.records(page, entry)
 
-    def _seed(self, url: str, referrer: str, hops: int) -> Iterator[Record]:
+    def _gifts(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Credit, ...]]:
+        if not (urls and (gifts := self._rules.strategy.gifts(page, entry, urls))):
+            return {}
+        giver = crc32(page.key.encode())
+        return {url: ((giver, amount),) for url, amount in gifts.items()}
+
+    def _seed(self, url: str, referrer: str, hops: int, credits: tuple[Credit, ...] = ()) -> Iterator[Record]:
         yield from seed_facts(url, typed=False)
-        yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer)
+        yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer, credits=credits)
 
-    def _redirect(self, page: Page, url: str) -> Iterator[Record]:
+    def _redirect(self, page: Page, url: str, gifts: dict[str, tuple[Credit, ...]]) -> Iterator[Record]:
         if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth > UNFOLLOWED:
             return
-        hops = min(page.hops, MAX_HOPS) + 1
+        hops, credits = min(page.hops, MAX_HOPS) + 1, gifts.get(url, ())
         if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
-            yield from self._seed(url, page.key, hops)
+            yield from self._seed(url, page.key, hops, credits)
         else:
             yield Page(
-                url, site_of(url, self._key), page.depth, Via.LINK, hops, page.key, page.guide, requisite=page.requisite
+                url,
+                site_of(url, self._key),
+                page.depth,
+                Via.LINK,
+                hops,
+                page.key,
+                page.guide,
+                requisite=page.requisite,
+                credits=credits,
             )
 
-    def _follow(self, page: Page, leads: dict[str, int]) -> Iterator[Page]:
+    def _follow(self, page: Page, entry: Entry, leads: dict[str, int]) -> Iterator[Page]:
         if page.depth >= UNFOLLOWED:
             return
         source, seed, key, is_new = page.key, page.depth == 0, self._key, self._is_new
@@ -161,7 +195,9 @@ class Expander:
         level = page.depth - LISTED + 1 if page.guide and page.depth >= LISTED else 1
         if level <= _SITEMAP_LEVELS:
             depths[Lead.SITEMAP] = 0 if page.via <= Via.SEED else LISTED + level
-        loops = looping(self._store, page, leads)
+        loops, gifts = looping(self._store, page, leads), {}
+        if self._rules.strategy.gives:
+            gifts = self._gifts(page, entry, [url for url, lead in leads.items() if lead in FOLLOWED and url != source])
         for url, lead in leads.items():
             depth = depths.get(lead)
             if depth is None or len(url) > MAX_URL:
@@ -177,9 +213,12 @@ class Expander:
             if url in loops:
                 depth = LOOPING
             elif lead == Lead.REFRESH:
-                yield Page(url, site_of(url, key), depth, Via.LINK, min(page.hops, MAX_HOPS) + 1, source)
+                hops = min(page.hops, MAX_HOPS) + 1
+                yield Page(url, site_of(url, key), depth, Via.LINK, hops, source, credits=gifts.get(url, ()))
                 continue
-            if is_new(url, depth):
+            if gifts and url in gifts:
+                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, credits=gifts[url])
+            elif is_new(url, depth):
                 yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
 
     def _is_new(self, url: str, depth: int) -> bool:

@@ -1,0 +1,1 @@
+"""Traps that only a host's answers give away."""
