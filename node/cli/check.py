@@ -1,7 +1,6 @@
 """`ringcrawl check`: a crawl that ends in a list of the links that do not work."""
 
 import re
-import signal
 import sqlite3
 import sys
 import tempfile
@@ -54,8 +53,6 @@ def check(**flags: Any) -> None:
     Links that leave the site are tried once, and not crawled. Exits with 1 if any link is broken or timed
     out, and with 2 if the check itself failed. On a site of your own, --delay 0 makes it much faster.
     """
-    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # so that a closed terminal leaves no folder behind
-        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
     try:
         sys.exit(_check(**flags))
     except BrokenPipeError:

@@ -39,6 +39,8 @@ def _interrupt(number: int, _: object) -> None:
 def run() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # so that a closed terminal leaves no drafts behind
+        signal.signal(signal.SIGHUP, _interrupt)
     try:
         ringcrawl(prog_name="ringcrawl")
     except (RingcrawlError, sqlite3.Error, OSError) as error:

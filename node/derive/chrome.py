@@ -22,6 +22,7 @@ _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_li
 _CONTROL_CLASSES = frozenset(_CONTROLS.split())
 _NOT_DISPLAYED = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
+_TAB = re.compile(r"\btabs? ?(?:content|pane|panel|item)\b")
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
 _ICON = 10  # the characters that a linked image counts for
@@ -79,6 +80,8 @@ def _is_control(element: Element) -> bool:
     if tag == "input":
         return element.get("type") != "checkbox" or next(element.iterancestors("li"), None) is None
     if tag == "button":
+        if (element.tail or "").strip() and not _COPY.fullmatch(all_text(element).strip()):
+            return False  # a part of a sentence: "Click Save to go on"
         return next(element.iterancestors(*HEADINGS), None) is None or element.get("aria-expanded") is None
     if tag == "body" or not element.attrib:
         return False
@@ -96,7 +99,8 @@ def _is_control(element: Element) -> bool:
     if "copy" in names.lower() and _COPY.fullmatch(all_text(element).strip()):
         return True
     if element.get("hidden", "until-found") != "until-found" or _NOT_DISPLAYED.search(element.get("style", "")):
-        return element.get("role") != "tabpanel" and element.find(".//pre") is None and "mathml" not in names
+        is_tab = element.get("role") == "tabpanel" or _TAB.search(_words(names))
+        return not is_tab and element.find(".//pre") is None and "mathml" not in names
     return False
 
 

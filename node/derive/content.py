@@ -46,7 +46,7 @@ class Content:
         heading = self._heading_before(element)
         whole = deepcopy(element)
         remove_chrome(element, is_content=element is not self._root)
-        if self._marked is None:
+        if self._marked is None or self._is_story(element):
             element = self._around_article(element)
             heading = self._heading_before(element)
         if not block_text(element):
@@ -111,8 +111,13 @@ class Content:
         html = etree.tostring(page, method="html", encoding="unicode")
         return trafilatura.extract(html, url=self._url, include_comments=False) or ""
 
+    def _is_story(self, element: Element) -> bool:
+        """News sites put teasers and players inside their landmarks too."""
+        is_article = self._page.find(".//meta[@property='og:type'][@content='article']") is not None
+        return is_article and not self._is_documentation and next(element.iter("pre", "th"), None) is None
+
     def _around_article(self, root: Element) -> Element:
-        """On a page without landmarks: the smallest element with the code, and the text that trafilatura finds."""
+        """The smallest element with the code, and the text that trafilatura finds."""
         lines = squeeze(self._article)
         weights = dict.fromkeys(root.iter(), 0)
         for element in reversed(weights):
@@ -121,14 +126,19 @@ class Content:
                     weights[element] += len(text)
             if element.tag == "pre":
                 weights[element] += len(lines)
-            if (parent := element.getparent()) is not None:
+            if (parent := element.getparent()) in weights:
                 weights[parent] += weights[element]
-        best = root
+        best, is_story = root, self._is_story(root)
         while len(best) and weights[root]:
             child = max(best, key=weights.__getitem__)
-            if weights[child] < 0.95 * weights[root] or not _is_wrapper(child) or _has_own_content(best):
+            if weights[child] < 0.95 * weights[root] or not _is_wrapper(child):
+                break
+            if _has_own_content(best) and not is_story:
                 break
             best = child
+        if is_story and weights[root]:
+            boxes = best.iterdescendants("div", "section", "aside")
+            drop(best, [box for box in boxes if not weights[box] and _is_teaser(box, lines)])
         _trim_menus(best, sizes(best))
         return best
 
@@ -153,7 +163,16 @@ class Content:
 def _is_wrapper(element: Element) -> bool:
     if element.tag == "table":
         return element.find(".//th") is None and next(element.iter("p", "br", "div"), None) is not None
-    return element.tag in ("body", "div", "section", "article", "center", "form", "font", "tbody", "tr", "td")
+    return element.tag in ("body", "main", "div", "section", "article", "center", "form", "font", "tbody", "tr", "td")
+
+
+def _is_teaser(box: Element, article: str) -> bool:
+    """A box with links, and with no text of the article."""
+    return (
+        box.find(".//h1") is None
+        and len(box.findall(".//a[@href]")) > 2
+        and not any(len(line) >= _TELLING and line in article for line in block_text(box).splitlines())
+    )
 
 
 def _has_own_content(element: Element) -> bool:

@@ -28,7 +28,7 @@ class Fingerprint(Struct, array_like=True, gc=False):
     title: list[str]  # its words
     shown: list[str]  # those of them that the page shows
     headline: str  # the title's first part, if that is long enough to name the page alone
-    runs: bytes = b""  # a 32-bit hash of each run of words, in order; empty for a short text
+    runs: bytes = b""  # a 32-bit hash of each run of words, in order; empty for a short or repetitive text
     bands: list[int] = []  # near-duplicates almost surely share one
 
 
@@ -52,7 +52,9 @@ def fingerprint(text: str, title: str = "", shown: str = "", source: str = "") -
     found = Fingerprint(_digest(exact.encode(errors="replace"), 16), named, on_page, " ".join(first) * (len(first) > 3))
     if not short:
         runs = list(map(" ".join, zip(*(words[n:] for n in range(_RUN)), strict=False)))
-        found.runs, found.bands = array("I", map(crc32, map(str.encode, runs))).tobytes(), _bands(runs)
+        # Tables of a few values, such as two surveys, share all their runs whatever they say.
+        if len(set(runs)) * 3 >= len(runs):
+            found.runs, found.bands = array("I", map(crc32, map(str.encode, runs))).tobytes(), _bands(runs)
     return found
 
 

@@ -22,7 +22,8 @@ def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) ->
             "INSERT INTO files (form, name, old, new) VALUES (?, ?, 0, 1) ON CONFLICT DO UPDATE SET new = 1",
             ((form, name) for name in _files(draft)),
         )
-        if gone is None:
+        # An export of nothing is most likely a mistyped filter.
+        if gone is None and db.execute("SELECT 1 FROM files WHERE new").fetchone():
             db.execute("UPDATE files SET gone = NOT new WHERE form = ?", (form,))
         db.executemany("UPDATE files SET gone = NOT new WHERE name = ?", ((name,) for name in gone or ()))
         for (name,) in db.execute("SELECT name FROM files WHERE NOT old"):

@@ -28,6 +28,8 @@ class Target:
         if path is None or (seekable and path.exists() and not (path.is_file() or path.is_dir())):
             if folder or seekable:
                 raise RingcrawlError(f"this format needs a {'folder' if folder else 'file'}; name one with -o")
+        elif self.name.endswith("/") and not folder:
+            raise RingcrawlError(f"{self.name} names a folder, but this format is one file; see --format")
         elif path.exists() and path.is_dir() != folder:
             raise RingcrawlError(f"cannot write {self.name}: it is {'no' if folder else 'a'} folder")
         elif not _writable(path):
