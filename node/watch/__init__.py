@@ -1,0 +1,1 @@
+"""Revisiting pages, and telling what has changed."""
