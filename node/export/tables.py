@@ -40,6 +40,7 @@ _PAGES: Columns = {
     "redirect": Type.TEXT,
     "noindex": Type.BOOLEAN,
     "error": Type.TEXT,
+    "score": Type.REAL,
     "title": Type.TEXT,
     "text": Type.TEXT,
     "link_count": Type.INTEGER,

@@ -90,6 +90,16 @@ def refusal(host: str, address: Address) -> str:
     return f'{subject} not a public address; to fetch from it, add "{ip_network(address)}" to allow_networks'
 
 
+def within(address: Address, only: Sequence[Network]) -> bool:
+    """Whether the `networks` setting admits the address that a socket would reach."""
+    return not only or any(unmapped(address) in network for network in only)
+
+
+def outside(host: str, address: Address) -> str:
+    subject = f"{address} is" if host.strip("[]") == str(address) else f"{host} is at {address}, which is"
+    return f"{subject} outside the ranges of the networks setting"
+
+
 def _covered(address: Address, networks: Sequence[Network]) -> bool:
     plain = unmapped(address)
     return any(plain in network or address in network for network in networks)

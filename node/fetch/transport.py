@@ -108,7 +108,10 @@ class Transport(httpx.AsyncBaseTransport):
 
     async def _reach(self, origin: Origin, terms: Terms, reuse: bool) -> tuple[Server, Connection]:
         """A slot and a connection at the first permitted address that works."""
-        addresses = found = await self._resolver.resolve(origin.host)
+        resolved = await self._resolver.resolve(origin.host)
+        addresses = found = [address for address in resolved if guard.within(address, terms.only)]
+        if not found:
+            raise FetchError(Trouble.REFUSED, guard.outside(origin.host, resolved[0]))
         if not terms.trusted:
             addresses = [address for address in found if guard.permitted(address, terms.networks)]
             if not addresses:
@@ -158,11 +161,16 @@ class Transport(httpx.AsyncBaseTransport):
             found = await self._resolver.resolve(host)
         except FetchError as error:
             if matches(host, proxy.resolves):
+                if terms.only:
+                    reason = f"only the proxy can resolve {host}, so it cannot be held to the networks setting"
+                    raise FetchError(Trouble.REFUSED, reason) from None
                 return host
             raise FetchError(error.trouble, f"{error} (if the proxy can, add it to proxy_resolves)") from None
         # The resolver gives localhost an IPv6 address too, which need not be allowed separately.
-        for address in () if terms.trusted else found[:1] if guard.is_localhost(host) else found:
-            if not guard.permitted(address, terms.networks):
+        for address in found[:1] if guard.is_localhost(host) else found:
+            if not guard.within(address, terms.only):
+                raise FetchError(Trouble.REFUSED, guard.outside(host, address))
+            if not terms.trusted and not guard.permitted(address, terms.networks):
                 raise FetchError(Trouble.REFUSED, guard.refusal(host, address))
         return found[0]
 

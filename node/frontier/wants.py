@@ -4,6 +4,7 @@ import re
 
 from node.frontier.results import cut_at
 from node.kinds import KINDS, kinds_named, size_for, sizes_named
+from node.languages import JUDGED, UNKNOWN, languages_named
 from node.settings import CrawlSettings
 from protocol.records import Note, Result
 
@@ -12,6 +13,7 @@ class Wants:
     def __init__(self, settings: CrawlSettings) -> None:
         self._settings = settings
         self._render = [re.compile(pattern) for pattern in settings.render]
+        self._languages = languages_named(settings.languages)
         # HTML is needed for its links.
         unwanted = set(KINDS) - {"html", *(kinds_named(settings.types) or KINDS)}
         self.sizes = sizes_named(settings.type_sizes) | dict.fromkeys(unwanted, 0)
@@ -29,9 +31,19 @@ class Wants:
         kind, notes = result.kind, result.notes
         if notes & Note.UNWANTED:
             return self.size(kind) > 0
+        if (self._languages or notes & Note.FOREIGN) and self._is_misjudged(result):
+            return True
         # A parser that crashed named no kind, so only a limit that has grown for all kinds is sure to give more.
         if result.error and 0 < cut_at(result) < (self.size(kind) if kind else self._least):
             return True
         if self._settings.requisites and kind in ("html", "style") and not notes & Note.REQUISITES:
             return True
         return bool(self._render) and kind == "html" and not notes & Note.RENDERED and self.rendered(url)
+
+    def _is_misjudged(self, result: Result) -> bool:
+        """Other languages were wanted when it was fetched. See node.parse.languages for what the result holds."""
+        if result.notes & Note.FOREIGN:
+            return not self._languages or not self._languages.isdisjoint(result.language.split())
+        if not result.language:
+            return result.kind in JUDGED and not result.notes & Note.PROBED
+        return result.language != UNKNOWN and result.language not in self._languages

@@ -1,0 +1,85 @@
+"""How much a page is about the topic, and how promising each of its links is."""
+
+import copy
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+
+from lxml import etree
+
+from node.derive.chrome import HEADINGS, remove_chrome, remove_controls
+from node.derive.tree import drop
+from node.parse.page import Page
+from node.topic import Terms, Topic, url_words
+
+_ANCHOR, _ADDRESS, _AROUND, _PAGE = 0.35, 0.15, 0.15, 0.35  # the shares in a link's promise
+_BLOCKS = ("p", "li", "dt", "dd", "tr", "div", "article", "section", "figure", *HEADINGS)
+_NEAR = 150  # characters on each side of a link
+_LONGEST = 500_000  # characters of a text that are scored
+_SITE_NAME = re.compile(r"\s[-–—·»]\s|[|｜]|(?<=[\u3400-\u9fff])[-_]")
+
+
+def annotate(page: Page, argument: tuple[int, Terms]) -> None:
+    epoch, terms = argument
+    if page.type in ("style", "script") or (page.document.sitemap and page.type != "html"):
+        return
+    topic = Topic(terms)
+    mention = cache(topic.mention)
+    page.score = score = topic.score(*own_text(page))
+    around: dict[str, float] = {}
+    for url, near, heading in _surroundings(page):
+        around[url] = max(around.get(url, 0.0), mention(near), 0.7 * mention(heading))
+    named: dict[str, float] = {}
+    for link in page.links:
+        named[link.url] = max(named.get(link.url, 0.0), mention(link.text[: 2 * _NEAR]))
+    promises = {
+        url: _ANCHOR * anchor + _ADDRESS * mention(url_words(url)) + _AROUND * around.get(url, 0.0) + _PAGE * score
+        for url, anchor in named.items()
+    }
+    page.marks["focus"] = epoch, {url: round(1000 * promise) for url, promise in promises.items()}
+
+
+def own_text(page: Page) -> tuple[str, str]:
+    """The page's heading and text, without what it says of other pages: its menus and the texts of its links."""
+    title = _SITE_NAME.split(page.title or "", maxsplit=1)[0]
+    if not page.roots:
+        return title, (page.text or "")[:_LONGEST]
+    pieces: list[str] = []
+    for root in map(copy.deepcopy, page.roots):
+        remove_controls(root)
+        remove_chrome(root, False)
+        drop(root, [link for link in root.iter("a") if link.get("href", "#")[:1] != "#"])
+        title = title or next((_text(heading) for heading in root.iter("h1")), "")
+        pieces += map(str, root.itertext())
+    return title, " ".join(pieces)[:_LONGEST]
+
+
+def anchors(page: Page, *tags: str) -> Iterator[tuple[etree._Element, str]]:
+    """The elements with these tags, each with the URL that it leads to, or ""."""
+    for root in page.roots:
+        for element in root.iter(*tags):
+            before = len(page.links)
+            if (href := element.get("href")) is not None:
+                page.add_link(href)
+            yield element, page.links.pop().url if len(page.links) > before else ""
+
+
+def _surroundings(page: Page) -> Iterator[tuple[str, str, str]]:
+    """Each link's URL, the text around it, and the heading above it."""
+    heading, block_text = "", cache(_text)
+    for element, url in anchors(page, "a", *HEADINGS):
+        if element.tag != "a":
+            heading = _text(element)[:_NEAR]
+        elif url and (parent := element.getparent()) is not None:
+            near = block_text(next(element.iterancestors(*_BLOCKS), parent))
+            if len(near) > 2 * _NEAR:
+                previous = element.getprevious()
+                before = parent.text if previous is None else previous.tail
+                near = f"{(before or '')[-_NEAR:]} {(element.tail or '')[:_NEAR]}"
+            yield url, near, heading
+
+
+def _text(element: etree._Element) -> str:
+    """The start of its text."""
+    return " ".join(" ".join(str(piece)[: 4 * _NEAR] for piece in islice(element.itertext(), 60)).split())
