@@ -1,13 +1,64 @@
-"""What a revisit compares."""
+"""What a revisit compares: a page's main text, and a hash of it without its noise."""
 
+import re
+import time
+from collections.abc import Iterable
 from hashlib import blake2b
 
 from node.packing import pack
+from node.parse.compression import inflate
+from node.parse.leads import Lead
 from node.parse.page import Page
-from node.parse.sniff import FEED, SITEMAP, SITEMAP_INDEX
+from node.parse.sniff import FEED
+from node.watch.main_text import main_text
+from node.watch.noise import is_noise, steady, timeless
+
+LONGEST = 2**20  # characters of main text that are kept for diffs; the hash covers all
+_LASTMOD = re.compile(rb"lastmod>([^<]{1,60})</")
+# A PDF that is made for each request says when, and has a new id.
+_PDF_STAMPS = re.compile(
+    rb"/(?:CreationDate|ModDate) ?\([^)]{0,40}\)|/ID ?\[[^\]]{0,200}\]"
+    rb"|<xmp(?:MM)?:(?:CreateDate|ModifyDate|MetadataDate|DocumentID|InstanceID)>[^<]{0,80}"
+)
 
 
 def annotate(page: Page, _: object) -> None:
-    text = (page.text or "\n".join(link.url for link in page.links)).encode(errors="replace")
-    gist = int.from_bytes(blake2b(text or page.document.body, digest_size=7).digest())
-    page.marks |= {"gist": gist, "main": pack(text), "hub": page.media_type in (FEED, SITEMAP, SITEMAP_INDEX)}
+    text, hub = _main(page)
+    page.marks |= {"main": pack(text[:LONGEST].encode(errors="replace")), "hub": hub}
+    if page.type not in ("html", "text", "xml") or page.text is None and not page.links:
+        # By its bytes, since a node's extras decide what text it finds.
+        body = _body(page)
+        page.marks["gist"] = _hash([_PDF_STAMPS.sub(b"", body) if page.type == "pdf" else body])
+        return
+    lines = [line for line in map(steady, text.split("\n")) if not is_noise(line)]
+    dates = _LASTMOD.findall(_body(page)) if page.kind in (Lead.LISTED, Lead.SITEMAP) else []
+    page.marks["gist"] = _hash([_encoded(lines), *dates])
+    now = time.time()
+    if page.type == "html" and (without := [timeless(line, now) for line in lines]) != lines:
+        page.marks["timeless"] = _hash([_encoded(without)])
+
+
+def _main(page: Page) -> tuple[str, bool]:
+    if page.roots:
+        text, hub = main_text(page.roots, page.document.url)
+        is_titled = not page.title or text.partition("\n")[0] == page.title
+        return text if is_titled else f"{page.title}\n{text}", hub
+    if page.kind != Lead.LINK:
+        return "\n".join(link.url for link in page.links), True
+    if page.media_type == FEED:  # entries may all have one title
+        return "\n".join(filter(None, [page.title, page.text, *(link.url for link in page.links)])), True
+    return page.text or "", False
+
+
+def _body(page: Page) -> bytes:
+    document = page.document
+    encoding = "gzip" if page.type == "xml" and document.body.startswith(b"\x1f\x8b") else document.content_encoding
+    return inflate(document.body, encoding, document.limit(page.type))[0]
+
+
+def _encoded(lines: list[str]) -> bytes:
+    return "\n".join(lines).encode(errors="replace")
+
+
+def _hash(parts: Iterable[bytes]) -> int:
+    return int.from_bytes(blake2b(b"\0".join(parts), digest_size=7).digest())

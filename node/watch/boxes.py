@@ -1,0 +1,62 @@
+"""Whether a box of a page says that it is no part of the content: by its tag, its name, or its first words."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Named(Enum):
+    NOTHING = auto()
+    NOISE = auto()  # wherever it stands
+    FRAME = auto()  # unless it is the author's, inside the content
+    LINKS = auto()  # if it is full of links: a restaurant has a "menu" too
+    COMMENTS = auto()
+    CLOCK = auto()  # if it is short
+
+
+TAGS = {"nav": Named.NOISE, "aside": Named.FRAME, "footer": Named.FRAME, "header": Named.LINKS, "marquee": Named.LINKS}
+ROLES = {
+    **dict.fromkeys(("navigation", "search", "menubar", "toolbar", "dialog", "alertdialog", "timer"), Named.NOISE),
+    **dict.fromkeys(("banner", "contentinfo", "complementary"), Named.FRAME),
+    "menu": Named.LINKS,
+}
+_NAMES = {
+    Named.NOISE: """ads?|adv|adverts?|advertis\\w+|ad(?:sbygoogle|sense|slot|box|unit|banner)|dfp|sponsored|taboola
+        |outbrain|guanggao|breadcrumbs?|pagination|pager|consent|gdpr|onetrust|navbar|topnav|navheader|navfooter
+        |cookies? ?(?:bar|banner|notice|law|popup|box|message|msg|warning|policy|notification)|sphinxsidebar|headerlink
+        |most ?(?:read|popular|viewed|shared)|related (?:posts?|articles?|stories|products?|links|content|news)
+        |(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi|csrf""",
+    Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown",
+    Named.COMMENTS: "comments|comment (?:list|area|section)|disqus",
+    Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget",
+    Named.LINKS: """nav|navigation|subnav|menu|side|header|hdr|related|recommend\\w*|trending|popular|hot|rank|ranking
+        |share|sharing|social|widget|promo|promotion|banner|sponsors?|subscribe|cookies?|ticker|tag ?cloud""",
+}
+_PATTERNS = {kind: re.compile(r"\b(?:" + re.sub(r"\n *", "", names) + r")\b") for kind, names in _NAMES.items()}
+_LAYOUT = re.compile(r"(?:has|with|no|without|is|tag|category|not) ")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+
+ADVERT = re.compile(
+    r"\W{0,3}(?:ads?|advert|advertisement|sponsored(?: (?:content|links?|by .{1,40}))?|promoted|广告|廣告|推广|赞助)"
+    r"\W{0,3}(?:$|(?<=[:：\]】|])|(?<=[:：\]】|] )|(?<=[-–—] ))",
+    re.IGNORECASE,
+)
+TEASERS = re.compile(
+    r"\W{0,3}(?:most (?:read|popular|viewed|shared|commented)|(?:related|similar|popular|recommended|trending|random)"
+    r"(?: \w+){0,2}|you (?:may|might) (?:also )?(?:like|enjoy)|more (?:from .{1,30}|stories|like this)|read (?:next|also)"
+    r"|(?:customers|people|readers) (?:also|who) .{1,40}|editor.?s.? picks|recently viewed"
+    r"|(?:热门|熱門|相关|相關|推荐|推薦).{0,4}|.{0,4}排行榜?|猜你喜欢|大家都在看)(?: (?:today|this week|now))?\W{0,3}$",
+    re.IGNORECASE,
+)
+COOKIES = re.compile(
+    r"\b(?:we|this (?:web ?)?site|our (?:web ?)?site)(?: and our \S+ partners)? uses? cookies\b|使用\s?cookie",
+    re.IGNORECASE,
+)
+
+
+@lru_cache(maxsize=4096)
+def named(names: str) -> Named:
+    """For a class attribute, or an id."""
+    labels = [" ".join(_WORD.findall(name)).lower() for name in names.split()]
+    words = ",".join(label for label in labels if not _LAYOUT.match(label))
+    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), Named.NOTHING)

@@ -1,0 +1,185 @@
+"""Model-labelled cases of what is a change and what is not, each in several layouts."""
+
+import gzip
+from datetime import UTC, datetime, timedelta
+
+import msgpack
+import pytest
+
+from node.packing import unpack
+from node.parse import gist
+from node.parse.document import parse
+from node.parse.job import Document
+from node.watch.versions import differs
+
+STORY = """<h1>Harbour museum</h1><p>The museum tells the story of the harbour, from the first fishing boats to the
+container port. Its collection fills three floors of the old customs house.</p>{inside}<p>Guided tours leave from the
+entrance hall, and take about an hour. Children must come with an adult.</p>"""
+MENU = '<a href="/">Home</a> <a href="/a">About</a> <a href="/c">Contact</a>'
+LAYOUTS = {
+    "semantic": f"<header><nav>{MENU}</nav></header>{{before}}<main><article>{STORY}</article></main>{{after}}",
+    "named": f'<div id="menu">{MENU}</div>{{before}}<div class="content has-sidebar">{STORY}</div>{{after}}',
+    "soup": f'<div class="x1"><div>{MENU}</div>{{before}}<div class="x2"><div>{STORY}</div></div>{{after}}</div>',
+    "table": f"<table><tr><td>{MENU}{{before}}</td><td>{STORY}</td><td>{{after}}</td></tr></table>",
+    "flat": f"{{before}}{STORY}{{after}}",
+}
+TEASERS = '<ul><li><a href="/1">{} wins the cup after a long night</a></li><li><a href="/2">Rain again</a></li></ul>'
+AROUND = [
+    ('<div class="ad-slot">Buy {} today</div>', "shoes", "a new sofa"),
+    ("<div><span>Advertisement</span><p>Buy {} today</p></div>", "shoes", "hats"),
+    ("<div>Sponsored: {}</div>", "shoes", "hats"),
+    ("<div>广告：{}</div>", "买鞋", "买帽子"),
+    ('<div><a href="https://shop.example/x">Cheap {}</a> from $9</div>', "shoes", "hats"),
+    ("<aside>Quote of the day: {}</aside>", "be kind", "be quick"),
+    ('<div id="rightSidebar">Tip: {}</div>', "be kind", "be quick"),
+    (f"<div><h3>Most read</h3>{TEASERS}</div>", "Leeds", "York"),
+    (f"<div><h3>热门文章</h3>{TEASERS}</div>", "Leeds", "York"),
+    (f"<div>{TEASERS}</div>", "Leeds", "York"),
+    ("<div><p>We use cookies, as do our {} partners.</p><button>OK</button></div>", "12", "14"),
+    ("<footer>Served by {}</footer>", "web1", "web2"),
+    ('<div class="clock">{}</div>', "12:03", "12:04"),
+    ('<nav><a href="/x">{}</a></nav>', "Sale", "Offers"),
+]
+ANYWHERE = [
+    ("<p>Generated at {}</p>", "12:03:44", "12:09:01"),
+    ("<p>Page generated on {} in 0.02 s</p>", "Mon, 03 Mar 2031 12:03:44 GMT", "Tue, 04 Mar 2031 02:00:10 GMT"),
+    ("<p>Last updated: {}</p>", "2031-03-03T12:03:44.123+00:00", "2031-03-04T02:03:45.9+00:00"),
+    ("<p>Server time: {}</p>", "Mon Mar  3 12:03:44 2031", "Tue Mar  4 12:03:45 2031"),
+    ("<p>Rendered in {} ms</p>", "12.5", "9"),
+    ("<p>Posted {} by Ann</p>", "just now", "3 minutes ago"),
+    ("<p>Posted {} by Ann</p>", "an hour ago", "2 days ago"),
+    ("<p>Today is {}.</p>", "Monday, March 3, 2031", "Tuesday, March 4, 2031"),
+    ("<p>今天是{}</p>", "2031年3月3日 星期一", "2031年3月4日 星期二"),
+    ("<p>当前时间：{}</p>", "2031-03-03 12:03:44", "2031-03-03 12:05:00"),
+    ("<p>发布于 {}</p>", "刚刚", "5分钟前"),
+    ("<p>You are visitor number {}.</p>", "999", "1,000"),
+    ("<p>Visitors: {}</p>", "41", "42"),
+    ("<p>By Ann · {}</p>", "1 view", "1.2k views"),
+    ("<p>This page has been viewed {} times.</p>", "41", "42"),
+    ("<p>阅读量：{}</p>", "41", "1.2万"),
+    ("<p>您是第{}位访客</p>", "41", "42"),
+    ("<p>Request ID: {}</p>", "8f3a9c01", "77aa01bc"),
+    ('<form><input type="hidden" name="csrf" value="{}"></form>', "a1", "b2"),
+    ('<p>See <a href="/map;jsessionid={0}?sid={0}">the map</a> first.</p>', "a1", "b2"),
+    ("<script>var t = {}</script>", "1", "2"),
+    ('<div class="advert">{}</div>', "Shoes", "Hats"),
+    (f"<h2>Related articles</h2>{TEASERS}", "Leeds", "York"),
+]
+EDITS = [
+    ("<p>Dogs are {} here.</p>", "allowed", "banned"),
+    ("<p>Made in {}.</p>", "us", "US"),
+    ('<div class="price">{}</div>', "$12.50", "$12.90"),
+    ('<div class="promo">Family ticket {}</div>', "£30", "£25"),
+    ('<ul class="menu"><li>Soup {}</li><li>Bread 2.00</li></ul>', "4.50", "4.80"),
+    ("<p>Version {}</p>", "1.2.10", "1.2.11"),
+    ('<ul><li><a href="/d">guide-{}.pdf</a></li></ul>', "1.2", "1.3"),
+    ('<div><a href="https://files.example/d">Download {}</a></div>', "1.2", "1.3"),
+    ('<ul><li><a href="/d">{}</a></li><li><a href="/e">Ships</a></li></ul>', "Nets", "Ropes"),
+    ("<p>Open today: {}</p>", "9:00-17:00", "9:00-18:00"),
+    ("<p>Today: {}</p>", "9:00", "10:00"),
+    ("<p>The talk is now at {}.</p>", "10:30", "11:30"),
+    ("<table><tr><td>Monday</td><td>{}</td></tr></table>", "09:00", "10:00"),
+    ("<p><time>{}</time></p>", "17 May 2041", "18 May 2041"),
+    ("<p>Starts {}</p>", "2041-05-17 19:00:00", "2041-05-17 20:00:00"),
+    ("<p>活动时间：{}</p>", "2041年5月17日", "2041年5月18日"),
+    ("<p>开放时间：{}</p>", "9:00-17:00", "9:00-16:00"),
+    ("<p>The museum had {} visitors last year.</p>", "5,000", "6,000"),
+    ("<p>The wreck was found {} years ago.</p>", "10", "12"),
+    ("<p>Visits: {}</p>", "9:00-12:00", "10:00-12:00"),
+    ("<p>{} left in stock</p>", "3", "2"),
+    ("<pre>sha256 {}</pre>", "8f3a9c01" * 8, "77aa01bc" * 8),
+    ("<p>Updated 3 minutes ago: the lift is {}</p>", "working", "broken"),
+    ('<section id="comments"><h2>Comments<a href="#comments">¶</a></h2><p>Use {}.</p></section>', "#", "//"),
+]
+
+
+def marks(body, media_type="text/html", path="/museum.html", encoding=""):
+    body = body if isinstance(body, bytes) else body.encode()
+    url, header = f"http://site.example{path}", f"{media_type}; charset=utf-8"
+    document = Document(url, header, encoding, [], None, body, 2**24, "ringcrawl", False, asks={"gist": None})
+    return msgpack.unpackb(parse(document).marks)
+
+
+def changed(layout, slot, case):
+    template, *values = case
+    slots = dict.fromkeys(("before", "inside", "after"), "")
+    return differs(*(marks(LAYOUTS[layout].format_map(slots | {slot: template.format(value)})) for value in values))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_noise_is_no_change(layout):
+    cases = [(slot, case) for slot in ("before", "after") for case in AROUND + ANYWHERE]
+    cases += [("inside", case) for case in ANYWHERE]
+    assert [(slot, case[0]) for slot, case in cases if changed(layout, slot, case)] == []
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_smallest_edit_is_a_change(layout):
+    assert [case[0] for case in EDITS if not changed(layout, "inside", case)] == []
+
+
+def test_a_price_beside_the_prose_counts():
+    assert changed("soup", "after", ('<div>{} <a href="/cart">Buy</a></div>', "$12.50", "$12.90"))
+
+
+@pytest.mark.parametrize("form", ["%A, %d %B %Y", "%Y年%m月%d日", "Ann's page, %H:%M:%S", "%Y-%m-%d %H:%M"])
+def test_a_bare_clock_is_known_by_telling_the_time(form, monkeypatch):
+    def visit(now, shown):
+        monkeypatch.setattr(gist.time, "time", now.timestamp)
+        return marks(STORY.format(inside=f"<p>{shown.strftime(form)}</p>"))
+
+    first = datetime(2031, 3, 3, 12, 3, 44, tzinfo=UTC)
+    second = first + timedelta(days=3, minutes=8)
+    assert not differs(visit(first, first), visit(second, second))
+    assert not differs(visit(first, first), visit(second, first))
+    assert differs(visit(first, first), visit(second, second + timedelta(days=9, minutes=9)))
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        '<li><a href="/{n}">{title}</a> {age} minutes ago</li>',
+        '<div><h2><a href="/{n}">{title}</a></h2><p>A teaser that says a little more than the headline does.</p></div>',
+        '<article><header><h2><a href="/{n}">{title}</a></h2></header><p>A short teaser.</p></article>',
+        '<div><a href="https://other.example/{n}">{title}</a> {age} points by ann</div>',
+    ],
+)
+@pytest.mark.parametrize("intro", ["", f"<div><p>{'All the news of the town, as it happens. ' * 4}</p></div>"])
+def test_a_front_page_changes_with_its_headlines(item, intro):
+    def front(first, age):
+        titles = {n: f"Council votes on plan number {n}" for n in range(first, first + 6)}
+        items = "".join(item.format(n=n, title=title, age=age) for n, title in titles.items())
+        noise = f"<div><b>Most read</b>{TEASERS.format(age)}</div>"
+        return marks(f"<div>{MENU}</div><h1>Gazette</h1>{intro}<div>{items}</div>{noise}", path="/")
+
+    assert front(0, 3)["hub"] and not marks(STORY)["hub"]
+    assert differs(front(0, 3), front(1, 3))
+    assert not differs(front(0, 3), front(0, 4))
+
+
+def test_a_feed_changes_with_its_entries():
+    def feed(built, count):
+        items = "".join(f"<item><title>Log</title><link>http://site.example/{n}</link></item>" for n in range(count))
+        return marks(f"<rss><channel><lastBuildDate>{built}</lastBuildDate>{items}</channel></rss>", "text/xml")
+
+    assert feed(1, 2)["hub"] and b"site.example/1" in unpack(feed(1, 2)["main"])
+    assert differs(feed(1, 2), feed(1, 3)) and not differs(feed(1, 2), feed(2, 2))
+
+
+def test_a_sitemap_changes_with_its_dates():
+    text = "<urlset><url><loc>http://site.example/a</loc><lastmod>2031-03-0{}</lastmod></url></urlset>"
+    old, new = (marks(text.format(day), "text/xml") for day in (1, 2))
+    assert old["hub"] and differs(old, new)
+
+
+def test_files_change_with_their_bytes():
+    pdf = b"%%PDF-1.4\n/CreationDate (D:2031030%d) (%s)"
+    old = marks(pdf % (1, b"a"), "application/pdf")
+    assert differs(old, marks(pdf % (1, b"b"), "application/pdf"))
+    assert not differs(old, marks(gzip.compress(pdf % (2, b"a")), "application/pdf", encoding="gzip"))
+    assert differs(marks(b"GIF89a\1\0\1\0a", "image/gif"), marks(b"GIF89a\1\0\1\0b", "image/gif"))
+
+
+@pytest.mark.parametrize("body", ["", "<div class=menu><a href=x>a" * 3000, "1:" * 50_000, "<p>\x01a</p></html>b<nav>"])
+def test_odd_pages_have_a_gist(body):
+    assert differs(marks(body), marks(f"<p>word</p>{body}"))
