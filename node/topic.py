@@ -14,6 +14,9 @@ from urllib.parse import unquote
 
 import Stemmer
 
+from node.errors import RingcrawlError
+from node.seeds import parse_seed
+
 Terms = Mapping[str, float]
 
 RELEVANT = 0.25  # the lowest score of a page that is not poor
@@ -25,6 +28,7 @@ _GAP = "  "  # two spaces, so that neighbouring matches share none
 _PADDING = 100  # tokens, so that one word does not make a nearly empty page look dense
 _DENSITY = 60
 _EXAMPLE_STRENGTH = 2.0  # of an example's own text
+_MOST_EXAMPLES, _MOST_LETTERS = 100, 10_000
 _LEARNT, _KEPT = 60, 30  # terms of one example, and of all together
 _stem = lru_cache(maxsize=65536)(Stemmer.Stemmer("english", 0).stemWord)
 
@@ -34,14 +38,18 @@ _STOP_WORDS = """a about above after again all also an and any are as at be beca
     one only or other otherwise our out over same shall she should since so some such than that the their them then
     there these they this those though through thus to too two under until up us very via was we well were what when
     where whether which while who will with within without would yes you your"""
-_PLAIN_WORDS = """add allow available call case change chapter contain current default describe different example false
-    first follow function general get give include information introduction make method module name need next note
-    number object option overview page possible previous provide require result return section see set specify support
-    take time true type use used user value version want way work"""
+# Words that are frequent on any subject. They count in a keyword, but are not learnt from an example.
+_PLAIN_WORDS = """add allow argument attribute available call case change chapter class code command contain current
+    default describe different error example exception false file first follow function general get give given include
+    information instance introduction make method module name need next note number object option overview page
+    parameter people possible previous provide raise require result return said say section see set specify string
+    support system take time true type use used user value version want way work year"""
+_PLAIN_CHINESE = """使用 一些 一种 通过 进行 提供 能够 已经 然后 文件 程序 命令 系统 用户 操作 运行 执行 管理 信息 内容
+    问题 情况 方式 方法 时间 包含 包括 需要 必须 应该 所有 任何 因为 例如 通常 相关 选项 默认 设置 配置 表示 非常"""
 _STOP = frozenset(map(_stem, _STOP_WORDS.split()))
 _PLAIN = _STOP | frozenset(map(_stem, _PLAIN_WORDS.split()))
 _STOP_SIGNS = frozenset("的了是在和与或及也就都而这那其之为以于被把将等个们我你您它他她不有可会要如该此但并从到对")
-_PLAIN_PAIRS = frozenset({"使  用", "一  些", "一  种", "通  过", "进  行", "提  供", "能  够", "已  经", "然  后"})
+_PLAIN_PAIRS = frozenset(map(_GAP.join, _PLAIN_CHINESE.split()))
 
 
 def tokens(text: str) -> list[str]:
@@ -74,6 +82,20 @@ def from_keywords(keywords: Iterable[str]) -> dict[str, float]:
         weights[_GAP.join(whole)] = 1.0
         terms |= {term: max(weight, terms.get(term, 0.0)) for term, weight in weights.items()}
     return terms
+
+
+def check_topic(keywords: Sequence[str], examples: Sequence[str]) -> None:
+    if sum(map(len, keywords)) > _MOST_LETTERS:
+        raise RingcrawlError(f"keywords may have {_MOST_LETTERS:,} characters in all")
+    if keywords and not any(map(str.isalnum, "".join(keywords))):
+        raise RingcrawlError(f"keywords {', '.join(keywords)!r} holds no word")
+    if len(examples) > _MOST_EXAMPLES:
+        raise RingcrawlError(f"examples may name {_MOST_EXAMPLES} pages at most")
+    for example in examples:
+        try:
+            parse_seed(example)
+        except RingcrawlError as error:
+            raise RingcrawlError(f"examples takes the URLs of pages: {str(error).partition('; to read')[0]}") from None
 
 
 def _candidates(words: Sequence[str]) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 
@@ -15,13 +15,15 @@ from node.topic import Terms, Topic, url_words
 
 _ANCHOR, _ADDRESS, _AROUND, _PAGE = 0.35, 0.15, 0.15, 0.35  # the shares in a link's promise
 _BLOCKS = ("p", "li", "dt", "dd", "tr", "div", "article", "section", "figure", *HEADINGS)
+_SEQUELS = frozenset({"next", "prev", "previous", "up"})
+_BESIDE = 5  # links on each side of an example
 _NEAR = 150  # characters on each side of a link
 _LONGEST = 500_000  # characters of a text that are scored
 _SITE_NAME = re.compile(r"\s[-–—·»]\s|[|｜]|(?<=[\u3400-\u9fff])[-_]")
 
 
-def annotate(page: Page, argument: tuple[int, Terms]) -> None:
-    epoch, terms = argument
+def annotate(page: Page, argument: tuple[int, Terms, Sequence[str]]) -> None:
+    epoch, terms, examples = argument
     if page.type in ("style", "script") or (page.document.sitemap and page.type != "html"):
         return
     topic = Topic(terms)
@@ -33,6 +35,8 @@ def annotate(page: Page, argument: tuple[int, Terms]) -> None:
     named: dict[str, float] = {}
     for link in page.links:
         named[link.url] = max(named.get(link.url, 0.0), mention(link.text[: 2 * _NEAR]))
+    for url, kinship in _kin(page, list(named), examples):
+        named[url] = max(named.get(url, 0.0), kinship)
     promises = {
         url: _ANCHOR * anchor + _ADDRESS * mention(url_words(url)) + _AROUND * around.get(url, 0.0) + _PAGE * score
         for url, anchor in named.items()
@@ -40,8 +44,22 @@ def annotate(page: Page, argument: tuple[int, Terms]) -> None:
     page.marks["focus"] = epoch, {url: round(1000 * promise) for url, promise in promises.items()}
 
 
-def own_text(page: Page) -> tuple[str, str]:
-    """The page's heading and text, without what it says of other pages: its menus and the texts of its links."""
+def _kin(page: Page, urls: list[str], examples: Sequence[str]) -> Iterator[tuple[str, float]]:
+    """Links whose place says as much as an anchor could: the page's sequels, and those listed beside an example."""
+    for element, url in anchors(page, "a", "link"):
+        if url and not _SEQUELS.isdisjoint(element.get("rel", "").lower().split()):
+            yield url, page.score or 0.0
+    known = set(examples) - {page.document.url}
+    for place in (place for place, url in enumerate(urls) if url in known):
+        for other in range(max(0, place - _BESIDE), min(len(urls), place + _BESIDE + 1)):
+            yield urls[other], 1 - abs(other - place) / (2 * _BESIDE)
+
+
+def own_text(page: Page, *without: str) -> tuple[str, str]:
+    """The page's heading and text, without what it says of other pages: its menus and the texts of its links.
+
+    `without` names more tags to leave out.
+    """
     title = _SITE_NAME.split(page.title or "", maxsplit=1)[0]
     if not page.roots:
         return title, (page.text or "")[:_LONGEST]
@@ -50,6 +68,7 @@ def own_text(page: Page) -> tuple[str, str]:
         remove_controls(root)
         remove_chrome(root, False)
         drop(root, [link for link in root.iter("a") if link.get("href", "#")[:1] != "#"])
+        drop(root, list(root.iter(*without)) if without else [])
         title = title or next((_text(heading) for heading in root.iter("h1")), "")
         pieces += map(str, root.itertext())
     return title, " ".join(pieces)[:_LONGEST]

@@ -36,6 +36,7 @@ class Examples:
         ends = dict(map(self._follow, self._urls))
         self.settled = None not in ends.values()
         self.lessons = [known.terms for known in ends.values() if known and known.terms]
+        self.urls = [url for url, known in ends.items() if known and known.terms]
         self._open = {url: known for url, known in ends.items() if not (known and known.terms)}
 
     def _follow(self, url: str) -> tuple[str, Lesson | None]:
@@ -85,5 +86,7 @@ class Examples:
             from node.parse.stored import reread
 
             self._read[page.key] = entry.version
-            terms = lesson(*own_text(reread(page.key, result, body)))
+            read = reread(page.key, result, body)
+            # Listings repeat their own names so often that those would pass for the topic.
+            terms = lesson(*own_text(read, "pre")) or lesson(*own_text(read))
             yield Lesson(terms) if terms else Lesson(error="it has no text to learn from")

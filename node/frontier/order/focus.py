@@ -71,6 +71,7 @@ class Focus(Strategy):
         self._terms = terms if examples.settled else {}
         self._topic = Topic(self._terms)
         self._epoch = self._current_epoch()
+        self._question = self._epoch, self._terms, examples.urls
         self._floor = self._epoch * _SPAN  # the lowest credit that is not outdated
 
     def _current_epoch(self) -> int:
@@ -100,12 +101,11 @@ class Focus(Strategy):
         return _UNLINKED * self._topic.mention(url_words(page.key)) if page.depth == LISTED + 1 else 0.0
 
     def wanted(self, page: Page) -> bool:
+        if page.result:  # it has no credits left, and has been found worth a try
+            return True
         if not self._terms:
             return False
-        # What has been tried has no credits left, and has been found worth a try.
-        if page.result or _poor_run(self._credit(page)) <= self.settings.tunnel:
-            return True
-        return self._listed(page) >= _UNLINKED / 2
+        return _poor_run(self._credit(page)) <= self.settings.tunnel or self._listed(page) >= _UNLINKED / 2
 
     def rank(self, page: Page) -> float:
         if page.depth == 0:
@@ -114,7 +114,7 @@ class Focus(Strategy):
         return _STEP * _poor_run(credit) - credit % 1 if credit else -self._listed(page)
 
     def asks(self, page: Page) -> dict[str, object]:
-        return {"relevance": (self._epoch, self._terms)} if self._terms else {}
+        return {"relevance": self._question} if self._terms else {}
 
     def worth(self, page: Page) -> float:
         return max(self._credit(page), self._floor) if self._terms else 0.0
@@ -204,7 +204,7 @@ class Focus(Strategy):
             from node.parse.relevance import annotate  # imports lxml
             from node.parse.stored import reread
 
-            annotate(read := reread(page.key, result, body), (self._epoch, self._terms))
+            annotate(read := reread(page.key, result, body), self._question)
             size = 10 * len(read.text or "")
             result, body = replace(result, score=read.score), replace(body, marks=msgpack.packb(marks | read.marks))
         cast(Callable[[Record, Body], None], around.put)(replace(page, result=result, expanded=UNEXPANDED), body)
