@@ -17,7 +17,16 @@ from w3lib.encoding import html_to_unicode
 from node.errors import RingcrawlError
 from node.kinds import parse_size
 from node.seeds import parse_seed
-from node.settings import MIB, ClusterSettings, Config, CrawlSettings, LoginSettings, NetworkSettings, Peer
+from node.settings import (
+    MIB,
+    ClusterSettings,
+    Config,
+    CrawlSettings,
+    LoginSettings,
+    NetworkSettings,
+    Peer,
+    RefreshSettings,
+)
 
 PLACEHOLDER = "replace-me-with-a-long-random-secret"
 SECRET_VARIABLE = "RINGCRAWL_SECRET"
@@ -25,7 +34,8 @@ MIN_SECRET = 16
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
-_HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", Peer: "[[peers]]", CrawlSettings: "[crawl]"}
+_HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", Peer: "[[peers]]"}
+_HEADINGS |= {RefreshSettings: "[refresh]", CrawlSettings: "[crawl]"}
 _HEADINGS |= {LoginSettings: "[[logins]]", NetworkSettings: "[network]"}
 _SECRET = 'a string in quotes, or { env = "NAME" }'
 _SECRET_KEYS = dict.fromkeys(("user", "password", "proxy"), _SECRET) | {
@@ -56,6 +66,10 @@ def load(path: Path) -> Config:
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
         cluster = msgspec.structs.replace(cluster, secret=secret)
     crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
+    if misplaced := sorted(document.get("crawl", {}).keys() & RefreshSettings.__struct_fields__):
+        raise RingcrawlError(f"{path} [crawl]: unknown key {misplaced[0]!r}; it belongs under [refresh]")
+    refresh = _convert(document.get("refresh", {}), RefreshSettings, f"{path} [refresh]")
+    check_intervals(refresh.min_interval, refresh.max_interval, f"{path} [refresh]")
     fields = document.get("fields", {})
     if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
         raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
@@ -63,7 +77,8 @@ def load(path: Path) -> Config:
     return Config(
         cluster=cluster,
         peers=read_peers(document.get("peers", []), path),
-        crawl=crawl,
+        crawl=msgspec.structs.replace(crawl, **msgspec.structs.asdict(refresh)),
+        refresh=refresh,
         fields=fields,
         logins=_read_logins(document.get("logins", []), path),
         network=msgspec.structs.replace(network, ca=_beside(path, network.ca)),
@@ -102,12 +117,19 @@ def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
         raise RingcrawlError(
             f"{source}: keywords and examples set the order, so leave out strategy = {settings.strategy!r}"
         )
+    if "min_interval" in values and "max_interval" in values:
+        check_intervals(settings.min_interval, settings.max_interval, source)
     for seed in settings.seeds:
         try:
             parse_seed(seed)
         except RingcrawlError as error:
             raise RingcrawlError(f"{source}: seeds: {error}") from None
     return settings
+
+
+def check_intervals(least: float, most: float, source: str) -> None:
+    if least > most:
+        raise RingcrawlError(f"{source}: min_interval ({least:.10g}) must not be above max_interval ({most:.10g})")
 
 
 def from_text(key: str, texts: list[str]) -> object:
@@ -145,7 +167,10 @@ def template(secret: str, peers: list[Peer]) -> str:
     text += "# These belong to the whole ring. Defaults are shown; the max_depth and max_pages limits are examples.\n"
     defaults = msgspec.structs.asdict(CrawlSettings())
     defaults["max_size"] = f"{defaults['max_size'] // MIB} MiB"
-    return text + "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES) + _ACCESS
+    refresh = {key: defaults.pop(key) for key in RefreshSettings.__struct_fields__}
+    text += "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES)
+    text += "\n# Used when watching; see docs/watching.md. These belong to the whole ring too.\n"
+    return text + "[refresh]\n" + _explained(RefreshSettings, refresh) + _ACCESS
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -296,7 +321,7 @@ def _table_text(table: msgspec.Struct, values: dict[str, object]) -> str:
 def _explained(table: type[msgspec.Struct], values: dict[str, object], live: str = "") -> str:
     """A line for each key with its description, commented out unless the key is `live`."""
     lines = {key: f"{'' if key == live else '# '}{key} = {_toml(value)}" for key, value in values.items()}
-    return "".join(f"{lines[key]:32}  # {meaning}\n" for key, meaning in describe(table).items())
+    return "".join(f"{lines[key]:32}  # {meaning}\n" for key, meaning in describe(table).items() if key in lines)
 
 
 def _toml(value: object) -> str:

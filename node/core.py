@@ -14,12 +14,15 @@ from node.frontier.order.base import Surroundings
 from node.frontier.results import Answer
 from node.frontier.rules import SHARED, Rules
 from node.settings import ClusterSettings, CrawlSettings
-from node.states import WORK, State
+from node.states import State
 from node.store.records import Store
 from node.store.schema import CHARGED
 from node.sync.expander import Expander
 from node.sync.outbox import Outbox
 from node.sync.repair import Pass, digest
+from node.watch.figures import figures_of, watched_in
+from node.watch.plan import WATCHED
+from node.watch.policies.impact import weighed
 from protocol.messages import Ack, Batch
 from protocol.records import Body, Fact, Record
 from ring.beat import Beat, Report, Stage
@@ -38,7 +41,9 @@ Outgoing = list[tuple[str, Beat | Batch | Ack]]
 
 
 class Core:
-    def __init__(self, store: Store, me: Member, listed: list[Member], cluster: ClusterSettings, now: float) -> None:
+    def __init__(
+        self, store: Store, me: Member, listed: list[Member], cluster: ClusterSettings, now: float, wall: float = 0.0
+    ) -> None:
         self.store, self.cluster = store, cluster
         self._saved: bytes = store.meta("membership") or b""
         self.membership = membership = Membership(
@@ -53,6 +58,9 @@ class Core:
         self._terms = {key: str(getattr(cluster, key)) for key in cluster.__struct_fields__ if key != "secret"}
         membership.terms = self._terms
         self.rules = Rules(store, cluster.key)
+        # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.
+        self.rules.plan.now = max(self.rules.plan.now, wall or now)
+        self._ahead = self.rules.plan.now - now
         self.outbox = Outbox(store, me.name, membership.view)
         self.budget = Budget(membership)
         self.ending = Ending(membership)
@@ -88,9 +96,10 @@ class Core:
         record = entry.record
         if isinstance(record, Fact):
             self.rules.learn(record)
+            if page := weighed(self.store, record):
+                self.frontier.place_again(page)
         else:
-            if entry.state in WORK:
-                self.frontier.notice(record.site, entry.state, entry.rank)
+            self.frontier.placed(entry)
             self.expander.notice(record)
         return record
 
@@ -122,6 +131,7 @@ class Core:
         self.due = min(self.due, self._stepped + STEP)
 
     def receive(self, message: Beat | Batch | Ack, now: float) -> None:
+        self.rules.plan.now = now + self._ahead
         if isinstance(message, Beat):
             before = self.membership.beats.get(message.sender)
             self.membership.hear(message, now)
@@ -156,12 +166,20 @@ class Core:
         if not self.fetching(now):
             return None
         changes, starved = self.store.changes, self.frontier.schedule.starved
+        if self.rules.plan.on:
+            self._offer_revisits(now)
         job = self.frontier.take(now, wall, self.membership.standing(now))
         if job is None and (
             changes != self.store.changes or starved != self.frontier.schedule.starved or not self._quiet
         ):
             self.poke()
         return job
+
+    def _offer_revisits(self, now: float) -> None:
+        self.rules.plan.now, watcher = now + self._ahead, self.frontier.watcher
+        if not self.frontier.recorder.editions.busy:
+            watcher.offer()
+        self.due = min(self.due, max(watcher.next_at - self._ahead, self._stepped + STEP))
 
     def cleared(self, job: Job, now: float) -> bool:
         """To be asked just before the request leaves."""
@@ -184,6 +202,7 @@ class Core:
         return [job for job in self.frontier.jobs if owner(job.host.position) != name]
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
+        self.rules.plan.now = now + self._ahead
         self.frontier.finish(job, answer, now)
         self.expander.expand()
         self.poke()
@@ -192,12 +211,12 @@ class Core:
 
     def step(self, now: float) -> Outgoing:
         membership, outbox = self.membership, self.outbox
-        self._stepped = now
+        self._stepped, self.rules.plan.now = now, now + self._ahead
         membership.tick(now)
         self._follow_view()
         for entry in self.rules.sweep(_SWEEP):
-            if entry.state in WORK:
-                self.frontier.notice(entry.record.site, entry.state, entry.rank)
+            self.frontier.placed(entry)
+        announcing = self.frontier.recorder.editions.announce()
         self.expander.expand()
         ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
         if membership.copies_as_promised:
@@ -222,7 +241,11 @@ class Core:
         busy = (
             tidying or ranking or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
         )
-        busy = busy or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
+        busy = (
+            busy
+            or announcing
+            or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
+        )
         self.due = min(
             now + STEP if busy or membership.owed else self._beat_at + membership.interval,
             self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
@@ -239,9 +262,13 @@ class Core:
         if self._ended != self.ending.ended and not self.stopping:
             self._ended = self.ending.ended
             self.store.set_meta("ended", self._ended)
+            if self._ended and self.rules.refreshing:
+                self.store.set_meta("lap ended", self.rules.lap)
         self.rules.mark_stale()
         if self.store.db.in_transaction:
             self.store.set_meta("fetched", self.frontier.fetched)
+            if self.rules.plan.on:
+                self.store.set_meta("clock", self.rules.plan.now)
             self.store.commit()
         self._committed = now
 
@@ -288,12 +315,15 @@ class Core:
         wanted = 0 if self.rules.paused or self.halt else frontier.schedule.starved + lately
         limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
         self.budget.update(limit, serial, owned[CHARGED], frontier.charging, wanted)
+        if self.rules.settings.watch and self.membership.agreed:
+            others = sum(watched_in(beat.report.figures) for beat in self.membership.current().values())
+            frontier.watcher.count(sum(owned[state] for state in WATCHED), others)
 
     def _beats(self, now: float, grace: bool) -> Outgoing:
         membership = self.membership
         quiet = self._is_quiet(grace)
         changes = self.store.changes + self.rules.generation
-        waving = self.ending.observe(Report(quiet, changes))
+        waving = self.ending.observe(Report(quiet and not self.rules.settings.watch, changes))
         if quiet and not self._quiet:
             membership.owed |= membership.addresses()
         self._quiet = quiet
@@ -324,6 +354,7 @@ class Core:
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
             and self.expander.quiet
             and self.frontier.quiet
+            and not self.frontier.recorder.editions.busy
         )
 
     # Reporting
@@ -334,6 +365,8 @@ class Core:
         figures["fetched"], figures["active"] = self.frontier.fetched, len(self.frontier.jobs)
         figures["rate"] = int(1000 * (self.frontier.fetched - fetched) / max(now - since, 1.0))
         figures["backlog"] = self.outbox.backlog + self.outbox.behind(Pass.BODIES)
+        if self.rules.plan.on:
+            figures |= figures_of(self.frontier.watcher, self.frontier.recorder.editions, self.rules.plan)
         return figures | self.figures
 
     def waiting(self, now: float) -> tuple[str, ...]:

@@ -79,7 +79,9 @@ def _is_usable(fact: Fact) -> bool:
                 crawl_settings({name: value}, "a peer")
             if name == "logins":
                 return isinstance(value, dict) and all(isinstance(each, int) for each in value.values())
-            return name not in ("round", "paused") or (isinstance(value, int) and 0 <= value < 2**62)
+            return name not in ("round", "paused", "lap", "refreshing") or (
+                isinstance(value, int) and 0 <= value < 2**62
+            )
     except (ValueError, RecursionError, RingcrawlError):
         return False
     return True

@@ -1,6 +1,7 @@
 """From settings and a data folder to a core that is ready to run."""
 
 import secrets
+import time
 from pathlib import Path
 
 import msgspec
@@ -29,6 +30,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     access: Access = msgspec.field(default_factory=Access)
     # For the nodes of a local ring:
     rerun: bool = False  # the settings replace the ring's, and passing failures are tried again
+    lap: int = 0  # the number of the refresh that this run is to make or finish
     leaving: bool = False
     descriptor: int | None = None  # a socket that already listens at the node's address
 
@@ -40,7 +42,7 @@ def open_core(launch: Launch, now: float) -> Core:
     state = State.LEAVING if launch.leaving else State.UP
     member = Member(me.name, 0, state, store.meta("id"), me.address, me.zone, me.weight)
     listed = [Member(peer.name, 0, State.UP, "", peer.address, peer.zone, peer.weight) for peer in config.peers]
-    core = Core(store, member, listed, config.cluster, now)
+    core = Core(store, member, listed, config.cluster, now, time.time())
     if launch.rerun:
         core.membership.start_if_alone(now)
 
@@ -51,6 +53,8 @@ def open_core(launch: Launch, now: float) -> Core:
         core.configure(values | {"paused": False, "round": core.rules.round + 1})
     elif before:
         core.configure({name: value for name, value in values.items() if value != before.get(name, value)})
+    if launch.rerun and (launch.lap or core.rules.serial("refreshing") is not None):
+        core.configure({"refreshing": bool(launch.lap), "lap": launch.lap or core.rules.lap})
     if before and launch.access.logins:
         number = core.rules.round + (not launch.rerun)
         logins = core.rules.logins | {login.origin: number for login in launch.access.logins}

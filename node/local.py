@@ -26,6 +26,7 @@ from node.seeds import parse_seed
 from node.settings import Config, Peer
 from node.stopped import store_paths
 from node.store.folder import in_use, lock
+from node.watch.laps import next_lap
 from protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
@@ -68,9 +69,9 @@ class NoNodesError(RingcrawlError):
 class LocalRing:
     """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
 
-    The keywords are the settings of the [crawl] table, and `cluster` holds those of [cluster].
+    The keywords are the settings of [crawl] and [refresh], and `cluster` holds those of [cluster].
     `access` reaches the nodes on their standard input, and is never written.
-    A folder that already holds a crawl is resumed.
+    A folder that already holds a crawl is resumed; with `refresh`, each of its pages is revisited once.
     """
 
     def __init__(
@@ -80,12 +81,16 @@ class LocalRing:
         *,
         cluster: dict[str, Any] | None = None,
         access: Access | None = None,
+        refresh: bool = False,
         **crawl: Any,
     ) -> None:
         if not 1 <= nodes <= 64:
             raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes}")
         self.data, self._size = Path(data), nodes
         self._crawl = crawl_settings(crawl, "LocalRing")
+        if refresh and self._crawl.watch:
+            raise RingcrawlError("a refresh revisits each page once and ends, so it cannot go with watch")
+        self._refresh, self.lap = refresh, 0
         self._cluster = cluster_settings(cluster or {}, "LocalRing")
         self._access = access or Access()
         self._peers: dict[str, Peer] = {}
@@ -138,6 +143,7 @@ class LocalRing:
         spare = [folder.name for folder in folders if folder.name not in self._founders]
         # The nodes of a ring that was killed may still be stopping.
         self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", STOPPING)
+        self.lap = next_lap(store_paths(self.data)) if self._refresh else 0
         if needs := self._access.needs():
             (self.data / NEEDS_FILE).write_text("\n".join(needs) + "\n")
         else:
@@ -282,6 +288,7 @@ class LocalRing:
             workers=max(1, cores() // self._size),
             access=self._access,
             rerun=rerun,
+            lap=self.lap,
             leaving=leaving,
             descriptor=listener.fileno(),
         )

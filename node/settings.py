@@ -69,8 +69,27 @@ class Peer(_Table, frozen=True, kw_only=True):
         force_setattr(self, "zone", self.zone.strip().lower() or host.lower())
 
 
-class CrawlSettings(_Table, frozen=True, kw_only=True):
-    """The [crawl] table, which belongs to the whole ring."""
+class RefreshSettings(_Table, frozen=True, kw_only=True):
+    """The [refresh] table."""
+
+    policy: Annotated[
+        Literal["history", "uniform", "cluster", "impact"],
+        Meta(description="Which pages to revisit when watching: history, uniform, cluster or impact."),
+    ] = "history"
+    min_interval: Annotated[
+        float, Meta(ge=0.01, le=1e10, description="The least seconds between two visits to a page.")
+    ] = 300.0
+    max_interval: Annotated[
+        float, Meta(ge=0.01, le=1e10, description="The most seconds between two visits to a page.")
+    ] = 2592000.0
+    budget: Annotated[
+        float, Meta(ge=0, le=1e12, description="Revisits an hour for the whole ring; with 0, as they fall due.")
+    ] = 0.0
+    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier versions of a page's main text to keep.")] = 5
+
+
+class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
+    """The [crawl] table, which belongs to the whole ring. Outside a file, it has the keys of [refresh] too."""
 
     seeds: Annotated[list[str], Meta(description="URLs to start from.")] = field(default_factory=list)
     scope: Annotated[
@@ -147,6 +166,7 @@ class CrawlSettings(_Table, frozen=True, kw_only=True):
     networks: Annotated[list[str], Meta(description="If given, fetch only from addresses in these ranges.")] = field(
         default_factory=list
     )
+    watch: Annotated[bool, Meta(description="Keep revisiting pages instead of ending.")] = False
 
     ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 
@@ -214,6 +234,7 @@ class Config(_Table, frozen=True, kw_only=True):
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     peers: list[Peer] = field(default_factory=list)
     crawl: CrawlSettings = field(default_factory=CrawlSettings)
+    refresh: RefreshSettings = field(default_factory=RefreshSettings)  # as in the file; `crawl` has it all
     fields: dict[str, str] = field(default_factory=dict)  # selectors by name, for exports
     logins: list[LoginSettings] = field(default_factory=list)
     network: NetworkSettings = field(default_factory=NetworkSettings)

@@ -4,6 +4,7 @@ from collections import Counter
 
 from node.core import Core
 from node.states import State
+from node.watch.figures import describe
 from protocol.messages import NodeStatus, Status
 from ring.beat import Stage
 from ring.ledger import incomplete
@@ -22,13 +23,18 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
         counts.update({key: count for key, count in figures.get(name, {}).items() if key in State.__members__})
     silent, lost = membership.silent(now), membership.lost()
     members = [member for member in view.table if member.state != MemberState.REMOVED]
+    reasons, active = waiting(core, now), [figures.get(name, {}) for name in view.active]
+    if core.rules.settings.watch:
+        reasons.append(describe(core.rules.plan, active))
+    elif core.rules.refreshing and not core.ending.ended:
+        reasons.append(f"refreshing: {sum(own.get('revisits', 0) for own in active):,} revisits so far")
     return Status(
         dict(counts),
         [_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
         fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
         core.rules.paused,
         fresh and core.ending.ended and core.rules.scope.seeded(),
-        waiting(core, now),
+        reasons,
         incomplete(lost, membership.ledger.copies(view)) if lost else None,
     )
 

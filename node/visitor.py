@@ -11,12 +11,14 @@ from node.fetch.client import Client, Sizer
 from node.fetch.response import Response, Trouble
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
+from node.frontier.host import host_id
 from node.frontier.results import Answer, encoding_of, is_page
 from node.parse.compression import inflate
 from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
 from node.sites import site_of
-from protocol.records import SITE_BITS, Note
+from node.watch.earlier import conditions, stored_document, ungisted
+from protocol.records import Note
 
 if TYPE_CHECKING:
     from node.access import Access
@@ -61,31 +63,43 @@ class Visitor:
         sizes = {} if job.robots or job.page.guide or job.probe else rules.wants.sizes
         kinds: list[str] = []
         sizer = partial(self._size, job.url, kinds) if sizes else None
-        response = await self._get(job, job.url, job.host.id, max_size, sizer)
+        rendering = bool(settings.render) and not job.page.guide and rules.wants.rendered(job.page.key)
+        stored = self._core.store.get(job.page.site, job.page.key) if job.revisit else None
+        # What scripts build may change while the page that loads them does not.
+        extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_version else None
+        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra)
         at, wall, parsed = self._clock(), time.time(), None
         if is_page(response) and response.trouble is Trouble.SKIPPED:
             parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
-            document = Document(
-                job.url,
-                response.header("content-type"),
-                encoding_of(response),
-                response.all("x-robots-tag"),
-                response.header("refresh"),
-                response.body,
-                max_size,
-                settings.agent,
-                job.page.guide,
-                settings.requisites,
-                response.seconds,
-                response.length,
-                sizes,
-                rules.asks(job.page),
-            )
+            document = self._document(job, response, max_size, sizes)
             parsed = await self._parsers.parse(document)
-            if settings.render and parsed.kind == "html" and not job.page.guide and rules.wants.rendered(job.page.key):
-                return await self._render(job, Answer(response, parsed, at, wall), document)
-        return Answer(response, parsed, at, wall)
+        answer = Answer(response, parsed, at, wall)
+        if rendering and parsed and parsed.kind == "html" and response.trouble is not Trouble.SKIPPED:
+            answer = await self._render(job, answer, document)
+        if job.revisit and (body := ungisted(self._core.store, job.page, answer, settings.watch)):
+            document = stored_document(self._document(job, Response(), max_size, sizes), job.page, body)
+            answer = answer._replace(before=(await self._parsers.parse(document)).marks)
+        return answer
+
+    def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int]) -> Document:
+        rules, settings = self._core.rules, self._core.rules.settings
+        return Document(
+            job.url,
+            response.header("content-type"),
+            encoding_of(response),
+            response.all("x-robots-tag"),
+            response.header("refresh"),
+            response.body,
+            max_size,
+            settings.agent,
+            job.page.guide,
+            settings.requisites,
+            response.seconds,
+            response.length,
+            sizes,
+            rules.asks(job.page),
+        )
 
     def _get(
         self,
@@ -120,8 +134,7 @@ class Visitor:
 
         async def get(url: str, max_size: int, extra: dict[str, str]) -> Response:
             nonlocal at
-            site = site_of(url, key)
-            host = site >> SITE_BITS << SITE_BITS if key == "domain" else site
+            host = host_id(site_of(url, key), key)
             try:
                 return await self._get(job, url, host, max_size, extra=extra)
             finally:

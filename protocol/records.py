@@ -27,9 +27,15 @@ LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are k
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
 MAX_CREDITS = 128
+MAX_INTERVALS = 8
+MAX_VALIDATOR = 256
 
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Credit = tuple[Count, Amount]  # a hash of the page that gave it, and how much
+Interval = tuple[Annotated[float, Meta(ge=1e-6, le=1e18)], Amount]  # seconds between two visits, and how many such
+Intervals = Annotated[tuple[Interval, ...], Meta(max_length=MAX_INTERVALS)]
+Moment = Annotated[int, Meta(ge=0, lt=2**44)]  # milliseconds, by the clock of the node that made the visit
+Validator = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=MAX_VALIDATOR)]
 
 
 class Via(IntEnum):
@@ -46,6 +52,14 @@ class Outcome(IntEnum):
     DEAD = 3
     FETCHED = 4
     JUNK = 5  # refused as a trap, or fetched and found to be no real page; `Result.kind` says which
+
+
+class Finding(IntEnum):
+    NOTHING = 0  # the visit failed, or was not allowed
+    SAME = 1
+    NEW = 2  # or back
+    CHANGED = 3
+    GONE = 4
 
 
 class Note:
@@ -98,6 +112,30 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
         return self.edition, page, self.final, self.serial, self.fetched_at, msgpack.packb(astuple(self))
 
 
+class Visits(Struct, frozen=True, array_like=True, gc=False):
+    """A watched page's history. Only its owner writes it, and the highest serial wins."""
+
+    serial: Count = 0
+    node: str = ""  # that last saw the page,
+    seen_at: Moment = 0  # and when
+    tried_at: Moment = 0
+    found: Finding = Finding.NOTHING
+    lap: Count = 0  # the last refresh that came to it
+    misses: Count = 0  # passing failures in a row, while another try is due
+    heeded: Count = 0  # the page's `called` when the last visit began
+    hub: bool | None = None  # it announces other pages; None if not known
+    calm: Count = 0  # visits since the last news
+    unchanged: Amount = 0.0  # seconds, over all intervals without a change
+    changed: Intervals = ()
+    # A later ETag and Last-Modified than the stored ones, for the result that was fetched at `basis`.
+    validators: tuple[Validator, Validator] = ("", "")
+    basis: Count = 0
+
+    @property
+    def rank(self) -> tuple[int, bytes]:
+        return self.serial, msgpack.packb(astuple(self))
+
+
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     key: Annotated[str, Meta(pattern=r"^https?://[!-.0-~]+/[ -~]*\Z", max_length=MAX_URL)]  # the normalised URL
     site: Site
@@ -115,6 +153,8 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     requisite: bool = False  # an image, script or style of a page in the crawl
     # What the links to it have given it, until it has a result: the largest first.
     credits: Annotated[tuple[Credit, ...], Meta(max_length=MAX_CREDITS)] = ()
+    visits: Visits | None = None
+    called: Count = 0  # rises whenever a feed or sitemap announces it
 
     @property
     def route(self) -> int:
@@ -126,7 +166,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         """About how many bytes it takes."""
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
-        return len(self.key) + len(self.referrer) + told + 16 * len(self.credits)
+        return len(self.key) + len(self.referrer) + told + 16 * len(self.credits) + (300 if self.visits else 0)
 
     @property
     def fresh(self) -> bool:
@@ -202,6 +242,8 @@ def merge_pages(a: Page, b: Page) -> Page:
         expanded,
         a.requisite or b.requisite,
         () if result else _merge_credits(a.credits, b.credits),
+        b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
+        max(a.called, b.called),
     )
 
 
@@ -221,7 +263,8 @@ def version(record: Record) -> int:
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
     progress = record.charged, record.round, record.tries, record.expanded
-    return _hash((record.key, record.route, progress, result, record.credits))
+    watched = (record.visits and astuple(record.visits), record.called) if record.visits or record.called else ()
+    return _hash((record.key, record.route, progress, result, record.credits, *watched))
 
 
 def body_version(page: Page) -> int:

@@ -18,7 +18,7 @@ from node.frontier.rules import SHARED
 from node.local import read_ring
 from node.remote import Remote
 from node.seeds import Seed, parse_seed, read_seeds
-from node.settings import Config, CrawlSettings, split_address
+from node.settings import Config, CrawlSettings, RefreshSettings, split_address
 from node.stopped import Stopped
 from node.store.folder import in_use
 
@@ -59,7 +59,8 @@ def count(number: int, noun: str) -> str:
 
 def setting_flags(command: F) -> F:
     meanings, defaults = configs.describe(CrawlSettings), CrawlSettings()
-    for name in reversed(SHARED):
+    names = sorted(SHARED, key=lambda name: name in RefreshSettings.__struct_fields__)
+    for name in reversed(names):
         default = getattr(defaults, name)
         note = (
             " May be repeated." if default == [] else "" if default is None else f" [default: {str(default).lower()}]"

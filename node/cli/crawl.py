@@ -3,6 +3,7 @@
 import itertools
 import shlex
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,9 @@ from node.local import LocalRing, delete_crawl, read_needs, read_ring
 from node.seeds import Seed
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
+from node.watch.laps import findings
 from protocol.messages import RingInfo, Status
-from protocol.records import Via
+from protocol.records import Finding, Via
 
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 _NAMED = 5
@@ -51,6 +53,7 @@ _NAMED = 5
 @shape_options
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
+@click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end.")
 @access_flags
 @setting_flags
 def crawl(
@@ -63,12 +66,14 @@ def crawl(
     output: str | None,
     add: bool,
     fresh: bool,
+    refresh: bool,
     **flags: Any,
 ) -> None:
     """Crawl on this machine until the crawl ends.
 
     Running it again resumes, also with other limits or another number of nodes, and retries what
     failed for a passing reason. With no seeds and no --config, it resumes with its earlier settings.
+    With --watch it runs until it is interrupted.
     """
     shape = take_shape(flags)
     file = configs.load(config) if config else Config()
@@ -89,9 +94,12 @@ def crawl(
                 settings, nodes = earlier.settings, nodes or len(store_paths(data))
         if not (texts or inputs):
             _require_access(data, access)
-        settings |= {**overrides, "seeds": []}
+        settings |= {**({"watch": False} if refresh else {}), **overrides, "seeds": []}
+        configs.check_intervals(settings["min_interval"], settings["max_interval"], "the settings")
         try:
-            local = LocalRing(data, nodes or 1, cluster=msgspec.structs.asdict(cluster), access=access, **settings)
+            local = LocalRing(
+                data, nodes or 1, cluster=msgspec.structs.asdict(cluster), access=access, refresh=refresh, **settings
+            )
             ended = run(local, given())
         except InterruptError:
             say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
@@ -101,6 +109,8 @@ def crawl(
         status, pages = stopped.status(), Pages(stopped)
         fates = fates_of(pages, first)
         _summarise(status, fates, ended, time.monotonic() - began, settings)
+        if refresh:
+            _tell_findings(findings((found.page for found in pages.all(False)), local.lap))
         if ended:
             check_seeds(status, fates, whole=len(first) < _FOLLOWED)
         if out:
@@ -145,6 +155,14 @@ def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
             "add to that crawl with --add, or delete it with --fresh"
         )
     return pages.info
+
+
+def _tell_findings(found: Counter[Finding]) -> None:
+    unseen = f"; {found[Finding.NOTHING]:,} gave no answer or were forbidden" if found[Finding.NOTHING] else ""
+    say(
+        f"Refreshed: {found[Finding.NEW]:,} new, {found[Finding.CHANGED]:,} changed, {found[Finding.GONE]:,} gone, "
+        f"{found[Finding.SAME]:,} unchanged{unseen}. List them with `ringcrawl changes`."
+    )
 
 
 def _summarise(status: Status, fates: dict[str, Found], ended: bool, seconds: float, settings: dict[str, Any]) -> None:

@@ -2,10 +2,11 @@
 
 import itertools
 import signal
+import time
 from collections import Counter
 from collections.abc import Iterator
 
-from node.cli.common import count, say
+from node.cli.common import InterruptError, count, say
 from node.cli.progress import HOLD, progress
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
@@ -14,25 +15,31 @@ from node.frontier.traps import MAX_HOPS
 from node.local import LocalRing, NoNodesError
 from node.seeds import Seed
 from node.states import PAGES, State, word
+from node.watch.figures import WATCHING
 from protocol.messages import Status
 from protocol.records import Via
 
 _RESTARTS = 3  # of one node
 _NAMED = 5
+_WATCHING = 2.0  # seconds between updates, each of which wakes every node
 
 
 def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
-    """Returns whether the crawl ended, and was not stopped by `ringcrawl stop`."""
+    """Returns whether the crawl ended, and was not stopped by `ringcrawl stop`, or by a signal while watching."""
     restarts: Counter[str] = Counter()
+    watching = False
     try:
         ring.start()
         ring.remote.seed(seeds)
+        watching = ring.remote.info().settings["watch"]
         with progress() as update:
             while True:
                 try:
-                    update(status := ring.remote.status(HOLD))
+                    update(status := ring.remote.status(0 if watching else HOLD))
                     if status.ended:
                         return True
+                    if watching := any(reason.startswith(WATCHING) for reason in status.waiting):
+                        time.sleep(_WATCHING)
                 except NoNodesError as error:
                     if error.on_purpose:
                         return False
@@ -42,6 +49,10 @@ def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
                         raise RingcrawlError(f"node {name} keeps being killed; is the machine out of memory?")
                     say(f"Node {name} was killed, and is started again.")
                     ring.restart(name)
+    except InterruptError:
+        if not watching:
+            raise
+        return False
     finally:
         handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
         ring.stop()

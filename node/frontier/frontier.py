@@ -1,35 +1,32 @@
-"""Chooses the next request, and records what came of it. The queue itself stays in the store."""
+"""Chooses the next request. The queue itself stays in the store."""
 
 import math
 from collections.abc import Callable
 from heapq import heappop, heappush
 
-from msgspec.structs import replace
-
 from node.fetch.response import Trouble
-from node.frontier.detours import turned_away
 from node.frontier.errands import BAIT, is_errand, is_template
 from node.frontier.gate import Gate
-from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, back_off
+from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, Lane, host_id
 from node.frontier.job import Job as Job
-from node.frontier.junk.watchdog import Watchdog
 from node.frontier.pace import PACE, adapt
-from node.frontier.results import Answer, body_of, judge, respelling, serial_after
+from node.frontier.recorder import SPENT, Recorder
+from node.frontier.results import Answer
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
-from node.parse.leads import Lead, pack_leads, unpack_leads
-from node.states import AHEAD, FETCHED, WORK, State
+from node.states import AHEAD, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
 from node.urls import origin
-from protocol.records import SITE_BITS, UNEXPANDED, Body, Outcome, Page, Record, Result, Via
+from node.watch.lanes import first_queued, lanes_after
+from node.watch.watcher import Watcher
+from protocol.records import SITE_BITS, Body, Outcome, Page, Record, Result
 from ring.budget import Budget
 from ring.membership import Membership
 from ring.quorum import Standing
 
 _LONG_REST = 1.5  # seconds
 _WORK = 200  # hosts looked at in one call
-_SPENT = 1000  # tries: no more in this round
 
 
 class Frontier:
@@ -43,7 +40,8 @@ class Frontier:
     ) -> None:
         self._store, self._rules, self._membership, self._budget, self._put = store, rules, membership, budget, put
         self._gate = Gate(store, rules, membership.name, put)
-        self._watchdog = Watchdog(store, rules, put)
+        self.recorder = Recorder(store, rules, membership.name, put, self._retry)
+        self.watcher = Watcher(store, rules, membership, lambda site: self.notice(site, State.RETRY))
         self._hosts: dict[int, Host] = {}
         self.working: set[Host] = set()  # those with a site that has work
         self._round = rules.round
@@ -51,12 +49,15 @@ class Frontier:
         self.jobs: set[Job] = set()
         self.charging = 0  # jobs that newly count against the page limits
         self.begun = 0  # such jobs, ever
-        self.fetched: int = store.meta("fetched") or 0
+
+    @property
+    def fetched(self) -> int:
+        return self.recorder.fetched
 
     @property
     def quiet(self) -> bool:
         """Nothing is left to do, except perhaps what an exhausted budget holds back."""
-        if self.jobs or (self.working and not self._budget.exhausted):
+        if self.jobs or (self.working and not self._budget.exhausted) or not self.watcher.quiet:
             return False
         return all(host.starved and not (host.retries or host.retrying) for host in self.working)
 
@@ -83,13 +84,14 @@ class Frontier:
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.reason} or None
         for site, retries in self._store.tallies.with_work(ranges):
             self.notice(site, State.RETRY if retries else State.QUEUED)
+        self.watcher.load(ranges, {job.page.key for job in self.jobs})
 
     def notice(self, site: int, state: int, rank: float | None = None) -> None:
         """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
         position = site >> SITE_BITS
         if not self._membership.owns(position):
             return
-        number = position << SITE_BITS if self._rules.key == "domain" else site
+        number = host_id(site, self._rules.key)
         if (host := self._hosts.get(number)) is None:
             host = self._hosts[number] = Host(number, position)
         if state in AHEAD:
@@ -134,25 +136,40 @@ class Frontier:
             fact = self._store.fact(host.id, PACE)
             host.known, host.last = True, max(host.last, self._membership.gained_at)
             host.rest = host.pace = float(fact.value) if fact else 0.0
-        entry = self._next_entry(host, now, budget)
+        lane, entry = self._choose(host, now, budget)
         ready = host.ready_at(settings, factor)
         if entry is None:
             self._rest(host, host.ready_at(settings, 2), now)
             return None
         page = entry.record
         assert isinstance(page, Page)
-        job = self._prepare(host, page, now, wall)
+        offered = lane in (Lane.FAST, Lane.SLOW)
+        job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
         if job is None:
+            if offered:
+                self.watcher.release(page.site, page.key, spent=False)
             self.schedule.wake(host, now)
             return None
-        if (job.robots or ready > now) and entry.state not in (State.QUEUED, State.GUIDE):
+        if (job.robots or ready > now) and not offered and entry.state not in (State.QUEUED, State.GUIDE):
             self._retry(host, NEVER, page)
         if ready > now:
             self.schedule.wake(host, ready)
             return None
         # While robots.txt is on its way, nothing else is asked of the host.
-        host.seeking = job.robots
+        host.seeking, host.lane = job.robots, host.lane if job.robots else lane
         return job
+
+    def _choose(self, host: Host, now: float, budget: bool) -> tuple[Lane, Entry | None]:
+        if not self._rules.plan.on:
+            return Lane.DEEP, self._next_entry(host, now, budget, Lane.DEEP)
+        for lane in lanes_after(host.lane):
+            if lane in (Lane.FAST, Lane.SLOW):
+                entry = self.watcher.offered(host, lane, self._current)
+            else:
+                entry = self._next_entry(host, now, budget, lane)
+            if entry:
+                return lane, entry
+        return Lane.DEEP, None
 
     def _rest(self, host: Host, ready: float, now: float) -> None:
         """The host has nothing to fetch at the moment."""
@@ -172,7 +189,7 @@ class Frontier:
         heappush(host.retries, (at, page.site, page.key))
         self.working.add(host)
 
-    def _next_entry(self, host: Host, now: float, budget: bool) -> Entry | None:
+    def _next_entry(self, host: Host, now: float, budget: bool, lane: Lane) -> Entry | None:
         """A retry that is due, or else the first page of the site whose turn it is."""
         store, rules = self._store, self._rules
         flying = {url for _, url, _ in host.flying}
@@ -200,7 +217,7 @@ class Frontier:
                 charging = sum(charges for other, _, charges in host.flying if other == site)
                 if store.tallies.get(site, CHARGED) + charging >= limit:
                     continue
-            entry = self._first(site, State.QUEUED, flying) or self._first(site, State.GUIDE, flying)
+            entry = first_queued(store, site, lane if rules.settings.watch else None, flying)
             if entry is None:
                 continue
             host.sites[site] = None
@@ -208,17 +225,12 @@ class Frontier:
             if not budget:
                 self.schedule.starve(host)
                 return None
-            if host.rank > guess and len(host.sites) == 1 and self.schedule.outranked(host):
+            alone = len(host.sites) == 1 and not self.watcher.has_offers(host)
+            if host.rank > guess and alone and self.schedule.outranked(host):
                 break
             if self._current(entry).state == entry.state:
                 return entry
         self.schedule.wake(host, now)
-        return None
-
-    def _first(self, site: int, state: State, flying: set[str]) -> Entry | None:
-        for entry in self._store.first(site, state, len(flying) + 1):
-            if entry.record.key not in flying:
-                return entry
         return None
 
     def _current(self, entry: Entry) -> Entry:
@@ -231,22 +243,28 @@ class Frontier:
         state, rank = self._rules.place(entry.record)
         if (state, rank) == (entry.state, entry.rank):
             return entry
-        entry = self._store.move(entry, state, rank)
-        if state in WORK:
-            self.notice(entry.record.site, state, rank)
+        self.placed(entry := self._store.move(entry, state, rank))
         return entry
 
-    def _prepare(self, host: Host, page: Page, now: float, wall: float) -> Job | None:
+    def placed(self, entry: Entry) -> None:
+        """A page has got a new state or rank."""
+        if entry.state in WORK:
+            self.notice(entry.record.site, entry.state, entry.rank)
+        elif self._rules.plan.on:
+            self.watcher.notice(entry)
+
+    def _prepare(self, host: Host, page: Page, now: float, wall: float, revisit: bool) -> Job | None:
         """The request that the page needs next; or None, having recorded why it gets none."""
+        refuse = self.recorder.refuse_revisit if revisit else self.recorder.refuse
         if is_template(page.key):
-            self._record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, _SPENT, False)
+            self.recorder.record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, SPENT, False)
             return None
-        if self._rules.settings.avoid_traps and (junk := self._watchdog.refusal(page)):
-            self._refuse(page, Outcome.JUNK, junk[1], junk[0].name.lower())
+        if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.watchdog.refusal(page)):
+            refuse(page, Outcome.JUNK, junk[1], junk[0].name.lower())
             return None
         base = origin(page.key)
         if down := host.down(base, now):
-            self._refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.reason)
+            refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.reason)
             return None
         robots = self._gate.robots(page.site, base, now, wall)
         seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
@@ -255,32 +273,14 @@ class Frontier:
         url = host.spellings.get(page.key, page.key) if host.spellings else page.key
         url = url.removesuffix(BAIT)
         if rule := robots.rule(url):
-            self._refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
+            refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
-            self._refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
+            refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
         else:
             probe = self._rules.is_probed(page)
-            free = page.charged or page.guide or is_errand(page.key) or self._rules.is_requisite(page)
-            return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe)
+            free = revisit or page.charged or page.guide or is_errand(page.key) or self._rules.is_requisite(page)
+            return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe, revisit)
         return None
-
-    def _refuse(self, page: Page, outcome: Outcome, reason: str, kind: str = "") -> None:
-        if outcome == Outcome.FAILED and page.result and page.result.status:
-            # The page's own answer says more than its host's trouble.
-            self._put(replace(page, round=self._rules.round, tries=_SPENT), None)
-            return
-        result = Result(outcome, False, serial_after(page), node=self._membership.name, error=reason, kind=kind)
-        self._record(page, result, None, _SPENT, False)
-
-    def _record(self, page: Page, result: Result, body: Body | None, tries: int, charges: bool) -> Page:
-        # Without a response there is nothing to expand, except for a seed.
-        expanded = UNEXPANDED if body or page.via <= Via.SEED else 0
-        if worth := page.result.worth if page.result else self._rules.strategy.worth(page):
-            result = replace(result, worth=worth)
-        route = page.depth, page.via, page.hops, page.referrer
-        new = Page(page.key, page.site, *route, page.guide, charges, self._rules.round, tries, result, expanded)
-        self._put(new, body)
-        return new
 
     # Recording
 
@@ -296,13 +296,15 @@ class Frontier:
         else:
             if job.robots:
                 if self._rules.is_probed(page):  # one try is all that its host gets
-                    host.attempt(base).tries = _SPENT
+                    host.attempt(base).tries = SPENT
                 self._gate.answered(host, page.site, base, answer)
             else:
-                self._store_answer(job, answer)
+                self.recorder.store_answer(job, answer)
             if pace := adapt(self._store, job, base, answer, self._gate.known(base), self._rules.settings.delay):
                 self._put(pace, None)
         self.jobs.discard(job)
+        if not job.robots and self.watcher.has_offers(host):
+            self.watcher.release(page.site, page.key)
         self.charging -= job.charges
         host.flying = tuple(other for other in host.flying if other[1] != page.key)
         if self._membership.owns(host.position):
@@ -312,36 +314,3 @@ class Frontier:
             self.schedule.wake(host, now if ready > now + _LONG_REST else ready)
         else:
             self._drop(host)
-
-    def _store_answer(self, job: Job, answer: Answer) -> None:
-        host, page, response, rules = job.host, job.page, answer.response, self._rules
-        if host.spellings and page.key in host.spellings:
-            del host.spellings[page.key]
-        elif spelling := respelling(response, page.key):
-            # Nothing is recorded, so the page keeps its place in the queue, also through a crash.
-            host.spellings = (host.spellings or {}) | {page.key: spelling}
-            self._retry(host, NEVER, page)
-            return
-        result = judge(page, answer, self._membership.name)
-        if rules.settings.avoid_traps:
-            result = self._watchdog.judge(page, result, answer)
-        tries = page.tries + 1 if page.round == rules.round else 1
-        if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE) or (job.probe and not result.final):
-            tries = _SPENT
-        elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
-            tries -= not rules.wants.more(page.key, result)  # the try is left for settings that ask for more
-        elif result.final and page.result and page.result.final and not page.result.redirect:
-            tries = _SPENT
-        charges = job.charges and response.trouble is not Trouble.REFUSED
-        parsed = answer.parsed
-        if parsed and parsed.kind == "html" and rules.is_embedded(page):
-            # Its links are another site's, and would all be probed.
-            leads = {url: lead for url, lead in unpack_leads(parsed.leads).items() if lead == Lead.REQUISITE}
-            parsed = replace(parsed, leads=pack_leads(leads))
-        new = self._record(page, result, body_of(response, parsed, answer.rendered), tries, charges)
-        if not result.final and tries <= rules.settings.retries:
-            self._retry(host, answer.at + back_off(tries), page)
-        elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
-            self.fetched += 1
-        for earlier in turned_away(self._store, host, new, response):
-            self._retry(host, NEVER, earlier)

@@ -66,6 +66,8 @@ class Gate:
             return cached[0].robots if now < cached[1] else None
         if origin in self._rules.logins and origin not in self._read:
             return None  # The stored copy may be a refusal from before the login.
+        if self._rules.refreshing:
+            return None  # A refresh is about what has changed, and this may have.
         entry = self._store.get(site, f"{origin}/robots.txt")
         if not (entry and isinstance(entry.record, Page) and (result := entry.record.result)):
             return None

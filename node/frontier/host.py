@@ -1,14 +1,29 @@
 """Politeness: when a host may get its next request."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from node.fetch.response import Response, Trouble
 from node.settings import CrawlSettings
+from protocol.records import SITE_BITS
 
 NEVER = float("-inf")
 LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
 SLOWEST = 30.0  # the longest rest that slowing down leads to
 OVERLOADED = (429, 503)
+
+
+class Lane(IntEnum):
+    """While pages are revisited, a host's requests go to these in turn, so that none can starve another."""
+
+    FAST = 0  # revisits of hubs, and of pages that a sitemap says have changed
+    NEWS = 1  # the queue, beginning with what hubs have announced, and sitemaps
+    SLOW = 2  # the other revisits
+    DEEP = 3  # the queue in the strategy's order
+
+
+def host_id(site: int, key: str) -> int:
+    return site >> SITE_BITS << SITE_BITS if key == "domain" else site
 
 
 def back_off(tries: int) -> float:
@@ -45,6 +60,7 @@ class Host:
     retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
     attempts: dict[str, Attempt] | None = None  # by origin
     spellings: dict[str, str] | None = None  # what to ask for next, for pages that redirect to another spelling
+    lane: Lane = Lane.DEEP  # of its latest request
     searches: int = 0  # for the pages that a cookie gate turned away
     last: float = NEVER  # its latest answer, or the start of a request that is still open
     rest: float = 0.0  # from Crawl-delay and slowing down

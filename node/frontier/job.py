@@ -15,3 +15,4 @@ class Job:
     charges: bool  # it newly counts against the page limits
     crawl_delay: float = 0.0
     probe: bool = False  # only the status is wanted
+    revisit: bool = False  # its answer is compared with the stored one

@@ -24,6 +24,7 @@ class Answer(NamedTuple):
     at: float  # when the response ended, on the monotonic clock
     wall: float  # and in seconds since 1970
     rendered: bytes = b""  # the page as a browser built it
+    before: bytes = b""  # the marks of the stored page, read anew because it was fetched without its gist
 
 
 def is_page(response: Response) -> bool:

@@ -1,51 +1,22 @@
-"""The ring's settings as this node knows them, and the state that they give each page."""
+"""The state and rank that the ring's settings give each page."""
 
 import ipaddress
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
-
-import msgspec
 
 from node.fetch.guard import literal_address, permitted
+from node.frontier.agreed import SHARED as SHARED
+from node.frontier.agreed import Agreed
 from node.frontier.errands import is_errand, is_template
-from node.frontier.order import strategy_for
-from node.frontier.scope import SCOPE_FACTS, Scope
 from node.frontier.traps import trap
-from node.frontier.wants import Wants
-from node.settings import CrawlSettings
-from node.sites import host_site
-from node.states import JUNK, OUTSIDE, PAGES, REFUSED, WORK, State
-from node.store.records import LAST_KEY, Entry, Store
+from node.states import OUTSIDE, State
+from node.store.records import Entry
 from node.urls import hostname, origin
-from protocol.records import EVERYWHERE, LISTED, UNFOLLOWED, Fact, Note, Outcome, Page, Result
+from node.watch.plan import ANNOUNCED, WATCHED
+from protocol.records import LISTED, UNFOLLOWED, Note, Outcome, Page, Result
 
-SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
-# The states that a change of each setting can affect.
-_UNFINISHED: tuple[State, ...] = (
-    State.PARTIAL,
-    State.FAILED,
-    State.RETRY,
-    State.ASIDE,
-    State.INTERNAL,
-    State.ROBOTS,
-    State.ADDRESS,
-)
-_UNFINISHED += (*JUNK,)
-_BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
-_AFFECTS = dict.fromkeys(
-    ("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks", "networks", "probe"), _BOUNDED
-)
-_AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
-_AFFECTS |= dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE))
-_AFFECTS |= dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},))
-_AFFECTS["logins"] = (State.FAILED, State.REDIRECT, State.INTERNAL)
-_LOGIN_PAGE = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!ors?\b)|\bsso\b|saml", re.IGNORECASE)
-_AFFECTS |= dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC))
-_AFFECTS |= {"languages": (State.LANGUAGE, State.RETRY), "forms": (*PAGES, State.RETRY)}
-_UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
+LOGIN_PAGE = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!ors?\b)|\bsso\b|saml", re.IGNORECASE)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
     Outcome.ADDRESS: State.ADDRESS,
@@ -62,87 +33,28 @@ _NOTED = (
 )
 
 
-class Rules:
-    """Besides the [crawl] settings there are `paused`, and `round`, which rises to try passing failures again.
-
-    `logins` has, for each origin, the last round that began with a login for it.
-    """
-
-    def __init__(self, store: Store, key: str) -> None:
-        self._store, self.key = store, key
-        self.scope = Scope(store)
-        self._facts: dict[str, Fact] = {}
-        self._values: dict[str, Any] = {"round": 0, "paused": False, "logins": {}}
-        self._values |= msgspec.structs.asdict(CrawlSettings())
-        self._stale: set[tuple[tuple[State, ...], int | None]] = set()
-        self._sweep: tuple[int, int, Entry | None] | None = None
-        self._ordering: object = None
-        self.sweeping = True
-        self.generation = 0  # rises with every change of a setting
-        for entry in store.between(EVERYWHERE, "set ", f"set {LAST_KEY}", 1000):
-            assert isinstance(entry.record, Fact)
-            self._note(entry.record)
-        self._apply()
-
-    # Settings
-
-    def serial(self, name: str) -> int | None:
-        return fact.serial if (fact := self._facts.get(name)) else None
-
-    def fact(self, name: str, value: object, serial: int) -> Fact:
-        return Fact(f"set {name}", EVERYWHERE, serial, json.dumps(value))
-
-    def changes(self, values: dict[str, Any]) -> list[Fact]:
-        """The facts that would give the ring these values."""
-        return [
-            self.fact(name, value, (self.serial(name) or 0) + 1)
-            for name, value in values.items()
-            if value != self._values[name] or not self.serial(name)
-        ]
-
-    def learn(self, fact: Fact) -> None:
-        kind, _, name = fact.key.partition(" ")
-        if kind == "set":
-            if self._note(fact):
-                self._apply()
-                self._stale.add((_AFFECTS.get(name, ()), None))
-        elif kind not in SCOPE_FACTS:
-            self.strategy.learn(fact)
-        else:
-            self.scope.learn(fact.key)
-            if kind != "domain":
-                site = host_site(hostname(f"//{name.partition(' ')[0]}/"), self.key)
-                self._stale.add(((*_UNSCOPED, State.ADDRESS, State.INTERNAL), site))
-            elif self.settings.scope == "domain":
-                self._stale.add((_UNSCOPED, None))
-        self.sweeping |= bool(self._stale)
-
-    def _note(self, fact: Fact) -> bool:
-        name, value = fact.key.removeprefix("set "), json.loads(fact.value)
-        self._facts[name] = fact
-        changed, self._values[name] = value != self._values.get(name), value
-        return bool(changed)
-
-    def _apply(self) -> None:
-        self.settings = settings = CrawlSettings(**{name: self._values[name] for name in SHARED})
-        self.paused: bool = self._values["paused"]
-        self.round: int = self._values["round"]
-        self.logins: dict[str, int] = self._values["logins"]
-        self.networks = tuple(ipaddress.ip_network(network) for network in settings.allow_networks)
-        self.only = tuple(ipaddress.ip_network(network) for network in settings.networks)
-        self._include = [re.compile(pattern) for pattern in settings.include]
-        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
-        if self._ordering != (ordering := [getattr(settings, name) for name in settings.ORDERING]):
-            self._ordering, self.strategy = ordering, strategy_for(self._store, settings)
-        self.wants = Wants(settings)
-        self.generation += 1
-
-    # States
-
+class Rules(Agreed):
     def place(self, page: Page) -> tuple[State, float]:
         """The page's state, and its rank among those of its site in that state."""
         state = self.classify(page)
+        if self.plan.on:
+            if state == State.QUEUED and page.called and self.settings.watch:
+                return state, ANNOUNCED
+            if state in WATCHED and self._is_watched(page, state) and (rank := self.plan.rank(page)):
+                return state, rank
         return state, self.strategy.rank(page) if state == State.QUEUED else page.depth
+
+    def _is_watched(self, page: Page, state: State) -> bool:
+        """It has been tried, and the rules of today would let it be fetched."""
+        if page.result is None or is_errand(page.key) or page.key == f"{origin(page.key)}/robots.txt":
+            return False
+        if page.guide:
+            return self._guide_bound(page) is None
+        limited = self.settings.max_pages or self.settings.max_pages_per_host
+        if state == State.INTERNAL or (limited and not page.result.final and not page.charged):
+            return False
+        bound = self._bound(page)  # A fetched page has spent the credits that made it wanted.
+        return bound is None or (bound == State.TOPIC and self._refusal(page) is None)
 
     def asks(self, page: Page) -> dict[str, object]:
         """What the parser is to note about the page; see `Document.asks`."""
@@ -151,6 +63,8 @@ class Rules:
             asks["languages"] = settings.languages, page.depth == 0
         if settings.forms:
             asks["forms"] = None
+        if self.plan.on and not is_errand(page.key):
+            asks["gist"] = None
         return asks
 
     def classify(self, page: Page) -> State:
@@ -196,7 +110,7 @@ class Rules:
         base, result = origin(page.key), page.result
         if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.key == f"{base}/robots.txt":
             return False
-        return result.status in (401, 403) or bool(_LOGIN_PAGE.search(result.redirect))
+        return result.status in (401, 403) or bool(LOGIN_PAGE.search(result.redirect))
 
     def is_requisite(self, page: Page) -> bool:
         return page.requisite and self.settings.requisites
@@ -245,17 +159,10 @@ class Rules:
     def exclusion(self, url: str) -> str | None:
         return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)
 
-    def mark_stale(self) -> None:
-        """Note on disk which states the facts just learnt may have changed. To be called before a commit."""
-        while self._stale:
-            states, which = self._stale.pop()
-            self._store.tallies.mark_stale(states, which)
-            if self._sweep and self._sweep[1] in states and which in (None, self._sweep[0]):
-                self._sweep = None
-
     def sweep(self, limit: int) -> Iterator[Entry]:
         """Bring up to `limit` stored states in line with the settings, and yield those that change."""
         store = self._store
+        self._follow_rates()
         self.mark_stale()
         while self.sweeping and limit > 0:
             if self._sweep is None:

@@ -1,5 +1,10 @@
 """XML sitemaps and their indexes."""
 
+from datetime import UTC, datetime
+
+import msgpack
+
+from node.packing import pack
 from node.parse.leads import Lead
 from node.parse.page import Page
 from node.parse.xml import build_xml, child_text
@@ -15,8 +20,23 @@ def read_sitemap_index(page: Page, body: bytes) -> None:
 
 def _read(page: Page, body: bytes, entry_name: str, kind: Lead) -> None:
     page.kind = kind
+    dates: dict[str, float] = {}
+    watched = "gist" in page.document.asks
     for entry in build_xml(page.decode(body)).iter("{*}" + entry_name):
         if location := child_text(entry, "loc"):
+            known = len(page.links)
             page.add_link(location)
+            if watched and len(page.links) > known and (date := _seconds(child_text(entry, "lastmod"))) is not None:
+                dates[page.links[-1].url] = date
         elif (bare := (entry.text or "").strip()).startswith(("http://", "https://")):
             page.add_link(bare)
+    if dates:
+        page.marks["dates"] = pack(msgpack.packb(dates))
+
+
+def _seconds(date: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(date.upper())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

@@ -10,9 +10,10 @@ from msgspec.structs import astuple
 from node.states import State
 from node.store.schema import BODY_DIGEST, CHARGED, DIGEST
 from node.store.tallies import Tallies
-from protocol.records import Body, Fact, Page, Record, Result, body_version, merge, version
+from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, version
 
 _SELECT = "SELECT id, site, key, state, rank, version, body_version, data FROM records"
+_VISITS = Page.__struct_fields__.index("visits") - 2  # its place among the stored fields
 _pack = msgpack.Packer().pack
 
 Key = tuple[int, str]
@@ -33,7 +34,9 @@ def _encode(record: Record) -> bytes:
         fields = record.serial, record.value
     else:
         rest = astuple(record)
-        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:])
+        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:-2])
+        if record.visits or record.called:
+            fields += record.visits and astuple(record.visits), record.called
     data: bytes = _pack(fields)
     return data
 
@@ -45,6 +48,8 @@ def _decode(row: tuple[Any, ...]) -> Entry:
         return Entry(number, Fact(key, site, *fields), state, rank, mark, body_mark)
     if fields[8]:
         fields = (*fields[:8], Result(*fields[8]), *fields[9:])
+    if len(fields) > _VISITS and fields[_VISITS]:
+        fields = (*fields[:_VISITS], Visits(*fields[_VISITS]), *fields[_VISITS + 1 :])
     return Entry(number, Page(key, site, *fields), state, rank, mark, body_mark)
 
 
@@ -62,7 +67,7 @@ class Store:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return row and row[0]
 
-    def set_meta(self, key: str, value: str | bytes | int) -> None:
+    def set_meta(self, key: str, value: str | bytes | float) -> None:
         self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     # Writing
@@ -163,6 +168,15 @@ class Store:
     def content(self, entry: Entry) -> bytes | None:
         row = self.db.execute("SELECT content FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return row[0] if row else None
+
+    def head(self, entry: Entry) -> bytes:
+        row = self.db.execute("SELECT head FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+        return row[0] if row else b""
+
+    def ranked(self, site: int, state: int, lowest: float, below: float, limit: int) -> list[Entry]:
+        """Like `first`, within a range of ranks."""
+        query = f"{_SELECT} WHERE site = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
+        return [_decode(row) for row in self.db.execute(query, (site, state, lowest, below, limit))]
 
     def first(self, site: int, state: int, limit: int) -> list[Entry]:
         """A site's pages in one state: the lowest rank first, then in the order of discovery."""

@@ -1,7 +1,7 @@
 """Counts and digests for each site, kept in step with the records, so that nothing needs to scan them."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from node.states import State
 from node.store.schema import DIGEST, MASK, TALLY
@@ -70,6 +70,17 @@ class Tallies:
         query = "SELECT site, n_retry + n_aside AS n FROM sites WHERE site BETWEEN ? AND ? AND n + n_queued + n_guide"
         for bounds in _sites(ranges):
             yield from self._db.execute(query, bounds).fetchall()
+
+    def with_states(self, ranges: Ranges, states: Sequence[State]) -> Iterator[tuple[int, State]]:
+        """Each site with each of these states that it has pages in. The store may change between two of them."""
+        columns = ", ".join(TALLY[state] for state in states)
+        query = f"SELECT site, {columns} FROM sites WHERE site > ? AND site <= ? ORDER BY site LIMIT 1000"
+        self.flush()
+        for first, last in _sites(ranges):
+            site = first - 1
+            while rows := self._db.execute(query, (site, last)).fetchall():
+                for site, *counts in rows:
+                    yield from ((site, state) for state, count in zip(states, counts, strict=True) if count)
 
     def counts(self) -> Iterator[tuple[int, ...]]:
         """Every site in order, followed by its count for each state."""

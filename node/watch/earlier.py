@@ -1,0 +1,52 @@
+"""What a revisit needs of the stored page: the headers that make it conditional, and the old page to read again."""
+
+import re
+
+from msgspec.structs import replace
+
+from node.frontier.results import Answer
+from node.packing import unpack
+from node.parse.job import Document
+from node.store.records import Store
+from protocol.records import MAX_VALIDATOR, Body, Outcome, Page
+
+_VALIDATORS = [
+    re.compile(rb"^%s:[ \t]*([!-~][ -~]*?)[ \t]*\r?$" % name, re.I | re.M) for name in (b"etag", b"last-modified")
+]
+
+
+def validators(head: bytes) -> tuple[str, str]:
+    """ETag and Last-Modified, each "" unless it can be sent back."""
+    found = (pattern.search(head) for pattern in _VALIDATORS)
+    tag, date = (match[1].decode() if match and len(match[1]) <= MAX_VALIDATOR else "" for match in found)
+    return tag, date
+
+
+def conditions(page: Page, head: bytes) -> dict[str, str]:
+    result, visits = page.result, page.visits
+    if result is None or result.outcome != Outcome.FETCHED or result.redirect:
+        return {}
+    tag, date = visits.validators if visits and visits.basis == result.fetched_at else validators(head)
+    return {name: value for name, value in (("If-None-Match", tag), ("If-Modified-Since", date)) if value}
+
+
+def ungisted(store: Store, page: Page, answer: Answer, watching: bool) -> Body | None:
+    """The stored body, if it was fetched without its gist and this answer calls for that."""
+    old, parsed, status = page.result, answer.parsed, answer.response.status
+    if old is None or old.outcome != Outcome.FETCHED or old.redirect or status is None or status >= 500:
+        return None
+    same = status == 304 or (parsed and parsed.checksum == old.checksum and not answer.rendered)
+    if same and not (watching and (page.visits is None or page.visits.hub is None)):
+        return None
+    entry = store.get(page.site, page.key)
+    return store.body(entry) if entry and "gist" not in store.marks(entry) else None
+
+
+def stored_document(like: Document, page: Page, body: Body) -> Document:
+    """The stored page, to be read as `like` is."""
+    assert page.result
+    if body.rendered:
+        kind, encoding, data = "text/html; charset=utf-8", "", unpack(body.rendered)
+    else:
+        kind, encoding, data = page.result.content_type, body.encoding, unpack(body.data) if body.packed else body.data
+    return replace(like, content_type=kind or None, content_encoding=encoding, body=data, length=None)

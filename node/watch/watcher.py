@@ -1,0 +1,163 @@
+"""Hands the frontier the revisits that are due, as fast as the budget allows.
+
+A revisit is **offered** to its host, and stays so until its request has ended. The host takes its lanes in turn.
+None of this is stored: it all follows from the ranks.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+
+from node.frontier.host import Host, Lane, host_id
+from node.frontier.rules import Rules
+from node.store.records import Entry, Store
+from node.watch.board import Board
+from node.watch.plan import DUE, TIME_BITS, WATCHED
+from protocol.records import SITE_BITS, Page
+from ring.beat import Stage
+from ring.membership import Membership
+
+_LANES = (Lane.FAST, Lane.SLOW)
+_OFFERS = 100  # in one call
+_LOADS = 2000
+_BURST = 0.5  # seconds of the budget that may be saved up
+
+
+class Watcher:
+    def __init__(self, store: Store, rules: Rules, membership: Membership, wake: Callable[[int], None]) -> None:
+        self._store, self._rules, self._plan, self._membership, self._wake = store, rules, rules.plan, membership, wake
+        self._boards = {lane: Board(store, self._plan) for lane in _LANES}
+        self._offers: dict[tuple[int, Lane], dict[str, Entry]] = {}  # by site and lane
+        self._sites: dict[int, dict[int, None]] = {}  # those with offers, by host
+        self._loading: Iterator[None] | None = None
+        self._bodiless: set[int] = set()  # sites that wait for their bodies to be copied here
+        self._lane, self._spend_at = Lane.SLOW, -math.inf
+        self._counted = self._plan.pages  # when the ranks were last made
+        self._share = 1.0
+
+    @property
+    def quiet(self) -> bool:
+        """A refresh has nothing left to do here."""
+        return not (self._plan.lap and (self._loading or self._offers or any(self._boards.values())))
+
+    @property
+    def next_at(self) -> float:
+        """When `offer` next has something to do, on the plan's clock."""
+        if self._loading:
+            return -math.inf
+        return max(self._spend_at, min(board.next_at for board in self._boards.values()))
+
+    @property
+    def pending(self) -> int:
+        return sum(map(len, self._offers.values()))
+
+    def load(self, ranges: list[tuple[int, int]], flying: Collection[str]) -> None:
+        """Start again from the store, after a change of the view or of a setting."""
+        self._boards = {lane: Board(self._store, self._plan) for lane in _LANES}
+        self._spend_at = min(self._spend_at, self._plan.now + self._price)
+        for entry in [entry for offers in self._offers.values() for entry in offers.values()]:
+            if entry.record.key not in flying:
+                self.release(entry.record.site, entry.record.key)
+        self._loading = self._scan(ranges) if self._plan.on else None
+
+    def _scan(self, ranges: list[tuple[int, int]]) -> Iterator[None]:
+        for site, state in self._store.tallies.with_states(ranges, WATCHED):
+            band = 0
+            while found := self._store.ranked(site, state, band + 1 << TIME_BITS, 2**62, 1):
+                self.notice(found[0])
+                band = int(found[0].rank) >> TIME_BITS
+                yield
+            yield
+
+    def notice(self, entry: Entry) -> None:
+        """A page has got a new rank."""
+        site = entry.record.site
+        if entry.state in WATCHED and (band := int(entry.rank) >> TIME_BITS) and self._owns(site):
+            self._boards[Lane.FAST if band < DUE else Lane.SLOW].notice(site, entry.state, int(entry.rank))
+
+    def _owns(self, site: int) -> bool:
+        return self._membership.owns(site >> SITE_BITS)
+
+    def count(self, own: int, others: int) -> None:
+        """The budget is divided among the nodes by their pages, and the mean revisit period follows from all."""
+        plan = self._plan
+        plan.pages, self._share = max(1, own + others), max(1, own) / max(1, own + others)
+        if not 0.5 < plan.pages / self._counted < 2 and not self._rules.sweeping:
+            self._counted = plan.pages
+            self._store.set_meta("watched", plan.pages)
+            self._rules.replan(None)
+
+    @property
+    def _price(self) -> float:
+        """Seconds of this node's budget that a revisit takes."""
+        return 1 / (self._plan.budget * self._share) if self._plan.budget else 0.0
+
+    def offer(self) -> None:
+        now = self._plan.now
+        if self._loading and all(next(self._loading, True) is None for _ in range(_LOADS)):
+            return
+        self._loading = None
+        while self._bodiless and self._membership.stage == Stage.SETTLED:
+            self._unpark(self._bodiless.pop())
+        for _ in range(_OFFERS):
+            if now < self.next_at:
+                return
+            # The lane that was not served last goes first, so neither can take more than half from the other.
+            for lane in _LANES if self._lane == Lane.SLOW else reversed(_LANES):
+                if entry := self._boards[lane].best(partial(self._taken, lane)):
+                    self._make_offer(lane, entry)
+                    break
+
+    def _taken(self, lane: Lane, site: int) -> Collection[str] | None:
+        full = len(self._offers.get((site, lane), ())) >= self._rules.settings.host_concurrency
+        if full or site in self._bodiless or not self._owns(site):
+            return None
+        return {key for each in _LANES for key in self._offers.get((site, each), ())}
+
+    def _make_offer(self, lane: Lane, entry: Entry) -> None:
+        page = entry.record
+        assert isinstance(page, Page) and page.result
+        if page.result.has_body and not entry.body_version and self._membership.stage < Stage.SETTLED:
+            self._bodiless.add(page.site)  # There is nothing to compare with yet.
+            return
+        self._lane, self._spend_at = lane, max(self._spend_at, self._plan.now - _BURST) + self._price
+        self._offers.setdefault((page.site, lane), {})[page.key] = entry
+        self._sites.setdefault(host_id(page.site, self._rules.key), {})[page.site] = None
+        self._wake(page.site)
+
+    def has_offers(self, host: Host) -> bool:
+        return host.id in self._sites
+
+    def offered(self, host: Host, lane: Lane, current: Callable[[Entry], Entry]) -> Entry | None:
+        """The host's next revisit in a lane. `current` brings a rank in line with settings that have just changed."""
+        flying = {url for _, url, _ in host.flying}
+        for site in list(self._sites.get(host.id, ())):
+            for key, offer in list(self._offers.get((site, lane), {}).items()):
+                if key in flying:
+                    continue
+                stored = self._store.get(site, key)
+                if stored and ((entry := current(stored)).state, entry.rank) == (offer.state, offer.rank):
+                    return entry
+                self.release(site, key, spent=False)
+        return None
+
+    def release(self, site: int, key: str, *, spent: bool = True) -> None:
+        """The offer is over, whatever came of it. One that led to no request gives its part of the budget back."""
+        for lane in _LANES:
+            if self._offers.get((site, lane), {}).pop(key, None):
+                self._spend_at -= 0.0 if spent else self._price
+                if not self._offers[site, lane]:
+                    del self._offers[site, lane]
+        if (sites := self._sites.get(number := host_id(site, self._rules.key))) and site in sites:
+            del sites[site]
+            if any((site, lane) in self._offers for lane in _LANES):
+                sites[site] = None
+            elif not sites:
+                del self._sites[number]
+        self._unpark(site)
+        if entry := self._store.get(site, key):
+            self.notice(entry)
+
+    def _unpark(self, site: int) -> None:
+        for board in self._boards.values():
+            board.unpark(site)
