@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import zmq
 
 from node.errors import RingcrawlError
+from node.frontier.errands import seeds_in
 from protocol import messages as m
 from protocol.transport import Context, Socket, dial, frames, joined
 from ring.view import Member, State
@@ -137,7 +138,7 @@ class Remote:
         count, rest = 0, iter(seeds)
         while batch := [(url, guessed) for url, guessed in itertools.islice(rest, _SEEDS)]:
             self.ask(m.AddSeeds(batch), m.Done)
-            count += len(batch)
+            count += sum(seeds_in(url) for url, _ in batch)
         return count
 
     def configure(

@@ -6,8 +6,8 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from typing import BinaryIO, NamedTuple
 
 from w3lib.encoding import html_to_unicode
@@ -16,6 +16,9 @@ from node import urls
 from node.columns import url_cells
 from node.errors import RingcrawlError
 from node.fetch.guard import seed_may_allow
+from node.frontier.errands import is_template, template_key, template_of
+from node.frontier.templates import Template
+from protocol.records import MAX_URL
 
 _BLOCK = 1 << 20
 _PARTS = re.compile(r"(?:(https?):[/\\]*|([a-z][a-z0-9+-]*):(?=[/\\]|[^\d@][^@]*$)|//)?([^/\\?#]*)", re.IGNORECASE)
@@ -24,10 +27,12 @@ _IPV4 = re.compile(r"[\d.]+")
 _FILE_NAME = re.compile(r"\.(?:txt|csv|tsv|xlsx?|ods|jsonl?|toml|xml|html?|php|pdf|jpe?g|png|lst|url)$", re.IGNORECASE)
 _SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
 _PASSWORD = re.compile(r"((?:\w+://)?+[^:]*:).*@", re.DOTALL)
+_BRACES = re.compile(r'\{[^{}"]*\}')
+_COMMA = "\uffff"  # stands for a comma within braces while a file is split into cells
 
 
 class Seed(NamedTuple):
-    url: str
+    url: str  # or, for a template, the key of its errand
     guessed: bool  # No scheme was given, so http is worth a try if https fails.
 
 
@@ -35,7 +40,54 @@ def parse_seed(text: str) -> Seed:
     """The seed that a command-line argument or a setting names."""
     if "://" not in text and os.path.isfile(text):
         raise RingcrawlError(f"{text!r} is a file, not a URL; to read seeds from it, use -i {text}")
-    return _parse(text)
+    return parse_text(text)
+
+
+def parse_text(text: str) -> Seed:
+    """A URL or a template, wherever it stood."""
+    if "{" not in text:
+        return _parse(text)
+    if len(text) > MAX_URL:
+        raise _refusal(text, f"has more than {MAX_URL} characters")
+    try:
+        template = Template.read(text.strip())
+    except RingcrawlError as error:
+        raise _refusal(text, str(error)) from None
+    if not template.slots:
+        return _parse(text)
+    longest = max(map(_parse, template.samples()), key=lambda seed: len(seed.url))
+    if len(errand_seed(longest, template, template.size).url) > MAX_URL:
+        raise _refusal(text, "is too long for a template; split it, or list its URLs in a file")
+    return errand_seed(_parse(template.at(0)), template, 0)
+
+
+def errand_seed(member: Seed, template: Template, start: int) -> Seed:
+    return Seed(template_key(member.url, template, start), member.guessed)
+
+
+def members(template: Template, indices: Iterable[int]) -> Iterator[Seed]:
+    """Each slot's values were tried alone, so only an odd combination can be no URL. That is left out."""
+    for index in indices:
+        with suppress(RingcrawlError):
+            if len((seed := _parse(template.at(index))).url) <= MAX_URL:
+                yield seed
+
+
+def spelt_out(seed: Seed) -> Iterator[Seed]:
+    """The seed itself, or a template's members."""
+    if not is_template(seed.url):
+        return iter([seed])
+    template = template_of(seed.url)[0]
+    return members(template, range(template.size))
+
+
+def is_normal(url: str) -> bool:
+    """Whether `parse_text` could have given this."""
+    try:
+        again = parse_text(template_of(url)[0].text).url if is_template(url) else urls.normalise(url)
+    except (RingcrawlError, ValueError):
+        return False
+    return again == url and len(url) <= MAX_URL
 
 
 def read_seeds(path: str) -> Iterator[Seed]:
@@ -44,9 +96,9 @@ def read_seeds(path: str) -> Iterator[Seed]:
     found = False
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            for number, cell in url_cells(_lines(stream), name, _is_seed):
+            for number, cell in url_cells(map(_shielded, _lines(stream)), name, _is_seed):
                 try:
-                    seed = _parse(cell)
+                    seed = parse_text(cell.replace(_COMMA, ","))
                 except RingcrawlError as error:
                     raise RingcrawlError(f"line {number}: {error}") from None
                 found = True
@@ -76,11 +128,16 @@ def _lines(stream: BinaryIO) -> Iterator[str]:
     yield rest + "\n"
 
 
+def _shielded(line: str) -> str:
+    return _BRACES.sub(lambda match: match[0].replace(",", _COMMA), line) if "{" in line else line
+
+
 def _is_seed(text: str) -> bool:
     try:
-        _parse(text)
+        parse_text(text.replace(_COMMA, ","))
     except RingcrawlError:
-        return False
+        # A malformed template is still in the column of URLs, and is reported when it is read.
+        return "{" in text and text.lstrip().lower().startswith(("http://", "https://"))
     return True
 
 

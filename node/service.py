@@ -7,9 +7,9 @@ from node.config import crawl_settings
 from node.core import Core
 from node.errors import RingcrawlError
 from node.frontier.rules import SHARED
+from node.seeds import is_normal
 from node.status import ring_status, waiting
 from node.store import reader
-from node.urls import normalise
 from protocol import messages as m
 from protocol.records import MAX_URL, SITE_BITS
 
@@ -66,7 +66,7 @@ class Service:
             case m.AskRing():
                 return self._ring(now)
             case m.AddSeeds():
-                if bad := [url for url, _ in request.seeds if len(url) > MAX_URL or normalise(url) != url]:
+                if bad := [url for url, _ in request.seeds if not is_normal(url)]:
                     raise RingcrawlError(f"{bad[0][:200]!r} is not a normalised URL of at most {MAX_URL} characters")
                 return self._change(lambda: core.add_seeds(request.seeds), now)
             case m.Configure():

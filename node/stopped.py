@@ -11,6 +11,7 @@ from typing import Self
 import msgspec
 
 from node.errors import RingcrawlError
+from node.frontier.errands import seeds_in
 from node.frontier.rules import SHARED, Rules
 from node.frontier.scope import Scope
 from node.settings import ClusterSettings
@@ -93,7 +94,7 @@ class Stopped:
             stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0
             for url, guessed in seeds:
-                count += 1
+                count += seeds_in(url)
                 for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):
                         if store.merge(record, None, own.place) and isinstance(record, Fact):

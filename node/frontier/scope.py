@@ -48,12 +48,13 @@ class Scope:
 
     def seed_records(self, url: str, guessed: bool, key: str) -> Iterator[Record]:
         """The records for a seed that the user gave. The seeds of one folder share their facts."""
-        folder = url if may_be_folder(url) else url.partition("?")[0].rpartition("/")[0] + "/"
+        first = url.partition("#")[0]  # of a template
+        folder = first if may_be_folder(first) else first.partition("?")[0].rpartition("/")[0] + "/"
         if folder not in self._folders:
             if len(self._folders) >= _FOLDERS:
                 self._folders.clear()
             self._folders.add(folder)
-            yield from seed_facts(url, typed=True)
+            yield from seed_facts(first, typed=True)
         yield Page(url, site_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
 
     def learn(self, key: str) -> None:

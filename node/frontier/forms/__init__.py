@@ -1,0 +1,1 @@
+"""Putting queries to search forms."""

@@ -1,0 +1,161 @@
+"""The records that follow from one result."""
+
+from collections.abc import Iterator, Sequence
+from zlib import crc32
+
+from node.frontier.errands import is_errand, is_template
+from node.frontier.nesting import looping
+from node.frontier.rules import Rules
+from node.frontier.scope import folder_fact, may_be_folder, seed_facts
+from node.frontier.traps import MAX_HOPS
+from node.frontier.unrolling import take_up, unroll
+from node.parse.leads import FOLLOWED, Lead, unpack_leads
+from node.sites import site_of
+from node.store.records import Entry, Store
+from node.urls import hostname, origin, registered_domain, target
+from protocol.records import (
+    LISTED,
+    LOOPING,
+    MAX_URL,
+    UNFOLLOWED,
+    Credit,
+    Note,
+    Outcome,
+    Page,
+    Record,
+    Result,
+    Via,
+)
+
+_RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
+_SITEMAP_LEVELS = 5
+_REQUISITE_LEVELS = 5  # of styles that import styles, redirects included
+
+
+class Offspring:
+    def __init__(self, store: Store, rules: Rules) -> None:
+        self._store, self._rules, self._key = store, rules, rules.key
+        self._recent: dict[str, int] = {}
+
+    def records(self, page: Page, entry: Entry) -> Iterator[Record]:
+        result, url = page.result, page.key
+        assert result is not None
+        if is_errand(url):
+            if is_template(url) and page.via <= Via.SEED and not page.referrer:
+                yield from unroll(self._store, self._rules, page)
+            return
+        if page.via <= Via.SEED and result.serial and result.status:
+            yield from take_up(self._store, self._rules, page.site)
+        leads = self._store.leads(entry)
+        if page.via <= Via.SEED and may_be_folder(url) and _is_page_in_folder(page, result):
+            yield folder_fact(url)
+        if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
+            yield from self._seed(url.replace("https:", "http:", 1), url, 0)
+        if result.outcome != Outcome.FETCHED:
+            return
+        if result.redirect:
+            yield from self._redirect(page, result.redirect, self._gifts(page, entry, [result.redirect]))
+            return
+        if result.notes & Note.SKIPPED:
+            return
+        # A seed's redirect to another domain is a single page, and opens no sitemap. Nor does a requisite.
+        if not (page.guide or page.requisite) and page.depth < UNFOLLOWED and (page.depth or page.via <= Via.SEED):
+            robots = f"{origin(url)}/robots.txt"
+            if self._is_new(robots, LISTED - 1):
+                yield Page(robots, page.site, LISTED, guide=True)
+        if leads:
+            yield from self._follow(page, entry, unpack_leads(leads))
+        yield from self._rules.strategy.records(page, entry)
+
+    def _gifts(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Credit, ...]]:
+        if not (urls and (gifts := self._rules.strategy.gifts(page, entry, urls))):
+            return {}
+        giver = crc32(page.key.encode())
+        return {url: ((giver, amount),) for url, amount in gifts.items()}
+
+    def _seed(self, url: str, referrer: str, hops: int, credits: tuple[Credit, ...] = ()) -> Iterator[Record]:
+        yield from seed_facts(url, typed=False)
+        yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer, credits=credits)
+
+    def _redirect(self, page: Page, url: str, gifts: dict[str, tuple[Credit, ...]]) -> Iterator[Record]:
+        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth > UNFOLLOWED:
+            return
+        hops, credits = min(page.hops, MAX_HOPS) + 1, gifts.get(url, ())
+        if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
+            yield from self._seed(url, page.key, hops, credits)
+        else:
+            yield Page(
+                url,
+                site_of(url, self._key),
+                page.depth,
+                Via.LINK,
+                hops,
+                page.key,
+                page.guide,
+                requisite=page.requisite,
+                credits=credits,
+            )
+
+    def _follow(self, page: Page, entry: Entry, leads: dict[str, int]) -> Iterator[Page]:
+        if page.depth >= UNFOLLOWED:
+            return
+        source, seed, key, is_new = page.key, page.depth == 0, self._key, self._is_new
+        # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
+        listed = 1 if seed else LISTED + 1
+        depths: dict[int, int] = {Lead.LINK: page.depth + 1, Lead.NOFOLLOW: UNFOLLOWED, Lead.LISTED: listed}
+        depths[Lead.REFRESH] = page.depth + 1
+        # A site that answers every path with one page would multiply its relative requisites.
+        levels = 1 if page.result and page.result.kind == "html" and not page.charged else _REQUISITE_LEVELS
+        if not (page.guide or (page.requisite and page.hops >= levels)):
+            depths[Lead.REQUISITE] = page.depth + 1
+        if page.guide or seed:
+            depths[Lead.LINE] = listed
+        if source.endswith("/robots.txt") and not (page.guide or seed):
+            return
+        level = page.depth - LISTED + 1 if page.guide and page.depth >= LISTED else 1
+        if level <= _SITEMAP_LEVELS:
+            depths[Lead.SITEMAP] = 0 if page.via <= Via.SEED else LISTED + level
+        loops, gifts = looping(self._store, page, leads), {}
+        if self._rules.strategy.gives:
+            gifts = self._gifts(page, entry, [url for url, lead in leads.items() if lead in FOLLOWED and url != source])
+        for url, lead in leads.items():
+            depth = depths.get(lead)
+            if depth is None or len(url) > MAX_URL:
+                continue
+            if lead == Lead.SITEMAP:
+                yield Page(url, site_of(url, key), depth, referrer=source, guide=True)
+                continue
+            if lead == Lead.REQUISITE:
+                hops = page.hops + 1 if page.requisite else 0
+                if is_new(f"{hops} {url}", depth):
+                    yield Page(url, site_of(url, key), depth, Via.LINK, hops, source, requisite=True)
+                continue
+            if url in loops:
+                depth = LOOPING
+            elif lead == Lead.REFRESH:
+                hops = min(page.hops, MAX_HOPS) + 1
+                yield Page(url, site_of(url, key), depth, Via.LINK, hops, source, credits=gifts.get(url, ()))
+                continue
+            if gifts and url in gifts:
+                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, credits=gifts[url])
+            elif is_new(url, depth):
+                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
+
+    def _is_new(self, url: str, depth: int) -> bool:
+        if self._recent.get(url, LOOPING + 1) <= depth:
+            return False
+        if len(self._recent) >= _RECENT:
+            self._recent.clear()
+        self._recent[url] = depth
+        return True
+
+
+def _is_page_in_folder(page: Page, result: Result) -> bool:
+    """Whether the answer shows that a seed such as `/docs` is a page in `/`, and not the folder `/docs/`."""
+    if not result.redirect:
+        return result.final or result.outcome == Outcome.FETCHED
+    if page.hops or not result.redirect.startswith(("http://", "https://")):
+        return False
+    # The same path under another scheme or host is a seed too, and has the last word.
+    path, onward = (target(url).partition("?")[0] + "/" for url in (page.key, result.redirect))
+    return not onward.startswith(path)
