@@ -126,7 +126,8 @@ def test_echoes_are_blanked_and_other_text_is_left():
 
 def test_logout_links_are_fetched_without_the_login():
     ending = ["/logout", "/users/sign_out", "/w?title=Special:UserLogout&x=1", "/a.php?do=logout", "/LogOff.aspx"]
-    harmless = ["/catalog-out", "/how-to-log-out", "/logout/help", "/sign-off"]
+    ending += ["/account/logout/confirm"]
+    harmless = ["/catalog-out", "/how-to-log-out", "/js/logout.js", "/logout/icon.png?v=1", "/sign-off"]
     with Web() as web:
         for target in ending:
             web.site[target] = Reply(headers={"Set-Cookie": "sessionid=; Path=/; Max-Age=0"})

@@ -153,3 +153,27 @@ def test_other_files_and_empty_pages():
 def test_spans_cannot_multiply_a_table():
     page = "<main><table><tr><th>a<th>b" + "<tr><td colspan=999 rowspan=999>c" * 200
     assert len(read(page)["markdown"]) < len(page)
+
+
+def test_a_buttons_words_and_an_inactive_tab_survive():
+    more = '<p>Click <button>Save</button> to go on.</p><div class=tab-pane style="display:none">On Windows</div>'
+    text = derive(URL, f"<main>{BODY}{more}</main>", None, ["markdown"], {}, {})["markdown"]
+    assert "Click Save to go on." in text and "On Windows" in text
+
+
+def test_a_story_loses_its_link_boxes():
+    box = "<div>" + "".join(f'<p><a href="/{n}">Teaser {n}</a> today</p>' for n in range(3)) + "</div>"
+    page = f"<meta property=og:type content=article><article><h1>Title</h1>{BODY}{box}{BODY}</article>"
+    text = derive(URL, page, None, ["markdown"], {}, {})["markdown"]
+    assert PROSE[0] in text and "Teaser" not in text
+
+
+def test_a_markdown_file_keeps_all_but_its_html():
+    def kept(text):
+        return derive("https://a.test/README.md", None, text, ["markdown"], {}, {})["markdown"]
+
+    text = "# A\n\n*b* [c](d) `<e>` <https://f.test>\n\n- g\n\n  ```html\n  <p>\n  ```\n\n"
+    assert kept(text + "<script>x</script>") == text + "&lt;script>x&lt;/script>\n"
+    pieces = ["`", "``", "```", "\n", "\n\n", "<x>", "\\", "- ", "> ", "    ", "[a](", ")", "![", "]", "a"]
+    for seed in range(200):
+        assert "<x>" not in MarkdownIt().render(kept("".join(random.Random(seed).choices(pieces, k=15))))

@@ -175,3 +175,20 @@ def test_a_full_disk_leaves_the_earlier_export(crawl):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"pages.jsonl": "old"}
+
+
+def test_a_narrower_export_counts_what_it_deletes(crawl):
+    shutil.copytree(crawl.corpus, "out")
+    before = len(corpus("out"))
+    out = Output("out", "markdown", Options(Selection((), (), ("notes",), None)))
+    assert summary(out, out.write(crawl.pages)).endswith(f" Deleted {before - 1} files of an earlier export.")
+
+
+def test_a_database_that_cannot_be_written_is_named(crawl):
+    out, limits = Output("a.sqlite", "sqlite", Options()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(RingcrawlError, match=r"cannot write a\.sqlite"):
+            out.write(crawl.pages)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

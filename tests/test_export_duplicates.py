@@ -108,3 +108,8 @@ def test_names_are_safe_and_never_collide():
         assert all(
             part[0] not in ".-" and part[-1] != "." and part.split(".")[0] not in ("con", "nul") for part in parts
         )
+
+
+def test_two_rotas_from_a_small_vocabulary_stay_apart():
+    a, b = (" ".join(random.Random(seed).choices(["early", "late", "night", "off"], k=600)) for seed in (1, 2))
+    assert grouped({"/a": a, "/b": b, "/copy": a}) == {"/copy": "/a"}

@@ -5,6 +5,8 @@ import pytest
 
 from node.cli.common import InterruptError
 from node.errors import RingcrawlError
+from node.export.output import Output
+from node.export.source import Options
 from node.export.target import Target
 
 
@@ -56,3 +58,14 @@ def test_a_folder_loses_only_the_stale_files_of_its_format():
 def test_one_export_at_a_time():
     with Target("out").folder(), pytest.raises(RingcrawlError, match="another export"):
         fill("a")
+
+
+def test_an_empty_export_deletes_nothing():
+    fill("a")
+    fill()
+    assert listing() == {"a"}
+
+
+def test_a_folders_name_is_refused_for_a_file():
+    with pytest.raises(RingcrawlError, match="out/ names a folder"):
+        Output("out/", "jsonl", Options())

@@ -143,3 +143,18 @@ def test_an_endless_page_costs_itself_and_the_browser_dies_with_the_node():
         crawl.kill()
         until(lambda: not any(map(alive, family)))
     assert (record["text"], record["error"]) == ("Next", "rendering failed: timeout after 3 s")
+
+
+def test_a_check_believes_the_browser_and_keeps_pages_that_are_loaded_ahead():
+    with Web() as web:
+        serve(site := web.site)
+        ahead = "<p>A page with text of its own. " * 30 + "<a href=/next>n</a><link rel=prefetch href=/next>"
+        site["/"] = app('for (const url of ["/data", "/lost"]) fetch(url, {headers: {"X-Key": "k"}})') + ahead
+        site["/data"] = lambda request: plain("a", 200 if "x-key" in request.headers else 406)
+        site["/next"] = page("/beyond")
+        site["/shell"] = app("")
+        flags = "--delay", 0, "--retries", 0, "--render", "/$", "--max-depth", 0, "--json"
+        report = run("check", site.url(), site.url("/shell"), *flags, code=1).json
+    assert report["summary"]["pages"] == 2  # as a requisite, /next would have been read beyond max_depth
+    assert [link["url"] for link in report["links"]] == [site.url("/lost")]
+    assert [each["url"] for each in report["unread"]] == [site.url("/shell")]

@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgpack
+
 from node.check.verdicts import Finding, Verdict, follow
 from node.export.pages import Found, Pages
 from node.export.record import content
 from node.export.scratch import scratch
 from node.states import PAGES, State
+from protocol.records import Note
 
 FAULTS = (Verdict.BROKEN, Verdict.TIMED_OUT, Verdict.BLOCKED)
+_SHELL = "it looks like an empty script shell; to run its JavaScript, add --render PATTERN"
 _CACHED = 20_000
 _SCHEMA = """
 CREATE TABLE links (url TEXT PRIMARY KEY, verdict TEXT, reason TEXT, status INTEGER, last TEXT) WITHOUT ROWID;
@@ -41,11 +45,14 @@ class Findings:
             self.page_count += result.kind == "html"
             if found.state == State.PARTIAL and result.kind in ("html", "style", ""):
                 self.add_unread(url, result.error, start=False)
+            elif found.state == State.SHELL:
+                self.add_unread(url, _SHELL, start=False)
+            served = self._served(url) if result.notes & Note.RENDERED else set()
             places = (
                 (link.url, url, link.text, requisite)
                 for requisite, links in ((False, read.links), (True, read.requisites or []))
                 for link in links
-                if verdict(link.url) in FAULTS
+                if not (requisite and link.url in served) and verdict(link.url) in FAULTS
             )
             self._db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?)", list(places))
 
@@ -55,9 +62,18 @@ class Findings:
     def look(self, url: str) -> Found | None:
         return self._pages.look([url]).get(url)
 
+    def _served(self, page: str) -> set[str]:
+        """The data that the page's scripts got in the browser. It works, unless a plain link to it does not."""
+        found = self._pages.look([page], marks=True).get(page)
+        marks = msgpack.unpackb(found.marks) if found and found.marks else {}
+        urls = set(marks.get("served", ()))
+        insert = "INSERT OR IGNORE INTO links VALUES (?1, ?2, NULL, NULL, ?1)"
+        self._db.executemany(insert, ((url, Verdict.OK) for url in urls))
+        return urls
+
     def _note(self, url: str) -> Verdict:
         finding = follow(url, self.look)
-        self._db.execute("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?, ?)", (url, *finding))
+        self._db.execute("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?)", (url, *finding))
         return finding.verdict
 
     def add_unread(self, url: str, reason: str, *, start: bool) -> None:

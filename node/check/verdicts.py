@@ -8,6 +8,7 @@ from typing import NamedTuple
 from node.export.pages import Found
 from node.export.record import reason
 from node.frontier.traps import MAX_HOPS
+from node.login_urls import LOGIN_PAGE
 from node.states import State
 from protocol.records import Outcome, Result
 
@@ -32,11 +33,6 @@ _STATUSES = dict.fromkeys((401, 403, 407, 429, 451, 999), Verdict.BLOCKED) | {40
 _STATUS = re.compile(r"\bHTTP (\d{3})\b")
 _TIMEOUT = re.compile(r"\btimeout after \d|: (?:no answer|\w+ timed out)$")
 _RULE = re.compile(r"^robots\.txt asks for |\ballow_networks\b")
-_LOGIN_PAGE = re.compile(
-    r"/(?:wp-|user|special:user|service)?(?:log[-_]?[io]n|sign[-_]?in|sso|saml2?|oauth2?|authorize|openid-connect)"
-    r"(?:[/.;]|$)",
-    re.IGNORECASE,
-)
 
 
 def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
@@ -55,15 +51,13 @@ def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
         why = "held back by a page limit" if found.state == State.QUEUED else reason(found)
         return Finding(verdict, why or "not reached by the crawl", None, end)
     verdict = _judge(result)
+    if verdict != Verdict.OK and any("*" * 8 in each for each in chain):
+        return Finding(Verdict.UNCHECKED, "its URL held a credential, which was blanked", None, end)
     if verdict != Verdict.OK:
         return Finding(verdict, result.error or f"HTTP {result.status}", result.status or None, end)
-    if not _is_login(url) and any(map(_is_login, chain)):
+    if not LOGIN_PAGE.search(url) and any(map(LOGIN_PAGE.search, chain)):
         return Finding(Verdict.BLOCKED, LOGIN, result.status, end)
     return Finding(verdict, None, result.status, end)
-
-
-def _is_login(url: str) -> bool:
-    return bool(_LOGIN_PAGE.search(url.partition("?")[0]))
 
 
 def _judge(result: Result) -> Verdict:

@@ -24,6 +24,7 @@ from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.frontier.scope import Scope
 from node.local import RING_FILE, LocalRing, delete_crawl
+from node.login_urls import LOGOUT
 from node.seeds import Seed
 from node.settings import Config
 from node.stopped import Stopped, store_paths
@@ -32,7 +33,6 @@ from node.store.schema import connect
 from protocol.records import Via
 
 _DEFAULTS = {"probe": True, "requisites": True, "types": ["style"], "sitemaps": False}
-_LOG_OUT = r"(?i)[/=:](?:user|do)?(?:log|sign)[-_]?(?:out|off)(?:[/.?&;]|$)"
 _MARK = "checked"  # holds the time at which a check last wrote the ring's file
 _FOUND, _FAILED = 1, 2
 
@@ -88,7 +88,7 @@ def _check(
     settings |= {name: value for name, value in _DEFAULTS.items() if name not in written}
     settings |= {**flag_values(flags), "seeds": []}
     if access.logins:
-        settings["exclude"] = [*settings["exclude"], _LOG_OUT]
+        settings["exclude"] = [*settings["exclude"], LOGOUT.pattern]
     with checked_seeds(texts, inputs) as seeds, _folder(data) as folder:
         if next(seeds(), None) is None:
             raise RingcrawlError("the input holds no URL")

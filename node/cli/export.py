@@ -52,7 +52,8 @@ def _field(text: str) -> tuple[str, str]:
 def summary(out: Output, written: int) -> str:
     reasons = ", ".join(f"{number:,} {reason}" for reason, number in out.left_out.most_common())
     rest = f"; left out {out.left_out.total():,}: {reasons}" if reasons else ""
-    return f"Wrote {count(written, out.noun)} to {out.name}{rest}."
+    deleted = f" Deleted {count(out.deleted, 'file')} of an earlier export." if out.deleted else ""
+    return f"Wrote {count(written, out.noun)} to {out.name}{rest}.{deleted}"
 
 
 @click.command()

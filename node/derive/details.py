@@ -86,6 +86,10 @@ class _Page:
     def markdown(self) -> str | None:
         from node.derive.markdown import from_element, from_text
 
+        if self.html is None and self.text and self._is_markdown():
+            from node.derive.verbatim import from_markdown
+
+            return from_markdown(self.text)
         if self.html is None:
             return from_text(self.text or "") or None
         return from_element(self.content.element, self.url, self.base) or None
@@ -137,6 +141,10 @@ class _Page:
                 if name == "rel" and "canonical" in (quoted or bare).split():
                     return normalise(href, self.url)
         return None
+
+    def _is_markdown(self) -> bool:
+        named = self.url.partition("?")[0].lower().endswith((".md", ".markdown"))
+        return named or "markdown" in self.headers.get("content-type", "").lower()
 
     def _meta(self, *names: str) -> Iterator[str]:
         return (value for name in names for value in self.metas.get(name, ()))

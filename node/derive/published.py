@@ -13,6 +13,7 @@ from node.urls import target
 _METAS = """article:published_time og:published_time og:article:published_time citation_publication_date citation_date
     dcterms.issued dc.date.issued parsely-pub-date sailthru.date pubdate publishdate publish_date publish-date
     publication_date published_time dcterms.created dc.date.created dcterms.date dc.date date"""
+_OTHER_METAS = re.compile(r"(?:pub(?:lish(?:ed)?)?[-_.]?(?:time|date|at)|date[-_.]?(?:published|original))$")
 _MONTH_NAMES = (  # English, German, French, Spanish, Portuguese, Italian, Dutch and Russian
     "january jan januar janvier enero janeiro gennaio januari января",
     "february feb februar février febrero fevereiro febbraio februari февраля",
@@ -52,12 +53,14 @@ _LABELLED = re.compile(
     r"|(?:发布|发表|發布|發佈|發表|公開|投稿)(?:时间|時間|日期|日|于|於)(.{6,30})",
     re.IGNORECASE | re.MULTILINE,
 )
+_STAMP = re.compile(r"\s*\d{4}\D\d\d?\D\d\d?\D{1,2}\d\d?:\d\d")
 _MOST_CANDIDATES, _LONGEST = 200, 200
 
 
 def published(root: Element, url: str, metas: dict[str, list[str]], linked: Iterable[str]) -> str | None:
     """ISO 8601: a date, with the time and offset where the page's metadata has them."""
-    named = (value for name in _METAS.split() for value in metas.get(name, ()))
+    names = chain(_METAS.split(), filter(_OTHER_METAS.search, metas))
+    named = (value for name in names for value in metas.get(name, ()))
     return next(filter(None, chain(map(_iso, chain(linked, named)), _shown(root, url))), None)
 
 
@@ -79,6 +82,8 @@ def _shown(root: Element, url: str) -> Iterator[str | None]:
     if len(labelled) == 1:
         yield labelled.pop()
     yield _agreed(plain)
+    below = (element for heading in islice(root.iter("h1"), 5) for element in islice(heading.itersiblings("*"), 2))
+    yield _agreed([element for element in below if _STAMP.match(all_text(element))])
 
 
 def _agreed(elements: list[Element]) -> str | None:

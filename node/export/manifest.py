@@ -14,8 +14,11 @@ MANIFEST = ".ringcrawl-files"  # each line has a format, a tab and a file's name
 _SCHEMA = "CREATE TABLE files (name TEXT PRIMARY KEY, form TEXT, old INT, new INT, gone INT DEFAULT 0) WITHOUT ROWID"
 
 
-def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) -> None:
-    """Of the format's earlier files, those that are `gone` are deleted; all that were not made again, if it is None."""
+def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) -> int:
+    """Of the format's earlier files, those that are `gone` are deleted; all that were not made again, if it is None.
+
+    Returns how many were deleted.
+    """
     with closing(scratch(_SCHEMA)) as db:
         db.executemany("INSERT OR IGNORE INTO files (form, name, old, new) VALUES (?, ?, 1, 0)", _listed(folder))
         db.executemany(
@@ -36,10 +39,10 @@ def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) ->
         for (name,) in db.execute("SELECT name FROM files WHERE new"):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(folder / name)
-        for (name,) in db.execute("SELECT name FROM files WHERE gone"):
-            _delete(folder, name)
+        deleted = sum(_delete(folder, name) for (name,) in db.execute("SELECT name FROM files WHERE gone"))
         if db.execute("DELETE FROM files WHERE gone").rowcount:
             _note(db, draft, folder)
+    return deleted
 
 
 def _files(folder: Path, prefix: str = "") -> Iterator[str]:
@@ -59,10 +62,12 @@ def _note(db: sqlite3.Connection, draft: Path, folder: Path) -> None:
     (draft / MANIFEST).replace(folder / MANIFEST)
 
 
-def _delete(folder: Path, name: str) -> None:
+def _delete(folder: Path, name: str) -> bool:
     path = folder / name
-    if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
-        path.unlink()
-        with suppress(OSError):  # up to the first folder that is not empty
-            for parent in Path(name).parents[:-1]:
-                (folder / parent).rmdir()
+    if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
+        return False
+    path.unlink()
+    with suppress(OSError):  # up to the first folder that is not empty
+        for parent in Path(name).parents[:-1]:
+            (folder / parent).rmdir()
+    return True

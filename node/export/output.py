@@ -4,6 +4,7 @@ The module has `write(export, target)`, which returns how much it wrote. It may 
 refuse early whatever it cannot do. It is imported only when it is chosen.
 """
 
+import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -72,6 +73,7 @@ class Output:
     def __init__(self, name: str, form: str, options: Options, say: Callable[[str], None] = lambda _: None) -> None:
         self._target, self._say, known = Target(name, form), say, FORMATS[form]
         self.left_out: Counter[str] = Counter()  # by reason
+        self.deleted = 0  # files of an earlier export
         self.name, self.noun = self._target.name, known.noun
         for option, flag in _OPTIONS.items():
             if getattr(options, option) and option not in known.takes:
@@ -91,4 +93,7 @@ class Output:
             raise
         except OSError as error:
             raise RingcrawlError(f"cannot write {self.name}: {error.strerror or error}") from None
+        except sqlite3.OperationalError as error:
+            raise RingcrawlError(f"cannot write {self.name}: {error}") from None
+        self.deleted = self._target.deleted
         return written

@@ -19,6 +19,7 @@ class Target:
     def __init__(self, name: str, form: str = "") -> None:
         self._form = form
         self.whole: Callable[[], bool] = lambda: True  # an incomplete export deletes nothing of an earlier one
+        self.deleted = 0  # files of an earlier export
         self.name = "standard output" if name == "-" else name
         self.path = None if name == "-" else Path(name)
 
@@ -78,7 +79,7 @@ class Target:
             try:
                 draft.mkdir()
                 yield draft
-                publish(draft, self.path, self._form, gone if update or not self.whole() else None)
+                self.deleted = publish(draft, self.path, self._form, gone if update or not self.whole() else None)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
                 if new:

@@ -6,20 +6,18 @@ import time
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from node import urls
 from node.access import Login
 from node.fetch.cookies import Jars
 from node.fetch.library import httpx
 from node.fetch.response import Response
+from node.login_urls import LOGOUT
 from node.parse.compression import inflate
 
 _ROOM = 8  # times that of an ordinary jar
 _MOST_RENEWED = 32
-_LOGOUT = re.compile(
-    r"(?:[/?&=:_.]|%3A)(?:user|do)?(?:log[-_]?o(?:ut|ff)|sign[-_]?out)(?:\.\w+)?/?(?:$|[?&;=])", re.IGNORECASE
-)
 _DOMAIN = re.compile(r";\s*domain\s*=[^;]*", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid(?!e)|login|logged|jwt|remember|identity|[cx]srf", re.I)
+_CSRF_NAME = re.compile(r"[cx]srf|forgery|RequestVerification", re.IGNORECASE)
 _SET_COOKIE = re.compile(r"^([^=;]*=)?[^;]*")
 # Headers by which a response is read, or that lead on. They lose only what a body would.
 _MEANINGFUL = re.compile(r"content-|(?:transfer-encoding|location|refresh|link|x-robots-tag|retry-after|date)$")
@@ -49,7 +47,7 @@ class Session:
 
     @staticmethod
     def would_end(url: str) -> bool:
-        return bool(_LOGOUT.search(urls.target(url)))
+        return bool(LOGOUT.search(url))
 
     def headers(self, usual: httpx.Headers) -> httpx.Headers:
         return httpx.Headers([*(field for field in usual.raw if field[0].lower() not in self.names), *self._headers])
@@ -60,6 +58,8 @@ class Session:
     def store_cookies(self, url: str, values: list[str]) -> tuple[bool, bool]:
         """Within one origin a cookie's domain says nothing, and without it a renewed one replaces the given one."""
         for name, _, value in (line.partition(";")[0].partition("=") for line in values):
+            if _CSRF_NAME.search(name):  # the site's own CSRF token is no login, and its links and scripts need it
+                continue
             if _SECRET_NAME.search(name) and _is_distinct(value := value.strip(' "')):
                 self._renewed.pop(secret := value.encode("latin-1"), None)
                 self._renewed[secret] = None

@@ -18,6 +18,7 @@ class Order(NamedTuple):
 
 class Built(NamedTuple):
     html: bytes  # UTF-8
-    asked: list[str]  # the URLs that the page asked for, fetched or not
+    asked: dict[str, bool]  # each URL that the page asked for, and whether it answered with HTML or a redirect
+    served: list[str]  # the data that its scripts got with a good status
     missed: str  # the first script or data that it did not get, and why
     unfinished: str  # why it may be incomplete

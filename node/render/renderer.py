@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgpack
 import msgspec
 from msgspec.structs import replace
 
@@ -78,7 +79,7 @@ class Renderer:
         if parsed.error:
             return answer._replace(parsed=_noted(plain, f"rendering failed: {parsed.error}"))
         if document.requisites:
-            parsed = await asyncio.to_thread(_with_requisites, parsed, plain, built.asked)
+            parsed = await asyncio.to_thread(_with_requisites, parsed, plain, built)
         # Most pages do without some script or other. It is worth telling only if the page stayed empty.
         lack = built.unfinished or limited or (built.missed if parsed.notes & Note.SHELL else "")
         parsed = replace(parsed, checksum=plain.checksum, kind=plain.kind)
@@ -108,11 +109,16 @@ def _noted(parsed: Parsed, error: str | None) -> Parsed:
     return replace(parsed, error=error, notes=parsed.notes & ~Note.SHELL | Note.RENDERED)
 
 
-def _with_requisites(parsed: Parsed, plain: Parsed, asked: list[str]) -> Parsed:
+def _with_requisites(parsed: Parsed, plain: Parsed, built: Built) -> Parsed:
     """A replay starts from the page as it was received, and asks for all that the browser did."""
     content, before = (msgspec.json.decode(unpack(each.content), type=Content) for each in (parsed, plain))
-    links = {url: Link(url, "", False) for url in asked}
+    leads = unpack_leads(parsed.leads)
+    # A linked page that is loaded ahead stays a page, under the crawl's scope and limits.
+    links = {url: Link(url, "", False) for url, is_page in built.asked.items() if not (is_page and url in leads)}
     links |= {link.url: link for link in (*(before.requisites or ()), *(content.requisites or ()))}
     content.requisites = list(links.values()) or msgspec.UNSET
-    leads = unpack_leads(parsed.leads) | dict.fromkeys(links, Lead.REQUISITE.value)
+    leads |= dict.fromkeys(links, Lead.REQUISITE.value)
+    if built.served:  # a link check believes the browser, since a second request lacks the script's headers
+        marks = msgpack.unpackb(parsed.marks) if parsed.marks else {}
+        parsed = replace(parsed, marks=msgpack.packb(marks | {"served": built.served}))
     return replace(parsed, content=pack_content(content), leads=pack_leads(leads))

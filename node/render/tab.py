@@ -29,7 +29,8 @@ _QUIET = 0.4  # without a request, a change or a short timer, after which a page
 _RESTLESS = 4.0  # without an open request, after which a page that keeps changing is taken as it is
 _READING = 2.0  # of the timeout, kept for reading a page that is still loading
 _MOST_ASKED = 5000
-_VITAL = ("Script", "XHR", "Fetch")
+_DATA = ("XHR", "Fetch")
+_VITAL = ("Script", *_DATA)
 _FETCHED = (*_VITAL, "Stylesheet", "Other")  # a worker's script is "Other"
 _SHOWN = (*_FETCHED, "Image", "Media", "Font", "TextTrack")
 _PLAIN = ("accept", "origin", "referer")
@@ -49,6 +50,8 @@ class Tab:
         self._open: list[str] = []
         self._active_at = 0.0
         self._asked: dict[str, None] = {}
+        self._pages: set[str] = set()  # those that answered with HTML or a redirect
+        self._served_data: dict[str, None] = {}
         self._opened: dict[str, None] = {}  # in other windows
         self._missed = ""
 
@@ -100,7 +103,8 @@ class Tab:
         data = html.encode(errors="replace")
         if len(data) > order.max_size:
             raise RenderError(f"the built page is larger than max_size ({order.max_size:,} bytes)")
-        return Built(data, list(self._asked), self._missed, unfinished)
+        asked = {url: url in self._pages for url in self._asked}
+        return Built(data, asked, list(self._served_data), self._missed, unfinished)
 
     async def _evaluate(self, expression: str, world: int | None = None) -> Any:
         where = {"contextId": world} if world else {}
@@ -175,6 +179,10 @@ class Tab:
         finally:
             self._open.remove(url)
             self._active_at = time.monotonic()
+        if response.location or "html" in (response.header("content-type") or "").lower():
+            self._pages.add(url)
+        if kind in _DATA and not response.error and 0 < (response.status or 0) < 400:
+            _note(self._served_data, url)
         if kind in _VITAL and (response.error or (response.status or 0) >= 400):
             self._missed = self._missed or f"{url[:200]}: {response.error or complaint(response)}"
         return None if response.error or not response.status else (response.status, _headers(response), response.body)

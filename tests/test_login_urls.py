@@ -1,0 +1,43 @@
+from types import SimpleNamespace
+
+import pytest
+
+from node.access import Login
+from node.check.verdicts import Verdict, follow
+from node.fetch.response import Response
+from node.fetch.session import Session
+from node.login_urls import LOGIN_PAGE, LOGOUT
+
+SITE = "https://a.test"
+
+
+def test_a_host_is_no_way_to_log_out():
+    assert not LOGOUT.search("https://logout.test/") and LOGOUT.search("https://logout.test/logout.json")
+
+
+@pytest.mark.parametrize(
+    "path", ["/login?next=/a", "/users/sign_in", "/wp-login.php", "/auth/realms/x", "/w?title=Special:UserLogin&a=1"]
+)
+def test_login_pages(path):
+    assert LOGIN_PAGE.search(SITE + path)
+
+
+@pytest.mark.parametrize("path", ["/authors/", "/topics/auth/", "/blog/designing", "/a?next=/login", "/cataloging"])
+def test_other_pages(path):
+    assert not LOGIN_PAGE.search(SITE + path)
+
+
+def test_a_csrf_token_stays_in_pages_but_a_session_does_not():
+    session = Session(Login(SITE))
+    session.store_cookies(SITE, ["XSRF-TOKEN=token-123456", "sessionid=secret-12345"])
+    response = Response(status=200, body=b"token-123456 secret-12345")
+    session.redact(response, 1000)
+    assert response.body == b"token-123456 " + b"*" * 12
+
+
+def test_a_link_that_was_blanked_is_not_broken():
+    gone = SimpleNamespace(
+        page=SimpleNamespace(result=SimpleNamespace(redirect="", error="", status=404, outcome=None))
+    )
+    verdicts = [follow(f"{SITE}/?s={value}", lambda _: gone).verdict for value in ("*" * 12, "x")]
+    assert verdicts == [Verdict.UNCHECKED, Verdict.BROKEN]
