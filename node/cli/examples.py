@@ -14,7 +14,7 @@ def check_examples(pages: Pages, examples: Sequence[str], keywords: Sequence[str
     """Name the examples that gave no text, and raise if that leaves the crawl without a topic."""
 
     def look(url: str) -> Found | None:
-        return pages.look([url]).get(url)
+        return pages.look([url], content=True).get(url)
 
     urls, causes = dict.fromkeys(parse_seed(text).url for text in examples), []
     for url in urls:

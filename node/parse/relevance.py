@@ -37,6 +37,7 @@ def annotate(page: Page, argument: tuple[int, Terms, Sequence[str]]) -> None:
         named[link.url] = max(named.get(link.url, 0.0), mention(link.text[: 2 * _NEAR]))
     for url, kinship in _kin(page, list(named), examples):
         named[url] = max(named.get(url, 0.0), kinship)
+        around[url] = max(around.get(url, 0.0), kinship)
     promises = {
         url: _ANCHOR * anchor + _ADDRESS * mention(url_words(url)) + _AROUND * around.get(url, 0.0) + _PAGE * score
         for url, anchor in named.items()
