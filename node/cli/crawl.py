@@ -161,7 +161,7 @@ def _tell_findings(found: Counter[Finding]) -> None:
     unseen = f"; {found[Finding.NOTHING]:,} gave no answer or were forbidden" if found[Finding.NOTHING] else ""
     say(
         f"Refreshed: {found[Finding.NEW]:,} new, {found[Finding.CHANGED]:,} changed, {found[Finding.GONE]:,} gone, "
-        f"{found[Finding.SAME]:,} unchanged{unseen}. List them with `ringcrawl changes`."
+        f"{found[Finding.SAME]:,} unchanged{unseen}."
     )
 
 

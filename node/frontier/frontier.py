@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from node.fetch.response import Trouble
 from node.frontier.errands import BAIT, is_errand, is_template
 from node.frontier.gate import Gate
-from node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, Lane, host_id
+from node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, host_id
 from node.frontier.job import Job as Job
 from node.frontier.pace import PACE, adapt
 from node.frontier.recorder import SPENT, Recorder
@@ -84,7 +84,7 @@ class Frontier:
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.reason} or None
         for site, retries in self._store.tallies.with_work(ranges):
             self.notice(site, State.RETRY if retries else State.QUEUED)
-        self.watcher.load(ranges, {job.page.key for job in self.jobs})
+        self.watcher.load(ranges, {job.page.key for job in self.jobs if not job.robots})
 
     def notice(self, site: int, state: int, rank: float | None = None) -> None:
         """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
@@ -143,7 +143,7 @@ class Frontier:
             return None
         page = entry.record
         assert isinstance(page, Page)
-        offered = lane in (Lane.FAST, Lane.SLOW)
+        offered = lane in REVISITS
         job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
         if job is None:
             if offered:
@@ -162,11 +162,12 @@ class Frontier:
     def _choose(self, host: Host, now: float, budget: bool) -> tuple[Lane, Entry | None]:
         if not self._rules.plan.on:
             return Lane.DEEP, self._next_entry(host, now, budget, Lane.DEEP)
+        queued = True
         for lane in lanes_after(host.lane):
-            if lane in (Lane.FAST, Lane.SLOW):
+            if lane in REVISITS:
                 entry = self.watcher.offered(host, lane, self._current)
             else:
-                entry = self._next_entry(host, now, budget, lane)
+                entry, queued = self._next_entry(host, now, budget, lane) if queued else None, False
             if entry:
                 return lane, entry
         return Lane.DEEP, None

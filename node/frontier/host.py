@@ -16,10 +16,14 @@ OVERLOADED = (429, 503)
 class Lane(IntEnum):
     """While pages are revisited, a host's requests go to these in turn, so that none can starve another."""
 
-    FAST = 0  # revisits of hubs, and of pages that a sitemap says have changed
+    HUBS = 0  # revisits of feeds, sitemaps and rolling lists
     NEWS = 1  # the queue, beginning with what hubs have announced, and sitemaps
-    SLOW = 2  # the other revisits
-    DEEP = 3  # the queue in the strategy's order
+    CALLED = 2  # revisits of pages that a sitemap says have changed, and second tries
+    SLOW = 3  # the other revisits
+    DEEP = 4  # the queue in the strategy's order
+
+
+REVISITS = (Lane.HUBS, Lane.CALLED, Lane.SLOW)
 
 
 def host_id(site: int, key: str) -> int:

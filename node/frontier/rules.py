@@ -1,7 +1,6 @@
 """The state and rank that the ring's settings give each page."""
 
 import ipaddress
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -10,13 +9,13 @@ from node.frontier.agreed import SHARED as SHARED
 from node.frontier.agreed import Agreed
 from node.frontier.errands import is_errand, is_template
 from node.frontier.traps import trap
+from node.login_urls import LOGIN_PAGE
 from node.states import OUTSIDE, State
 from node.store.records import Entry
 from node.urls import hostname, origin
 from node.watch.plan import ANNOUNCED, WATCHED
 from protocol.records import LISTED, UNFOLLOWED, Note, Outcome, Page, Result
 
-LOGIN_PAGE = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|auth(?!ors?\b)|\bsso\b|saml", re.IGNORECASE)
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
     Outcome.ADDRESS: State.ADDRESS,

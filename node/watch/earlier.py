@@ -10,16 +10,17 @@ from node.parse.job import Document
 from node.store.records import Store
 from protocol.records import MAX_VALIDATOR, Body, Outcome, Page
 
-_VALIDATORS = [
-    re.compile(rb"^%s:[ \t]*([!-~][ -~]*?)[ \t]*\r?$" % name, re.I | re.M) for name in (b"etag", b"last-modified")
+_HEADERS = [
+    re.compile(rb"^%s:[ \t]*+([ -~]{1,%d})\r?$" % (name, MAX_VALIDATOR), re.IGNORECASE | re.MULTILINE)
+    for name in (b"etag", b"last-modified", b"date")
 ]
 
 
 def validators(head: bytes) -> tuple[str, str]:
     """ETag and Last-Modified, each "" unless it can be sent back."""
-    found = (pattern.search(head) for pattern in _VALIDATORS)
-    tag, date = (match[1].decode() if match and len(match[1]) <= MAX_VALIDATOR else "" for match in found)
-    return tag, date
+    tag, modified, date = (match[1].decode().strip() if (match := each.search(head)) else "" for each in _HEADERS)
+    # A page that was written in the second of its fetch may have been written again within that second.
+    return tag, "" if modified == date else modified
 
 
 def conditions(page: Page, head: bytes) -> dict[str, str]:

@@ -9,7 +9,8 @@ import msgpack
 from msgspec.structs import replace
 
 from node.frontier.results import Answer, body_of, judge
-from node.frontier.rules import LOGIN_PAGE, Rules
+from node.frontier.rules import Rules
+from node.login_urls import LOGIN_PAGE
 from node.packing import unpack
 from node.parse.leads import Lead, unpack_leads
 from node.sites import site_of

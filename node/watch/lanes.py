@@ -8,7 +8,7 @@ from node.store.records import Entry, Store
 from node.watch.plan import ANNOUNCED
 
 _ANY, _NEWS, _REST = (-math.inf, math.inf), (ANNOUNCED, ANNOUNCED + 1), (ANNOUNCED + 1, math.inf)
-_SOURCES = {
+_SOURCES: dict[Lane | None, tuple[tuple[State, tuple[float, float]], ...]] = {
     None: ((State.QUEUED, _ANY), (State.GUIDE, _ANY)),
     Lane.NEWS: ((State.QUEUED, _NEWS), (State.GUIDE, _ANY), (State.QUEUED, _ANY)),
     Lane.DEEP: ((State.QUEUED, _REST), (State.QUEUED, _ANY), (State.GUIDE, _ANY)),
@@ -21,8 +21,8 @@ def lanes_after(last: Lane) -> list[Lane]:
 
 def first_queued(store: Store, site: int, lane: Lane | None, flying: set[str]) -> Entry | None:
     """`lane` is None unless the crawl is watching."""
-    for state, ranks in _SOURCES[lane]:
-        for entry in store.ranked(site, state, *ranks, len(flying) + 1):
+    for state, (lowest, below) in _SOURCES[lane]:
+        for entry in store.ranked(site, state, lowest, below, len(flying) + 1):
             if entry.record.key not in flying:
                 return entry
     return None

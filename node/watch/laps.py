@@ -8,7 +8,7 @@ from pathlib import Path
 from node.frontier.agreed import Agreed
 from node.store.records import Store
 from node.store.schema import connect
-from protocol.records import Finding, Page
+from protocol.records import Finding, Outcome, Page
 
 
 def next_lap(paths: Iterable[Path]) -> int:
@@ -24,4 +24,10 @@ def next_lap(paths: Iterable[Path]) -> int:
 
 
 def findings(pages: Iterable[Page], lap: int) -> Counter[Finding]:
-    return Counter(Finding(page.visits.found) for page in pages if page.visits and page.visits.lap == lap)
+    """What a refresh found. A dead link that is no news is left out."""
+    return Counter(
+        Finding(page.visits.found)
+        for page in pages
+        if page.visits and page.result and page.visits.lap == lap
+        if page.visits.found != Finding.SAME or page.result.outcome == Outcome.FETCHED
+    )

@@ -7,7 +7,7 @@ followed by the time of the last visit. Only the head of each band needs a look.
 
 import math
 
-from node.frontier.host import back_off
+from node.frontier.host import Lane, back_off
 from node.settings import CrawlSettings
 from node.states import PAGES, State
 from node.store.records import Store
@@ -20,7 +20,7 @@ ANNOUNCED = -(2**50)  # the rank of a queued page that a hub has just named
 LINKED = 1  # `Page.called` for such a page; higher values say that it has changed
 
 TIME_BITS = 44  # of milliseconds
-# The bands, from 1 so that these ranks lie above all others. Those before DUE are the fast lane.
+# The bands, from 1 so that these ranks lie above all others.
 CALLED, HUB, AGAIN, DUE, EVEN, RATED = 1, 2, 8, 16, 17, 32
 _SLOWEST, _RATES, _RATE_STEPS = -32, 144, 4  # from 2^-32 changes a second, in quarters of a doubling
 _LIGHTEST, _WEIGHTS, _WEIGHT_STEPS = -10, 41, 2
@@ -95,6 +95,10 @@ class Plan:
         if band < RATED or since >= self.longest:
             return True, since
         return False, index(*_meaning(band), since)
+
+
+def lane_of(band: int) -> Lane:
+    return Lane.SLOW if band >= DUE else Lane.HUBS if HUB <= band < AGAIN else Lane.CALLED
 
 
 def is_hub(page: Page) -> bool:

@@ -8,16 +8,16 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from node.frontier.host import Host, Lane, host_id
+from node.frontier.host import REVISITS, Host, Lane, host_id
 from node.frontier.rules import Rules
 from node.store.records import Entry, Store
 from node.watch.board import Board
-from node.watch.plan import DUE, TIME_BITS, WATCHED
+from node.watch.lanes import lanes_after
+from node.watch.plan import TIME_BITS, WATCHED, lane_of
 from protocol.records import SITE_BITS, Page
 from ring.beat import Stage
 from ring.membership import Membership
 
-_LANES = (Lane.FAST, Lane.SLOW)
 _OFFERS = 100  # in one call
 _LOADS = 2000
 _BURST = 0.5  # seconds of the budget that may be saved up
@@ -26,7 +26,7 @@ _BURST = 0.5  # seconds of the budget that may be saved up
 class Watcher:
     def __init__(self, store: Store, rules: Rules, membership: Membership, wake: Callable[[int], None]) -> None:
         self._store, self._rules, self._plan, self._membership, self._wake = store, rules, rules.plan, membership, wake
-        self._boards = {lane: Board(store, self._plan) for lane in _LANES}
+        self._boards = {lane: Board(store, self._plan) for lane in REVISITS}
         self._offers: dict[tuple[int, Lane], dict[str, Entry]] = {}  # by site and lane
         self._sites: dict[int, dict[int, None]] = {}  # those with offers, by host
         self._loading: Iterator[None] | None = None
@@ -53,7 +53,7 @@ class Watcher:
 
     def load(self, ranges: list[tuple[int, int]], flying: Collection[str]) -> None:
         """Start again from the store, after a change of the view or of a setting."""
-        self._boards = {lane: Board(self._store, self._plan) for lane in _LANES}
+        self._boards = {lane: Board(self._store, self._plan) for lane in REVISITS}
         self._spend_at = min(self._spend_at, self._plan.now + self._price)
         for entry in [entry for offers in self._offers.values() for entry in offers.values()]:
             if entry.record.key not in flying:
@@ -73,7 +73,7 @@ class Watcher:
         """A page has got a new rank."""
         site = entry.record.site
         if entry.state in WATCHED and (band := int(entry.rank) >> TIME_BITS) and self._owns(site):
-            self._boards[Lane.FAST if band < DUE else Lane.SLOW].notice(site, entry.state, int(entry.rank))
+            self._boards[lane_of(band)].notice(site, entry.state, int(entry.rank))
 
     def _owns(self, site: int) -> bool:
         return self._membership.owns(site >> SITE_BITS)
@@ -102,9 +102,8 @@ class Watcher:
         for _ in range(_OFFERS):
             if now < self.next_at:
                 return
-            # The lane that was not served last goes first, so neither can take more than half from the other.
-            for lane in _LANES if self._lane == Lane.SLOW else reversed(_LANES):
-                if entry := self._boards[lane].best(partial(self._taken, lane)):
+            for lane in lanes_after(self._lane):
+                if lane in REVISITS and (entry := self._boards[lane].best(partial(self._taken, lane))):
                     self._make_offer(lane, entry)
                     break
 
@@ -112,7 +111,7 @@ class Watcher:
         full = len(self._offers.get((site, lane), ())) >= self._rules.settings.host_concurrency
         if full or site in self._bodiless or not self._owns(site):
             return None
-        return {key for each in _LANES for key in self._offers.get((site, each), ())}
+        return {key for each in REVISITS for key in self._offers.get((site, each), ())}
 
     def _make_offer(self, lane: Lane, entry: Entry) -> None:
         page = entry.record
@@ -143,14 +142,14 @@ class Watcher:
 
     def release(self, site: int, key: str, *, spent: bool = True) -> None:
         """The offer is over, whatever came of it. One that led to no request gives its part of the budget back."""
-        for lane in _LANES:
+        for lane in REVISITS:
             if self._offers.get((site, lane), {}).pop(key, None):
                 self._spend_at -= 0.0 if spent else self._price
                 if not self._offers[site, lane]:
                     del self._offers[site, lane]
         if (sites := self._sites.get(number := host_id(site, self._rules.key))) and site in sites:
             del sites[site]
-            if any((site, lane) in self._offers for lane in _LANES):
+            if any((site, lane) in self._offers for lane in REVISITS):
                 sites[site] = None
             elif not sites:
                 del self._sites[number]

@@ -1,0 +1,88 @@
+"""`crawl --refresh` and `crawl --watch`, against real sites."""
+
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from node import config
+from node.errors import RingcrawlError
+from tests.command import run, start, until
+from tests.web import Reply, Web, page, plain
+
+
+def article(words, advert=""):
+    text = f"This is an account of {words}, which runs on for long enough to be the main text of its page. " * 4
+    return f"<title>Story</title><nav><a href='/'>Home</a> {advert}</nav><main><p>{text}</p></main>"
+
+
+def tagged(request):
+    if request.headers.get("if-none-match") == '"one"':
+        return Reply(status=304)
+    return Reply(article("tags"), headers={"ETag": '"one"'})
+
+
+def records():
+    return {
+        (record := json.loads(line))["url"].rpartition("/")[2]: record
+        for line in Path("out.jsonl").read_text().splitlines()
+    }
+
+
+def test_a_refresh_of_a_crawl_that_was_not_watched():
+    with Web(hosts=1) as web:
+        (site,) = web.sites
+        names = ["/tagged", "/advert", "/edited", "/gone", "/failing", "/forbidden"]
+        site["/"] = page(*names)
+        for name in names:
+            site[name] = article(name)
+        site["/tagged"] = tagged
+        run("crawl", site.url(), "--delay", 0, "--retries", 0)
+        site.log.clear()
+        site["/robots.txt"] = plain("User-agent: *\nDisallow: /forbidden")
+        site["/advert"], site["/new"] = article("/advert", "<a href='/new'>Buy now</a>"), article("news")
+        site["/edited"], site["/gone"], site["/failing"] = article("other things"), Reply(status=404), Reply(status=500)
+        said = run("crawl", "--refresh", "-o", "out.jsonl").err
+        assert "1 new, 1 changed, 1 gone, 3 unchanged; 2 gave no answer" in said
+        assert sorted(site.targets) == sorted(["/", "/robots.txt", "/sitemap.xml", "/new", *names[:-1]])
+        assert [request.target for request in site.log if "if-none-match" in request.headers] == ["/tagged"]
+        found = records()
+        assert [found[name[1:]]["status"] for name in names] == [200, 200, 200, 404, 200, 200]
+        assert "other things" in found["edited"]["text"]
+
+
+def test_watching_follows_a_sitemap_until_it_is_interrupted():
+    def sitemap(**dates):
+        entries = (
+            f"<url><loc>{site.url('/' + name)}</loc><lastmod>{date}</lastmod></url>" for name, date in dates.items()
+        )
+        return Reply(f"<urlset>{''.join(entries)}</urlset>", type="application/xml")
+
+    with Web(hosts=1) as web:
+        (site,) = web.sites
+        site["/"], site["/a"], site["/b"] = (article(name) for name in "/ab")
+        site["/sitemap.xml"] = sitemap(a="2020-01-01")
+        Path("watch.toml").write_text("[crawl]\nwatch = true\ndelay = 0\n[refresh]\nmin_interval = 0.2\n")
+        process = start("crawl", site.url(), "--config", "watch.toml", "--policy", "uniform", "-o", "out.jsonl")
+        until(lambda: "/a" in site.targets)
+        site["/a"], site["/sitemap.xml"] = article("more"), sitemap(a="2020-01-01T10:00Z", b="junk")
+        until(lambda: "/b" in site.targets and site.targets.count("/a") > 1 and site.targets[-1] == "/sitemap.xml")
+        process.send_signal(signal.SIGINT)
+        process.finish()
+        assert "more" in records()["a"]["text"] and "b" in records()
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("[crawl]\npolicy = 'uniform'", r"belongs under \[refresh\]"),
+        ("[refresh]\nwatch = true", r"belongs under \[crawl\]"),
+        ("[refresh]\npolicy = 'often'", "policy must be"),
+        ("[refresh]\nmax_interval = 5", r"min_interval \(300\) must not be above"),
+    ],
+)
+def test_a_mistake_in_the_table_is_named(text, complaint):
+    Path("file.toml").write_text(text)
+    with pytest.raises(RingcrawlError, match=complaint):
+        config.load(Path("file.toml"))

@@ -1,0 +1,103 @@
+"""A simulated ring that watches a web whose pages can be edited."""
+
+import random
+from zlib import crc32
+
+import msgpack
+import msgspec
+
+from node.fetch.response import Response
+from node.packing import pack
+from node.parse.job import Parsed
+from node.parse.leads import Lead, pack_leads
+from node.settings import ClusterSettings, CrawlSettings
+from node.sites import site_of
+from protocol import messages
+from protocol.records import SITE_BITS
+from tests.simulator.scenario import Scenario
+from tests.simulator.web import Web
+from tests.simulator.world import World
+
+
+class Edited(Web):
+    def __init__(self, links):
+        self.links, self.urls, self.log = links, list(links), []
+        self.texts, self.statuses, self.dates, self.hubs = {}, {}, {}, set()
+        self.forbidden = ""
+
+    def answer(self, url):
+        if url.endswith("/robots.txt") and self.forbidden:
+            return Response(200, body=f"User-agent: *\nDisallow: {self.forbidden}".encode()), None
+        if url not in self.links or url in self.statuses:
+            return Response(self.statuses.get(url, 404)), None
+        text = self.texts.get(url, url)
+        text = text() if callable(text) else text
+        marks = {"gist": crc32(text.encode()), "main": pack(text.encode()), "hub": url in self.hubs}
+        if url in self.dates:
+            marks["dates"] = pack(msgpack.packb(self.dates[url]))
+        leads = pack_leads(dict.fromkeys(self.links[url], Lead.LISTED if url in self.dates else Lead.LINK))
+        checksum = crc32(leads + msgpack.packb(marks))
+        content = pack(msgspec.json.encode({"text": text}))
+        return Response(200, body=b"page"), Parsed(
+            content, leads, False, checksum, None, "html", marks=msgpack.packb(marks)
+        )
+
+    def visits(self, url, since=0):
+        return [request.start for request in self.log if request.url == url and request.start >= since]
+
+
+class Watched(Scenario):
+    """Random faults, while half of all visits find a change. Watching then ends, so that the crawl can."""
+
+    def __init__(self, seed):
+        super().__init__(seed, size=2 + seed % 3, first_fault="crash")
+        world, answer, self.revisits = self.world, self.web.answer, 0
+        world.settings = msgspec.structs.replace(world.settings, watch=True, min_interval=1.0, max_interval=4.0)
+
+        def edited(url):
+            response, parsed = answer(url)
+            return response, parsed and msgspec.structs.replace(parsed, checksum=self.rng.randrange(2))
+
+        self.web.answer = edited
+        world.at(20, self._stop_watching)
+
+    def _stop_watching(self):
+        for machine in self.world.running():
+            if machine.core.rules.settings.watch:
+                self.revisits += machine.core.frontier.recorder.editions.revisits
+                machine.ask(messages.Configure({"watch": False}), lambda _: None)
+        self.world.at(self.world.now + 2, self._stop_watching)
+
+
+def site(pages, hosts=1):
+    """The first page links to all the others."""
+    urls = [f"http://h{n % hosts}.test/{n}" for n in range(pages)]
+    return Edited({url: [] for url in urls} | {urls[0]: urls[1:]})
+
+
+def watching(web, nodes=1, **settings):
+    usual = {"scope": "any", "sitemaps": False, "watch": True, "delay": 0.1, "avoid_traps": False}
+    world = World(random.Random(1), web, ClusterSettings(virtual_nodes=16), CrawlSettings(**usual | settings))
+    world.latency, world.encoded = lambda: 0.01, nodes > 1
+    for machine in [world.add_machine(listed=True) for _ in range(nodes)]:
+        machine.start()
+    world.run(6)
+    assert ask(world, messages.AddSeeds([(web.urls[0], False)])) == messages.Done()
+    return world
+
+
+def ask(world, request):
+    replies = []
+    world.running()[0].ask(request, replies.append)
+    while not replies:
+        world.run(0.1)
+    return replies[0]
+
+
+def holders(world, url):
+    names = world.running()[0].core.membership.view.placement.holders(site_of(url, "host") >> SITE_BITS)
+    return [world.machines[name] for name in names]
+
+
+def stored(world, url, holder=0):
+    return holders(world, url)[holder].core.store.page(site_of(url, "host"), url)
