@@ -20,7 +20,8 @@ _WORDS = 40
 _ACTS = re.compile(
     r"\b(?:log ?(?:in|on|out|off)|sign ?(?:in|on|up|out)|register|auth|(?:un)?subscri\w+|newsletter|contact|feedback"
     r"|comment|cart|basket|checkout|buy|purchase|pay|donate|delete|del|remove|destroy|add|create|edit|save|send|vote"
-    r"|upload|reset|cancel|confirm|approve|join|invite|reserve|redeem|transfer|enrol+|rsvp|bid|clear (?:all|cache|data)|purge|restart"
+    r"|upload|reset|cancel|confirm|approve|join|invite|reserve|redeem|transfer|enrol+|rsvp|bid|purge|restart"
+    r"|clear (?:all|cache|data)"
     r"|(?:place|submit) order|(?:book|order|apply) now|anmelden|löschen|connexion|supprimer)\b"
     r"|登[录錄陆入]|注册|註冊|订阅|訂閱|退订|联系|留言|评论|购物车|购买|下单|支付|删除|刪除|添加|保存|发送|投票|报名",
 )
