@@ -87,12 +87,15 @@ class Scan(Message, frozen=True):
     after: str
     everything: bool  # also those that are queued or outside the crawl
     bodies: bool = False  # whole, and not just their content
+    since: Count = 0  # only pages that are new, changed or gone since then, in milliseconds since 1970
+    brief: bool = False  # without content
 
 
 class Look(Message, frozen=True):
     keys: list[tuple[Site, str]]
     content: bool = False
     bodies: bool = False
+    marks: bool = False
 
 
 Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look
@@ -155,6 +158,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     has_body: bool
     content: bytes | None
     body: Body | None = None
+    marks: bytes = b""
 
 
 class Rows(Message, frozen=True):

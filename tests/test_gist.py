@@ -7,7 +7,6 @@ import msgpack
 import pytest
 
 from node.packing import unpack
-from node.parse import gist
 from node.parse.document import parse
 from node.parse.job import Document
 from node.watch.versions import differs
@@ -86,6 +85,10 @@ EDITS = [
     ("<p>The museum had {} visitors last year.</p>", "5,000", "6,000"),
     ("<p>The wreck was found {} years ago.</p>", "10", "12"),
     ("<p>Visits: {}</p>", "9:00-12:00", "10:00-12:00"),
+    ("<p>Breakfast is served at {}</p>", "7:30", "8:00"),
+    ("<p>Fares rise as of {}</p>", "1 May 2041", "1 June 2041"),
+    ("<p>Next session: {}</p>", "2041-05-17", "2041-05-18"),
+    ("<p>Groups of up to {} visitors</p>", "20", "25"),
     ("<p>{} left in stock</p>", "3", "2"),
     ("<pre>sha256 {}</pre>", "8f3a9c01" * 8, "77aa01bc" * 8),
     ("<p>Updated 3 minutes ago: the lift is {}</p>", "working", "broken"),
@@ -93,10 +96,10 @@ EDITS = [
 ]
 
 
-def marks(body, media_type="text/html", path="/museum.html", encoding=""):
+def marks(body, media_type="text/html", path="/museum.html", encoding="", fetched=None):
     body = body if isinstance(body, bytes) else body.encode()
     url, header = f"http://site.example{path}", f"{media_type}; charset=utf-8"
-    document = Document(url, header, encoding, [], None, body, 2**24, "ringcrawl", False, asks={"gist": None})
+    document = Document(url, header, encoding, [], None, body, 2**24, "ringcrawl", False, asks={"gist": fetched})
     return msgpack.unpackb(parse(document).marks)
 
 
@@ -118,15 +121,28 @@ def test_the_smallest_edit_is_a_change(layout):
     assert [case[0] for case in EDITS if not changed(layout, "inside", case)] == []
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        ('<div><a href="/">Gazette</a> {}</div>', "Tuesday, March 4, 2031", "Wednesday, March 5, 2031"),
+        ("<div>© Gazette {}</div>", "12:03", "12:04"),
+        ('<div class="promo">{}</div>', "Buy shoes", "Fly to Rome"),
+        ('<div><a href="/p">{} at half the usual price</a></div>', "Shoes", "Hats"),
+    ],
+)
+def test_the_frame_of_div_soup_is_no_change(case):
+    assert not changed("soup", "before", case)
+
+
 def test_a_price_beside_the_prose_counts():
     assert changed("soup", "after", ('<div>{} <a href="/cart">Buy</a></div>', "$12.50", "$12.90"))
+    assert differs(*(marks(f"<main><div>{STORY}</div><aside>Buy for ${price}</aside></main>") for price in (5, 6)))
 
 
 @pytest.mark.parametrize("form", ["%A, %d %B %Y", "%Y年%m月%d日", "Ann's page, %H:%M:%S", "%Y-%m-%d %H:%M"])
-def test_a_bare_clock_is_known_by_telling_the_time(form, monkeypatch):
+def test_a_bare_clock_is_known_by_telling_the_time(form):
     def visit(now, shown):
-        monkeypatch.setattr(gist.time, "time", now.timestamp)
-        return marks(STORY.format(inside=f"<p>{shown.strftime(form)}</p>"))
+        return marks(STORY.format(inside=f"<p>{shown.strftime(form)}</p>"), fetched=now.timestamp())
 
     first = datetime(2031, 3, 3, 12, 3, 44, tzinfo=UTC)
     second = first + timedelta(days=3, minutes=8)
@@ -166,9 +182,9 @@ def test_a_feed_changes_with_its_entries():
     assert differs(feed(1, 2), feed(1, 3)) and not differs(feed(1, 2), feed(2, 2))
 
 
-def test_a_sitemap_changes_with_its_dates():
-    text = "<urlset><url><loc>http://site.example/a</loc><lastmod>2031-03-0{}</lastmod></url></urlset>"
-    old, new = (marks(text.format(day), "text/xml") for day in (1, 2))
+def test_a_sitemap_changes_with_its_urls():
+    text = "<urlset><url><loc>http://site.example/{}</loc></url></urlset>"
+    old, new = (marks(text.format(name), "text/xml") for name in "ab")
     assert old["hub"] and differs(old, new)
 
 
@@ -180,6 +196,8 @@ def test_files_change_with_their_bytes():
     assert differs(marks(b"GIF89a\1\0\1\0a", "image/gif"), marks(b"GIF89a\1\0\1\0b", "image/gif"))
 
 
-@pytest.mark.parametrize("body", ["", "<div class=menu><a href=x>a" * 3000, "1:" * 50_000, "<p>\x01a</p></html>b<nav>"])
+@pytest.mark.parametrize(
+    "body", ["", "<pre>a\n\nb</pre>", "<div class=menu><a href=x>a" * 3000, "1:" * 50_000, "<p>\x01a</p></html>b<nav>"]
+)
 def test_odd_pages_have_a_gist(body):
     assert differs(marks(body), marks(f"<p>word</p>{body}"))

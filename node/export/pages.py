@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace
+
 from node.errors import RingcrawlError
 from node.sites import site_of
 from node.states import State
@@ -29,6 +31,7 @@ class Found(NamedTuple):
     state: int
     content: bytes | None  # packed JSON of the title, text and links
     body: Body | None = None  # if it was asked for; without its content and leads
+    marks: bytes = b""  # if they were asked for
 
 
 class _MovedError(Exception):
@@ -49,6 +52,11 @@ class Pages:
         if self._bodiless and not self._lost:
             return f"the export is incomplete: no node that answered has the body of {self._bodiless:,} fetched pages"
         return self._lost
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The nodes that are being read."""
+        return frozenset(self._sources)
 
     def _survey(self) -> None:
         """Find the members that answer. The copies on those stand in for the others."""
@@ -78,37 +86,44 @@ class Pages:
             raise _MovedError
         return answer
 
-    def _scan(
-        self, name: str, resume: Key | None, everything: bool, bodies: bool
-    ) -> Iterator[tuple[int, str, str, Row]]:
+    def _scan(self, name: str, resume: Key | None, request: Scan) -> Iterator[tuple[int, str, str, Row]]:
         while resume:
-            answer = self._ask(name, Scan(*resume, everything, bodies))
+            answer = self._ask(name, replace(request, site=resume[0], after=resume[1]))
             yield from ((row.page.site, row.page.key, name, row) for row in answer.rows)
             resume = answer.resume
 
-    def all(self, everything: bool, bodies: bool = False) -> Iterator[Found]:
+    def all(self, everything: bool, bodies: bool = False, since: int | None = None) -> Iterator[Found]:
         """A file that went unread always comes with its body, so that it can be read now."""
+        return self._read(Scan(0, "", everything, bodies, 0 if since is None else max(1, since)))
+
+    def changed(self, since: int) -> Iterator[Found]:
+        """The pages that are new, changed or gone since then, without their content."""
+        return self._read(Scan(0, "", False, since=max(1, since), brief=True))
+
+    def _read(self, request: Scan) -> Iterator[Found]:
         last = (0, "")
         while True:
             try:
-                for found in self._after(last, everything, bodies):
+                for found in self._after(last, request):
                     last = found.page.site, found.page.key
                     yield found
                 return
             except _MovedError:
                 self._survey()
 
-    def _after(self, key: Key, everything: bool, bodies: bool) -> Iterator[Found]:
-        rows = heapq.merge(*(self._scan(name, key, everything, bodies) for name in self._sources))
+    def _after(self, key: Key, request: Scan) -> Iterator[Found]:
+        rows = heapq.merge(*(self._scan(name, key, request) for name in self._sources))
         for _, group in itertools.groupby(rows, lambda item: item[1]):
             copies = {name: row for _, _, name, row in group}
             found = _combine(copies.values())
             if found.state == State.GUIDE and found.page.depth >= LISTED:
                 continue
-            if found.state == State.UNREAD and found.body is None:
+            if request.brief:
+                pass
+            elif found.state == State.UNREAD and found.body is None:
                 found = self._completed(found, copies, bodies=True)
             elif found.content is None and found.page.result and found.page.result.has_body:
-                found = self._completed(found, copies, bodies)
+                found = self._completed(found, copies, request.bodies)
             yield found
 
     def _completed(self, found: Found, copies: dict[str, Row], bodies: bool) -> Found:
@@ -126,9 +141,10 @@ class Pages:
         self._bodiless += 1
         return found
 
-    def look(self, urls: Iterable[str]) -> dict[str, Found]:
+    def look(self, urls: Iterable[str], *, marks: bool = False) -> dict[str, Found]:
         """The records of those URLs that the crawl knows, without their content."""
-        request, copies = Look([(site_of(url, self.info.key), url) for url in urls]), dict[str, list[Row]]()
+        request = Look([(site_of(url, self.info.key), url) for url in urls], marks=marks)
+        copies: dict[str, list[Row]] = {}
         while True:
             try:
                 for row in (row for name in self._sources for row in self._ask(name, request).rows):
@@ -141,9 +157,9 @@ class Pages:
 def _combine(copies: Iterable[Row]) -> Found:
     rows = list(copies)
     if len(rows) == 1:
-        return Found(rows[0].page, rows[0].state, rows[0].content, rows[0].body)
+        return Found(rows[0].page, rows[0].state, rows[0].content, rows[0].body, rows[0].marks)
     page = reduce(merge_pages, (row.page for row in rows))
     current = [row for row in rows if row.page.result == page.result]
     state = max(current, key=lambda row: (row.page.round, row.page.tries, -row.page.route)).state
     full = next((row for row in current if row.content is not None), current[0])
-    return Found(page, state, full.content, full.body)
+    return Found(page, state, full.content, full.body, max((row.marks for row in current), key=len))

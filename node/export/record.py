@@ -9,6 +9,7 @@ from node.frontier.traps import trap
 from node.packing import unpack
 from node.parse.job import Content
 from node.states import OUTSIDE, REFUSED, State, word
+from node.watch.versions import seen_at
 from protocol.records import LISTED, UNFOLLOWED
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
@@ -59,5 +60,4 @@ def content(found: Found) -> Content:
 
 def changed_at(found: Found) -> int:
     """When the page was last seen to change, in milliseconds since 1970; 0 if it has never answered."""
-    result = found.page.result
-    return result.changed_at or result.first_at or result.fetched_at if result else 0
+    return seen_at(found.page.result) if found.page.result else 0

@@ -66,6 +66,11 @@ class Selection:
         wider._regardless = frozenset(urls)
         return wider
 
+    @property
+    def cutoff(self) -> int | None:
+        """Nothing is taken that last changed before this, so the nodes need not send it."""
+        return None if self._regardless else self.since
+
     def takes(self, found: Found, *, any_type: bool = False) -> bool:
         result = found.page.result
         if self._statuses and not self._statuses & {word(found.state), result.status if result else 0}:

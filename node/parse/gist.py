@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Iterable
 from hashlib import blake2b
 
 from node.packing import pack
@@ -14,7 +13,6 @@ from node.watch.main_text import main_text
 from node.watch.noise import is_noise, steady, timeless
 
 LONGEST = 2**20  # characters of main text that are kept for diffs; the hash covers all
-_LASTMOD = re.compile(rb"lastmod>([^<]{1,60})</")
 # A PDF that is made for each request says when, and has a new id.
 _PDF_STAMPS = re.compile(
     rb"/(?:CreationDate|ModDate) ?\([^)]{0,40}\)|/ID ?\[[^\]]{0,200}\]"
@@ -22,25 +20,27 @@ _PDF_STAMPS = re.compile(
 )
 
 
-def annotate(page: Page, _: object) -> None:
+def annotate(page: Page, fetched: float | None) -> None:
+    """`fetched` is in seconds since 1970, for a page that is read again; None means now."""
     text, hub = _main(page)
     page.marks |= {"main": pack(text[:LONGEST].encode(errors="replace")), "hub": hub}
-    if page.type not in ("html", "text", "xml") or page.text is None and not page.links:
+    if page.type not in ("html", "text", "xml") or (page.text is None and not page.links):
         # By its bytes, since a node's extras decide what text it finds.
-        body = _body(page)
-        page.marks["gist"] = _hash([_PDF_STAMPS.sub(b"", body) if page.type == "pdf" else body])
+        document = page.document
+        body, _ = inflate(document.body, document.content_encoding, document.limit(page.type))
+        page.marks["gist"] = _hash(_PDF_STAMPS.sub(b"", body) if page.type == "pdf" else body)
         return
     lines = [line for line in map(steady, text.split("\n")) if not is_noise(line)]
-    dates = _LASTMOD.findall(_body(page)) if page.kind in (Lead.LISTED, Lead.SITEMAP) else []
-    page.marks["gist"] = _hash([_encoded(lines), *dates])
-    now = time.time()
+    page.marks["gist"] = _hash(_encoded(lines))
+    now = fetched or time.time()
     if page.type == "html" and (without := [timeless(line, now) for line in lines]) != lines:
-        page.marks["timeless"] = _hash([_encoded(without)])
+        page.marks["timeless"] = _hash(_encoded(without))
 
 
 def _main(page: Page) -> tuple[str, bool]:
     if page.roots:
         text, hub = main_text(page.roots, page.document.url)
+        text = text or page.text or ""
         is_titled = not page.title or text.partition("\n")[0] == page.title
         return text if is_titled else f"{page.title}\n{text}", hub
     if page.kind != Lead.LINK:
@@ -50,15 +50,9 @@ def _main(page: Page) -> tuple[str, bool]:
     return page.text or "", False
 
 
-def _body(page: Page) -> bytes:
-    document = page.document
-    encoding = "gzip" if page.type == "xml" and document.body.startswith(b"\x1f\x8b") else document.content_encoding
-    return inflate(document.body, encoding, document.limit(page.type))[0]
-
-
 def _encoded(lines: list[str]) -> bytes:
     return "\n".join(lines).encode(errors="replace")
 
 
-def _hash(parts: Iterable[bytes]) -> int:
-    return int.from_bytes(blake2b(b"\0".join(parts), digest_size=7).digest())
+def _hash(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=7).digest())

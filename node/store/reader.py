@@ -2,17 +2,25 @@
 
 from collections.abc import Callable
 
+import msgpack
 from msgspec.structs import replace
 
 from node.frontier.errands import is_errand
 from node.states import EXPORTED, State
-from node.store.records import Entry, Store
+from node.store.records import LAST_KEY, Entry, Key, Store
+from node.store.schema import DIGEST
+from node.watch.versions import seen_at
 from protocol.messages import Look, Row, Rows, Scan
 from protocol.records import Page
 
 _RECORDS = 2000
 _BYTES = 4 * 2**20
 _EVERYTHING = frozenset(State) - {State.INTERNAL, State.FACT}
+_MOST_SITES = 100_000
+
+# For a site: its digest, the key up to which it has been read with that digest, and the latest change up to there.
+# A digest stands for the records, so this holds for any store.
+_latest: dict[int, tuple[int, str, int]] = {}
 
 
 def _row(store: Store, entry: Entry, content: bool, whole: bool) -> Row:
@@ -24,15 +32,38 @@ def _row(store: Store, entry: Entry, content: bool, whole: bool) -> Row:
     return Row(entry.record, entry.state, True, store.content(entry))
 
 
+def _changed(store: Store, after: Key, since: int) -> tuple[list[Entry], Key | None]:
+    """Like `Store.scan`, but it passes over the sites that are known to have had no change since."""
+    found, room = list[Entry](), _RECORDS
+    sites = store.tallies.after(after[0] - 1, DIGEST, _RECORDS)
+    for site, digest in sites:
+        start = after[1] if site == after[0] else ""
+        known, read, latest = _latest.get(site, (None, "", 0))
+        if known != digest:
+            read, latest = "", 0
+        if start == LAST_KEY or (read == LAST_KEY and latest < since):
+            continue
+        entries = store.between(site, start + "\0", LAST_KEY, room)
+        times = [seen_at(e.record.result) if isinstance(e.record, Page) and e.record.result else 0 for e in entries]
+        found += [entry for entry, at in zip(entries, times, strict=True) if at >= since]
+        room -= len(entries)
+        end = LAST_KEY if room else entries[-1].record.key
+        if start <= read and (site in _latest or len(_latest) < _MOST_SITES):
+            _latest[site] = digest, max(read, end), max([latest, *times])
+        if not room:
+            return found, (site, end)
+    return found, (sites[-1][0], LAST_KEY) if len(sites) == _RECORDS else None
+
+
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
-    entries, resume = store.scan(
-        (request.site, request.after), _EVERYTHING if request.everything else EXPORTED, _RECORDS
-    )
+    after, states = (request.site, request.after), _EVERYTHING if request.everything else EXPORTED
+    entries, resume = _changed(store, after, request.since) if request.since else store.scan(after, states, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if is_errand(entry.record.key):
+        if entry.state not in states or is_errand(entry.record.key):
             continue
-        rows.append(row := _row(store, entry, with_content(entry.record.site), request.bodies))
+        content = not request.brief and with_content(entry.record.site)
+        rows.append(row := _row(store, entry, content, request.bodies))
         size += row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
         if size >= _BYTES:
             return Rows(rows, (row.page.site, row.page.key))
@@ -42,4 +73,5 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
 def look(store: Store, request: Look) -> Rows:
     entries = (store.get(site, url) for site, url in request.keys)
     pages = (entry for entry in entries if entry and entry.state != State.FACT)
-    return Rows([_row(store, entry, request.content, request.bodies) for entry in pages])
+    rows = ((entry, _row(store, entry, request.content, request.bodies)) for entry in pages)
+    return Rows([replace(row, marks=msgpack.packb(store.marks(e))) if request.marks else row for e, row in rows])

@@ -26,11 +26,13 @@ _NAMES = {
         |cookies? ?(?:bar|banner|notice|law|popup|box|message|msg|warning|policy|notification)|sphinxsidebar|headerlink
         |most ?(?:read|popular|viewed|shared)|related (?:posts?|articles?|stories|products?|links|content|news)
         |(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi|csrf""",
-    Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown",
+    Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown"
+    "|(?<! )counter(?! )",
     Named.COMMENTS: "comments|comment (?:list|area|section)|disqus",
-    Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget",
-    Named.LINKS: """nav|navigation|subnav|menu|side|header|hdr|related|recommend\\w*|trending|popular|hot|rank|ranking
-        |share|sharing|social|widget|promo|promotion|banner|sponsors?|subscribe|cookies?|ticker|tag ?cloud""",
+    Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget"
+    "|banner|sponsor|related|trending",
+    Named.LINKS: """nav|navigation|subnav|menu|side|header|hdr|recommend\\w*|popular|hot|rank|ranking
+        |share|sharing|social|widget|promo|promotion|sponsors|subscribe|cookies?|ticker|tag ?cloud""",
 }
 _PATTERNS = {kind: re.compile(r"\b(?:" + re.sub(r"\n *", "", names) + r")\b") for kind, names in _NAMES.items()}
 _LAYOUT = re.compile(r"(?:has|with|no|without|is|tag|category|not) ")
@@ -43,8 +45,8 @@ ADVERT = re.compile(
 )
 TEASERS = re.compile(
     r"\W{0,3}(?:most (?:read|popular|viewed|shared|commented)|(?:related|similar|popular|recommended|trending|random)"
-    r"(?: \w+){0,2}|you (?:may|might) (?:also )?(?:like|enjoy)|more (?:from .{1,30}|stories|like this)|read (?:next|also)"
-    r"|(?:customers|people|readers) (?:also|who) .{1,40}|editor.?s.? picks|recently viewed"
+    r"(?: \w+){0,2}|you (?:may|might) (?:also )?(?:like|enjoy)|more (?:from .{1,30}|stories|like this)"
+    r"|read (?:next|also)|(?:customers|people|readers) (?:also|who) .{1,40}|editor.?s.? picks|recently viewed"
     r"|(?:热门|熱門|相关|相關|推荐|推薦).{0,4}|.{0,4}排行榜?|猜你喜欢|大家都在看)(?: (?:today|this week|now))?\W{0,3}$",
     re.IGNORECASE,
 )

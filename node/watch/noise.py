@@ -13,8 +13,10 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = rf"""(?: (?<!\d) (?: \d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{{4}} | \d\d?/\d\d?/\d\d
     | (?:\d{{4}}\ ?年\ ?)?\d\d?\ ?月\ ?\d\d?\ ?[日号] | {_DAY}[ -](?:of\ )?{_MONTH}(?:,?[ -]\d{{4}})? )
     | {_MONTH}\ {_DAY}(?![\d:])(?:,?\ \d{{4}})? )"""
-_TIME = r"""(?: (?:[上下中]午|晚上|凌晨)?\ ? (?<!\d)\d\d? (?: :\d\d(?::\d\d(?:[.,]\d{1,9})?)? | [时点時]\d\d?分(?:\d\d?秒)? )
-    (?:\ ?[ap]\.?m\b\.?)? (?:\ ?(?:z|utc|gmt|[a-z]{1,2}[sd]t|cet)\b)? (?:(?<=:\d\d:\d\d)[+-]\d\d:?\d\d|\ ?\+\d\d:?\d\d)? )"""
+_TIME = r"""(?: (?:[上下中]午|晚上|凌晨)?\ ? (?<!\d)\d\d?
+    (?: :\d\d(?::\d\d(?:[.,]\d{1,9})?)? | [时点時]\d\d?分(?:\d\d?秒)? )
+    (?:\ ?[ap]\.?m\b\.?)? (?:\ ?(?:z|utc|gmt|[a-z]{1,2}[sd]t|cet)\b)?
+    (?:(?<=:\d\d:\d\d)[+-]\d\d:?\d\d|\ ?\+\d\d:?\d\d)? )"""
 _GAP = r"(?:[ ,，|·(（-]{0,3}(?:at\ |on\ |t)?)"
 _PART = rf"(?:{_DATE}|{_TIME}|{_WEEKDAY})"
 _STAMP = rf"(?>{_PART}(?:{_GAP}{_PART}[)）]?){{0,3}}(?:\ \d{{4}}\b)?)"
@@ -22,7 +24,8 @@ _EPOCH = r"\d{10,19}(?:\.\d+)?"
 _NUMBER = r"(?<![\d,.])\d[\d,.]{0,14}\ ?[km万萬亿千]?\+?"
 _TO = r"""[\s:："'=,，]{0,5}"""
 _TALLIED = """(?:page\\ ?)?views?|visit(?:or)?s?|hits?|reads|readers|likes?|shares|comments?|replies|upvotes?|followers
-    |(?:users?|people|members?|guests?|visitors?)\\ (?:online|viewing|reading)|online(?:\\ now|\\ users)?"""
+    |(?:users?|people|members?|guests?|visitors?)\\ (?:are\\ |is\\ )?(?:online|viewing|reading)
+    |online(?:\\ now|\\ users)?"""
 _TALLIED_ZH = "(?:阅读|閱讀|浏览|瀏覽|访问|訪問|访客|訪客|点击|點擊|点赞|评论|評論|在线|在線|人气|围观)"
 
 
@@ -30,29 +33,35 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.VERBOSE)
 
 
-_CUE = r"""(?: \b(?:generated|rendered|served|cached|refreshed|retrieved|fetched|loaded|printed|accessed|updated
-        |last[ _]?(?:update|refresh|checked|modified|built|build)|page\ (?:created|built)|timestamp|as\ of
+_CUE = r"""(?: \b(?:generated|rendered|cached|refreshed|retrieved|fetched|accessed
+        |(?:page|was|data|site)\ (?:served|loaded|printed|updated)|last[ _]?updated|(?<![a-z]\ )updated
+        |(?:served|loaded|printed|as\ of)(?=.{0,36}\d:\d\d:\d\d)
+        |last[ _]?(?:update|refresh|checked|modified|built|build)|page\ (?:created|built)|timestamp
         |(?:current|server|local|system)[ _]?(?:date\ and\ time|date|time)|time\ now|the\ time\ is|today's\ date
         |today\ is|it\ is\ (?:now|currently)|it's\ now) (?:[ _]?(?:at|on|is|now|time)\b){0,2}
     | (?:^|(?<="))now(?=[:"]) | generated\ by\ [\w ./-]{1,40}?\ (?:at|on)
-    | (?:当前|當前|现在|現在|服务器|系统|本地|生成|更新|刷新)(?:的)?(?:时间|時間|日期|于|於)[是为]? | ^北京时间(?=[:：])
+    | (?:当前|當前|现在|現在|服务器|系统|本地|生成|更新|刷新)(?:的)?(?:时间|時間|日期|于|於)[是为]?
+    | ^北京时间(?=[:：])
     | 今天是 | 今日是 | 现在是(?:北京时间)? | 現在是 | 最后更新 )"""
 # In these, the first group stays.
 _CLOCK = _pattern(rf"({_CUE}{_TO})(?:{_STAMP}|{_EPOCH})(?!\ ?[-–~]\ ?\d\d?:)")
 _TODAY = _pattern(rf"(^(?:today|今天|今日){_TO})(?:{_WEEKDAY}{_GAP})?{_DATE}(?:{_GAP}{_WEEKDAY})?\.?$")
 _ALWAYS = _pattern(
     rf"""(\b(?:generated|rendered|served|loaded|processed|executed|(?:render|load|generation|execution)\ time:?)
-        \ (?:in\ )? | (?:耗时|用时|执行时间){_TO} ) \d[\d.]*+\ ?(?:m?s\b|(?:milli)?sec|毫?秒) (?:\D{{1,16}}\d+\ queries)?
+        \ (?:in\ )? | (?:耗时|用时|执行时间){_TO} ) \d[\d.]*+\ ?(?:m?s\b|(?:milli)?sec|毫?秒)
+        (?:\D{{1,16}}\d+\ queries)?
     | (\byou\ are\ (?:our\ |the\ )?visitor\ (?:number\ |no\.?\ |\#)? | \bvisitor\ (?:number\ |no\.?\ |\#)
         | 您是(?:本站的?)?第\ ? ) {_NUMBER}
     | (\byou\ are\ (?:our|the)\ ) {_NUMBER}(?:st|nd|rd|th)(?=\ visitor)
     | (\b(?:viewed|visited|accessed|been\ read)\ ) {_NUMBER}\ ?times?
-    | ((?:\b|_)(?:sid|[a-z]{{0,3}}sess(?:ion)?[ _-]?id|session|[cx]srf(?:[ _-]?token)?|nonce
+    | ((?:\b|_)(?:sid|[a-z]{{0,3}}sess(?:ion)?[ _-]?id|session(?==|\W{{1,3}}\w{{16}})
+        |[cx]srf(?:[ _-]?token)?|nonce
         |(?:request|trace|ray|correlation)[ _-]?id){_TO} | [?&]token= ) (?=[a-z_-]{{0,60}}\d)[\w+/=-]{{6,}}"""
 )
 _AGO = _pattern(
     r"""(?:\b(?:about|over|less\ than)\ )? (?:\b(?:\d{1,3}|an?|one|a\ few)\ ?(?:[smh]|secs?|seconds?|mins?|minutes?|hrs?
-        |hours?|moments?),?\ ){1,3}ago\b | \bjust\ now\b | (?:\d{1,3}|半|几)\ ?个?(?:秒钟?|分钟|分鐘|小时|小時)之?前 | 刚刚 | 剛剛"""
+        |hours?|moments?),?\ ){1,3}ago\b | \bjust\ now\b
+    | (?:\d{1,3}|半|几)\ ?个?(?:秒钟?|分钟|分鐘|小时|小時)之?前 | 刚刚 | 剛剛"""
 )
 # These are noise in a byline, and news in a sentence.
 _LONG_AGO = _pattern(
@@ -60,7 +69,8 @@ _LONG_AGO = _pattern(
     | \d{{1,3}}\ ?(?:天|周|週|个月|個月|年)前 | (?:\byesterday\b|昨天|前天)(?:{_GAP}{_TIME})?"""
 )
 _COUNTER = _pattern(
-    rf"""{_NUMBER}\ ?(?:total\ |unique\ )?(?:{_TALLIED})\b(?!\ (?:per|a|of|max|allowed)\b)
+    rf"""(?<!up\ to\ )(?<!max\ )(?<!max\.\ )(?<!most\ )
+        {_NUMBER}\ ?(?:total\ |unique\ )?(?:{_TALLIED})\b(?!\ (?:per|a|of|max|allowed)\b)
     | {_NUMBER}\ points?(?=\ by\ )
     | (?<!max\ )(?<!maximum\ )\b(?:{_TALLIED})(?:\ (?:today|count|counter|so\ far|online))?(?:[:：]\ ?|\ \(|\ (?=\d+$))
         {_NUMBER}(?![\d:]|\ ?(?:[-–€$£]|[ap]m))
