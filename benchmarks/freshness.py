@@ -123,17 +123,16 @@ def oracle(rates: Sequence[float], period: float) -> float:
 def plot(figures: dict[str, list[float]], path: str) -> None:
     import matplotlib.pyplot as plt
 
-    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "freshness"}
     figure, axes = plt.subplots(figsize=(7, 3.4), layout="constrained")
     width = 0.85 / len(figures)
     for number, (name, values) in enumerate(figures.items()):
         places = [at + (number - (len(figures) - 1) / 2) * width for at in range(len(values))]
-        axes.bar_label(axes.bar(places, values, width, label=name), fmt="%.2f", fontsize=8)
+        axes.bar_label(axes.bar(places, values, width, label=name), fmt="%.3f", fontsize=7)
     axes.set_xticks(range(len(TARGETS)), [str(days) for days in TARGETS])
     axes.set(xlabel="Budget: days for one fetch of each page", ylabel="Freshness", ylim=(0, 1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, ncols=2, fontsize=9)
-    figure.savefig(path, metadata={"Date": None})
+    figure.savefig(path, dpi=130)
 
 
 def main() -> int:
