@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections import Counter
+from collections import Counter, deque
 from pathlib import Path
 
 import click
@@ -19,7 +19,7 @@ from node.watch.changes import Changes, outset
 from node.watch.report import Change
 
 _PAUSE = 1.0  # seconds between polls,
-_REST = 4  # or this many times what the last one took
+_REST = 4  # or this many times what the quickest of the last few took: waiting for a dead node is no load
 _COLOURS = {"new": "green", "+": "green", "gone": "red", "-": "red", "changed": "yellow"}
 
 
@@ -42,6 +42,7 @@ def changes(
         return
 
     shortfall: str | None = None
+    took = deque([0.0], 4)
 
     def poll(crawl: Remote | Stopped) -> str | None:
         pages = Pages(crawl)
@@ -55,7 +56,8 @@ def changes(
         while True:
             began = time.monotonic()
             warn(poll(crawl))
-            time.sleep(max(_PAUSE, _REST * (time.monotonic() - began)))
+            took.append(time.monotonic() - began)
+            time.sleep(max(_PAUSE, _REST * min(took)))
             if isinstance(crawl, Stopped):
                 return
 
