@@ -286,13 +286,15 @@ def _expected(key: str, kind: inspect.Type) -> str:
 
 
 def _plain(key: str, kind: inspect.Type, value: object) -> object:
-    """The value that a shorthand stands for: a lone string for a list, a table of sizes, or a size with a unit."""
+    """The value that a shorthand stands for: a lone string for a list, a table of sizes, a size, or a capital."""
     if key == "type_sizes" and isinstance(value, dict):
         return [f"{name}={size}" for name, size in value.items()]
     if not isinstance(value, str):
         return value
     if isinstance(kind, inspect.ListType):
         return [value] if value else []
+    if isinstance(kind, inspect.LiteralType):
+        return value.lower()
     return parse_size(value) or value if key == "max_size" else value
 
 

@@ -86,3 +86,8 @@ def test_a_mistake_in_the_table_is_named(text, complaint):
     Path("file.toml").write_text(text)
     with pytest.raises(RingcrawlError, match=complaint):
         config.load(Path("file.toml"))
+
+
+def test_a_policy_may_be_written_with_capitals():
+    Path("file.toml").write_text("[refresh]\npolicy = 'Uniform'")
+    assert config.load(Path("file.toml")).crawl.policy == "uniform"
