@@ -35,7 +35,9 @@ def read_html(page: Page, body: bytes) -> None:
         read_requisites(page, roots)
     flat = flatten(roots, lowered)
     page.text = visible_text(flat)
-    if len(page.text) <= LONGEST_TEXT and b"<script" in lowered and is_shell(roots):
+    # A page with much text is no mere frame for scripts, and is spared the search.
+    page.scripted = len(page.text) <= max(LONGEST_TEXT, 2000) and b"<script" in lowered
+    if page.scripted and len(page.text) <= LONGEST_TEXT and is_shell(roots):
         page.notes |= Note.SHELL
     texts, add_link = iter(anchor_texts(flat)), page.add_link
     for tag, element in elements:

@@ -11,6 +11,7 @@ from w3lib.encoding import html_to_unicode
 from node.parse.directives import refresh_target, robots_rules
 from node.parse.job import Content, Document, Link, Parsed, pack_content
 from node.parse.leads import Lead, pack_leads
+from node.parse.sketch import SCRIPTED, sketch
 from node.urls import normalise
 from protocol.records import MAX_URL, Note
 
@@ -31,11 +32,13 @@ class Page:
         self.document = document
         self.type = self.media_type = ""  # one of `KINDS`, and what `sniff` said
         self.roots: list[etree._Element] = []  # of HTML
+        self.scripted = False
         self.title: str | None = None
         self.text: str | None = None
         self.links: list[Link] = []
         self.kind = Lead.LINK  # of the links that are followed
         self.requisites: list[Link] = []
+        self.preloads: list[Link] = []  # requisites, unless they are linked to: then they are pages loaded ahead
         self.file: dict[str, Any] = {}
         self.notes = Note.REQUISITES if document.requisites else 0
         self.score: float | None = None
@@ -72,9 +75,9 @@ class Page:
         if url:
             self.links.append(Link(url, text, nofollow))
 
-    def add_requisite(self, href: str, text: str = "") -> None:
+    def add_requisite(self, href: str, text: str = "", ahead: bool = False) -> None:
         if (href := href.strip()) and not href.startswith("#") and (url := self._resolve(href)):
-            self.requisites.append(Link(url, text, False))
+            (self.preloads if ahead else self.requisites).append(Link(url, text, False))
 
     def _resolve(self, href: str) -> str:
         if not href or href == "#":
@@ -98,7 +101,17 @@ class Page:
         if self._refreshes:
             linked = {link.url for n, link in enumerate(self.links) if n not in self._refreshes and not link.nofollow}
             leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}
+        self.requisites += [link for link in self.preloads if link.url not in leads]
         leads.update((link.url, Lead.REQUISITE.value) for link in self.requisites)
         content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))
-        noted = self.type, self.notes, 0, self.score, self.language, msgpack.packb(self.marks) if self.marks else b""
+        outline = sketch(self.title or "", self.text or "", self.roots[0]) if self.roots else 0
+        outline |= SCRIPTED * self.scripted
+        noted = (
+            self.type,
+            self.notes,
+            outline,
+            self.score,
+            self.language,
+            msgpack.packb(self.marks) if self.marks else b"",
+        )
         return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error, *noted)

@@ -1,0 +1,184 @@
+"""Calendars are followed for some time beyond the dates that have shown something, unless they prove to end."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from node.frontier.errands import BAIT
+from node.frontier.junk.ledger import Ledger, Verdict, digest
+from node.frontier.junk.sight import ID, Sight
+from node.parse.sketch import YIELDED
+from node.states import State
+from protocol.records import Outcome, Page, Via
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_Y, _D = r"(?P<y>1[6-9]\d\d|2[0-2]\d\d)", r"(?P<d>3[01]|[12]\d|0?[1-9])"
+_M = rf"(?P<m>1[0-2]|0?[1-9]|(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})"
+_S, _END = r"(?:[-/._]|%2f)", r"(?![\da-z])"
+_FORMS = [
+    re.compile(rf"(?<![\da-z]){form}")
+    for form in (
+        rf"{_Y}{_S}?(?:w|week{_S}?)(?P<w>\d\d?){_END}",
+        rf"{_Y}{_S}(?:month/)?{_M}(?:{_S}(?:day/)?{_D}(?:t[\d:%a]*z?)?)?{_END}",
+        rf"{_D}{_S}{_M}{_S}{_Y}{_END}",
+        rf"{_M}{_S}(?:{_D}{_S})?{_Y}{_END}",
+        rf"{_Y}(?P<m>1[0-2]|0[1-9])(?P<d>3[01]|[12]\d|0[1-9])?{_END}",
+        rf"(?P<t>[12]\d{{9}}|(?<==)[1-9]\d{{8}})(?P<ms>000)?{_END}",
+        rf"{_Y}{_END}",
+    )
+]
+_FIELDS = re.compile(
+    r"[?&;][\w%]*?(?<![a-z])(?:(?:m|mo|mon|month)=(?P<m>\w+)|(?:d|day)=(?P<d>\d\d?)|w(?:eek)?=(?P<w>\d\d?))\b"
+)
+_HINT = re.compile(r"cal(?:endar|\b)|kalend|agenda|schedule|month|week|\bday\b|year|\bdate\b")
+_MAYBE = re.compile(r"[12]\d\d\d|\d{9}|cal|kalend|agenda|schedule|month|week|day|date")
+# Spares most numbered pages the search for a date.
+_LIKELY = re.compile(r"(?:1[6-9]|2[0-2])\d\d(?:[-/._%&w]|[01]\d)|[-/._f](?:1[6-9]|2[0-2])\d\d\b|y=\d{4}|\d{9}")
+_STEP = re.compile(r"(?<=[=/])(?P<n>-?\d{1,9})(?![\w.-])(?!.*[=/]-?\d)")
+_DATE_WORD = re.compile(
+    r"\d\d?(?:st|nd|rd|th)?|w\d\d?|\d\d\.\d\d\.\d{4}|(?:1[6-9]|2[0-2])\d\d(?:\d\d){0,2}|\d\dt\d\d|\d\dz|[\d年月日]*[年月日]|\w{1,2}"
+    r"|(?:jan|feb|f[eé]v|m[aä]r|a[pvb]r|ma[yi]|jun|jul|jui|aug|ao[uû]|ago|sep|o[ck]t|nov|d[eéi][cz]|ene)[a-z]{0,6}"
+    r"|(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?|\w+tag|mittwoch|(?:星期|周)."
+)
+_SESSION = re.compile(r"(?:sess\w*|sid|token)=[^&/?]*", re.IGNORECASE)
+# Days beyond the nearest find, by the days that a page covers: in a calendar without a find, and in one with.
+_REACH = {1: (190, 400), 7: (370, 740), 31: (740, 1850), 366: (3660, 7320)}
+_SPARE = 40  # requests out of reach, for orders that run ahead of the finds
+_SPANS = 64
+_LAST_DAY = 2100 * 372  # finds after this prove nothing
+
+
+class Date(NamedTuple):
+    day: int  # with 31 to a month; or the offset, in a calendar that counts steps
+    length: int
+    calendar: str  # what comes before the date
+    shape: str
+    far: tuple[str, str]  # the URL in the far past and future
+
+
+class Calendar(msgspec.Struct, omit_defaults=True):
+    spans: list[tuple[int, int]] = []  # of days that were linked from elsewhere or showed something
+    finds: bool = False
+    spent: int = 0
+    baits: dict[int, str] = {}  # by direction
+
+
+@lru_cache(maxsize=512)
+def date_of(url: str) -> Date | None:
+    start, lower = url.find("/", 8), url.lower()
+    if start < 0 or not _MAYBE.search(lower, start):
+        return None
+    hinted = _HINT.search(lower, start)
+    if not (hinted or _LIKELY.search(lower, start)):
+        return None
+    match = next(filter(None, (form.search(lower, start) for form in _FORMS)), None)
+    if (match := match or (hinted and _STEP.search(lower, start))) is None:
+        return None
+    parts = match.groupdict()
+    if "n" in parts:
+        name, day, length, shifts = "n", int(parts["n"]), 1, (-5000, 5000)
+    elif "t" in parts:
+        name, day, length, shifts = "t", 1970 * 372 + int(parts["t"]) // 84_830, 1, (-600 * 604_800, 600 * 604_800)
+    else:
+        for field in _FIELDS.finditer(lower, start):
+            parts |= {key: value for key, value in field.groupdict().items() if value}
+        month = parts.get("m") or "1"
+        number = int(month[:2]) if month[:2].isdigit() else _MONTHS.index(month[:3]) + 1 if month[:3] in _MONTHS else 1
+        length = 1 if parts.get("d") else 7 if parts.get("w") else 31 if parts.get("m") else 366
+        day = int(parts["y"]) * 372 + (number - 1) * 31 + int(parts.get("d") or 7 * int(parts.get("w") or 0))
+        # Many calendars begin in 1970. Leap years stay leap years.
+        since = (int(parts["y"]) - 1971) // 4 * 4
+        name, shifts = "y", (-min(48, since) if since > 0 else -48, 12)
+        if length == 366 and not hinted and not lower[match.end() :].startswith("/"):
+            return None
+    head, tail = url[: match.start(name)], url[match.end(name) :]
+    past, future = (f"{head}{int(parts[name]) + shift}{tail}" for shift in shifts)
+    before = lower[: match.start()]
+    shape = _SESSION.sub("", _FIELDS.sub("&", f"{before}#{lower[match.end() :]}"))
+    return Date(day, length, f"{name == 'n'} {ID.sub('', before.partition('?')[0])}", shape, (past, future))
+
+
+class Calendars:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def refusal(self, page: Page, date: Date) -> Verdict | None:
+        ledger, before = self._ledger, date_of(page.referrer)
+        if before is None or not (ledger.knows(page.site, date.shape) or before.shape == date.shape or page.result):
+            return None
+        name, case = self._case(page, date)
+        reach = _REACH[date.length][case.finds]
+        if not case.spans or any(first - reach <= date.day <= last + reach for first, last in case.spans):
+            return None
+        if self._is_pointed_out(page, date, before):
+            return None
+        if case.spent < _SPARE:
+            case.spent += 1
+            ledger.save(page.site, name, case)
+            return None
+        onward = int(date.day > case.spans[0][0])
+        if onward not in case.baits:
+            case.baits[onward] = date.far[onward]
+            ledger.save(page.site, name, case)
+        answer = ledger.bait(case.baits[onward], page)
+        if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.site, case.baits[onward])):
+            return None
+        return State.CALENDAR, "in an endless calendar, far beyond the last date that showed anything new"
+
+    def _goes_on(self, site: int, bait: str) -> bool:
+        sight, date = self._ledger.sight(site, bait + BAIT), date_of(bait)
+        near = (other for other in map(date_of, sight.links if sight else ()) if other)
+        return any(date is None or 0 < abs(other.day - date.day) <= 744 for other in near)
+
+    def _is_pointed_out(self, page: Page, date: Date, before: Date) -> bool:
+        """Its referrer showed something new, or picks it as one of a few dates in a longer period."""
+        referrer = self._ledger.store.page(page.site, page.referrer)
+        if not (referrer and referrer.result) or referrer.via != Via.LINK or referrer.result.sketch & YIELDED:
+            return True
+        if before.length <= date.length or not (sight := self._ledger.sight(page.site, page.referrer)):
+            return False
+        count = sum(other.length == date.length for other in map(date_of, sight.links) if other)
+        return count < {7: 7, 31: 28 // date.length, 366: 12}[before.length]
+
+    def _case(self, page: Page, date: Date) -> tuple[str, Calendar]:
+        name = f"calendar {digest(date.calendar)}"
+        return name, self._ledger.case(page.site, name, Calendar)
+
+    def learn(self, page: Page, date: Date, content: bytes) -> bool:
+        """Whether the page showed something new."""
+        ledger, before = self._ledger, date_of(page.referrer)
+        unique = ledger.news(page.site, [date.shape])  # as an article is, whose URL has a slug besides its date
+        if unique and (not before or before.shape != date.shape):
+            if not (before and before.calendar == date.calendar):
+                self._mark(page, date, False, only_first=bool(before))
+            return False
+        subject = page.site, date.calendar
+        if not ledger.knows(subject, date.shape) and (referrer := ledger.sight(page.site, page.referrer)):
+            ledger.news(subject, _traces(referrer))
+        first = ledger.news(subject, [date.shape]) and not (before and before.shape == date.shape)
+        new = ledger.news(subject, _traces(Sight(page.key, content))) > 0 and not first and date.day < _LAST_DAY
+        self._mark(page, date, new, only_first=bool(before) and not new)
+        if new and before and before.calendar != date.calendar:
+            self._mark(page, before, True, only_first=False)
+        return new
+
+    def _mark(self, page: Page, date: Date, find: bool, only_first: bool) -> None:
+        name, case = self._case(page, date)
+        first, last = date.day, date.day + date.length
+        if case.spans and (only_first or (case.finds >= find and any(a <= first and last <= b for a, b in case.spans))):
+            return
+        spans: list[tuple[int, int]] = []
+        for a, b in sorted([*case.spans, (first - first % 31, last + -last % 31)]):
+            if spans and (a <= spans[-1][1] + 186 or len(spans) == _SPANS):
+                spans[-1] = spans[-1][0], max(b, spans[-1][1])
+            else:
+                spans.append((a, b))
+        case.spans, case.finds = spans, case.finds or find
+        self._ledger.save(page.site, name, case)
+
+
+def _traces(sight: Sight) -> list[object]:
+    lines = [tuple(word for word in line if not _DATE_WORD.fullmatch(word)) for line in sight.lines()]
+    return [*lines, *(date.shape if (date := date_of(url)) else _SESSION.sub("", url) for url in sight.links)]
