@@ -89,3 +89,9 @@ def test_numbered_pages_are_no_dates_and_no_url_breaks_the_readers():
         date = date_of(f"{sites.HOME}/{rest}")
         assert date is None or date.far[0] != date.far[1]
         assert re.findall(r"[/?&=]", made_up(rest, "", "a")) == re.findall(r"[/?&=]", rest)
+
+
+def test_a_page_that_links_first_to_itself_under_a_new_id_does_not_hold_up_a_depth_first_crawl():
+    crawl = Crawl([sites.sessions("/s/{id}/topic/{n}")], strategy="dfs")
+    assert crawl.finish(100)
+    assert crawl.lost == 0 and crawl.named == {"session"}

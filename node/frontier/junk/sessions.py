@@ -49,6 +49,12 @@ def _without(url: str, places: list[str]) -> str:
     return url
 
 
+def _reissues(sight: Sight, place: str) -> bool:
+    """Its links to several pages all carry one value, which is not its own."""
+    carried = [url[start:end] for url in sight.links for name, start, end in tokens(url) if name == place]
+    return len(carried) > 1 and len(set(carried)) == 1 and carried[0] not in sight.url
+
+
 class Sessions:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -119,6 +125,7 @@ class Sessions:
             tally.different += 1
         ledger.save(page.site, f"twins {digest(place)}", tally)
         needed = _SAME if likely or len(tally.pages) > 2 else 4 * _SAME
-        if len(tally.titles) >= _ALIKE or (len(tally.pages) > 1 and tally.same >= needed + 10 * tally.different):
+        widespread = len(tally.pages) > 1 or _reissues(sight, place)
+        if len(tally.titles) >= _ALIKE or (widespread and tally.same >= needed + 10 * tally.different):
             return True
         return False if tally.different >= _DIFFERENT or tally.same >= 10 * _DIFFERENT else None

@@ -88,7 +88,7 @@ class Soft404s:
             if not (entry and isinstance(page := entry.record, Page) and (result := page.result)):
                 continue
             if result.outcome == Outcome.FETCHED and self._same(page, result, self._ledger.sight(site, url), *bait):
-                junk = replace(condemned(result), serial=result.serial + 1)
+                junk = condemned(result)  # all else being equal, the merge prefers this outcome
                 self._ledger.put(replace(page, result=junk, expanded=UNEXPANDED), store.body(entry))
                 case.waiting.remove(url)
 
