@@ -4,6 +4,7 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 
 from node.frontier.host import NEVER, Host
+from node.frontier.slots import Slots
 
 _Line = list[tuple[float, int, Host]]
 
@@ -15,11 +16,13 @@ class Schedule:
         self._ready: _Line = []
         self._starved: _Line = []
         self.starved = 0
+        self.slots = Slots()
         self._void = 0  # entries that `promote` has left behind
 
     @property
     def next_at(self) -> float:
-        return NEVER if _head(self._ready) else self._resting[0][0] if self._resting else float("inf")
+        at = NEVER if _head(self._ready) else self._resting[0][0] if self._resting else float("inf")
+        return max(at, self.slots.free_at)
 
     def wake(self, host: Host, at: float) -> None:
         """Look at the host no later than `at`."""

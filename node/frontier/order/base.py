@@ -22,6 +22,7 @@ class Surroundings(NamedTuple):
 class Strategy:
     best: float = 0  # no host's rank is lower
     gives = False  # whether `gifts` ever has any
+    choosy = False  # whether good pages are worth waiting for under `max_pages`; see `Slots`
 
     def __init__(self, store: Store, settings: CrawlSettings) -> None:
         self.store, self.settings = store, settings

@@ -17,7 +17,7 @@ _GRANT = 1.0  # for each page that was fetched under a strategy without cash
 
 class Opic(Strategy):
     best = -math.inf
-    gives = True
+    gives = choosy = True
 
     def __init__(self, store: Store, settings: CrawlSettings) -> None:
         super().__init__(store, settings)

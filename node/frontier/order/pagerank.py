@@ -26,7 +26,7 @@ _ECHOES = 4  # computations for each peer, in a new view, that its facts alone s
 
 class PageRank(Strategy):
     best = -math.inf
-    gives = True
+    gives = choosy = True
 
     def __init__(self, store: Store, settings: CrawlSettings) -> None:
         super().__init__(store, settings)
