@@ -79,7 +79,7 @@ class Core:
         self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
         self._failure = False  # this view lacks a member of the last one that synced
         self._stepped = self._committed = self._beat_at = float("-inf")
-        self._urgent = self._quiet = False
+        self._urgent = self._quiet = self._ranking = False
         self._ended: bool | None = None
         self._rates = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
 
@@ -218,7 +218,7 @@ class Core:
             self.frontier.placed(entry)
         announcing = self.frontier.recorder.editions.announce()
         self.expander.expand()
-        ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
+        self._ranking = ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
         if membership.copies_as_promised:
             self.expander.record()
 
@@ -352,6 +352,7 @@ class Core:
             and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
             and not (self.rules.sweeping or self.outbox.backlog or self.outbox.behind(Pass.HELD))
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
+            and not (self._ranking and self.rules.strategy.gives)
             and self.expander.quiet
             and self.frontier.quiet
             and not self.frontier.recorder.editions.busy

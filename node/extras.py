@@ -7,8 +7,10 @@ from node.errors import RingcrawlError
 _MODULES = {
     "documents": ("anydoc", "olefile", "pypdfium2", "python_calamine"),
     "media": ("PIL", "pymediainfo"),
-    "text": ("html_to_markdown", "rensa", "trafilatura"),
+    "text": ("html_to_markdown", "markdown_it", "rensa", "trafilatura"),
     "tables": ("pyarrow",),
+    "search": ("tantivy", "rjieba"),
+    "web": ("starlette", "uvicorn"),
     "render": ("playwright",),
 }
 

@@ -11,6 +11,7 @@ import zmq
 from node.errors import RingcrawlError
 from node.frontier.errands import seeds_in
 from protocol import messages as m
+from protocol.survey import Survey, Surveyed
 from protocol.transport import Context, Socket, dial, frames, joined
 from ring.view import Member, State
 
@@ -163,6 +164,12 @@ class Remote:
             stopped = [address for address, _ in self._replies(stopped, m.Stop(), 0.5)]
             time.sleep(0.1)
         return sorted(members.values())
+
+    def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
+        """From each member that answers in time."""
+        info = self.info()
+        names = {x.address: x.name for x in info.table if x.active and x.incarnation and x.name not in info.silent}
+        return {names[at]: reply for at, reply in self._replies(names, request, seconds) if isinstance(reply, Surveyed)}
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
         """A way to read each member's store."""

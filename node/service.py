@@ -10,8 +10,10 @@ from node.frontier.rules import SHARED
 from node.seeds import is_normal
 from node.status import ring_status, waiting
 from node.store import reader
+from node.store.survey import survey
 from protocol import messages as m
 from protocol.records import MAX_URL, SITE_BITS
+from protocol.survey import Survey
 
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
@@ -78,11 +80,18 @@ class Service:
                 return self._remove(request.name, now)
             case m.Scan() | m.Look():
                 return self._read(request, now)
+            case Survey():
+                return survey(
+                    core.store,
+                    request,
+                    lambda site: membership.view.placement.owner(site >> SITE_BITS) == membership.name,
+                )
 
     def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
         core, name, view = self._core, self._core.membership.name, self._core.membership.view
         if isinstance(request, m.Scan):
-            core.keep_until = now + _READING
+            if not request.brief:  # `changes --follow` never stops asking, and a node could never leave
+                core.keep_until = now + _READING
             rows = reader.scan(core.store, request, lambda site: view.placement.owner(site >> SITE_BITS) == name)
         else:
             rows = reader.look(core.store, request)

@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr
 from node import __version__
 from node.errors import RingcrawlError
 from node.kinds import LARGEST, kinds_named, sizes_named
+from node.languages import languages_named
 
 MIB = 1024 * 1024
 _LARGEST = 2**62
@@ -132,6 +133,8 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     avoid_traps: Annotated[
         bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.")
     ] = True
+    index: Annotated[bool, Meta(description="Keep the search index current during the crawl.")] = False
+    query_log: Annotated[bool, Meta(description="Remember recent search queries on the ring.")] = True
     sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
     delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
     host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
@@ -176,6 +179,11 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
                 check_pattern(key, pattern)
         kinds_named(self.types)
         sizes_named(self.type_sizes)
+        languages_named(self.languages)
+        if self.keywords or self.examples:
+            from node.topic import check_topic
+
+            check_topic(self.keywords, self.examples)
         for key in ("allow_networks", "networks"):
             for network in getattr(self, key):
                 try:

@@ -50,7 +50,7 @@ JUNK = {
 }
 REFUSED = {
     State.ROBOTS: "forbidden by robots.txt",
-    State.ADDRESS: "at a private address (see allow_networks)",
+    State.ADDRESS: "at a private address (see allow_networks), or outside networks",
     State.EXCLUDED: "matched by exclude",
     State.TRAP: "in a loop of paths or redirects",
     State.TYPE: "of a type that the types setting leaves out",

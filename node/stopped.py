@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Self
@@ -20,8 +21,10 @@ from node.store import reader
 from node.store.folder import STORE, in_use, lock
 from node.store.records import Store
 from node.store.schema import connect
+from node.store.survey import survey
 from protocol import messages as m
 from protocol.records import SITE_BITS, Fact
+from protocol.survey import Survey, Surveyed
 from ring.ledger import Ledger, incomplete
 from ring.membership import Saved
 from ring.view import State as MemberState
@@ -111,14 +114,18 @@ class Stopped:
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
         return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies(view), *shape, settings)
 
-    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
-        owner = self._view.placement.owner
+    def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
+        return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}
 
+    def _owns(self, name: str, site: int) -> bool:
+        return self._view.placement.owner(site >> SITE_BITS) == name
+
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
         def source(name: str, store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
             return lambda ask: (
                 reader.look(store, ask)
                 if isinstance(ask, m.Look)
-                else reader.scan(store, ask, lambda site: owner(site >> SITE_BITS) == name)
+                else reader.scan(store, ask, partial(self._owns, name))
             )
 
         return {name: source(name, store) for name, store in self._stores.items()}

@@ -6,17 +6,16 @@ import msgpack
 import msgspec
 from msgspec import Meta, Struct
 
+from protocol.base import Message
 from protocol.records import Body, Fact, Page, Site
+from protocol.search import SearchReply, SearchRequest
+from protocol.survey import Survey, Surveyed
 from ring.beat import Beat
 from ring.view import Count, Member, Name
 
 VERSION = 2
 MAX_PARSED = 256 * 2**20  # a page's text and links, packed
 MAX_MESSAGE = 512 * 2**20  # those, the largest body that `max_size` allows, and a full batch besides
-
-
-class Message(Struct, frozen=True, array_like=True, tag=str.lower):
-    pass
 
 
 # Between peers
@@ -98,7 +97,7 @@ class Look(Message, frozen=True):
     marks: bool = False
 
 
-Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look
+Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | SearchRequest
 
 
 # From a peer to a command
@@ -167,7 +166,7 @@ class Rows(Message, frozen=True):
     stamp: str = ""  # changes whenever the node may have deleted a result
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows
+Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | SearchReply
 AnyMessage = Beat | Batch | Ack | Request | Reply
 
 

@@ -72,6 +72,7 @@ class Note:
     SHELL = 16  # it seems to be empty until its scripts have run
     UNREAD = 32  # reading it needs an extra that the node lacked
     FOREIGN = 64  # it is in a language that was not wanted
+    FORMS = 128  # its search forms were noted
 
     SKIPPED = PROBED | UNWANTED
 

@@ -133,7 +133,7 @@ def test_the_guard_covers_links_redirects_and_sitemaps():
         refused = {url for url, record in export().items() if record["state"] == "refused"}
         hidden = {private.url(path) for path in ("/link", "/target", "/listed")}
         assert len(refused) == 9 and refused > hidden
-        assert "9  at a private address (see allow_networks)" in crawl.err
+        assert "9  at a private address (see allow_networks), or outside networks" in crawl.err
 
         run(*command, "--allow-networks", private.host)
         assert pages(export()) == {site.url(), *hidden}

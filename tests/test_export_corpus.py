@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from PIL import Image
 
 from node import extras
+from node.cli import report
 from node.cli.export import summary
 from node.errors import RingcrawlError
-from node.export import details
+from node.export import details, why
 from node.export.names import file_name
 from node.export.output import Output
 from node.export.pages import Pages
@@ -192,3 +193,11 @@ def test_a_database_that_cannot_be_written_is_named(crawl):
             out.write(crawl.pages)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_an_extra_that_has_come_is_not_asked_for(crawl):
+    found = next(found for found in crawl.pages.all(False) if found.page.key.endswith(".png"))
+    found = with_result(found, error=f"run {extras.install('media')}")._replace(state=State.UNREAD)
+    (advice,) = report.advice(SimpleNamespace(counts={"UNREAD": 1}))
+    for text in (advice, why.explain(found, crawl.pages.info.settings)["reason"]):
+        assert "exports read" in text and "pip" not in text

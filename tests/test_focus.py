@@ -1,7 +1,9 @@
 """Focused crawling and languages on the simulator's clock, and `networks` through the client."""
 
+import csv
 import random
 from ipaddress import ip_address, ip_network
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +11,10 @@ from node.errors import RingcrawlError
 from node.fetch.guard import within
 from node.fetch.response import Response, Trouble
 from node.languages import languages_named
+from node.settings import CrawlSettings
 from node.states import State
 from node.topic import RELEVANT, Topic, from_keywords
+from tests.command import run
 from tests.focused import Crawl
 from tests.proxy import Proxy
 from tests.test_access import fetch, names, through  # noqa: F401
@@ -161,3 +165,30 @@ def test_networks_only_narrow_with_or_without_a_proxy(names):  # noqa: F811
     assert [each.trouble for each in proxied] == [refused, refused, refused, None, refused]
     assert all("networks setting" in each.error for each in direct + proxied if each.trouble)
     assert guarded.trouble is refused
+
+
+def test_narrowing_the_languages_judges_the_kept_pages_again():
+    crawl = Crawl({A: page("/fr", text=BEES), f"{A}fr": page(text=FRENCH)}.get, [A]).finish()
+    assert states(crawl.configure(languages=["en"]))[f"{A}fr"] == State.LANGUAGE
+
+
+def test_the_command_reports_bad_examples_and_exports_scores():
+    with Web(2) as web:
+        site, other = web.sites
+        site["/"], site["/en"], site["/fr"] = page("/en", "/fr", text=FRENCH), page(text=BEES), page(text=FRENCH)
+        examples = [f"--examples={url}" for url in (site.url("/en"), site.url("/gone"), other.url())]
+        crawl = run("crawl", site.url(), "--delay", 0, "--languages", "EN", *examples, "-o", "pages.csv")
+        assert not other.targets
+    assert "Nothing was learnt from 2 examples" in crawl.err
+    assert f"{site.url('/gone')}: HTTP 404" in crawl.err
+    rows = {row["url"]: row for row in csv.DictReader(Path("pages.csv").read_text("utf-8-sig").splitlines())}
+    assert float(rows[site.url("/en")]["score"]) > RELEVANT > float(rows[site.url("/fr")]["score"])
+    run("export", "--format", "markdown", "-o", "corpus")
+    (kept,) = Path("corpus").rglob("*.md")
+    assert "\nscore: 0." in kept.read_text()
+
+
+@pytest.mark.parametrize("values", [{"languages": ["xx"]}, {"keywords": ["，"]}, {"examples": ["ftp://a.test/"]}])
+def test_bad_settings_are_refused_by_name(values):
+    with pytest.raises(RingcrawlError, match=next(iter(values))):
+        CrawlSettings(**values)

@@ -117,10 +117,12 @@ def test_the_work_survives_a_failover_a_join_and_a_restart():
     assert len(database.queries) - len(set(database.queries)) <= 6
 
 
-def test_a_real_crawl_puts_queries():
+def test_forms_can_be_turned_on_for_a_finished_crawl():
     database = Database(Design("", cap=10), 30)
     with Web() as web:
         site = web.sites[0]
         site["*"] = lambda request: Reply(body) if (body := database.answer(request.url)) else Reply(status=404)
-        run("crawl", site.url("/"), "--forms", "--delay", 0)
+        run("crawl", site.url("/"), "--delay", 0)
+        assert not database.queries
+        run("crawl", "--forms")
     assert sum("/record/" in url for url in export()) >= 27

@@ -149,9 +149,10 @@ def test_a_check_believes_the_browser_and_keeps_pages_that_are_loaded_ahead():
     with Web() as web:
         serve(site := web.site)
         ahead = "<p>A page with text of its own. " * 30 + "<a href=/next>n</a><link rel=prefetch href=/next>"
+        ahead += "<link rel=preload as=fetch href=/later><a href=/later>l</a>"
         site["/"] = app('for (const url of ["/data", "/lost"]) fetch(url, {headers: {"X-Key": "k"}})') + ahead
         site["/data"] = lambda request: plain("a", 200 if "x-key" in request.headers else 406)
-        site["/next"] = page("/beyond")
+        site["/later"] = site["/next"] = page("/beyond")
         site["/shell"] = app("")
         flags = "--delay", 0, "--retries", 0, "--render", "/$", "--max-depth", 0, "--json"
         report = run("check", site.url(), site.url("/shell"), *flags, code=1).json

@@ -8,6 +8,8 @@ from node.fetch.response import Response
 from node.frontier.unrolling import CHUNK
 from node.seeds import is_normal, parse_seed, read_seeds, spelt_out
 from node.settings import ClusterSettings, CrawlSettings
+from tests import web as real
+from tests.command import run
 from tests.simulator.web import Web
 from tests.simulator.world import World
 
@@ -126,3 +128,12 @@ def test_a_refused_run_is_set_aside_and_taken_up_on_a_retry():
     core.configure({"round": core.rules.round + 1})
     world.run(100)
     assert len(finish(world)) == 900
+
+
+def test_the_command_crawls_a_template_and_resumes_a_longer_one():
+    with real.Web() as web:
+        site = web.sites[0]
+        site["/item?id=2"] = site["/item?id=8"] = real.page()
+        assert "4 seeds gave no page" in run("crawl", site.url("/item?id={1..5}"), "--delay", 0).err
+        assert "2 fetched, 0 queued, 7 dead" in run("crawl", site.url("/item?id={1..9}"), "--delay", 0).err
+        assert site.targets.count("/item?id=2") == 1

@@ -32,7 +32,7 @@ LOGIN = "redirects to a login page"
 _STATUSES = dict.fromkeys((401, 403, 407, 429, 451, 999), Verdict.BLOCKED) | {408: Verdict.TIMED_OUT}
 _STATUS = re.compile(r"\bHTTP (\d{3})\b")
 _TIMEOUT = re.compile(r"\btimeout after \d|: (?:no answer|\w+ timed out)$")
-_RULE = re.compile(r"^robots\.txt asks for |\ballow_networks\b")
+_RULE = re.compile(r"^robots\.txt asks for |\ballow_networks\b|\bthe networks setting\b")
 
 
 def follow(url: str, look: Callable[[str], Found | None]) -> Finding:

@@ -25,8 +25,9 @@ from node.export.pages import Found, Pages
 from node.frontier.scope import Scope
 from node.local import RING_FILE, LocalRing, delete_crawl
 from node.login_urls import LOGOUT
-from node.seeds import Seed
+from node.seeds import Seed, spelt_out
 from node.settings import Config
+from node.states import State
 from node.stopped import Stopped, store_paths
 from node.store.records import Store
 from node.store.schema import connect
@@ -86,7 +87,7 @@ def _check(
     written = configs.read_toml(config).get("crawl", {}) if config else {}
     settings: dict[str, Any] = msgspec.structs.asdict(file.crawl)
     settings |= {name: value for name, value in _DEFAULTS.items() if name not in written}
-    settings |= {**flag_values(flags), "seeds": []}
+    settings |= {**flag_values(flags), "seeds": [], "watch": False}
     if access.logins:
         settings["exclude"] = [*settings["exclude"], LOGOUT.pattern]
     with checked_seeds(texts, inputs) as seeds, _folder(data) as folder:
@@ -142,10 +143,19 @@ def _bounds(folder: Path, kind: str) -> Iterator[Callable[[Found], bool]]:
         yield inside
 
 
+def _starts(findings: Findings, seeds: Iterator[Seed]) -> Iterator[Seed]:
+    """A template's members are taken up to the first that a page limit held back."""
+    for seed in seeds:
+        for member in spelt_out(seed):
+            yield member
+            if not ((found := findings.look(member.url)) and found.state != State.QUEUED):
+                break
+
+
 def _look_at_starts(findings: Findings, seeds: Iterator[Seed]) -> str | None:
     """Returns what is wrong, if a start page could not be read."""
     failed, first = 0, ""
-    for seed in seeds:
+    for seed in _starts(findings, seeds):
         start = read_start(seed, findings.look)
         if isinstance(start, str):
             findings.add_unread(seed.url, start, start=True)

@@ -26,12 +26,13 @@ from node.cli.common import (
     say,
     setting_flags,
 )
+from node.cli.examples import check_examples
 from node.cli.export import open_output, shape_options, summary, take_shape
 from node.cli.running import check_seeds, fates_of, run
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.local import LocalRing, delete_crawl, read_needs, read_ring
-from node.seeds import Seed
+from node.seeds import Seed, spelt_out
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
 from node.watch.laps import findings
@@ -104,7 +105,7 @@ def crawl(
         except InterruptError:
             say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
             raise
-        first = list(itertools.islice(given(), _FOLLOWED))
+        first = list(itertools.islice(itertools.chain.from_iterable(map(spelt_out, given())), _FOLLOWED))
     with Stopped(data) as stopped:
         status, pages = stopped.status(), Pages(stopped)
         fates = fates_of(pages, first)
@@ -112,7 +113,8 @@ def crawl(
         if refresh:
             _tell_findings(findings((found.page for found in pages.all(False)), local.lap))
         if ended:
-            check_seeds(status, fates, whole=len(first) < _FOLLOWED)
+            check_seeds(status, fates, whole=len(fates) == len(set(first)) and len(first) < _FOLLOWED)
+            check_examples(pages, settings["examples"], settings["keywords"])
         if out:
             say(summary(out, out.write(pages)))
         where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
@@ -148,7 +150,8 @@ def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
     with stopped:
         pages, same = Pages(stopped), seeds is None or not stopped.seeded()
         while seeds and not same and (some := [seed.url for seed in itertools.islice(seeds, 1000)]):
-            same = any(found.page.via <= Via.SEED for found in pages.look(some).values())
+            firsts = (url.partition("#")[0] for url in some)  # a template may have been lengthened
+            same = any(found.page.via <= Via.SEED for found in pages.look({*some, *firsts}).values())
     if not same:
         raise RingcrawlError(
             f"{data} holds a different crawl, with other seeds. Choose another folder with --data DIR, "

@@ -15,6 +15,7 @@ from node.remote import Remote
 from node.seeds import parse_seed
 from node.sites import site_of
 from node.stopped import Stopped
+from node.urls import normalise
 from protocol.messages import RingInfo
 from protocol.records import SITE_BITS
 from ring.view import View
@@ -76,6 +77,9 @@ def why(url: str, as_json: bool, **place: Any) -> None:
     """Show what became of a URL: who linked to it, which rule applied, what happened."""
     seed = parse_seed(url)
     spellings = [seed.url, *([seed.url.replace("https:", "http:", 1)] if seed.guessed else [])]
+
+    if "{" in url and (literal := normalise(url)):  # a link may hold braces
+        spellings.append(literal)
 
     def look(crawl: Remote | Stopped) -> tuple[Found | None, Pages]:
         pages = Pages(crawl)

@@ -73,9 +73,20 @@ def advice(status: Status) -> list[str]:
             "add --render PATTERN; --render . takes every page."
         )
     if number := status.counts.get(State.UNREAD.name):
-        extras = f"{install('documents')} or {install('media')}"
-        lines.append(f"{count(number, 'file')} went unread for lack of an extra; the records say which: {extras}")
+        lines.append(_unread(count(number, "file")))
     return lines
+
+
+def _unread(files: str) -> str:
+    missing = [install(extra) for extra in ("documents", "media") if not installed(extra)]
+    if not missing:
+        return f"{files} went unread in the crawl, for lack of an extra that is installed now: exports read such files."
+    if len(missing) == 1:
+        return (
+            f"{files} went unread in the crawl for lack of an extra. Exports read those whose extra is installed now; "
+            f"any others need {missing[0]}"
+        )
+    return f"{files} went unread for lack of an extra; the records say which: {' or '.join(missing)}"
 
 
 def members(status: Status, width: int | None = None) -> list[str]:

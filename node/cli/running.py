@@ -81,7 +81,7 @@ def _onward(found: Found) -> str:
 def check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None:
     """Name the seeds that gave no page, and raise if none gave one. `whole` says that `fates` has all of them."""
     empty = not any(state.name in status.counts for state in PAGES)
-    fine = () if empty else (*PAGES, State.QUEUED)
+    fine = () if empty else (*PAGES, State.QUEUED, State.LANGUAGE)
     barren = {url: found for url, found in fates.items() if found.state not in fine}
     causes = "".join(f"\n  {url}: {_cause(found)}" for url, found in itertools.islice(barren.items(), _NAMED))
     if empty or (whole and barren and len(barren) == len(fates)):

@@ -55,6 +55,8 @@ def _unfit(record: Record) -> str | None:
     found, result = record.found, record.found.page.result
     if found.state == State.REDIRECT:
         return "redirected"
+    if found.state == State.LANGUAGE:
+        return "in other languages"
     if not result or found.state not in PAGES:
         return "failed" if found.state in (State.DEAD, State.FAILED, State.RETRY) else "not fetched"
     if result.noindex:
@@ -72,9 +74,11 @@ def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Itera
     if more.get("json_ld"):
         more["json_ld"] = json.dumps(more["json_ld"], ensure_ascii=False)  # not all of JSON is YAML
     matter = {"url": known["url"], "title": stored.title or ""}
-    matter |= {name: known[name] for name in ("fetched_at", "type", "error")} | more
+    matter |= {name: known[name] for name in ("fetched_at", "type", "error")}
+    matter |= {"score": known.get("score")} | more
     yield "---\n"
-    yield from (f"{name}: {_quoted(value)}\n" for name, value in matter.items() if value or name == "title")
+    shown = {name: value for name, value in matter.items() if value or value == 0 or name == "title"}
+    yield from (f"{name}: {_quoted(value)}\n" for name, value in shown.items())
     if own:
         yield "fields:\n"
         yield from (f"  {_quoted(name)}: {_quoted(values)}\n" for name, values in own.items())

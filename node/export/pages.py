@@ -141,9 +141,9 @@ class Pages:
         self._bodiless += 1
         return found
 
-    def look(self, urls: Iterable[str], *, marks: bool = False) -> dict[str, Found]:
-        """The records of those URLs that the crawl knows, without their content."""
-        request = Look([(site_of(url, self.info.key), url) for url in urls], marks=marks)
+    def look(self, urls: Iterable[str], *, content: bool = False, marks: bool = False) -> dict[str, Found]:
+        """The records of those URLs that the crawl knows."""
+        request = Look([(site_of(url, self.info.key), url) for url in urls], content=content, marks=marks)
         copies: dict[str, list[Row]] = {}
         while True:
             try:

@@ -21,7 +21,7 @@ def reason(found: Found) -> str | None:
     """Why there is no page, or only part of one."""
     if found.state == State.PROBED:
         return "only its status was asked for, since it lies outside the crawl"
-    if found.page.result and found.state not in (State.EXCLUDED, State.TRAP, State.TYPE):
+    if found.page.result and found.state not in (State.EXCLUDED, State.TRAP, State.TYPE, State.LANGUAGE):
         return found.page.result.error or None
     if found.state == State.TRAP:
         return trap(found.page)

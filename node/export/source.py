@@ -30,7 +30,8 @@ class Export:
 
     def found(self, *, bodies: bool = False, notice: Callable[[Found], None] | None = None) -> Iterator[Found]:
         """The chosen records. Each call reads the crawl anew. `notice` sees all records, chosen or not."""
-        records, selection = self.pages.all(self.options.everything, bodies), self.options.selection
+        selection = self.options.selection
+        records = self.pages.all(self.options.everything, bodies, since=None if notice else selection.cutoff)
         if selection.everything and not notice:
             return self._read(records)
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from node.export.pages import Found
 from node.export.record import fields, reason
+from node.extras import install, installed
+from node.frontier.errands import is_template, seeds_in
 from node.states import State, word
 from protocol.records import LISTED, UNFOLLOWED, Page, Via
 
@@ -14,6 +16,8 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
     facts = {
         "state": "read for the URLs that it names" if found.state == State.INTERNAL and result else word(found.state)
     }
+    if is_template(page.key):
+        facts["state"] = f"a template of {seeds_in(page.key):,} seeds, {'begun' if result else 'queued'}; ask about one"
     facts["found"] = _route(page)
     if why := _rule(found, settings) or reason(found):
         facts["reason"] = why.replace("\n", " ")
@@ -30,6 +34,8 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
 def _route(page: Page) -> str:
     if page.via <= Via.SEED and not page.referrer:
         return "as a seed"
+    if page.via == Via.FORM:
+        return f"by a search form, from {page.referrer}; at depth {page.depth}"
     if not page.referrer:
         return "as the site's robots.txt"
     if page.depth >= UNFOLLOWED:
@@ -42,6 +48,10 @@ def _route(page: Page) -> str:
 def _rule(found: Found, settings: dict[str, Any]) -> str | None:
     page = found.page
     match found.state:
+        case State.UNREAD:
+            for extra in ("documents", "media"):
+                if page.result and install(extra) in page.result.error and installed(extra):
+                    return f"unread in the crawl; the extra '{extra}' is installed now, so exports read it"
         case State.EXCLUDED:
             patterns = [pattern for pattern in settings["exclude"] if re.search(pattern, page.key)]
             return f"matched by exclude: {', '.join(patterns)}"

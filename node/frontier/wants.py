@@ -36,6 +36,8 @@ class Wants:
         # A parser that crashed named no kind, so only a limit that has grown for all kinds is sure to give more.
         if result.error and 0 < cut_at(result) < (self.size(kind) if kind else self._least):
             return True
+        if self._settings.forms and kind == "html" and not notes & Note.FORMS:
+            return True
         if self._settings.requisites and kind in ("html", "style") and not notes & Note.REQUISITES:
             return True
         return bool(self._render) and kind == "html" and not notes & Note.RENDERED and self.rendered(url)

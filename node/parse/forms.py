@@ -11,6 +11,7 @@ from w3lib.encoding import resolve_encoding
 from node.frontier.forms.form import UNSENT, Field, Form, commonest
 from node.parse.page import Page
 from node.urls import target
+from protocol.records import Note
 
 _FORMS = 10  # on a page
 _CONTROLS = 300  # in a form
@@ -53,6 +54,7 @@ Element = etree._Element
 
 
 def annotate(page: Page, argument: None) -> None:
+    page.notes |= Note.FORMS
     if "nofollow" in page.rules:
         return
     owned: dict[Element, list[Element]] = {}

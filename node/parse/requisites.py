@@ -26,7 +26,10 @@ def read_requisites(page: Page, roots: list[etree._Element]) -> None:
     for root in roots:
         for top in (root, *root.itersiblings()):
             for element in top.iter(etree.Element):
-                if hrefs := list(_hrefs(element)):
+                if element.tag == "link" and element.get("as", "").lower() in ("fetch", "document"):
+                    for href in _hrefs(element):
+                        page.add_requisite(href, ahead=True)
+                elif hrefs := list(_hrefs(element)):
                     text = " ".join(element.get("alt", "")[:_LONGEST_TEXT].split())
                     texts.update((href, texts.get(href) or text) for href in hrefs)
     for href, text in texts.items():

@@ -47,7 +47,7 @@ class Offspring:
         if page.via <= Via.SEED and result.serial and result.status:
             yield from take_up(self._store, self._rules, page.site)
         leads = self._store.leads(entry)
-        if page.via <= Via.SEED and may_be_folder(url) and _is_page_in_folder(page, result):
+        if page.via <= Via.SEED and may_be_folder(url) and not result.edition and _is_page_in_folder(page, result):
             yield folder_fact(url)
         if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
             yield from self._seed(url.replace("https:", "http:", 1), url, 0)

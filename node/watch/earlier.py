@@ -50,4 +50,5 @@ def stored_document(like: Document, page: Page, body: Body) -> Document:
         kind, encoding, data = "text/html; charset=utf-8", "", unpack(body.rendered)
     else:
         kind, encoding, data = page.result.content_type, body.encoding, unpack(body.data) if body.packed else body.data
+    like = replace(like, asks=like.asks | {"gist": page.result.fetched_at / 1000})
     return replace(like, content_type=kind or None, content_encoding=encoding, body=data, length=None)
