@@ -14,6 +14,7 @@ from node.frontier.recorder import SPENT, Recorder
 from node.frontier.results import Answer
 from node.frontier.rules import Rules
 from node.frontier.schedule import Schedule
+from node.frontier.slots import slots_for
 from node.states import AHEAD, WORK, State
 from node.store.records import Entry, Store
 from node.store.schema import CHARGED
@@ -99,8 +100,9 @@ class Frontier:
         strategy = self._rules.strategy
         if not host.sites:
             host.rank = math.inf
-        self.schedule.promote(host, strategy.best if rank is None or state in AHEAD else strategy.host_rank(site, rank))
-        host.sites[site] = None
+        rank = strategy.best if rank is None or state in AHEAD else strategy.host_rank(site, rank)
+        self.schedule.promote(host, rank)
+        host.sites.offer(site, 0 if self._rules.settings.watch else rank)
         self.working.add(host)
         if not host.starved or state in AHEAD:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
@@ -109,6 +111,10 @@ class Frontier:
 
     def take(self, now: float, wall: float, standing: Standing) -> Job | None:
         factor = 2 if standing == Standing.ALONE else 1
+        choosy, slots = self._rules.strategy.choosy, self.schedule.slots
+        limit = slots_for(self._rules.settings, len(self._membership.view.active)) if choosy else None
+        if not slots.has_free(limit, now):
+            return None
         for _ in range(_WORK):
             budget = self._budget.allows(self._store.tallies.owned[CHARGED] + self.charging)
             if (host := self.schedule.pop(now, budget)) is None:
@@ -119,6 +125,8 @@ class Frontier:
                 self.charging += job.charges
                 self.begun += job.charges
                 self.jobs.add(job)
+                if limit and job.charges:
+                    slots.take(job, now)
                 if len(host.flying) < self._rules.settings.host_concurrency:
                     self.schedule.wake(host, host.ready_at(self._rules.settings, factor))
                 return job
@@ -210,9 +218,9 @@ class Frontier:
         if host.retrying and not host.retries:
             self.schedule.wake(host, now)
         for _ in range(_WORK):
-            if (site := next(iter(host.sites), -1)) < 0:
+            if not host.sites:
                 return None
-            del host.sites[site]
+            site = host.sites.pop()
             limit = rules.settings.max_pages_per_host
             if limit is not None:
                 charging = sum(charges for other, _, charges in host.flying if other == site)
@@ -221,13 +229,16 @@ class Frontier:
             entry = first_queued(store, site, lane if rules.settings.watch else None, flying)
             if entry is None:
                 continue
-            host.sites[site] = None
-            guess, host.rank = host.rank, rules.strategy.host_rank(site, entry.rank)
+            rank = rules.strategy.host_rank(site, entry.rank)
+            # While watching, sites simply take turns, or one's queue could starve another's news.
+            host.sites.offer(site, turn := 0 if rules.settings.watch else rank)
+            if turn > host.sites.best:
+                continue
+            guess, host.rank = host.rank, rank
             if not budget:
                 self.schedule.starve(host)
                 return None
-            alone = len(host.sites) == 1 and not self.watcher.has_offers(host)
-            if host.rank > guess and alone and self.schedule.outranked(host):
+            if host.rank > guess and not self.watcher.has_offers(host) and self.schedule.outranked(host):
                 break
             if self._current(entry).state == entry.state:
                 return entry
@@ -304,6 +315,7 @@ class Frontier:
             if pace := adapt(self._store, job, base, answer, self._gate.known(base), self._rules.settings.delay):
                 self._put(pace, None)
         self.jobs.discard(job)
+        self.schedule.slots.release(job, now, self._rules.settings.delay)
         if not job.robots and self.watcher.has_offers(host):
             self.watcher.release(page.site, page.key)
         self.charging -= job.charges

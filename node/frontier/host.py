@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from node.fetch.response import Response, Trouble
+from node.frontier.turns import Turns
 from node.settings import CrawlSettings
 from protocol.records import SITE_BITS
 
@@ -52,7 +53,7 @@ class Host:
 
     id: int
     position: int
-    sites: dict[int, None] = field(default_factory=dict)  # those with work, in the order of their turns
+    sites: Turns = field(default_factory=Turns)  # those with work
     rank: float = 0  # of its next page, or lower
     due: float | None = None  # when it is next looked at
     ticket: int = -1  # names its one valid entry among the hosts that are ready or starved
