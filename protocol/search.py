@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 from protocol.base import Message
 
+LONGEST_QUERY = 4000
+
 
 class Search(Message, frozen=True):
     query: str
@@ -32,7 +34,77 @@ class Results(Message, frozen=True):
     more: bool  # there are hits after these
     partial: str | None = None  # why pages may be missing
     building: str | None = None  # how far the index has come, while it is not ready; ask again
+    note: str | None = None  # how the query was loosened, if it was
 
 
-SearchRequest = Search
-SearchReply = Results
+Query = Annotated[str, Meta(max_length=LONGEST_QUERY)]
+Weights = Annotated[dict[str, float], Meta(max_length=4096)]
+
+
+class Spread(Struct, frozen=True, array_like=True):
+    """A sum over pages. It is given by site, so that a site counts once however many of its holders answer."""
+
+    sites: dict[int, float]
+    rest: float  # of the sites that are too small to be listed
+
+
+class CountTerms(Message, frozen=True):
+    query: Query
+    like: Query = ""
+
+
+class TermCounts(Message, frozen=True):
+    pages: Spread
+    lengths: list[Spread]  # words in titles, anchors and texts
+    terms: dict[str, Spread]  # the pages with each
+    spellings: dict[str, list[str]]  # the terms that each fuzzy word stands for
+    vector: Weights | None = None  # of the page named by `like`, if it is here
+    fingerprint: bytes = b""  # likewise
+
+
+class Weighing(Struct, frozen=True):
+    """What the ring as a whole says about a query's terms."""
+
+    rarity: Weights
+    lengths: tuple[float, float, float]  # the mean of titles, anchors and texts
+    spellings: dict[str, list[str]]
+    vector: Weights
+
+
+class RankPages(Message, frozen=True):
+    query: Query
+    weighing: Weighing
+    depth: Annotated[int, Meta(ge=1, le=12_000)]
+    by_date: bool
+
+
+class Candidate(Struct, frozen=True, array_like=True):
+    url: str
+    place: float  # what the index sorted by: a rough score, or the date
+    score: float
+    importance: float
+    canonical: str  # if it is believed
+    fingerprint: bytes
+
+
+class RankedPages(Message, frozen=True):
+    index: str  # names the index that answers
+    candidates: list[Candidate]
+    matches: Spread
+    loose: bool  # no page here has all the words, so these have some
+
+
+class ShowPages(Message, frozen=True):
+    query: Query
+    weighing: Weighing
+    urls: dict[str, Annotated[list[str], Meta(max_length=1000)]]  # by the index that is to show them
+
+
+class ShownPages(Message, frozen=True):
+    hits: list[Hit]
+
+
+ShardRequest = CountTerms | RankPages | ShowPages
+ShardReply = TermCounts | RankedPages | ShownPages
+SearchRequest = Search | ShardRequest
+SearchReply = Results | ShardReply

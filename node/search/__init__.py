@@ -1,0 +1,1 @@
+"""Search: an index beside each store, and queries over all of them."""

@@ -1,0 +1,124 @@
+"""Text to terms, alike for pages and queries.
+
+In scripts without spaces each character is a token, and each pair of neighbours a further term. So a word is found
+wherever it stands, even where a segmenter would cut wrongly. Segmenting splits queries and decides the ranking.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, lru_cache
+from itertools import accumulate
+from operator import add
+
+import Stemmer
+
+_HAN = "\u3005\u3007\u3400-\u9fff\U00020000-\U0003ffff"
+_SCRIPTS = (_HAN, "\u3041-\u309f", "\u30a1-\u30ff", "\uac00-\ud7a3", "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff")
+_UNSPACED = "".join(_SCRIPTS)
+# These apply to folded text, where all that is not ASCII belongs to a word.
+LETTER = rf"[^\x00-/:-`{{-\x7f{_UNSPACED}]"
+_TOKEN = re.compile(rf"[a-z](?:\+\+|#)(?![a-z])|{LETTER}{{1,80}}|[{_UNSPACED}]")
+_IDENTIFIER = re.compile(r"(?<![a-z0-9_])[a-z0-9]*+_[a-z0-9_]*")
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_HAN_RUN = re.compile(f"[{_HAN}]+")
+_ONE_SCRIPT = re.compile("(" + "|".join(f"[{script}]+" for script in _SCRIPTS) + ")")
+_FOREIGN = re.compile(r"[^\x00-\x7f]+")
+_SILENT = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]")
+_HALF_WIDTH = re.compile("[\uff66-\uff9f]+")
+_VARIANTS = str.maketrans("øłđıς著妳", "oldiσ着你")
+
+stem: Callable[[str], str] = lru_cache(100_000)(Stemmer.Stemmer("english", 0).stemWord)
+
+
+@cache
+def _simplifier() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        plain = " "
+        if _SILENT.match(char := chr(code)):
+            plain = ""
+        elif unicodedata.category(char)[0] in "LMN" or "\uff01" <= char <= "\uff5e":
+            bare = _SILENT.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", char).casefold()))
+            plain = unicodedata.normalize("NFC", bare).translate(_VARIANTS).replace("æ", "ae").replace("œ", "oe")
+            if _HAN_RUN.match(plain):
+                plain = _simplifier()(_simplifier()(plain))
+        self[code] = plain
+        return plain
+
+
+_FOLDS = _Folds()
+
+
+def clean(text: str) -> str:
+    """As it is stored and shown: on one line, without control characters."""
+    text = " ".join(_UNPRINTABLE.sub(" ", text).split())
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _HALF_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text))
+
+
+def fold(text: str) -> str:
+    """Without case, accents, width or traditional script. Each character is folded alone."""
+    return (text if text.isascii() else _FOREIGN.sub(lambda run: run[0].translate(_FOLDS), text)).lower()
+
+
+def offsets(text: str, folded: str) -> list[int] | None:
+    """Where each character of the text starts when it is folded; None if nothing moves."""
+    if text.isascii() or (len(text) == len(folded) and not _SILENT.search(text)):
+        return None
+    return list(accumulate(map(len, map(_FOLDS.__getitem__, map(ord, text))), initial=0))
+
+
+def words(folded: str) -> list[str]:
+    return _TOKEN.findall(folded)
+
+
+def tokens(folded: str) -> list[str]:
+    return list(map(stem, words(folded)))
+
+
+def compounds(folded: str) -> list[str]:
+    """The terms that span tokens: names with underscores, and pairs of unspaced characters."""
+    found = [name for name in _IDENTIFIER.findall(folded) if name.strip("_")] if "_" in folded else []
+    if not folded.isascii():
+        for run in _RUN.findall(folded):
+            found += map(add, run, run[1:])
+    return found
+
+
+def unspaced(term: str) -> bool:
+    return bool(_RUN.match(term))
+
+
+def chinese(term: str) -> bool:
+    return bool(_HAN_RUN.fullmatch(term))
+
+
+def chinese_words(folded: str) -> list[str]:
+    """With the shorter words inside long ones."""
+    if folded.isascii() or not (runs := _HAN_RUN.findall(folded)):
+        return []
+    import rjieba
+
+    return [word for word in rjieba.cut_for_search(" ".join(runs)) if len(word) > 1]
+
+
+def segments(folded: str) -> list[str]:
+    """What was typed without a space, cut where the script changes and between Chinese words."""
+    found: list[str] = []
+    for part in filter(None, _ONE_SCRIPT.split(folded)):
+        if chinese(part):
+            import rjieba
+
+            found += rjieba.cut(part, False)
+        else:
+            found += part.split()
+    return found
