@@ -114,7 +114,7 @@ def _read(page: Page, form: Element, controls: list[Element]) -> Form | None:
     overrides = {} if button is None else dict(button.items())
     method = overrides.get("formmethod", form.get("method", ""))
     written = overrides.get("formaction", form.get("action", "")).strip()
-    action = (page._resolve(written) if written else page.document.url).partition("?")[0]
+    action = (page.resolve(written) if written else page.document.url).partition("?")[0]
     if method.strip().lower() in ("post", "dialog", "put", "patch", "delete") or not action:
         return None
     if not _is_search(form, controls, button, action):
@@ -123,7 +123,7 @@ def _read(page: Page, form: Element, controls: list[Element]) -> Form | None:
     if not any(field.typed or len(field.values) > 1 for field in fields):
         return None
     accepted = map(resolve_encoding, form.get("accept-charset", "").replace(",", " ").split())
-    encoding = next(filter(None, accepted), page._encoding)
+    encoding = next(filter(None, accepted), page.encoding)
     return Form(action, "utf-8" if encoding.startswith("utf") else encoding, fields, [], written[:1] in ("", "#", "?"))
 
 

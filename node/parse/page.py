@@ -47,7 +47,7 @@ class Page:
         self.error: str | None = None
         self.rules: set[str] = set()
         self._refreshes: set[int] = set()  # places in `links`
-        self._encoding = "utf-8"
+        self.encoding = "utf-8"
         self.set_base(document.url)
         for value in document.robots_tags:
             self.rules |= robots_rules(value, document.agent)
@@ -56,34 +56,38 @@ class Page:
 
     def decode(self, body: bytes) -> str:
         """The body as text. Links that are added later have their queries written in its encoding."""
-        self._encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
+        self.encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
         self._resolved.clear()
         return text.replace("\0", "") if "\0" in text else text
 
     def set_base(self, href: str) -> None:
-        base = normalise(href, self.document.url, self._encoding)
+        base = normalise(href, self.document.url, self.encoding)
         self._base = base if base and len(base) <= MAX_URL else self.document.url
         self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
         self._resolved: dict[str, str] = {}
 
     def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
         """Add the link if it is to a valid HTTP(S) URL."""
+        if url := self.resolve(href):
+            self.links.append(Link(url, text, nofollow))
+
+    def add_requisite(self, href: str, text: str = "", ahead: bool = False) -> None:
+        if (href := href.strip()) and not href.startswith("#") and (url := self.resolve(href)):
+            (self.preloads if ahead else self.requisites).append(Link(url, text, False))
+
+    def resolve(self, href: str) -> str:
+        """The URL that a link leads to, or "" if that is no valid HTTP(S) URL."""
         # A space before the fragment belongs to the URL; at its very end it would be trimmed.
         href = href[: href.find("#") + 1] or href
         if (url := self._resolved.get(href)) is None:
             url = self._resolved[href] = self._resolve(href)
-        if url:
-            self.links.append(Link(url, text, nofollow))
-
-    def add_requisite(self, href: str, text: str = "", ahead: bool = False) -> None:
-        if (href := href.strip()) and not href.startswith("#") and (url := self._resolve(href)):
-            (self.preloads if ahead else self.requisites).append(Link(url, text, False))
+        return url
 
     def _resolve(self, href: str) -> str:
         if not href or href == "#":
             url: str | None = self._base
-        elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self._encoding)) == "":
-            url = normalise(href, self._base, self._encoding)
+        elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self.encoding)) == "":
+            url = normalise(href, self._base, self.encoding)
         return url if url and len(url) <= MAX_URL else ""
 
     def add_refresh(self, value: str) -> None:

@@ -79,10 +79,7 @@ def anchors(page: Page, *tags: str) -> Iterator[tuple[etree._Element, str]]:
     """The elements with these tags, each with the URL that it leads to, or ""."""
     for root in page.roots:
         for element in root.iter(*tags):
-            before = len(page.links)
-            if (href := element.get("href")) is not None:
-                page.add_link(href)
-            yield element, page.links.pop().url if len(page.links) > before else ""
+            yield element, "" if (href := element.get("href")) is None else page.resolve(href)
 
 
 def _surroundings(page: Page) -> Iterator[tuple[str, str, str]]:

@@ -5,17 +5,21 @@ and facts. A strategy is made anew whenever one of `CrawlSettings.ORDERING` chan
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from node.settings import CrawlSettings
 from node.store.records import Entry, Store
-from protocol.records import Fact, Page, Record
+from protocol.records import Body, Fact, Page, Record
 from ring.membership import Membership
+
+
+class Put(Protocol):
+    def __call__(self, record: Record, body: Body | None = None, /) -> None: ...
 
 
 class Surroundings(NamedTuple):
     membership: Membership
-    put: Callable[[Record], None]
+    put: Put
     rerank: Callable[[Entry], object]  # bring a queued page's stored rank up to date
 
 

@@ -12,8 +12,7 @@ result, its owner revises the result from the stored body, and the page is expan
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import cast
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgpack
 from msgspec.structs import replace
@@ -32,7 +31,6 @@ from protocol.records import (
     LISTED,
     SITE_BITS,
     UNEXPANDED,
-    Body,
     Fact,
     Note,
     Outcome,
@@ -207,7 +205,7 @@ class Focus(Strategy):
             annotate(read := reread(page.key, result, body), self._question)
             size = 10 * len(read.text or "")
             result, body = replace(result, score=read.score), replace(body, marks=msgpack.packb(marks | read.marks))
-        cast(Callable[[Record, Body], None], around.put)(replace(page, result=result, expanded=UNEXPANDED), body)
+        around.put(replace(page, result=result, expanded=UNEXPANDED), body)
         if result.redirect.startswith(("http://", "https://")):
             for fact in self._nearer(page, result, [result.redirect]):
                 around.put(fact)
