@@ -7,6 +7,7 @@ import pytest
 from benchmarks.databases import Database, Design
 from benchmarks.forms import crawl
 from node.fetch.response import Response
+from node.frontier.forms import results
 from node.frontier.forms.form import Form, Query
 from node.parse.document import parse
 from node.parse.job import Document
@@ -62,6 +63,24 @@ def test_a_query_is_what_a_browser_sends():
     )
     assert form.url(Query("中文")) == "http://a.test/b/find?h=a+b&q=%D6%D0%CE%C4&c=on&r=2&s=two&go=%CB%D1%CB%F7&z="
     assert [field.values for field in form.fields if len(field.values) > 1] == [["2", "1"], ["two", "one"]]
+
+
+@pytest.mark.parametrize(
+    ("query", "label", "turns"),
+    [
+        ("q=oak&offset=20", "Résultats 21 à 40", True),
+        ("pageNo=2&q=oak", "Следующая", True),
+        ("q=oak&cursor=x7", "Show 20 more results", True),
+        ("q=oak&cursor=x7", "加载更多", True),
+        ("q=elm&page=1", "Elm", False),
+        ("q=oak&sort=date&page=1", "By date", False),
+        ("q=oak&id=7", "An oak table", False),
+    ],
+)
+def test_further_pages_are_known_by_label_or_by_url(query, label, turns):
+    (form,), url = forms("<form action=/search><input name=q>"), "http://a.test/search?q=oak"
+    content = parsed(f"<meta charset=utf-8><a href='?{query}'>{label}</a>".encode(), url).content
+    assert bool(results.read(form, Query("oak"), url, content).pages) == turns
 
 
 def test_a_token_does_not_make_another_form():

@@ -14,7 +14,10 @@ from node.urls import origin
 _LONGEST = 300_000  # characters of a page
 _TURNS = re.compile(
     r"\W*(?:(?:page |第)?\d{1,3}页?|(?:next|more|older|weiter|suivant)\b.{0,12}|[下后]一?[页頁]|次へ)?\W*"
+    r"|\W*(?:(?:show|load|see|view) (?:\d+ )?more\b.{0,12}|(?:加载|查看|显示)?更多.{0,4})"
 )
+# A link to another place in the same results may say anything, in any language.
+_PLACE = re.compile(r"(?:(?:cur\w*)?page(?:d|_?n[ou]\w*|_?index)?|p[gn]?|start\w*|offset|skip|from|first|seite)=\d+")
 _NUMBERING = re.compile(r"^\d{1,6}[.)、]?\s+")
 # Lines about the search itself, which are new every time.
 _REMARK = re.compile(
@@ -53,12 +56,25 @@ def read(form: Form, query: Query, url: str, packed: bytes) -> Shown:
 
 
 def _turns_page(link: Link, url: str, asked: list[str]) -> bool:
-    if link.nofollow or not _TURNS.fullmatch(link.text.lower()) or origin(link.url) != origin(url):
+    if link.nofollow or origin(link.url) != origin(url):
         return False
     here, there = url.partition("?")[0], link.url.partition("?")[0]
+    if here == there and _unplaced(url) == _unplaced(link.url) != _pairs(link.url):
+        return True
+    if not _TURNS.fullmatch(link.text.lower()):
+        return False
     if _unpaged(here) == _unpaged(there):
         return link.url != there or there != here
     return bool(asked) and "page" in there and all(value in link.url.lower() for value in asked)
+
+
+def _pairs(url: str) -> set[str]:
+    """Without the empty fields, which sites often leave out."""
+    return {pair for pair in url.partition("?")[2].replace("%20", "+").split("&") if pair.partition("=")[2]}
+
+
+def _unplaced(url: str) -> set[str]:
+    return {pair for pair in _pairs(url) if not _PLACE.fullmatch(pair.lower())}
 
 
 def _unpaged(path: str) -> str:
