@@ -29,6 +29,7 @@ from node.cli.common import (
 from node.cli.examples import check_examples
 from node.cli.export import open_output, shape_options, summary, take_shape
 from node.cli.running import check_seeds, fates_of, run
+from node.cli.web import beside, web_flags
 from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.local import LocalRing, delete_crawl, read_needs, read_ring
@@ -36,6 +37,7 @@ from node.seeds import Seed, spelt_out
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
 from node.watch.laps import findings
+from node.web.plan import Target
 from protocol.messages import RingInfo, Status
 from protocol.records import Finding, Via
 
@@ -55,6 +57,7 @@ _NAMED = 5
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
 @click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end.")
+@web_flags
 @access_flags
 @setting_flags
 def crawl(
@@ -68,6 +71,9 @@ def crawl(
     add: bool,
     fresh: bool,
     refresh: bool,
+    web: bool,
+    web_listen: str | None,
+    web_hostname: tuple[str, ...],
     **flags: Any,
 ) -> None:
     """Crawl on this machine until the crawl ends.
@@ -82,7 +88,8 @@ def crawl(
     access = take_access(flags, file, () if inputs else texts)
     overrides, began = flag_values(flags), time.monotonic()
     out = open_output(output, config, shape) if output else None
-    with checked_seeds(texts, inputs) as given:
+    target = Target(str(data.absolute()))
+    with checked_seeds(texts, inputs) as given, beside(target, web, web_listen, web_hostname):
         if not (texts or inputs) and (fresh or not store_paths(data)):
             raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")
         if fresh:
@@ -126,6 +133,8 @@ def crawl(
                 else f"Export it with: ringcrawl export{where} -o pages.jsonl"
             )
         )
+        if web or web_listen:
+            say(f"The web page ended with the crawl. Open it again with: ringcrawl web{where}")
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
 

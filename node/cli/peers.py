@@ -9,6 +9,7 @@ import click
 from node import config as configs
 from node import logins, render
 from node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
+from node.cli.web import beside, ring_target, web_flags
 from node.errors import RingcrawlError
 from node.launch import Launch
 from node.local import cores
@@ -47,8 +48,17 @@ def init(peers: tuple[str, ...], config: Path) -> None:
 @click.option("--weight", type=float, help="This node's share of the ring, relative to the others. [default: 1]")
 @click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Parser processes. [default: by the cores]")
 @click.option("--reuse", is_flag=True, help="Accept a data folder that was filled under another secret or other seeds.")
+@web_flags
 def node(
-    config: Path, name: str, data: Path | None, workers: int | None, reuse: bool, **flags: str | float | None
+    config: Path,
+    name: str,
+    data: Path | None,
+    workers: int | None,
+    reuse: bool,
+    web: bool,
+    web_listen: str | None,
+    web_hostname: tuple[str, ...],
+    **flags: str | float | None,
 ) -> None:
     """Run one peer until it is stopped."""
     from node.peer import serve
@@ -70,4 +80,5 @@ def node(
     host = split_address(me.address)[0]
     neighbours = sum(peer.name != name and split_address(peer.address)[0] == host for peer in ring.peers)
     workers = workers or -(-cores() // (1 + neighbours))
-    serve(Launch(config=ring, me=me, folder=folder, workers=workers, reuse=reuse, access=access))
+    with beside(ring_target(ring, me.address), web, web_listen, web_hostname):
+        serve(Launch(config=ring, me=me, folder=folder, workers=workers, reuse=reuse, access=access))

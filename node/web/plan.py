@@ -1,0 +1,108 @@
+"""Where the page listens, who may see it, and which crawl it shows. This module stays light to import."""
+
+import errno
+import ipaddress
+import os
+import re
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from node.errors import RingcrawlError
+from node.settings import split_address
+
+PORTS = range(7480, 7544)  # the first that is free, so that several nodes can share a machine
+TOKEN_VARIABLE = "RINGCRAWL_WEB_TOKEN"
+_TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
+_NAME = re.compile(r"[a-z0-9_.-]{1,253}")
+
+
+class Target(msgspec.Struct, frozen=True):
+    """A local crawl's folder, or else a ring of peers."""
+
+    data: str = ""
+    addresses: list[str] = []
+    secret: str = ""
+
+
+class Plan(msgspec.Struct, frozen=True):
+    target: Target
+    descriptor: int  # a socket that already listens
+    token: str  # empty if none is needed
+    names: list[str]  # that a Host header may hold, besides localhost and addresses
+
+
+def listen(address: str | None) -> socket.socket:
+    host, ports = "127.0.0.1", PORTS
+    if address is not None:
+        host, port = split_address(f"{host}:{address.lstrip(':')}" if address.lstrip(":").isdigit() else address)
+        ports = range(port, port + 1)
+    for port in ports:
+        try:
+            return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except OSError as error:
+            reason = "the port is in use" if error.errno == errno.EADDRINUSE else error.strerror
+    raise RingcrawlError(f"the web page cannot listen at {host}:{port}: {reason}")
+
+
+def make_plan(target: Target, listener: socket.socket, address: str | None, names: Sequence[str]) -> Plan:
+    names = [name.lower().removesuffix(".") for name in names]
+    if bad := [name for name in names if not _NAME.fullmatch(name)]:
+        raise RingcrawlError(f"{bad[0]!r} is no host name; write one such as crawl.example.com, without a port")
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    if token and not _TOKEN.fullmatch(token):
+        raise RingcrawlError(f"{TOKEN_VARIABLE} must have 16 to 512 letters, digits or signs among . _ ~ + / = -")
+    if token and token == target.secret:
+        raise RingcrawlError(f"{TOKEN_VARIABLE} is the ring's secret, which must never reach a browser; choose another")
+    # A name of its own means a proxy, which carries even a loopback port to other machines.
+    if names or not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        token = token or secrets.token_urlsafe(24)
+        names += [socket.gethostname().lower(), (address or "").rpartition(":")[0].lower()]
+    return Plan(target, listener.fileno(), token, [name for name in names if name])
+
+
+def announce(plan: Plan, listener: socket.socket) -> str:
+    """A token that was made here goes to a terminal or a private file, and never to a log."""
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+    line = f"The web page is at http://{f'[{host}]' if ':' in host else host}:{port}/"
+    if not plan.token:
+        return line
+    if os.environ.get(TOKEN_VARIABLE, "").strip():
+        return f"{line} and asks for the token in {TOKEN_VARIABLE}"
+    if sys.stderr.isatty():
+        return f"{line}#token={plan.token}"
+    path = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "ringcrawl", f"web-{port}.token")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(f"{plan.token}\n")
+    except OSError as error:
+        raise RingcrawlError(f"cannot write the token to {path}: {error.strerror}; set {TOKEN_VARIABLE}") from None
+    return f"{line} and asks for the token in {path}"
+
+
+@contextmanager
+def child(plan: Plan) -> Iterator[None]:
+    """Serve from another process, which ends when its standard input closes, and so with this one."""
+    command = [sys.executable, "-P", "-m", "node.web.server"]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=[plan.descriptor])
+    assert process.stdin
+    try:
+        process.stdin.write(msgspec.json.encode(plan) + b"\n")
+        process.stdin.flush()
+        yield
+    finally:
+        with suppress(BrokenPipeError):
+            process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(2)
+        process.kill()
+        process.wait()
