@@ -90,7 +90,7 @@ class Candidate(Struct, frozen=True, array_like=True):
 class RankedPages(Message, frozen=True):
     index: str  # names the index that answers
     candidates: list[Candidate]
-    matches: Spread
+    matches: int
     loose: bool  # no page here has all the words, so these have some
 
 

@@ -51,7 +51,7 @@ def collapse(candidates: Iterable[Candidate], depth: int) -> list[Candidate]:
             if mark:
                 marks[group] = mark
                 groups.update(dict.fromkeys(mark.bands, group))
-        elif group // BLOCK == (len(kept) - 1) // BLOCK:
+        elif group // BLOCK == len(kept) // BLOCK:
             first = kept[group]
             best = min(first, page, key=_preference)
             kept[group] = msgspec.structs.replace(best, place=first.place, score=max(first.score, page.score))

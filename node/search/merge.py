@@ -52,7 +52,9 @@ def search(request: Search, ask: Ask, copies: int) -> Results:
         pages = _by_score(pages)
     if model:
         pages = [page for page in pages if page.url != like and not _copy(page, model.fingerprint)]
-    total = len(pages) if exhausted else max(len(pages), round(_sum((reply.matches for reply in ranked), copies)))
+    total = (
+        len(pages) if exhausted else max(len(pages), round(sum(r.matches for r in ranked) / _overlap(counts, copies)))
+    )
 
     wanted = pages[request.offset : end]
     shown = ask(ShowPages(query, weighing, _shared_out(wanted, ranked))) if wanted else []
@@ -100,6 +102,12 @@ def _sum(spreads: Iterable[Spread], copies: int) -> float:
         for site, value in spread.sites.items():
             sites[site] = max(value, sites.get(site, 0))
     return sum(sites.values()) + rest / copies
+
+
+def _overlap(counts: list[TermCounts], copies: int) -> float:
+    """In how many of the indexes that answered a page is, on average."""
+    held = sum(_sum([reply.pages], 1) for reply in counts)
+    return max(1, held / max(1, _sum((reply.pages for reply in counts), copies)))
 
 
 def _weighing(counts: list[TermCounts], copies: int, vector: dict[str, float]) -> Weighing:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
-from tantivy import Document, Query, Schema, Searcher
+from tantivy import DocAddress, Document, Query, Schema, Searcher
 
 from node.search import analysis, filters, layout
 from node.search.collapse import collapse, unpack
@@ -32,7 +32,7 @@ from protocol.search import (
 
 _BY_SITE = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
 _VECTOR = 30  # terms
-_MOST_DUPLICATES = 20_000  # that one query passes over
+_MOST_DUPLICATES = 10_000  # that one query passes over
 _RUNS_SENT = 2**21  # bytes; further pages are compared across nodes by exact text alone
 _TITLES, _PATHS = 3, 5  # a page that more than these name as their canonical was named by a template
 _FRONT = re.compile(r"/(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE)
@@ -67,16 +67,18 @@ class Snapshot:
         parsed = parse(request.query)
         matcher = Matcher(self._schema, self._searcher, request.weighing)
         query, loose = matcher.strict(parsed), False
-        matches = self._matches(query)
-        if not matches.sites and (looser := matcher.loose(parsed)):
-            query, loose, matches = looser, True, self._matches(looser)
-        found = collapse(self._candidates(query, request, Scorer(parsed, request.weighing)), request.depth)
+        first = self._search(query, request.by_date, 0, 2 * request.depth)
+        if not first.hits and (looser := matcher.loose(parsed)):
+            query, loose = looser, True
+            first = self._search(query, request.by_date, 0, 2 * request.depth)
+        scorer = Scorer(parsed, request.weighing)
+        found = collapse((self._candidate(*hit, scorer) for hit in self._hits(query, request, first)), request.depth)
         sent = 0
         for n, page in enumerate(found):
             if page.fingerprint and (sent := sent + len(page.fingerprint)) > _RUNS_SENT:
                 brief = msgspec.structs.replace(unpack(page.fingerprint), runs=b"", bands=[], title=[], shown=[])
                 found[n] = msgspec.structs.replace(page, fingerprint=msgspec.msgpack.encode(brief))
-        return RankedPages(self._name, found, matches, loose)
+        return RankedPages(self._name, found, first.count, loose)
 
     def show(self, request: ShowPages) -> ShownPages:
         urls = request.urls.get(self._name, [])
@@ -89,20 +91,22 @@ class Snapshot:
                 hits.append(Hit(url, page.title, snippet, 0.0, highlights, page.type, page.language, page.date))
         return ShownPages(hits)
 
-    def _candidates(self, query: Query, request: RankPages, scorer: Scorer) -> Iterator[Candidate]:
-        searcher, start, size = self._searcher, 0, 2 * request.depth
-        order, weight = ("newness", None) if request.by_date else (None, "lift")
-        while start < request.depth + _MOST_DUPLICATES:
-            hits = searcher.search(query, size, False, order, start, weight_by_field=weight).hits
-            for place, address in hits:
-                page = layout.stored(searcher.doc(address))
-                canonical = page.canonical if page.canonical and self._believes(page.canonical) else ""
-                yield Candidate(
-                    page.url, float(place), scorer.score(page), page.importance, canonical, page.fingerprint
-                )
-            if len(hits) < size:
-                return
-            start, size = start + size, size * 4
+    def _search(self, query: Query, by_date: bool, start: int, size: int) -> Any:
+        order, weight = ("newness", None) if by_date else (None, "lift")
+        return self._searcher.search(query, size, True, order, start, weight_by_field=weight)
+
+    def _hits(self, query: Query, request: RankPages, first: Any) -> Iterator[tuple[float, DocAddress]]:
+        """Further ones are sought only if duplicates use up the first."""
+        yield from first.hits
+        start = 2 * request.depth
+        while start < min(first.count, request.depth + _MOST_DUPLICATES):
+            yield from self._search(query, request.by_date, start, 3 * start).hits
+            start *= 4
+
+    def _candidate(self, place: float, address: DocAddress, scorer: Scorer) -> Candidate:
+        page = layout.stored(self._searcher.doc(address))
+        canonical = page.canonical if page.canonical and self._believes(page.canonical) else ""
+        return Candidate(page.url, float(place), scorer.score(page), page.importance, canonical, page.fingerprint)
 
     def _believes(self, canonical: str) -> bool:
         if canonical not in self._believed:

@@ -23,7 +23,8 @@ def _pattern(tokens: tuple[str, ...]) -> re.Pattern[str]:
             pieces.append(re.escape(token))
         else:
             start = re.escape(re.sub("(?<=.)(?:ie|[iel])$", "", token))
-            pieces.append(f"{start}(?<!{analysis.LETTER}{start}){analysis.LETTER}*+")
+            letter = "[a-z0-9]" if token.isascii() else analysis.LETTER  # which takes a millisecond to compile
+            pieces.append(f"{start}(?<!{letter}{start}){letter}*+")
     return re.compile(r"[\W_]*+".join(pieces))
 
 

@@ -19,7 +19,7 @@ def spellings(schema: Schema, searcher: Searcher, part: Fuzzy) -> list[str]:
         for _, address in hits:
             document = searcher.doc(address)
             text = f"{layout.stored(document).title} {document['text'][0].decode()}"
-            for word in set(analysis.words(analysis.fold(text))):
+            for word in set(analysis.words(analysis.fold(text))) - found:
                 close = abs(len(word) - len(part.word)) <= part.edits and len(letters.difference(word)) <= part.edits
                 if close and _within(word, part.word, part.edits):
                     found.add(word)
