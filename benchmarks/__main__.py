@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import namespace
-from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling
+from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling, search
 from benchmarks.plot import draw, lacking
 from benchmarks.tables import MISSED, Figures, say
 from node.local import cores
@@ -25,6 +25,7 @@ PARTS = {
     "bloom": bloom,
     "queue": queue,
     "changes": changes,
+    "search": search,
 }
 HERE = Path(__file__).parent
 

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
-from node import render
+from node import extras, render
 from node.access import Access
 from node.config import cluster_settings, crawl_settings
 from node.errors import RingcrawlError
@@ -28,6 +28,7 @@ from node.stopped import store_paths
 from node.store.folder import in_use, lock
 from node.watch.laps import next_lap
 from protocol.messages import Status
+from protocol.search import Results, Search
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
 NEEDS_FILE = "needs.txt"  # which kinds of access the last run had, without their values
@@ -129,6 +130,8 @@ class LocalRing:
 
     def _start(self) -> None:
         render.check(self._crawl)
+        if self._crawl.index:
+            extras.require("search", "the setting `index`")
         self._exits.enter_context(lock(self.data))
         earlier, folders = read_ring(self.data), [path.parent for path in store_paths(self.data)]
         if folders and earlier is None:
@@ -199,6 +202,21 @@ class LocalRing:
             yield json.loads(jsonl.line(found, {}))
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        limit: int = 10,
+        offset: int = 0,
+        sort: Literal["relevance", "date"] = "relevance",
+        like: str = "",
+    ) -> Results:
+        """Waits for the index, if that has yet to be built."""
+        request = Search(query, limit, offset, sort, like and parse_seed(like).url)
+        while (results := self.remote.search(request)).building:
+            pass
+        return results
 
     # The members
 

@@ -49,7 +49,7 @@ class Peer:
         if launch.descriptor is None and not core.membership.quorum.base.epoch:
             core.membership.contacts.update(contacts.recall(launch.config))
         self._visitor = Visitor(core, launch.workers, clock, launch.access)
-        self._service = Service(core, partial(self.stop, goodbye=False))
+        self._service = Service(core, partial(self.stop, goodbye=False), launch.folder)
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())
         self._tasks: dict[Job, asyncio.Task[Answer]] = {}
@@ -83,6 +83,7 @@ class Peer:
             for task in (listening, *self._tasks.values()):
                 task.cancel()
             await self._visitor.close()
+            await self._service.close()
             core.store.db.close()
 
     def _finished(self, now: float) -> bool:
@@ -131,6 +132,7 @@ class Peer:
     def _chores(self, now: float) -> None:
         self._chores_at = now + 0.5
         self._visitor.tidy()
+        self._service.tend()
         if (halt := disk.shortage(self._launch.folder)) != self._core.halt:
             self._core.halt = halt
             self._core.poke()

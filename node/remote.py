@@ -6,17 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
+import msgspec
 import zmq
 
 from node.errors import RingcrawlError
 from node.frontier.errands import seeds_in
 from protocol import messages as m
+from protocol.search import Results, Search
 from protocol.survey import Survey, Surveyed
 from protocol.transport import Context, Socket, dial, frames, joined
 from ring.view import Member, State
 
 ANSWER = 10.0  # seconds that a peer has to answer
 _CHANGE = 60.0  # seconds that the ring has to store a change
+_SEARCH = 20.0  # seconds that a peer which is alive has to answer a search
+_PULSE = 0.5  # seconds between signs of life from it
 _SEEDS = 5000  # in one request
 
 R = TypeVar("R", bound=m.Reply)
@@ -46,6 +50,7 @@ class Remote:
         self._sockets: dict[str, Socket] = {}
         self._numbers = itertools.count()
         self._peer: str | None = None
+        self._searcher: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -165,6 +170,49 @@ class Remote:
             time.sleep(0.1)
         return sorted(members.values())
 
+    def search(self, request: Search) -> Results:
+        """Any peer that has the extra answers. One that falls silent is soon given up for another."""
+        request, refusals, deadline = checked(request), dict[str, str](), time.monotonic() + _SEARCH
+        while time.monotonic() < deadline:
+            if self._searcher is None:
+                if not refusals:
+                    self.info()
+                others = [address for address in self.addresses if address not in refusals]
+                alive = (at for at, reply in self._replies(others, m.AskRing(), 2) if isinstance(reply, m.RingInfo))
+                if (address := next(alive, None)) is None:
+                    break
+                self._searcher = address
+            reply = self._patiently(self._searcher, request, deadline)
+            if isinstance(reply, Results):
+                return reply
+            if reply is not None:
+                if not (refusal := _refusal(reply)).passing:
+                    raise RingcrawlError(refusal.reason)
+                refusals[self._searcher] = refusal.reason
+            self._searcher = None
+        if refusals:
+            raise RingcrawlError("; ".join(f"{address}: {reason}" for address, reason in refusals.items()))
+        raise SilenceError(self.addresses)
+
+    def _patiently(self, address: str, request: m.Request, deadline: float) -> m.AnyMessage | None:
+        """Wait for an answer for as long as the peer shows that it is alive."""
+        if address not in self._sockets:
+            self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
+        socket, number, missed = self._sockets[address], b"%d" % next(self._numbers), 0
+        with suppress(zmq.ZMQError):
+            socket.send_multipart(frames(number, m.encode(request)), zmq.DONTWAIT)
+            while missed < 3 and time.monotonic() < deadline:
+                if socket.poll(int(1000 * _PULSE)):
+                    (answered, reply), missed = joined(socket.recv_multipart()), 0
+                    if answered == number:
+                        return _decode(address, reply)
+                else:
+                    self._check()
+                    missed += 1
+                    socket.send_multipart(frames(b"pulse", m.encode(m.AskRing())), zmq.DONTWAIT)
+        self._sockets.pop(address).close()
+        return None
+
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
         """From each member that answers in time."""
         info = self.info()
@@ -180,6 +228,14 @@ class Remote:
         return {
             x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
         }
+
+
+def checked(request: Search) -> Search:
+    """A message's limits are otherwise checked only when it is decoded."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(request), Search)
+    except msgspec.ValidationError as error:
+        raise RingcrawlError(f"cannot search: {error}") from None
 
 
 def _refusal(reply: m.AnyMessage) -> m.Refusal:

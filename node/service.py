@@ -1,7 +1,9 @@
 """Answers the commands. An answer that promises something waits until it is true."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from node.config import crawl_settings
 from node.core import Core
@@ -15,23 +17,47 @@ from protocol import messages as m
 from protocol.records import MAX_URL, SITE_BITS
 from protocol.survey import Survey
 
+if TYPE_CHECKING:
+    from node.search.sidecar import Sidecar
+
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
 _READING = 15.0  # seconds after an export's last request during which nothing is deleted, to spare it a new start
+_INDEXING = "every page is fetched, and the search index is catching up"
 
 Pending = Callable[[float], m.Reply | None]
 
 
 class Service:
-    def __init__(self, core: Core, stop: Callable[[], None]) -> None:
-        self._core, self._stop = core, stop
+    def __init__(self, core: Core, stop: Callable[[], None], folder: str = "") -> None:
+        self._core, self._stop, self._folder = core, stop, folder
+        self._sidecar: Sidecar | None = None
         self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
 
     @property
     def busy(self) -> bool:
         return bool(self._pending)
 
+    def _search(self) -> "Sidecar":
+        if self._sidecar is None:
+            from node.search.sidecar import Sidecar
+
+            self._sidecar = Sidecar(self._core, self._folder)
+        return self._sidecar
+
+    def tend(self) -> None:
+        """To be called now and then."""
+        if (self._sidecar or self._core.rules.settings.index) and self._core.membership.speaking:
+            self._search().tend()
+
+    async def close(self) -> None:
+        if self._sidecar:
+            await self._sidecar.close()
+
     def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
+        if isinstance(request, m.Searching) and self._core.membership.speaking and not self._core.stopping:
+            self._search().handle(request, respond)
+            return
         try:
             answer = self._answer(request, now)
         except RingcrawlError as error:
@@ -86,6 +112,7 @@ class Service:
                     request,
                     lambda site: membership.view.placement.owner(site >> SITE_BITS) == membership.name,
                 )
+        raise AssertionError(request)
 
     def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
         core, name, view = self._core, self._core.membership.name, self._core.membership.view
@@ -103,7 +130,11 @@ class Service:
         def answer(now: float) -> m.Reply | None:
             fresh = core.membership.answered(mark)
             over = core.ending.ended and core.rules.scope.seeded()
-            return ring_status(core, now, fresh) if now >= deadline or (fresh and (over or now >= hold)) else None
+            indexing = over and core.rules.settings.index and not self._search().is_ready()
+            if now < deadline and not (fresh and ((over and not indexing) or now >= hold)):
+                return None
+            status = ring_status(core, now, fresh)
+            return replace(status, ended=False, waiting=[*status.waiting, _INDEXING]) if indexing else status
 
         return answer
 

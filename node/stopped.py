@@ -7,14 +7,16 @@ from contextlib import ExitStack, closing
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
+from node import extras
 from node.errors import RingcrawlError
 from node.frontier.errands import seeds_in
 from node.frontier.rules import SHARED, Rules
 from node.frontier.scope import Scope
+from node.remote import checked
 from node.settings import ClusterSettings
 from node.states import FETCHED, State
 from node.store import reader
@@ -24,11 +26,15 @@ from node.store.schema import connect
 from node.store.survey import survey
 from protocol import messages as m
 from protocol.records import SITE_BITS, Fact
+from protocol.search import Results, Search
 from protocol.survey import Survey, Surveyed
 from ring.ledger import Ledger, incomplete
 from ring.membership import Saved
 from ring.view import State as MemberState
 from ring.view import View
+
+if TYPE_CHECKING:
+    from node.search.offline import Offline
 
 ON_DISK = "a node is running on this folder; reach its ring with --config FILE"
 
@@ -45,6 +51,7 @@ def store_paths(folder: Path) -> list[Path]:
 class Stopped:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._offline: Offline | None = None
         paths = store_paths(folder)
         stores = [Store(connect(path, readonly=True)) for path in paths]
         for store in stores:
@@ -78,6 +85,8 @@ class Stopped:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._offline:
+            self._offline.close()
         for store in self._stores.values():
             store.db.close()
 
@@ -113,6 +122,19 @@ class Stopped:
         settings = {name: getattr(self._rules.settings, name) for name in SHARED}
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
         return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies(view), *shape, settings)
+
+    def search(self, request: Search) -> Results:
+        """The indexes are built in the background, for as long as this is open."""
+        if self._offline is None:
+            extras.require("search", "searching")
+            from node.search.offline import Offline
+            from node.search.ring import Situation
+
+            folders = {name: self._folders[name] for name in self._stores}
+            missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
+            standing = dict.fromkeys(folders, ""), missing, self._ledger.copies(self._view)
+            self._offline = Offline(folders, lambda: Situation(*standing, ended=not self.running()))
+        return self._offline.search(checked(request))
 
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
         return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}

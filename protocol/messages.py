@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import msgpack
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from protocol.base import Message
+from protocol.indexing import IndexingReply, IndexingRequest
 from protocol.records import Body, Fact, Page, Site
 from protocol.search import SearchReply, SearchRequest
 from protocol.survey import Survey, Surveyed
@@ -65,7 +66,7 @@ class AddSeeds(Message, frozen=True):
 
 
 class Configure(Message, frozen=True):
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = field(default_factory=dict)
     paused: bool | None = None
     retry: bool = False
     accept_loss: bool = False
@@ -97,7 +98,8 @@ class Look(Message, frozen=True):
     marks: bool = False
 
 
-Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | SearchRequest
+Searching = SearchRequest | IndexingRequest  # what a node hands to its search process
+Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | Searching
 
 
 # From a peer to a command
@@ -166,7 +168,7 @@ class Rows(Message, frozen=True):
     stamp: str = ""  # changes whenever the node may have deleted a result
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | SearchReply
+Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | SearchReply | IndexingReply
 AnyMessage = Beat | Batch | Ack | Request | Reply
 
 
@@ -193,6 +195,12 @@ _packer = msgpack.Packer(default=_fields, unicode_errors="replace")
 
 def encode(message: AnyMessage) -> bytes:
     packed: bytes = _packer.pack((VERSION, message))
+    return packed
+
+
+def encode_anywhere(message: AnyMessage) -> bytes:
+    """Like `encode`, which is for one thread only."""
+    packed: bytes = msgpack.packb((VERSION, message), default=_fields, unicode_errors="replace")
     return packed
 
 

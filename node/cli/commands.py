@@ -8,7 +8,7 @@ import sys
 import click
 
 from node import __version__
-from node.cli import changes, check, control, crawl, demo, export, peers, query
+from node.cli import changes, check, control, crawl, demo, export, peers, query, search, web
 from node.cli.common import InterruptError, say
 from node.errors import RingcrawlError
 
@@ -16,6 +16,7 @@ _COMMANDS = [
     *(crawl.crawl, check.check, demo.demo, peers.init, peers.node),
     *(control.seed, query.status, control.wait, control.pause, control.resume, control.change),
     *(control.stop, control.remove, query.owner, query.why, export.export, changes.changes),
+    *(search.search, web.web),
 ]
 
 

@@ -1,0 +1,43 @@
+"""What the nodes' search processes ask each other, to have their indexes ready."""
+
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from protocol.base import Message
+from ring.view import Count, Name
+
+Cursor = tuple[str, Count]  # a node's log of outlines: its random name, and a place in it
+
+
+class Prepare(Message, frozen=True):
+    """Has an index catch up. It is answered at once, and repeated until the index is ready."""
+
+    age: Annotated[float, Meta(ge=0)]  # seconds since the search was asked; what the store got later may be left out
+    logs: dict[Name, Cursor]  # the ends of the nodes' logs, as far as they are known
+
+
+class Readiness(Message, frozen=True):
+    log: Cursor | None = None  # None until the first index is made
+    pages: bool = False  # it has every page of the store
+    links: bool = False  # its anchors and importance follow from `logs`
+    doing: str = "starting"
+
+
+class AskOutlines(Message, frozen=True):
+    after: Cursor
+
+
+class Outlines(Message, frozen=True):
+    """Where a node's pages link to, and with what words."""
+
+    rows: list[tuple[int, bytes, bytes]] = field(
+        default_factory=list
+    )  # a page's number, the rank of its result, and its outline
+    end: Cursor | None = None
+    more: bool = False  # ask again at once
+    busy: bool = False  # the node is still reading its store
+
+
+IndexingRequest = Prepare | AskOutlines
+IndexingReply = Readiness | Outlines
