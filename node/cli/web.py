@@ -9,9 +9,11 @@ import click
 from node import config as configs
 from node import contacts
 from node.cli.common import F, Place, say, where
+from node.errors import RingcrawlError
 from node.extras import require
+from node.local import read_ring
 from node.settings import Config
-from node.stopped import Stopped
+from node.stopped import ON_DISK, Stopped
 from node.store.folder import in_use
 from node.web.plan import PORTS, Target, announce, child, listen, make_plan
 
@@ -29,9 +31,10 @@ class _Place(Place):
         if self._config:
             configs.require_ring(config := configs.load(self._config), self._config)
             return ring_target(config, *filter(None, [self._peer]))
-        if not in_use(self._data):
-            with Stopped(self._data):  # it raises if there is no crawl
-                pass
+        if not (in_use(self._data) and read_ring(self._data)):
+            with Stopped(self._data) as stopped:  # it raises if there is no crawl
+                if stopped.running() and not read_ring(self._data):
+                    raise RingcrawlError(ON_DISK)
         return Target(str(self._data.absolute()))
 
 

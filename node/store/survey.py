@@ -94,10 +94,12 @@ class _Surveyor:
         self._census, self._timeline = _Count[Census](), _Count[Timeline]()
         self._codes: dict[int, tuple[int, Counter[str]]] = {}  # by site, with a hash of the tally that they go with
         self._tried: dict[int, int] = {}
-        self._counted_at = 0.0
+        self._counted_at, self._view = 0.0, ""
 
     def answer(self, request: Survey, owns: Owns) -> Surveyed:
-        now, mark = time.monotonic(), (self._store.changes, request.view)
+        if request.view != self._view:  # it owns other hosts now
+            self._view, self._census, self._timeline = request.view, _Count(), _Count()
+        now, mark = time.monotonic(), self._store.changes
         census, timeline = self._census, self._timeline
         # A rate has to fall to zero even if nothing changes.
         moving = census.last and any(host.rate for host in census.last.busiest)

@@ -1,0 +1,113 @@
+"""What a viewer may ask of the crawl: a search, what became of a URL, and a page's stored text."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from node.errors import RingcrawlError
+from node.export.pages import Found, Pages, Source
+from node.export.record import content, fields, iso
+from node.export.why import explain
+from node.remote import Remote
+from node.seeds import parse_text
+from node.sites import site_of
+from node.urls import normalise
+from node.web.link import Crawl
+from protocol.messages import RingInfo, Rows
+from protocol.records import SITE_BITS
+from protocol.search import LONGEST_QUERY, Search
+from ring.view import View
+
+FILTERS = ("site", "type", "lang", "after", "before")
+_TEXT = 200_000  # characters in one answer
+_PATIENCE = 2.0  # seconds, after which a node's copies stand in for it
+
+Parameters = Mapping[str, str]
+
+
+class UnknownError(RingcrawlError):
+    pass
+
+
+def _number(given: Parameters, name: str, default: int, lowest: int, highest: int) -> int:
+    text = given.get(name) or str(default)
+    if not (text.isascii() and text.isdigit() and len(text) < 12 and lowest <= int(text) <= highest):
+        raise RingcrawlError(f"{name} must be a whole number from {lowest} to {highest:,}")
+    return int(text)
+
+
+def search(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+    filters = {name: value for name in FILTERS if (value := given.get(name, "").strip())}
+    if spaced := [name for name, value in filters.items() if len(value.split()) > 1]:
+        raise RingcrawlError(f"the filter {spaced[0]} takes one value, without spaces")
+    if (sort := given.get("sort") or "relevance") not in ("relevance", "date"):
+        raise RingcrawlError("sort must be relevance or date")
+    # The filters go first, where a stray quote cannot swallow them.
+    query = " ".join([*(f"{name}:{value}" for name, value in filters.items()), given.get("q", "")]).strip()
+    like = given.get("like", "").strip()
+    if not (query or like):
+        raise RingcrawlError("give the words to search for as q")
+    if max(len(query), len(like)) > LONGEST_QUERY:
+        raise RingcrawlError(f"a query may have at most {LONGEST_QUERY:,} characters")
+    limit, offset = _number(given, "limit", 10, 1, 100), _number(given, "offset", 0, 0, 10_000)
+    like = like and (normalise(like) or parse_text(like).url)
+    results = crawl.search(Search(query, limit, offset, "date" if sort == "date" else "relevance", like))
+    hits = [msgspec.structs.asdict(hit) | {"date": iso(hit.date) if hit.date else None} for hit in results.hits]
+    return {"hits": hits} | {name: getattr(results, name) for name in ("total", "more", "note", "partial", "building")}
+
+
+class _Brisk:
+    """A running ring, read without long waits for a node that has just died."""
+
+    def __init__(self, remote: Remote, info: RingInfo) -> None:
+        self._remote, self._info = remote, info
+
+    def info(self) -> RingInfo:
+        return self._info
+
+    def sources(self, info: RingInfo) -> dict[str, Source]:
+        heard = (x for x in info.table if x.active and x.incarnation and x.name not in info.silent)
+        return {x.name: partial(self._remote.ask_at, x.address, kind=Rows, seconds=_PATIENCE) for x in heard}
+
+
+def _find(given: Parameters, info: RingInfo, crawl: Crawl, with_content: bool) -> tuple[str, Found | None]:
+    if not (text := given.get("url", "").strip()):
+        raise RingcrawlError("give the URL to look up as url")
+    seed = parse_text(text)
+    spellings = [seed.url, *([seed.url.replace("https:", "http:", 1)] if seed.guessed else [])]
+    if "{" in text and (literal := normalise(text)):  # a link may hold braces
+        spellings.append(literal)
+    pages = Pages(_Brisk(crawl, info) if isinstance(crawl, Remote) else crawl)
+    known = pages.look(spellings, content=with_content).values()
+    found = max(known, key=lambda found: bool(found.page.result and found.page.result.status), default=None)
+    if found is None and pages.shortfall:
+        raise UnknownError(f"{seed.url} is unknown to the nodes that answer, but {pages.shortfall}")
+    return found.page.key if found else seed.url, found
+
+
+def why(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+    url, found = _find(given, info, crawl, False)
+    position = site_of(url, info.key) >> SITE_BITS
+    holders = View(info.table, info.replicas, info.virtual_nodes).placement.holders(position)
+    place = {"position": position, "holders": holders}
+    if found is None:
+        facts = {"state": "unknown", "reason": "it is no seed, and no page that was fetched links to it"}
+        return {"url": url, "state": "unknown", "why": facts | {"owner": holders[0]}} | place
+    return fields(found) | {"why": explain(found, info.settings) | {"owner": holders[0]}} | place
+
+
+def page(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+    offset = _number(given, "offset", 0, 0, 2**32)
+    url, found = _find(given, info, crawl, True)
+    if found is None:
+        raise UnknownError(f"{url} is unknown: it is no seed, and no page that was fetched links to it")
+    stored, end = content(found), offset + _TEXT
+    length = len(stored.text or "")
+    return fields(found) | {
+        "title": stored.title,
+        "text": stored.text and stored.text[offset:end],
+        "length": length,
+        "next": end if end < length else None,
+    }

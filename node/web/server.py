@@ -1,0 +1,48 @@
+"""Serves the page. Run as a module, it reads its `Plan` as one line of JSON, and ends when its input does."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, even during the imports
+
+import msgspec
+import uvicorn
+
+from node.web.app import application
+from node.web.plan import Plan
+from protocol import messages
+
+
+def _start(plan: Plan) -> threading.Thread:
+    """Outside the main thread, uvicorn leaves the signals alone."""
+    messages.encode = messages.encode_anywhere  # two threads ask the ring
+    config = uvicorn.Config(
+        application(plan),
+        log_level="error",
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+    )
+    listener = socket.socket(fileno=os.dup(plan.descriptor))
+    thread = threading.Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True)
+    thread.start()
+    return thread
+
+
+def serve(plan: Plan) -> None:
+    _start(plan).join()
+
+
+if __name__ == "__main__":
+    if line := sys.stdin.buffer.readline():
+        given = msgspec.json.decode(line, type=Plan)
+        _start(given)
+        os.close(given.descriptor)
+        sys.stdin.buffer.read()
+    os._exit(0)
