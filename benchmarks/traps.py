@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 
+from benchmarks import realsites
 from benchmarks.tables import targets
 from benchmarks.trapsites import HOME, HONEST, TRAPS, Part, numbered, page
 from node.fetch.response import Response
@@ -88,14 +89,14 @@ class Crawl:
 
 def main(arguments: list[str]) -> int:
     rows = []
-    honest = {"100,000 products": lambda: numbered(100_000)} if "--large" in arguments else HONEST
+    honest = {"100,000 products": lambda: numbered(100_000)} if "--large" in arguments else HONEST | realsites.HONEST
     for name, make in honest.items():
         if not arguments or "--large" in arguments or name in arguments:
             crawl = Crawl([part := make()])
             ended = crawl.finish(len(part.pages) + 4 * MOST)
             result = f"{crawl.lost} of {len(part.pages):,} lost, {crawl.wasted} other requests"
             rows.append((name, result, "0 lost", ended and not crawl.lost and "soft404" not in crawl.named))
-    for name, (kind, make) in TRAPS.items():
+    for name, (kind, make) in (TRAPS | realsites.TRAPS).items():
         if not arguments or name in arguments:
             crawl = Crawl([make(), numbered(200)])
             ended = crawl.finish(2 * MOST)

@@ -31,7 +31,7 @@ class Recorder:
     ) -> None:
         self._store, self._rules, self._name, self._put, self._retry = store, rules, name, put, retry
         self.watchdog = Watchdog(store, rules, put)
-        self.editions = Editions(store, rules, name, put)
+        self.editions = Editions(store, rules, name, put, self.watchdog)
         self.fetched: int = store.meta("fetched") or 0
 
     def refuse(self, page: Page, outcome: Outcome, reason: str, kind: str = "") -> None:

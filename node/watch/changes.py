@@ -106,8 +106,6 @@ class Changes:
             return
         marks = msgpack.unpackb(found.marks) if found.marks else {}
         latest = current(marks, result)
-        if found.state == State.SOFT404:
-            latest = latest._replace(status=404)
         versions, state = [latest, *earlier(marks)], f"{latest.gist} {latest.status} {latest.redirect}"
         first_at = result.first_at or result.fetched_at
         told = self._db.execute("SELECT edition, at, state FROM told WHERE url = ?", (url,)).fetchone()

@@ -8,6 +8,7 @@ from typing import Any
 import msgpack
 from msgspec.structs import replace
 
+from node.frontier.junk.watchdog import Watchdog
 from node.frontier.results import Answer, body_of, judge
 from node.frontier.rules import Rules
 from node.login_urls import LOGIN_PAGE
@@ -26,8 +27,11 @@ _WORK = 2000  # announcements in one call
 
 
 class Editions:
-    def __init__(self, store: Store, rules: Rules, name: str, put: Callable[[Record, Body | None], None]) -> None:
+    def __init__(
+        self, store: Store, rules: Rules, name: str, put: Callable[[Record, Body | None], None], watchdog: Watchdog
+    ) -> None:
         self._store, self._rules, self._name, self._put = store, rules, name, put
+        self._watchdog = watchdog
         self.diary = Diary(rules.plan, name, lambda fact: put(fact, None))
         self._calls: deque[Iterator[Page]] = deque()
         self.revisits = 0
@@ -85,6 +89,9 @@ class Editions:
         elif result.outcome == Outcome.FAILED or (_is_page(old) and _shows_nothing(old, result)):
             self.miss(page)
         else:
+            differs = (old.checksum, old.redirect) != (result.checksum, result.redirect)
+            if settings.avoid_traps and (differs or old.outcome != Outcome.FETCHED):
+                result = self._watchdog.rejudge(page, result, answer)
             self._compare(page, entry, before, result, answer)
 
     def _is_gate(self, page: Page, answer: Answer) -> bool:
@@ -100,7 +107,11 @@ class Editions:
         assert old is not None
         after = _unpacked(parsed.marks) if parsed else {}
         found, links, dated = _found(old, result, before, after), [], []
-        if parsed and (old.checksum != result.checksum or answer.rendered or not _is_page(old)):
+        if (
+            parsed
+            and result.outcome != Outcome.JUNK
+            and (old.checksum != result.checksum or answer.rendered or not _is_page(old))
+        ):
             links = self._new_links(page, entry, parsed.leads)
             dated = _newer(before.get("dates"), after.get("dates"), links)
         hub = is_hub(page) or bool(after.get("hub"))
@@ -151,7 +162,7 @@ class Editions:
 
 
 def _found(old: Result, new: Result, before: Marks, after: Marks) -> Finding:
-    if new.outcome == Outcome.DEAD:
+    if new.outcome in (Outcome.DEAD, Outcome.JUNK):
         return Finding.GONE if old.outcome == Outcome.FETCHED else Finding.SAME
     if old.outcome != Outcome.FETCHED:
         return Finding.NEW

@@ -15,7 +15,16 @@ from node.watch.policies import POLICIES
 from node.watch.rates import index
 from protocol.records import Outcome, Page
 
-WATCHED = (*sorted(PAGES), State.REDIRECT, State.DEAD, State.FAILED, State.ROBOTS, State.LANGUAGE, State.INTERNAL)
+WATCHED = (
+    *sorted(PAGES),
+    State.REDIRECT,
+    State.DEAD,
+    State.SOFT404,
+    State.FAILED,
+    State.ROBOTS,
+    State.LANGUAGE,
+    State.INTERNAL,
+)
 ANNOUNCED = -(2**50)  # the rank of a queued page that a hub has just named
 LINKED = 1  # `Page.called` for such a page; higher values say that it has changed
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from protocol.records import Result
+from protocol.records import Outcome, Result
 
 Marks = dict[str, Any]
 
@@ -30,7 +30,8 @@ def seen_at(result: Result) -> int:
 
 
 def current(marks: Marks, result: Result) -> Version:
-    return Version(seen_at(result), result.status, marks.get("main"), marks.get("gist"), result.redirect)
+    status = 404 if result.outcome == Outcome.JUNK else result.status
+    return Version(seen_at(result), status, marks.get("main"), marks.get("gist"), result.redirect)
 
 
 def earlier(marks: Marks) -> list[Version]:

@@ -8,7 +8,7 @@ import msgspec
 
 from node.frontier.errands import BAIT
 from node.frontier.junk.ledger import Ledger, Verdict, digest
-from node.frontier.junk.sight import ID, Sight
+from node.frontier.junk.sight import ID, NOISE, Sight
 from node.parse.sketch import YIELDED
 from node.states import State
 from protocol.records import Outcome, Page, Via
@@ -47,6 +47,7 @@ _SESSION = re.compile(r"(?:sess\w*|sid|token)=[^&/?]*", re.IGNORECASE)
 _REACH = {1: (190, 400), 7: (370, 740), 31: (740, 1850), 366: (3660, 7320)}
 _SPARE = 40  # requests out of reach, for orders that run ahead of the finds
 _SPANS = 64
+_FIGURES, _LOOK_BACK = 4, 16  # more small numbers than an empty page has, on one of so many pages before
 _LAST_DAY = 2100 * 372  # finds after this prove nothing
 
 
@@ -125,7 +126,25 @@ class Calendars:
         answer = ledger.bait(case.baits[onward], page)
         if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.site, case.baits[onward])):
             return None
+        if self._has_figures(page, case.baits[onward]):
+            self._mark(page, before, True, only_first=False)
+            return None
         return State.CALENDAR, "in an endless calendar, far beyond the last date that showed anything new"
+
+    def _has_figures(self, page: Page, bait: str) -> bool:
+        """Scores and temperatures look like the parts of dates, but an empty page has fewer of them."""
+        ledger, url = self._ledger, page.referrer
+        if not (empty := ledger.sight(page.site, bait + BAIT)):
+            return False
+        least = _figures(empty) + _FIGURES
+        for _ in range(_LOOK_BACK):
+            date, sight = date_of(url), ledger.sight(page.site, url)
+            if not (date and sight and date.day < _LAST_DAY and (stored := ledger.store.page(page.site, url))):
+                return False
+            if date.length == 1 and date.shape == (date_of(bait) or date).shape and _figures(sight) >= least:
+                return True
+            url = stored.referrer
+        return False
 
     def _goes_on(self, site: int, bait: str) -> bool:
         sight, date = self._ledger.sight(site, bait + BAIT), date_of(bait)
@@ -177,6 +196,12 @@ class Calendars:
                 spans.append((a, b))
         case.spans, case.finds = spans, case.finds or find
         self._ledger.save(page.site, name, case)
+
+
+def _figures(sight: Sight) -> int:
+    """Small numbers, less those that count up as the days of a month do."""
+    numbers = [-9, *map(int, re.findall(r"\b\d\d?\b", NOISE.sub("", sight.text))), -9]
+    return sum(a + 1 != b != c - 1 for a, b, c in zip(numbers, numbers[1:], numbers[2:], strict=False))
 
 
 def _traces(sight: Sight) -> list[object]:

@@ -45,6 +45,15 @@ def _path(url: str, movable: set[str]) -> Filters | None:
     return None if first is None else ("/".join(segments[:first]) + "/#", segments[first:] + terms)
 
 
+def is_same_list(page: Page) -> bool:
+    """It differs from its referrer only in the number of the page."""
+    own, before = (
+        {term for term in re.split(r"[/?&]", url) if term and not _PAGING.fullmatch(term)}
+        for url in (page.key, page.referrer)
+    )
+    return own == before
+
+
 class Facets:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -88,11 +97,7 @@ class Facets:
 
     def _turns_the_page(self, page: Page) -> bool:
         """It goes on with a list that was asked for, or that has just shown something new."""
-        terms = [
-            {term for term in re.split(r"[/?&]", url) if term and not _PAGING.fullmatch(term)}
-            for url in (page.key, page.referrer)
-        ]
-        referrer = self._ledger.store.page(page.site, page.referrer) if terms[0] == terms[1] else None
+        referrer = self._ledger.store.page(page.site, page.referrer) if is_same_list(page) else None
         return bool(referrer and referrer.result and (referrer.via != Via.LINK or referrer.result.sketch & YIELDED))
 
     def learn(self, page: Page, filters: Filters, content: bytes) -> bool:
@@ -110,7 +115,11 @@ class Facets:
             ledger.news(subject, [frozenset(terms)])
             return True
         sight, stem = Sight(page.key, content), base.removesuffix("#")
-        traces: list[object] = [tuple(w for w in line if len(w) > 3 or not w.isdigit()) for line in sight.own_lines]
+        # Small numbers count the items, unless it is a table that lists none.
+        digits = 3 if len(case.selections) > 1 else 0
+        traces: list[object] = [
+            tuple(w for w in line if len(w) > digits or not w.isdigit()) for line in sight.own_lines
+        ]
         items = []
         for url in sight.links:
             path, pairs = _query(url)

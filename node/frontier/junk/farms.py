@@ -7,8 +7,9 @@ from itertools import takewhile
 import msgspec
 
 from node.frontier.errands import BAIT
+from node.frontier.junk.facets import is_same_list
 from node.frontier.junk.ledger import Ledger, Verdict, digest
-from node.frontier.junk.sight import Sight
+from node.frontier.junk.sight import Sight, words
 from node.parse.leads import unpack_leads
 from node.states import State
 from node.store.schema import CHARGED
@@ -29,6 +30,7 @@ class Farm(msgspec.Struct):
     baits: list[str]
     shapes: list[str]
     template: bool  # its pages all say the same
+    wording: list[str] = []  # of the lines that they all have
 
 
 class Farms(msgspec.Struct, omit_defaults=True):
@@ -83,6 +85,15 @@ def resembles(one: Sight, other: Sight) -> bool:
     return all(max(pair) <= 3 * min(pair) for pair in sizes)
 
 
+def _wording(one: Sight, other: Sight) -> list[str]:
+    lines = set(map(tuple, one.own_lines)) & set(map(tuple, other.own_lines))
+    return sorted({word for line in lines for word in line if word.isalpha()})[:200]
+
+
+def _says(sight: Sight, wording: list[str]) -> bool:
+    return set(words(f"{sight.title} {sight.text}")).issuperset(wording)
+
+
 class Farmland:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -102,7 +113,7 @@ class Farmland:
     def _is_generated(self, site: int, url: str, farm: Farm) -> bool:
         ledger = self._ledger
         sight, bait = ledger.sight(site, url), ledger.sight(site, farm.baits[0] + BAIT)
-        if not (sight and bait and resembles(sight, bait)):
+        if not (sight and bait and resembles(sight, bait) and _says(sight, farm.wording)):
             return False
         if farm.template and not sight.own_words <= bait.own_words | set(re.findall(r"\w+", bait.text.lower())):
             return False
@@ -129,7 +140,12 @@ class Farmland:
             return False
         kin = [link for link in unpack_leads(leads) if link.startswith(start) and link != url]
         fresh = [link for link in kin[:: len(kin) // 6 + 1] if not store.contains(page.site, link)]
-        if not fresh or 4 * len(fresh) < min(6, len(kin)) or (top not in case.breeders and len(case.breeders) >= 64):
+        if 4 * len(fresh) < min(6, len(kin)):
+            # A row of page numbers moves on by only one.
+            form = re.sub(r"\d+", "", url) if is_same_list(page) else None
+            fresh = [link for link in kin if form and re.sub(r"\d+", "", link) == form]
+            fresh = [link for link in fresh[-30:] if not store.contains(page.site, link)]
+        if not fresh or (top not in case.breeders and len(case.breeders) >= 64):
             return False
         count = case.breeders[top] = case.breeders.get(top, 0) + 1
         number = re.search(r"(?<![\w])[A-Za-z]{0,8}(\d{1,6})(?:\.\w+|/)?$", url)
@@ -174,11 +190,13 @@ class Farmland:
                 break
             sights.append(sight)
         case.trial = []
-        if len(sights) == 2 and offers[0] - offers[1] and offers[1] - offers[0]:
+        if suspect and len(sights) == 2 and offers[0] - offers[1] and offers[1] - offers[0]:
+            if not _says(suspect, wording := _wording(*sights)):
+                return True  # They are error pages with suggestions. Another suspect may yet be like them.
             links = sorted(offers[0] ^ offers[1])
             folder = _folder([url, *links])
             shapes = sorted({_shape(link.removeprefix(folder)) for link in links})[:16]
-            case.found.append(Farm(folder, baits, shapes, sights[0].own_words == sights[1].own_words))
+            case.found.append(Farm(folder, baits, shapes, sights[0].own_words == sights[1].own_words, wording))
         else:
             case.cleared.append(folder)
             self._try(page, case, url, like, len(folder) + 1)

@@ -7,21 +7,24 @@ from collections.abc import Iterator
 import msgspec
 
 from node.frontier.junk.ledger import Ledger, Verdict, digest
-from node.frontier.junk.sight import NOISE, Sight
+from node.frontier.junk.sight import ID, NOISE, Sight
 from node.states import State
 from protocol.records import Page
 
 _CERTAIN = re.compile(r"(?:j|php|asp)sess(?:ion)?id[a-z]*=|cftoken=|oscsid=|zenid=", re.IGNORECASE)
 _LIKELY = re.compile(r"\w*sess\w*=|sid=|s=", re.IGNORECASE)
+_NAMED = re.compile(r"\w*sess\w*=|sid=", re.IGNORECASE)
 _PARAMETER = re.compile(r"[?&;]([\w.-]+=)([^&;/?]+)")
 _SEGMENT = re.compile(r"/((?=[A-Za-z_(-]*\d)(?:[\w()]{8,}|[\w()=-]{16,})|[A-Za-z]{20,})(?=/|$)")
 _FIRSTS = 20_000
 _SAME, _ALIKE, _DIFFERENT = 6, 8, 30  # twins that decide a case
+_OWN = 3  # twins of one page, where nothing shows that the site hands out the values
 
 
 class Places(msgspec.Struct, omit_defaults=True):
     sessions: list[str] = []
     ids: list[str] = []
+    idle: list[str] = []  # they mean nothing to some pages, and may be ids to others
 
 
 class Tally(msgspec.Struct, omit_defaults=True):
@@ -55,18 +58,29 @@ def _reissues(sight: Sight, place: str) -> bool:
     return len(carried) > 1 and len(set(carried)) == 1 and carried[0] not in sight.url
 
 
+def _hands_out(twin: Sight, sight: Sight, place: str) -> bool:
+    """Links to other pages carry a random value, or a new one. Cursors and variants stay with their page."""
+    bare, known = _without(sight.url, [place]), set(twin.links)
+    for url in sight.links:
+        if url not in known and _without(url, [place]) != bare:
+            values = (url[start:end] for name, start, end in tokens(url) if name == place)
+            if any(value not in sight.url or len(value) >= 16 or ID.search(value) for value in values):
+                return True
+    return False
+
+
 class Sessions:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._firsts: OrderedDict[tuple[int, str, int], str] = OrderedDict()  # the first URL of each page
 
     def refusal(self, page: Page, known: Places) -> Verdict | None:
-        if (bare := _without(page.key, known.sessions)) == page.key:
-            return None
-        first = self._ledger.store.fact(page.site, f"junk page {digest(bare)}")
-        if first is None:
-            return None
-        return State.SESSION, "a known page under another session id"
+        idle = [place for place, _, _ in tokens(page.key) if place in known.idle] if known.idle else []
+        for places in (known.sessions, *([place, *known.sessions] for place in idle)):
+            bare = _without(page.key, places)
+            if bare != page.key and self._ledger.store.fact(page.site, f"junk page {digest(bare)}"):
+                return State.SESSION, "a known page under another session id"
+        return None
 
     def learn(self, page: Page, known: Places, content: bytes) -> bool:
         """Whether `known` has changed."""
@@ -82,7 +96,9 @@ class Sessions:
             if _CERTAIN.fullmatch(place):
                 session: bool | None = True
             elif first != url and (twin := self._ledger.sight(page.site, first)):
-                session = self._compare(page, place, [place, *known.sessions], twin, Sight(url, content))
+                idle = len(known.idle)
+                session = self._compare(page, place, known, twin, Sight(url, content))
+                changed |= len(known.idle) > idle
             else:
                 continue
             if session:
@@ -100,8 +116,9 @@ class Sessions:
     def _note(self, site: int, bare: str) -> None:
         self._ledger.save(site, f"page {digest(bare)}", Places())
 
-    def _compare(self, page: Page, place: str, places: list[str], twin: Sight, sight: Sight) -> bool | None:
+    def _compare(self, page: Page, place: str, known: Places, twin: Sight, sight: Sight) -> bool | None:
         """Whether the place holds a session id, or None if it is too early to say."""
+        places = [place, *known.sessions]
         ledger, bare, likely = self._ledger, _without(page.key, places), bool(_LIKELY.fullmatch(place))
         listing = ledger.sight(page.site, page.referrer)
         if listing and sum(_without(url, places) == bare for url in listing.links) >= 5:
@@ -116,16 +133,23 @@ class Sessions:
                     text = text.replace(url[start:end], "") if name == place and end - start >= 6 else text
             texts.append(text)
         alike = links[0] == links[1] and twin.title == sight.title
-        if alike and (title := digest(sight.title)) not in tally.titles:
+        same, handed = alike and texts[0] == texts[1], _NAMED.fullmatch(place) or _hands_out(twin, sight, place)
+        if alike and handed and (title := digest(sight.title)) not in tally.titles:
             tally.titles.append(title)
-        if alike and texts[0] == texts[1]:
+        if same:
             tally.same += 1
             tally.pages = list({*tally.pages[:3], digest(bare)})
         else:
             tally.different += 1
+            ledger.news(page.site, [("differs", bare)])
         ledger.save(page.site, f"twins {digest(place)}", tally)
         needed = _SAME if likely or len(tally.pages) > 2 else 4 * _SAME
         widespread = len(tally.pages) > 1 or _reissues(sight, place)
-        if len(tally.titles) >= _ALIKE or (widespread and tally.same >= needed + 10 * tally.different):
+        proved = widespread and tally.same >= needed + 10 * tally.different
+        if len(tally.titles) >= _ALIKE or (proved and handed):
             return True
-        return False if tally.different >= _DIFFERENT or tally.same >= 10 * _DIFFERENT else None
+        often = same and not any(ledger.news(page.site, [("same", bare, n)]) for n in range(_OWN - 1))
+        if proved and often and not ledger.knows(page.site, ("differs", bare)):
+            self._note(page.site, bare)
+            known.idle += [place] * (place not in known.idle)
+        return False if tally.different >= _DIFFERENT or (tally.same >= 10 * _DIFFERENT and not widespread) else None

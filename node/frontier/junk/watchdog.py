@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from node.frontier.errands import BAIT, is_errand
 from node.frontier.junk.calendars import Calendars, date_of
-from node.frontier.junk.facets import Facets
+from node.frontier.junk.facets import Facets, is_same_list
 from node.frontier.junk.farms import SAMPLE, Farmland, Farms
 from node.frontier.junk.ledger import Ledger, Verdict
 from node.frontier.junk.looks import is_unusual
@@ -71,7 +71,7 @@ class Watchdog:
         if page.result and page.result.outcome == Outcome.JUNK and page.result.kind == "facets":
             # Which orders of filters were fetched is known only in memory, and a refusal must outlast that.
             return State.FACETS, page.result.error
-        if host.places.sessions and (verdict := self._sessions.refusal(page, host.places)):
+        if (host.places.sessions or host.places.idle) and (verdict := self._sessions.refusal(page, host.places)):
             return verdict
         if not local:
             domain = shared_domain(page.key, page.referrer)
@@ -115,9 +115,24 @@ class Watchdog:
             if host.movable or host.places.sessions or is_unusual(url[start:]):
                 result, filtered, learnt = self._examine(page, result, host, content)
                 changed |= learnt
-            if page.depth > 2 and not crc32(url.encode()) % SAMPLE and not filtered:
+            if page.depth > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
                 changed |= self._farmland.sample(page, answer.parsed.leads, host.farms)
         if changed:
+            self._save(page, host)
+        return result
+
+    def rejudge(self, page: Page, result: Result, answer: Answer) -> Result:
+        """For a revisit that found another page there, which may be a soft 404."""
+        if result.outcome != Outcome.FETCHED or not (result.redirect or result.kind == "html"):
+            return result
+        if _is_exempt(replace(page, result=None)):
+            return result
+        if result.sketch & SORRY and page.result and page.result.outcome == Outcome.JUNK:
+            return condemned(result)  # the error page may have been redesigned since the bait
+        host, content = self._ledger.case(page.site, _HOST, Host), answer.parsed.content if answer.parsed else b""
+        if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
+            return condemned(result)
+        if (result.sketch & SORRY or result.redirect) and self._soft404s.suspect(page, result, content, host.missing):
             self._save(page, host)
         return result
 
@@ -150,6 +165,6 @@ class Watchdog:
             self._wildcards.answered(page, content)
 
     def _save(self, page: Page, host: Host) -> None:
-        farms = host.farms.trial or host.farms.found
-        host.watched = bool(host.dated or host.filtered or host.domain or host.places.sessions or farms)
+        farms, places = host.farms.trial or host.farms.found, host.places.sessions or host.places.idle
+        host.watched = bool(host.dated or host.filtered or host.domain or places or farms)
         self._ledger.save(page.site, _HOST, host)
