@@ -9,7 +9,7 @@ from node.export.pages import Found
 from node.export.record import reason
 from node.frontier.traps import MAX_HOPS
 from node.login_urls import LOGIN_PAGE
-from node.states import State
+from node.states import JUNK, State
 from protocol.records import Outcome, Result
 
 
@@ -50,6 +50,8 @@ def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
         verdict = Verdict.BLOCKED if found.state == State.ADDRESS else Verdict.UNCHECKED
         why = "held back by a page limit" if found.state == State.QUEUED else reason(found)
         return Finding(verdict, why or "not reached by the crawl", None, end)
+    if found.state in JUNK and found.state != State.SOFT404:  # it was never asked for
+        return Finding(Verdict.UNCHECKED, JUNK[found.state], None, end)
     verdict = _judge(result)
     if verdict != Verdict.OK and any("*" * 8 in each for each in chain):
         return Finding(Verdict.UNCHECKED, "its URL held a credential, which was blanked", None, end)
