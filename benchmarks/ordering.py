@@ -20,6 +20,7 @@ STRATEGIES = ("bfs", *TARGETS)
 MARKS = (0.1, 0.2)
 BUSY = "8 connections"  # more hosts are ready than a node can serve, so the order has a choice to make
 CASES = [(1, BUSY), (3, BUSY), (1, "defaults"), (1, "max_pages"), (3, "max_pages")]
+WIDE = (1, "24 connections")  # as fast as three nodes, which tells the cost of speed from that of the ring
 SEEDS = 10
 PICTURE = Path(__file__).parent.parent / "docs" / "ordering.png"
 
@@ -82,7 +83,8 @@ def measure(seed: int, scale: float, cases: list[tuple[int, str]]) -> Runs:
     inside = [url.split("/")[2] == link.split("/")[2] for url in links for link in links[url]]
     say(f"Graph {seed}: {len(links):,} pages, {len(inside):,} links, {statistics.mean(inside):.1%} within a host")
     runs = {(0, "", "best"): Run(list(accumulate(sorted(ranks.values(), reverse=True)[:pages])), 0, 0)}
-    settings = {BUSY: {"connections": 8}, "defaults": {}, "max_pages": {"max_pages": pages}}
+    settings = {BUSY: {"connections": 8}, WIDE[1]: {"connections": 24}}
+    settings |= {"defaults": {}, "max_pages": {"max_pages": pages}}
     for nodes, case in cases:
         for strategy in STRATEGIES:
             began = time.process_time()
@@ -120,7 +122,7 @@ def main() -> int:
     options = parser.parse_args()
     if not 0.02 <= options.scale <= 10:
         parser.error("--scale must be from 0.02 to 10")
-    runs = measure(options.seed, options.scale, CASES[:2] if options.quick else CASES)
+    runs = measure(options.seed, options.scale, CASES[:2] if options.quick else [*CASES, WIDE])
     head = ["Nodes", "Settings", "Strategy", *(f"After {m:.0%}" for m in MARKS), "CPU, ms a page", "Virtual seconds"]
     rows = [(*key, *(f"{at(run, m):.1%}" for m in MARKS), run.cpu, run.seconds) for key, run in runs.items() if key[0]]
     verdicts = []
