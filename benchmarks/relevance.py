@@ -54,7 +54,7 @@ def tops(cluster: Cluster, queries: list[str]) -> dict[str, list[str]]:
     def ask(crawl: Remote | Stopped) -> dict[str, list[str]]:
         return {query: [hit.url for hit in crawl.search(Search(query)).hits] for query in queries}
 
-    return Place(config=cluster.config, data=None).use(ask)
+    return Place(config=cluster.config, data=None, peer=None).use(ask)
 
 
 def typed(title: str) -> str:
@@ -99,6 +99,10 @@ def main() -> int:
     shares = []
     for name, pairs in sought.items():
         missed = [(title, url) for title, url in pairs if url not in one[title][:3]]
+        # Of more than three pages with one title, any three may lead.
+        crowded = {title for title, _ in missed if [titles.get(url) for url in one[title][:3]] == [title] * 3}
+        say(f"{name}: {100 - 100 * len(missed) / len(pairs):.1f}% if pages behind three namesakes count as missed")
+        missed = [(title, url) for title, url in missed if title not in crowded]
         say(f"{name}, missed: {sorted({title for title, _ in missed})}")
         shares.append((f"In the top three: {name} ({len(pairs):,} pages)", 100 - 100 * len(missed) / len(pairs)))
     shares.append(("Top ten of three nodes against one", agreement(one, three)))

@@ -222,3 +222,9 @@ def test_importance_likeness_and_replacing(tmp_path):
     index.close()
     one = [Index(tmp_path, writable=False)]
     assert (names(one, "street"), names(one, "van")) == ([], ["car"])
+
+
+def test_a_title_as_typed_beats_its_relatives(tmp_path):
+    docs = [doc(n, f"table tables {n}", f"Table {n}", anchors=["table"]) for n in range(80)]
+    docs.append(doc("sought", prose(1, 50), "5.2. Tables — The manual of a product"))
+    assert names([filled(tmp_path, docs)], "tables")[0] == "sought"

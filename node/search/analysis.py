@@ -6,7 +6,7 @@ wherever it stands, even where a segmenter would cut wrongly. Segmenting splits 
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import accumulate
 from operator import add
@@ -27,6 +27,8 @@ _FOREIGN = re.compile(r"[^\x00-\x7f]+")
 _SILENT = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]")
 _HALF_WIDTH = re.compile("[\uff66-\uff9f]+")
+_TITLE_PARTS = re.compile(r"\s[-\u2013\u2014\u00b7\u00bb]\s|[|\uff5c]")
+_NUMBERING = re.compile(r"^(?:(?:[A-Z][a-z]+ )?(?:(?:\d+|[A-Z]|[IVX]+)\.)+\d*|第 ?\d+ ?章) ")
 _VARIANTS = str.maketrans("øłđıς著妳", "oldiσ着你")
 
 stem: Callable[[str], str] = lru_cache(100_000)(Stemmer.Stemmer("english", 0).stemWord)
@@ -83,6 +85,16 @@ def words(folded: str) -> list[str]:
 
 def tokens(folded: str) -> list[str]:
     return list(map(stem, words(folded)))
+
+
+def name(spelt: Iterable[str]) -> str:
+    return " ".join(sorted(set(spelt)))
+
+
+def names(title: str) -> list[str]:
+    """What a page may be called: its title or a part of that, with or without a section's number. Not stemmed."""
+    parts = {title, *_TITLE_PARTS.split(title)}
+    return sorted({name(words(fold(part))) for part in parts | {_NUMBERING.sub("", part) for part in parts}} - {""})
 
 
 def compounds(folded: str) -> list[str]:

@@ -12,7 +12,7 @@ from protocol.search import CountTerms, RankPages, ShardReply, ShardRequest
 
 __all__ = ["SCHEMA", "Doc", "Index"]
 
-SCHEMA = 1  # raised whenever an old index must be rebuilt
+SCHEMA = 2  # raised whenever an old index must be rebuilt
 _HEAP = 48_000_000
 
 

@@ -43,6 +43,7 @@ class Passage(msgspec.Struct, array_like=True, gc=False):
 class Stored(msgspec.Struct, array_like=True, gc=False):
     url: str
     title: str
+    names: list[str]
     type: str
     language: str
     date: int
@@ -74,7 +75,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("all", tokenizer_name="whitespace")
     builder.add_text_field("title", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("spellings", tokenizer_name="whitespace", index_option="basic")
-    for name in ("url", "path", "tags", "canonical"):
+    for name in ("url", "path", "tags", "names", "canonical"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("site", "date", "newness", *LENGTHS):
         builder.add_integer_field(name, fast=True)
@@ -106,6 +107,8 @@ def document(doc: Doc) -> tantivy.Document:
             counts.update(terms)
     made.add_text("title", passages[0].terms.decode())
     made.add_text("spellings", " ".join(spellings))
+    for name in (names := analysis.names(title)):
+        made.add_text("names", name)
     made.add_text("url", doc.url)
     made.add_text("path", filters.path(doc.url))
     for tag in filters.tags(doc.url, doc.type, doc.language):
@@ -121,7 +124,9 @@ def document(doc: Doc) -> tantivy.Document:
     mark = fingerprint(text, title)
     norm = math.sqrt(sum(n * (1 + math.log(count)) ** 2 for count, n in Counter(counts.values()).items()))
     packed = msgspec.msgpack.encode(mark) if mark else b""
-    kept = Stored(doc.url, title, doc.type, doc.language, doc.date, doc.importance, canonical, packed, norm, passages)
+    kept = Stored(
+        doc.url, title, names, doc.type, doc.language, doc.date, doc.importance, canonical, packed, norm, passages
+    )
     made.add_bytes("stored", msgspec.msgpack.encode(kept))
     made.add_bytes("text", text.encode())
     return made

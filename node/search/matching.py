@@ -51,6 +51,8 @@ class Matcher:
     def _titles(self, parsed: Parsed) -> list[tuple[Occur, Query]]:
         queries = [self._term("title", term) for term in self._terms(parsed)]
         queries += [query for leaf in parsed.sought if isinstance(leaf, Fuzzy) for query in self._spelt("title", leaf)]
+        named = Query.term_query(self._schema, "names", parsed.name, "basic")
+        queries.append(Query.const_score_query(named, sum(self._weighing.rarity.values())))
         return [(Occur.Should, query) for query in queries]
 
     def _spelt(self, field: str, part: Fuzzy) -> list[Query]:

@@ -31,6 +31,7 @@ class Words:
 
     tokens: tuple[str, ...]
     terms: tuple[str, ...]  # by which a match is weighed
+    spelt: tuple[str, ...]  # the tokens before stemming
     quoted: bool = False
 
 
@@ -73,6 +74,10 @@ class Parsed:
     sought: tuple[Words | Fuzzy, ...]  # all that is not under a NOT
     plain: bool  # only words, filters and exclusions, so that some of the words may do
 
+    @property
+    def name(self) -> str:
+        return analysis.name(word for leaf in self.sought if isinstance(leaf, Words) for word in leaf.spelt)
+
 
 @lru_cache(64)
 def parse(text: str) -> Parsed:
@@ -102,7 +107,7 @@ def _words(folded: str, quoted: bool = False) -> Words:
     tokens, compounds = analysis.tokens(folded), analysis.compounds(folded)
     paired = "".join(filter(analysis.unspaced, compounds))
     terms = [token for token in tokens if token not in paired] + compounds
-    return Words(tuple(tokens), tuple(dict.fromkeys(terms)), quoted)
+    return Words(tuple(tokens), tuple(dict.fromkeys(terms)), tuple(analysis.words(folded)), quoted)
 
 
 def _joined(parts: list[Part], every: bool) -> Part | None:

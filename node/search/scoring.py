@@ -11,7 +11,7 @@ _K1, _B = 1.2, 0.75
 _FIELDS = (3.0, 1.5, 1.0)  # title, anchors, text
 _ASTRIDE = 0.2  # the worth of characters that spell a Chinese word but belong to its neighbours
 _MISSPELT = 0.5
-_TITLE, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 0.5, 0.2
+_TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 1.5, 0.5, 0.2
 
 
 def rarity(found: float, pages: float) -> float:
@@ -20,7 +20,7 @@ def rarity(found: float, pages: float) -> float:
 
 class Scorer:
     def __init__(self, parsed: Parsed, weighing: Weighing) -> None:
-        self._lengths = weighing.lengths
+        self._lengths, self._name = weighing.lengths, parsed.name
         self._vector = [(spaced([term]), weight) for term, weight in weighing.vector.items()]
         self._urls = {part.url for part in parsed.root.parts if isinstance(part, Address)}
         # For each term: its weight, and its forms with their worth and whether the segmenter should see them.
@@ -61,6 +61,8 @@ class Scorer:
         if titled:
             covered = sum(map(self._tokens.__contains__, title.terms.split()[: title.length])) / title.length
             score += _TITLE * titled * (0.25 + covered * titled / self._whole)
+        if self._name in page.names:
+            score += _NAMED * self._whole
         if self._row:
             in_order = _TITLE_IN_ORDER * (self._row in title.terms) + _TEXT_IN_ORDER * (self._row in text.terms)
             score += self._whole * in_order
