@@ -4,6 +4,7 @@ This runs in the node's event loop, so counting goes in small steps, and only wh
 """
 
 import heapq
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator
@@ -40,6 +41,7 @@ _RECORDS = "SELECT rank, id, data FROM records WHERE site = ? AND state = ? AND 
 T = TypeVar("T")
 Steps = Generator[None, None, T]
 Owns = Callable[[int], bool]
+Codes = tuple[tuple[str, int], ...]  # smaller than a Counter, and no work for the garbage collector
 
 
 class _Answer(msgspec.Struct, array_like=True, gc=False):
@@ -92,7 +94,7 @@ class _Surveyor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._census, self._timeline = _Count[Census](), _Count[Timeline]()
-        self._codes: dict[int, tuple[int, Counter[str]]] = {}  # by site, with a hash of the tally that they go with
+        self._codes: dict[int, tuple[int, Codes]] = {}  # by site, with a hash of the tally that they go with
         self._tried: dict[int, int] = {}
         self._counted_at, self._view = 0.0, ""
 
@@ -120,7 +122,7 @@ class _Surveyor:
                     continue
                 codes["2xx"] += pages
                 if any(coded):
-                    codes.update((yield from self._site_codes(site, digest, coded)))
+                    codes.update(dict((yield from self._site_codes(site, digest, coded))))
                 tried[site] = total = fetched + errors
                 rate = max(0, total - self._tried.get(site, total)) / (now - self._counted_at)
                 rows.append((site, fetched, queued, errors, rate))
@@ -130,7 +132,7 @@ class _Surveyor:
         self._tried, self._counted_at = tried, now
         return Census(len(tried), dict(+codes), *([self._host(*row) for row in top] for top in (busiest, failing)))
 
-    def _site_codes(self, site: int, digest: int, counts: list[int]) -> Steps[Counter[str]]:
+    def _site_codes(self, site: int, digest: int, counts: list[int]) -> Steps[Codes]:
         mark = hash((digest, *counts))
         if (known := self._codes.get(site)) and known[0] == mark:
             return known[1]
@@ -146,8 +148,8 @@ class _Surveyor:
                     if answer.status or state in _ERRORS:
                         codes["2xx" if 200 <= answer.status < 300 else str(answer.status or "none")] += 1
                 yield
-        self._codes[site] = mark, codes
-        return codes
+        self._codes[site] = mark, tuple((sys.intern(code), count) for code, count in codes.items())
+        return self._codes[site][1]
 
     def _host(self, site: int, fetched: int, queued: int, errors: int, rate: float) -> HostFigures:
         names = [hostname(entry.record.key) for entry in self._store.between(site, "http:", "https;", 1)]

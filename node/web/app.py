@@ -80,7 +80,7 @@ class _Site:
         async def endpoint(request: Request) -> Response:
             if len(request.scope["query_string"]) > _QUERY:
                 return error(f"the query has more than {_QUERY:,} bytes", 414)
-            snapshot = await self._watched()
+            snapshot = await self._until(lambda: self._monitor.snapshot.at)
             if snapshot.problem or not snapshot.info:
                 return error(snapshot.problem or "", 503)
             # Viewers who ask the same thing at once share one answer.

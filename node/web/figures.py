@@ -16,6 +16,8 @@ from ring.view import View
 
 def status(snapshot: Snapshot, state: Status, info: RingInfo) -> dict[str, Any]:
     phase = "ended" if state.ended else "stopped" if not snapshot.live else "paused" if state.paused else "crawling"
+    if phase == "crawling" and state.waiting and not any(node.rate or node.active for node in state.nodes):
+        phase = "waiting"
     reasons = [(state.counts.get(left.name, 0), why) for left, why in (REFUSED | OUTSIDE).items()]
     return report.as_json(state) | {
         "phase": phase,

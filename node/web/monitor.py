@@ -72,11 +72,11 @@ class Monitor:
         while True:
             self._wake.clear()
             watched = time.monotonic() < self._watched_until
+            self._on_look()
             try:
                 self._link.use(self._look)
                 if watched:
                     self._link.use(self._survey)
-                self._on_look()
             except (RingcrawlError, sqlite3.Error, OSError) as error:
                 self.snapshot = replace(self.snapshot, error=str(error))
             except Exception as error:  # the page must not freeze on old figures

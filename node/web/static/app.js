@@ -101,9 +101,9 @@ $("filters").addEventListener("change", (event) => event.target.matches("select"
 $("filters").addEventListener("reset", (event) => event.isTrusted && setTimeout(search));
 addEventListener("click", (event) => {
   const anchor = event.target.closest("a[href]");
-  if (!anchor || anchor.target || anchor.hash || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  if (!anchor || anchor.target || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  go(anchor.href);
+  if (!anchor.matches(".skip")) go(anchor.href);
   const first = {search: $("q"), why: $("lookup").url}[anchor.dataset.view];
   (first ?? $("main")).focus({preventScroll: true});
 });

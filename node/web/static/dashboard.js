@@ -37,7 +37,7 @@ function members(status) {
     set(list.tBodies[0].rows[index], {tabIndex: 0, onpointerenter: on, onfocus: on, onblur: off});
   });
   fill("members", list);
-  const [figure, unit] = status.phase === "crawling" ? [status.rate, "pages/s"] : [status.fetched, "fetched"];
+  const [figure, unit] = status.live && !status.ended ? [status.rate, "pages/s"] : [status.fetched, "fetched"];
   fill("hub", el("div.figure", number(figure)), el("div.quiet", unit),
     el("div.quiet", status.live ? `${up} of ${nodes.length} up` : count(nodes.length, "node")));
   $("dial").ariaLabel = `The ring: ${nodes.map((node) => `${node.name} owns ${percent(node.share)}`).join(", ")}`;
@@ -56,7 +56,7 @@ function charts() {
   const shown = span ?? (status.live && !status.ended && (recent.length > 5 || whole.rates.length < 2) ? "recent" : "whole");
   for (const button of $("spans").children) button.ariaPressed = String(button.value === shown);
   const nothing = status.live ? "Measuring…" : "No node is running.";
-  const note = `${whole.estimated ? "estimated, " : ""}by ${number(whole.seconds)} s`;
+  const note = `${whole.estimated ? "estimated, " : ""}in steps of ${number(whole.seconds)} s`;
   if (shown === "recent") chart("rate", recent, {nothing});
   else chart("rate", whole.rates, {seconds: whole.seconds, note, nothing: status.fetched ? "Counting…" : "Nothing has been fetched yet."});
   $("queue-box").hidden = !status.live;

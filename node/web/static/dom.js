@@ -50,7 +50,7 @@ export function table(head, rows) {
 
 const TONES = {
   good: ["up", "running", "crawling", "fetched"],
-  warn: ["leaving", "unreachable", "paused", "retrying", "refused", "connecting"],
+  warn: ["leaving", "unreachable", "paused", "waiting", "retrying", "refused", "connecting"],
   bad: ["dead", "failed", "no answer"],
 };
 export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "plain";

@@ -4,6 +4,8 @@
 import {$} from "./dom.js";
 
 const SIZE = 2 ** 32, COLOURS = 12, SLIDE = 2200, MARKED = 30_000;
+const THINNEST = SIZE / 1200; // about a pixel
+const BLURRED = 1400; // with more ranges, the rim's colours would run together, so it shows one node at a time
 const seats = new Map(); // a node keeps its colour while the page is open
 let lanes = [], pieces = [], changed = -Infinity, picked = null, frame = 0;
 
@@ -79,11 +81,13 @@ function draw() {
   const age = performance.now() - changed;
   const time = matchMedia("(prefers-reduced-motion: reduce)").matches ? 1 : Math.min(1, age / SLIDE);
   const eased = time * time * (3 - 2 * time);
+  const legible = pieces.length <= BLURRED;
+  if (!legible) arc(0.92, 0.04, 0, SIZE, "--line");
   for (const {start, end, from, to} of pieces) {
     const way = from === to ? 1 : eased, origin = radii.get(from) ?? 0.92, goal = radii.get(to) ?? 0.92;
     for (const [name, alpha] of way < 1 ? [[from, 1], [to, way]] : [[to, 1]]) {
-      arc(origin + way * (goal - origin), width, start, end, colourOf(name), alpha * strength(name));
-      arc(0.92, 0.04, start, end, colourOf(name), alpha * strength(name));
+      arc(origin + way * (goal - origin), width, start, Math.max(end, start + THINNEST), colourOf(name), alpha * strength(name));
+      if (legible || name === picked) arc(0.92, 0.04, start, end, colourOf(name), alpha * strength(name));
     }
     if (from !== to && age < MARKED) arc(0.975, 0.025, start, end, "--ink");
   }
