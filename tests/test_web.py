@@ -139,7 +139,7 @@ def test_the_api_follows_a_local_crawl_to_its_end():
 
 
 def test_a_node_serves_the_page_with_a_token_and_not_after_its_death(tmp_path):
-    cluster = Cluster("a")
+    cluster = Cluster("a", cluster={"failure_timeout": 1})
     node = cluster.start("a", "--web-hostname", "crawl.example", env={"XDG_STATE_HOME": str(tmp_path)})
     with httpx.Client(base_url=served(node), trust_env=False, timeout=30, headers={"Host": "crawl.example"}) as client:
         file = Path(until(lambda: re.search(r"the token in (\S+)\n", node.err))[1])
