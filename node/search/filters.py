@@ -1,6 +1,7 @@
 """`site:`, `type:`, `lang:` and dates: what a query asks for, and the tags by which a page answers."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -83,7 +84,7 @@ def _dates(value: str) -> Dated:
     return Dated(_period(first).start if first else 0, _period(last).end if last else Dated.end)
 
 
-FILTERS = {
+FILTERS: dict[str, Callable[[str], Tagged | Dated]] = {
     "site": _site,
     "type": _type,
     "filetype": _type,

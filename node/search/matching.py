@@ -8,6 +8,8 @@ from node.search.query import Address, Fuzzy, Group, Not, Parsed, Part, Words
 from node.search.scoring import rarity
 from protocol.search import Weighing
 
+_NAMED = 4  # about the most that BM25 gives in two fields, so that a page with the name is among those scored again
+
 
 def fuzzy(schema: Schema, part: Fuzzy) -> Query:
     return Query.fuzzy_term_query(schema, "spellings", part.word, part.edits)
@@ -52,7 +54,7 @@ class Matcher:
         queries = [self._term("title", term) for term in self._terms(parsed)]
         queries += [query for leaf in parsed.sought if isinstance(leaf, Fuzzy) for query in self._spelt("title", leaf)]
         named = Query.term_query(self._schema, "names", parsed.name, "basic")
-        queries.append(Query.const_score_query(named, sum(self._weighing.rarity.values())))
+        queries.append(Query.const_score_query(named, _NAMED * sum(self._weighing.rarity.values())))
         return [(Occur.Should, query) for query in queries]
 
     def _spelt(self, field: str, part: Fuzzy) -> list[Query]:

@@ -11,7 +11,7 @@ _K1, _B = 1.2, 0.75
 _FIELDS = (3.0, 1.5, 1.0)  # title, anchors, text
 _ASTRIDE = 0.2  # the worth of characters that spell a Chinese word but belong to its neighbours
 _MISSPELT = 0.5
-_TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 1.5, 0.5, 0.2
+_TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 3.5, 0.5, 0.2
 
 
 def rarity(found: float, pages: float) -> float:
@@ -58,11 +58,11 @@ class Scorer:
             frequency = counts[0] * scales[0] + counts[1] * scales[1] + counts[2] * scales[2]
             score += weight * frequency * (_K1 + 1) / (frequency + _K1)
             titled += weight * min(counts[0], 1)
-        if titled:
-            covered = sum(map(self._tokens.__contains__, title.terms.split()[: title.length])) / title.length
-            score += _TITLE * titled * (0.25 + covered * titled / self._whole)
         if self._name in page.names:
             score += _NAMED * self._whole
+        elif titled:
+            covered = sum(map(self._tokens.__contains__, title.terms.split()[: title.length])) / title.length
+            score += _TITLE * titled * (0.25 + covered * titled / self._whole)
         if self._row:
             in_order = _TITLE_IN_ORDER * (self._row in title.terms) + _TEXT_IN_ORDER * (self._row in text.terms)
             score += self._whole * in_order

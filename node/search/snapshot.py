@@ -50,7 +50,8 @@ class Snapshot:
         self._believed: dict[str, bool] = {}
 
     def count(self, request: CountTerms) -> TermCounts:
-        terms, spelt = {}, {}
+        terms: dict[str, Spread] = {}
+        spelt = {}
         for leaf in parse(request.query).sought:
             if isinstance(leaf, Words):
                 terms |= {term: self._pages_with(term) for term in leaf.terms}
