@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -102,7 +103,8 @@ def test_results_are_partial_only_when_the_copies_do_not_cover(crawled, copied):
     for name in ("n1", "n2", "n3"):
         shutil.rmtree(copied / name / "search")
     shutil.rmtree(copied / "n1")
-    assert urls(find(copied, "common")) == crawled[2]
+    with ThreadPoolExecutor() as pool:  # searches at once share the building
+        assert [*map(urls, pool.map(find, [copied] * 3, ["common"] * 3))] == [crawled[2]] * 3
     assert len(urls(find(copied, "zeppelin"))) == 2
     shutil.rmtree(copied / "n2")
     assert "n1 is left out" in find(copied, "common").partial

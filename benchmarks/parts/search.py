@@ -46,10 +46,15 @@ def _kinds(corpus: Corpus) -> dict[str, tuple[int, Callable[[], Search]]]:
     }
 
 
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
 @contextmanager
 def _one_page(folder: Path) -> Iterator[str]:
     """A crawl ends only if it has a seed."""
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=str(folder))) as server:
+    with HTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=str(folder))) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()

@@ -100,7 +100,7 @@ def _line(text: str) -> str:
 
 
 def _marked(hit: Hit) -> str:
-    parts, at = [], 0
+    parts, at = list[str](), 0
     for start, end in hit.highlights:
         if start >= at:
             parts += _line(hit.snippet[at:start]), click.style(_line(hit.snippet[start:end]), fg="yellow", bold=True)

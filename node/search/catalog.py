@@ -94,11 +94,14 @@ def wipe(folder: Path) -> None:
     shutil.rmtree(folder / INDEX, ignore_errors=True)
 
 
-def outlines_after(folder: Path, after: Cursor, busy: bool) -> Outlines:
+def outlines_after(folder: Path, after: Cursor, stamp: str | None) -> Outlines:
+    """Busy unless the store has been read as far as `stamp`; or, without one, at all."""
     with closing(sqlite3.connect(f"{(folder / CATALOG).absolute().as_uri()}?mode=ro", uri=True)) as db:
         db.execute("BEGIN")
         if (row := db.execute("SELECT value FROM meta WHERE key = 'name'").fetchone()) is None:
             return Outlines(busy=True)
+        scanned = db.execute("SELECT value FROM meta WHERE key = 'scanned'").fetchone()
+        busy = scanned is None or stamp not in (None, json.loads(scanned[0]))
         start = after[1] if after[0] == (name := json.loads(row[0])) else 0
         end, count, text = db.execute(_SINCE, (start, _BATCH)).fetchone()
     fields = (row.split(" ") for row in text.split(",")) if count else ()

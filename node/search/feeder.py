@@ -30,7 +30,6 @@ class Feeder:
         self._name, self._store, self._folder, self._ring, self._check = name, store, folder, ring, check
         self._doing, self._done, self._link_at = "starting", 0, 0.0
         self.listening = False  # so it must not be waited for
-        self.scanned = ""  # the stamp of the store that the log has all of
 
     @property
     def doing(self) -> str:
@@ -44,7 +43,8 @@ class Feeder:
             first, held = files.read_summary(self._folder) is None, stamp(store)
             self._begin("{:,} pages read")
             scan(store, catalog, self._step)
-            self.scanned = held
+            catalog.set("scanned", held)
+            catalog.db.commit()
             self._begin("{:,} pages' links heard from other nodes")
             self.listening = True
             try:
@@ -75,7 +75,6 @@ class Feeder:
             if catalog.get("format") == files.FORMAT and files.opstamp(self._folder) >= catalog.get("opstamp", -1):
                 return catalog
             catalog.close()
-        self.scanned = ""
         files.wipe(self._folder)
         return Catalog(self._folder)
 

@@ -1,6 +1,7 @@
 """A stored response, as the index and the link graph see it."""
 
 import re
+import threading
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -27,7 +28,9 @@ _LEFT_OUT = ("style", "script", "font")
 _HTML = 512 * 2**10  # bytes that are looked through for a date
 _HEAD_END = re.compile(r"</head\s*>|<body[\s>]", re.IGNORECASE)
 _DATED = ("datePublished", "<time ", "pubdate")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _DAY = 86_400_000
+_parsing = threading.Lock()  # a stopped crawl's indexes are built in threads, which share one HTML parser
 _content = msgspec.json.Decoder(Content)
 
 
@@ -59,9 +62,10 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
     result, headers, text = page.result, _headers(body), content.text or ""
     assert result
     details: dict[str, Any] = {}
-    with suppress(Exception):  # a page whose markup defeats this is still found by its text
+    with _parsing, suppress(Exception):  # a page whose markup defeats this is still found by its text
         html = _markup(page.key, result, body) if result.kind == "html" else None
-        details = derive(page.key, html, text, ("language", "published", "canonical"), {}, headers)
+        dated = ["published"] if html is not None and (_YEAR.search(html) or _YEAR.search(page.key)) else []
+        details = derive(page.key, html, text, ["language", "canonical", *dated], {}, headers)
     return Doc(
         url=page.key,
         site=page.site,

@@ -62,7 +62,8 @@ class Shard:
             if isinstance(request, AskOutlines):
                 return self._outlines(request)
             assert isinstance(request, ShardRequest)
-            if index := self._index(files.read_summary(self._folder)):
+            # Each search begins with a `Prepare`, which has brought the reader up to date.
+            if index := self._reader[2] if self._reader else self._index(files.read_summary(self._folder)):
                 return index.answer(request)
         except RingcrawlError as error:
             return m.Refusal(str(error))
@@ -123,18 +124,17 @@ class Shard:
     def _outlines(self, request: AskOutlines) -> m.Reply:
         if self._trouble:
             return m.Refusal(self._trouble, passing=True)
-        summary, held = files.read_summary(self._folder), self._held()
-        busy = held != (summary.stamp if summary else self._feeder.scanned)
-        # During a crawl the store is always ahead. Then only the first reading counts, or two nodes would wait, and
-        # wake each other, for ever.
-        if busy := busy and (self._ring.situation.ended or not (summary or self._feeder.scanned)):
-            self._wanted.set()
+        # Two nodes must never wait for each other. So only the first reading of the store counts during a crawl, and
+        # when this index's builder, here or in another search, may itself be waiting.
+        exact = self._ring.situation.ended and not (self._feeder.listening or self._queueing)
         try:
-            return files.outlines_after(self._folder, request.after, busy and not self._feeder.listening)
+            reply = files.outlines_after(self._folder, request.after, self._held() if exact else None)
         except sqlite3.Error as error:
             self._damaged = self._damaged or not isinstance(error, sqlite3.OperationalError)
+            reply = Outlines(busy=True)
+        if reply.busy:
             self._wanted.set()
-            return Outlines(busy=True)
+        return reply
 
     # The thread
 
@@ -165,7 +165,7 @@ class Shard:
                 with self._writing():
                     if self._damaged:
                         files.wipe(self._folder)
-                        self._damaged, self._feeder.scanned = False, ""
+                        self._damaged = False
                     began = time.monotonic()
                     self._feeder.run()
                 # Whoever still waits asks again.
