@@ -9,7 +9,7 @@ _MODULES = {
     "media": ("PIL", "pymediainfo"),
     "text": ("html_to_markdown", "markdown_it", "rensa", "trafilatura"),
     "tables": ("pyarrow",),
-    "search": ("tantivy", "rjieba"),
+    "search": ("opencc", "rensa", "rjieba", "tantivy"),
     "web": ("starlette", "uvicorn"),
     "render": ("playwright",),
 }

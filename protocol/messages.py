@@ -96,6 +96,7 @@ class Look(Message, frozen=True):
     content: bool = False
     bodies: bool = False
     marks: bool = False
+    templates: bool = False  # also the templates that are queued at those sites
 
 
 Searching = SearchRequest | IndexingRequest  # what a node hands to its search process
@@ -190,16 +191,7 @@ def _fields(value: object) -> tuple[object, ...] | dict[str, object]:
     return fields if config.tag is None else (config.tag, *fields)
 
 
-_packer = msgpack.Packer(default=_fields, unicode_errors="replace")
-
-
 def encode(message: AnyMessage) -> bytes:
-    packed: bytes = _packer.pack((VERSION, message))
-    return packed
-
-
-def encode_anywhere(message: AnyMessage) -> bytes:
-    """Like `encode`, which is for one thread only."""
     packed: bytes = msgpack.packb((VERSION, message), default=_fields, unicode_errors="replace")
     return packed
 

@@ -1,11 +1,21 @@
 """Random records and messages, from so few values that ties are common."""
 
+from msgspec import inspect
+
 from protocol import messages as m
 from protocol.records import EVERYWHERE, LISTED, LOOPING, UNEXPANDED, Body, Fact, Outcome, Page, Result, Via
 from ring.beat import Beat, Claim, Report, Stage, Voters
 from ring.view import Member, State
 
 URL = "http://example.test/"
+_READERS = ("protocol.indexing", "protocol.search", "protocol.survey")
+_PLAIN = {
+    inspect.IntType: 1,
+    inspect.FloatType: 0.5,
+    inspect.StrType: "é",
+    inspect.BytesType: b"\0",
+    inspect.BoolType: True,
+}
 
 
 def result(rng):
@@ -72,4 +82,23 @@ def messages(rng):
         m.RingInfo("a", "v", table, ["b"], ["c 1"], 2, 2, 256, "host", {"delay": 1.0}),
         m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
         m.Rows([m.Row(page(rng), 3, True, b"\0"), m.Row(page(rng), 0, False, None)], (7, URL)),
+        *(_any(kind) for kind in inspect.type_info(m.AnyMessage).types if kind.cls.__module__ in _READERS),
     ]
+
+
+def _any(kind):
+    """Some value of a type, with every field filled in."""
+    match kind:
+        case inspect.StructType(cls=cls, fields=fields):
+            return cls(**{field.name: _any(field.type) for field in fields})
+        case inspect.UnionType(types=(first, *_)):
+            return _any(first)
+        case inspect.LiteralType(values=values):
+            return values[-1]
+        case inspect.ListType(item_type=item):
+            return [_any(item)]
+        case inspect.TupleType(item_types=items):
+            return tuple(map(_any, items))
+        case inspect.DictType(key_type=key, value_type=value):
+            return {_any(key): _any(value)}
+    return _PLAIN[type(kind)]

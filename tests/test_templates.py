@@ -5,6 +5,7 @@ import pytest
 
 from node.errors import RingcrawlError
 from node.fetch.response import Response
+from node.frontier.templates import Template
 from node.frontier.unrolling import CHUNK
 from node.seeds import is_normal, parse_seed, read_seeds, spelt_out
 from node.settings import ClusterSettings, CrawlSettings
@@ -137,3 +138,20 @@ def test_the_command_crawls_a_template_and_resumes_a_longer_one():
         assert "4 seeds gave no page" in run("crawl", site.url("/item?id={1..5}"), "--delay", 0).err
         assert "2 fetched, 0 queued, 7 dead" in run("crawl", site.url("/item?id={1..9}"), "--delay", 0).err
         assert site.targets.count("/item?id=2") == 1
+
+
+@pytest.mark.parametrize("text", ["{1..12}{1..12}", "{010..-4..7}x", "{C..A}/{书,a b,}", "{a,ab}{b,}?p={5..30..5}"])
+def test_a_template_knows_its_members(text):
+    members = set(urls(f"http://a.test/{text}"))
+    template = Template.read(f"a.test/{text}")
+    near = {url[:cut] + extra for url in members for cut in (-1, None) for extra in ("", "0", "3", "b")}
+    assert set(filter(template.has, near)) == members
+
+
+def test_why_knows_a_member_that_is_not_stored_yet():
+    with real.Web() as web:
+        site = web.sites[0]
+        site["/1"] = real.page()
+        run("crawl", site.url("/{1..9000}"), "--max-pages", 1, "--delay", 0)
+    assert "held back by max_pages" in run("why", site.url("/9000")).out
+    assert "unknown" in run("why", site.url("/9001")).out

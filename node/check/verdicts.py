@@ -51,7 +51,7 @@ def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
         why = "held back by a page limit" if found.state == State.QUEUED else reason(found)
         return Finding(verdict, why or "not reached by the crawl", None, end)
     if found.state in JUNK and found.state != State.SOFT404:  # it was never asked for
-        return Finding(Verdict.UNCHECKED, JUNK[found.state], None, end)
+        return Finding(Verdict.UNCHECKED, JUNK[State(found.state)], None, end)
     verdict = _judge(result)
     if verdict != Verdict.OK and any("*" * 8 in each for each in chain):
         return Finding(Verdict.UNCHECKED, "its URL held a credential, which was blanked", None, end)

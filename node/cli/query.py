@@ -11,13 +11,14 @@ from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.export.record import fields
 from node.export.why import explain
+from node.frontier.errands import is_template, template_of
 from node.remote import Remote
 from node.seeds import parse_seed
 from node.sites import site_of
 from node.stopped import Stopped
 from node.urls import normalise
 from protocol.messages import RingInfo
-from protocol.records import SITE_BITS
+from protocol.records import SITE_BITS, Page
 from ring.view import View
 
 _json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -69,6 +70,15 @@ def owner(urls: tuple[str, ...], as_json: bool, **place: Any) -> None:
     show(json.dumps(places) if as_json else "\n".join(report.table([head, *rows], 4)))
 
 
+def _member(pages: Pages, urls: list[str]) -> Found | None:
+    """The record that a seed will get when its template has come that far."""
+    for key, errand in pages.look(urls, templates=True).items():
+        for url in urls:
+            if is_template(key) and template_of(key)[0].has(url):
+                return Found(Page(url, errand.page.site, 0, errand.page.via), errand.state, None)
+    return None
+
+
 @click.command()
 @click.argument("url")
 @_json_flag
@@ -83,10 +93,9 @@ def why(url: str, as_json: bool, **place: Any) -> None:
 
     def look(crawl: Remote | Stopped) -> tuple[Found | None, Pages]:
         pages = Pages(crawl)
-        known = pages.look(spellings)
-        return max(
-            known.values(), key=lambda found: bool(found.page.result and found.page.result.status), default=None
-        ), pages
+        known = pages.look(spellings).values()
+        found = max(known, key=lambda found: bool(found.page.result and found.page.result.status), default=None)
+        return found or _member(pages, spellings), pages
 
     found, pages = Place(**place).use(look)
     if found is None:

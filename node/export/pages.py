@@ -141,9 +141,12 @@ class Pages:
         self._bodiless += 1
         return found
 
-    def look(self, urls: Iterable[str], *, content: bool = False, marks: bool = False) -> dict[str, Found]:
+    def look(
+        self, urls: Iterable[str], *, content: bool = False, marks: bool = False, templates: bool = False
+    ) -> dict[str, Found]:
         """The records of those URLs that the crawl knows."""
-        request = Look([(site_of(url, self.info.key), url) for url in urls], content=content, marks=marks)
+        keys = [(site_of(url, self.info.key), url) for url in urls]
+        request = Look(keys, content=content, marks=marks, templates=templates)
         copies: dict[str, list[Row]] = {}
         while True:
             try:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, Self
+from urllib.parse import unquote
 
 from node.errors import RingcrawlError
 
@@ -32,6 +33,14 @@ class Range(NamedTuple):
     def samples(self) -> range | tuple[int, ...]:
         return 0, self.size - 1
 
+    def heads(self, text: str) -> Iterator[str]:
+        """The values that the text begins with."""
+        for head in (text[:length] for length in range(1, 42)):
+            if self.width is None or re.fullmatch(r"-?[0-9]+", head):
+                index = ((ord(head[:1] or " ") if self.width is None else int(head)) - self.first) // self.step
+                if 0 <= index < self.size and self.at(index) == head:
+                    yield head
+
 
 class Choice(NamedTuple):
     values: list[str]
@@ -45,6 +54,9 @@ class Choice(NamedTuple):
 
     def samples(self) -> range | tuple[int, ...]:
         return range(self.size)
+
+    def heads(self, text: str) -> Iterator[str]:
+        return (value for value in map(unquote, self.values) if text.startswith(value))
 
 
 class Slot(NamedTuple):
@@ -85,6 +97,15 @@ class Template:
             yield from (self.at(digit * stride) for digit in slot.part.samples())
             stride *= slot.part.size
         yield self.at(self.size - 1)
+
+    def has(self, url: str) -> bool:
+        """Whether a member is spelt like the URL, but for escapes and a scheme that was left out."""
+        rests, done = {unquote(url), unquote(url.partition("://")[2])}, 0
+        for start, end, part in self.slots:
+            fixed, done = unquote(self.text[done:start]), end
+            rests = {rest[len(fixed) :] for rest in rests if rest.startswith(fixed)}
+            rests = {rest[len(head) :] for rest in rests for head in part.heads(rest)}
+        return unquote(self.text[done:]) in rests
 
     def origins(self) -> "Template":
         """The template with only its scheme, host and port varied."""

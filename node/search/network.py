@@ -29,7 +29,7 @@ class Network:
         self._silent: set[str] = set()  # these have let a request go unanswered, and are not waited for again
 
     def ask(self, request: m.Request, names: Collection[str], spare: int = 0) -> dict[str, m.AnyMessage]:
-        number, data, members = b"%d" % next(self._numbers), m.encode_anywhere(request), self.situation.members
+        number, data, members = b"%d" % next(self._numbers), m.encode(request), self.situation.members
         poller, asked, replies = zmq.Poller(), dict[Socket, str](), dict[str, m.AnyMessage]()
         for name in names:
             if name != self._name and name in members:

@@ -69,7 +69,7 @@ class SearchProcess:
         except BaseException as error:
             log.exception("a search failed")
             reply = m.Refusal(f"the search failed: {error!a:.200}")
-        self._send(number, m.encode_anywhere(reply))
+        self._send(number, m.encode(reply))
 
     def keep_ticking(self) -> None:
         while True:

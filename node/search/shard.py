@@ -17,6 +17,7 @@ from node.search.index import Index
 from node.search.ring import Ring
 from node.search.scan import stamp
 from node.store.records import Store
+from node.store.schema import uri
 from protocol import messages as m
 from protocol.indexing import AskOutlines, Outlines, Prepare, Readiness
 from protocol.search import ShardRequest
@@ -35,7 +36,7 @@ class Shard:
     def __init__(self, name: str, store: Path, folder: Path, ring: Ring) -> None:
         self._name, self._folder, self._ring = name, folder, ring
         self._feeder = Feeder(name, store, folder, ring, self._check)
-        self._store = Store(sqlite3.connect(f"{store.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False))
+        self._store = Store(sqlite3.connect(uri(store, readonly=True), uri=True, check_same_thread=False))
         self._lock, self._wanted, self._closed = threading.Lock(), threading.Event(), threading.Event()
         self._stamp = None, ""  # and the store's data_version before it
         self._reader: tuple[str, int, Index] | None = None

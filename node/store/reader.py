@@ -71,7 +71,9 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
 
 
 def look(store: Store, request: Look) -> Rows:
-    entries = (store.get(site, url) for site, url in request.keys)
+    entries = [store.get(site, url) for site, url in request.keys]
+    for site in {site for site, _ in request.keys} if request.templates else ():
+        entries += store.errands(site, State.QUEUED, _RECORDS)
     pages = (entry for entry in entries if entry and entry.state != State.FACT)
     rows = ((entry, _row(store, entry, request.content, request.bodies)) for entry in pages)
     return Rows([replace(row, marks=msgpack.packb(store.marks(e))) if request.marks else row for e, row in rows])

@@ -189,6 +189,10 @@ class Store:
         later = f"{where} > ? ORDER BY rank, id LIMIT ?", (site, state, rank, limit)
         return [_decode(row) for row in rows.fetchall() or self.db.execute(*later)]
 
+    def errands(self, site: int, state: int, limit: int) -> list[Entry]:
+        query = f"{_SELECT} WHERE site = ? AND state = ? AND instr(key, '#') LIMIT ?"
+        return [_decode(row) for row in self.db.execute(query, (site, state, limit))]
+
     def scan(self, after: Key, states: Container[int], limit: int) -> tuple[list[Entry], Key | None]:
         """Those of the next `limit` records that are in one of `states`, and where to go on, if there may be more."""
         query = f"{_SELECT} WHERE (site, key) > (?, ?) ORDER BY site, key LIMIT ?"

@@ -1,5 +1,6 @@
 """The store's file format."""
 
+import os
 import sqlite3
 from pathlib import Path
 
@@ -44,9 +45,15 @@ COMMIT;
 """
 
 
+def uri(path: Path, *, readonly: bool) -> str:
+    # In a read-only folder SQLite cannot make the files that go with a write-ahead log.
+    frozen = readonly and not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
+    return f"{path.absolute().as_uri()}?mode={'ro' if readonly else 'rwc'}{'&immutable=1' * frozen}"
+
+
 def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
     """Open a store, or one in memory, and create it if it is new."""
-    name = ":memory:" if path is None else f"{path.absolute().as_uri()}?mode={'ro' if readonly else 'rwc'}"
+    name = ":memory:" if path is None else uri(path, readonly=readonly)
     try:
         db = sqlite3.connect(name, uri=True, cached_statements=256)
         application, version, tables = db.execute(

@@ -14,12 +14,10 @@ import uvicorn
 
 from node.web.app import application
 from node.web.plan import Plan
-from protocol import messages
 
 
 def _start(plan: Plan) -> threading.Thread:
     """Outside the main thread, uvicorn leaves the signals alone."""
-    messages.encode = messages.encode_anywhere  # two threads ask the ring
     config = uvicorn.Config(
         application(plan),
         log_level="error",
