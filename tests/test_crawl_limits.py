@@ -68,7 +68,9 @@ def test_max_pages_per_host():
         for site in web.sites:
             site["*"] = page(*(f"/{n}" for n in range(19)))
         seeds = [site.url() for site in web.sites]
-        with LocalRing("data", 3, seeds=seeds, max_pages_per_host=5, host_concurrency=4, delay=0) as ring:
+        with LocalRing(
+            "data", 3, seeds=seeds, max_pages_per_host=5, host_concurrency=4, delay=0, avoid_traps=False
+        ) as ring:
             for limit in (5, 12):
                 ring.set(max_pages_per_host=limit)
                 assert ring.wait(60).counts["QUEUED"] == 6 * (20 - limit)

@@ -110,7 +110,8 @@ def test_hosts_that_hang_hold_up_no_others():
         for n, site in enumerate(hanging):
             site["/robots.txt" if n % 2 else "/"] = silence()
         paths = [f"/{n}" for n in range(100)]
-        healthy["*"] = page(*paths)
+        for path in ("/", *paths):
+            healthy[path] = page(*paths, title=path)
         with LocalRing("data", seeds=[site.url() for site in hanging], delay=0, timeout=600) as ring:
             until(lambda: all(site.log for site in hanging))
             ring.seed(healthy.url())

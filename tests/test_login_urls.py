@@ -1,12 +1,13 @@
-from types import SimpleNamespace
-
 import pytest
 
 from node.access import Login
 from node.check.verdicts import Verdict, follow
+from node.export.pages import Found
 from node.fetch.response import Response
 from node.fetch.session import Session
 from node.login_urls import LOGIN_PAGE, LOGOUT
+from node.states import State
+from protocol.records import Outcome, Page, Result
 
 SITE = "https://a.test"
 
@@ -36,8 +37,6 @@ def test_a_csrf_token_stays_in_pages_but_a_session_does_not():
 
 
 def test_a_link_that_was_blanked_is_not_broken():
-    gone = SimpleNamespace(
-        page=SimpleNamespace(result=SimpleNamespace(redirect="", error="", status=404, outcome=None))
-    )
+    gone = Found(Page(f"{SITE}/", 0, 1, result=Result(Outcome.DEAD, True, 0, status=404)), State.DEAD, None)
     verdicts = [follow(f"{SITE}/?s={value}", lambda _: gone).verdict for value in ("*" * 12, "x")]
     assert verdicts == [Verdict.UNCHECKED, Verdict.BROKEN]
