@@ -13,14 +13,14 @@ from node.frontier.frontier import Frontier, Job
 from node.frontier.order.base import Surroundings
 from node.frontier.results import Answer
 from node.frontier.rules import SHARED, Rules
+from node.reporter import Reporter
 from node.settings import ClusterSettings, CrawlSettings
-from node.states import State
 from node.store.records import Store
 from node.store.schema import CHARGED
 from node.sync.expander import Expander
 from node.sync.outbox import Outbox
 from node.sync.repair import Pass, digest
-from node.watch.figures import figures_of, watched_in
+from node.watch.figures import watched_in
 from node.watch.plan import WATCHED
 from node.watch.policies.impact import weighed
 from protocol.messages import Ack, Batch
@@ -67,7 +67,7 @@ class Core:
         self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
         self.expander = Expander(store, self.outbox, me.name, self.rules, self.put)
         self._around = Surroundings(membership, self.put, self.frontier.place_again)
-        self.figures: dict[str, int] = {}  # of the process around this core, to be reported with its own
+        self.reporter = Reporter(self, now)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.stopping = False
         self.keep_until = now  # an export is reading, so nothing is deleted
@@ -81,7 +81,6 @@ class Core:
         self._stepped = self._committed = self._beat_at = float("-inf")
         self._urgent = self._quiet = self._ranking = False
         self._ended: bool | None = None
-        self._rates = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
 
     # Records
 
@@ -308,10 +307,9 @@ class Core:
 
     def _update_budget(self, now: float) -> None:
         frontier, owned = self.frontier, self.store.tallies.owned
-        if now >= self._rates[1][0] + 1:
-            self._rates = [self._rates[1], (now, frontier.begun, frontier.fetched)]
+        self.reporter.sample(now)
         # A node asks for what its waiting hosts need, and for about as much again as it has lately used.
-        lately = frontier.begun - self._rates[0][1] if frontier.working else 0
+        lately = self.reporter.lately_begun if frontier.working else 0
         wanted = 0 if self.rules.paused or self.halt else frontier.schedule.starved + lately
         limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
         self.budget.update(limit, serial, owned[CHARGED], frontier.charging, wanted)
@@ -334,7 +332,8 @@ class Core:
             addresses = membership.addresses() | membership.owed
         elif not (addresses := membership.owed):
             return []
-        report = Report(quiet, changes, self.budget.claim, self.budget.grants, self.own_figures(now), self.waiting(now))
+        told = self.reporter.figures(now), self.reporter.waiting(now)
+        report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
         beat = membership.beat(report, self._urgent or not membership.speaking, now)
         membership.owed, self._urgent = set(), False
         return [(address, beat) for address in sorted(addresses)]
@@ -357,29 +356,6 @@ class Core:
             and self.frontier.quiet
             and not self.frontier.recorder.editions.busy
         )
-
-    # Reporting
-
-    def own_figures(self, now: float) -> dict[str, int]:
-        since, _, fetched = self._rates[0]
-        figures = {state.name: count for state in State if (count := self.store.tallies.owned[state]) > 0}
-        figures["fetched"], figures["active"] = self.frontier.fetched, len(self.frontier.jobs)
-        figures["rate"] = int(1000 * (self.frontier.fetched - fetched) / max(now - since, 1.0))
-        figures["backlog"] = self.outbox.backlog + self.outbox.behind(Pass.BODIES)
-        if self.rules.plan.on:
-            figures |= figures_of(self.frontier.watcher, self.frontier.recorder.editions, self.rules.plan)
-        return figures | self.figures
-
-    def waiting(self, now: float) -> tuple[str, ...]:
-        """What holds this node up, that the others cannot see for themselves."""
-        membership = self.membership
-        reasons = [self.halt] if self.halt else []
-        reasons += membership.disagreements.values()
-        if unheard := membership.liveness.unheard(membership.view, now):
-            reasons.append(f"gets no message from {', '.join(unheard)}, although other nodes do: check that link")
-        if self.outbox.full:
-            reasons.append(f"waits for {', '.join(self.outbox.slowest())} to acknowledge copies")
-        return tuple(ascii(reason)[1:-1][:300] for reason in reasons)
 
 
 def _news(beat: Beat) -> tuple[object, ...]:

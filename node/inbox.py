@@ -23,7 +23,6 @@ class Inbox:
     def __init__(self, core: Core, service: Service, endpoint: Endpoint) -> None:
         self._core, self._service, self._endpoint = core, service, endpoint
         self.heard: set[str] = set()  # the addresses that beats came from
-        core.figures["dropped"] = 0
 
     def receive(self, route: Route, data: bytes, now: float) -> None:
         try:
@@ -49,7 +48,7 @@ class Inbox:
                     raise RefusedError(f"{address} answers, but {error}; run the same version on every node") from None
 
     def _drop(self, route: Route, error: m.MalformedError) -> None:
-        self._core.figures["dropped"] = count = self._core.figures["dropped"] + 1
+        self._core.reporter.dropped = count = self._core.reporter.dropped + 1
         if count.bit_count() == 1:
             log.warning("dropped a message (%d so far): %s", count, ascii(str(error))[1:-1])
         if route.label or (isinstance(error, m.VersionError) and self._core.membership.speaking):

@@ -17,7 +17,7 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
     """`fresh` says that every member has just been heard."""
     membership, view = core.membership, core.membership.view
     figures = {name: beat.report.figures for name, beat in membership.beats.items()}
-    figures[membership.name] = core.own_figures(now)
+    figures[membership.name] = core.reporter.figures(now)
     counts: Counter[str] = Counter()
     for name in view.active:
         counts.update({key: count for key, count in figures.get(name, {}).items() if key in State.__members__})
@@ -87,6 +87,6 @@ def waiting(core: Core, now: float) -> list[str]:
     if core.budget.exhausted:
         reasons.append(f"max_pages ({core.budget.limit}) is reached")
     reports = {name: beat.report.waiting for name, beat in membership.beats.items() if name in view.active}
-    for name, own in sorted((reports | {membership.name: core.waiting(now)}).items()):
+    for name, own in sorted((reports | {membership.name: core.reporter.waiting(now)}).items()):
         reasons += [f"{name}: {reason}" for reason in own]
     return reasons

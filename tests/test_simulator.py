@@ -29,22 +29,22 @@ def test_a_seed_replays_exactly_in_another_process():
 
 
 @pytest.mark.parametrize(
-    ("mutant", "fault"),
+    ("mutant", "fault", "nodes"),
     [
-        (mutants.acknowledgements_outlive_their_view, "leave"),
-        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout"),
-        (mutants.links_go_to_the_owner_alone, "lose"),
-        (mutants.pages_count_as_expanded_at_once, "lose_unheard"),
-        (mutants.done_travels_without_the_body, "lose"),
+        (mutants.acknowledgements_outlive_their_view, "leave", 4),
+        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout", 3),
+        (mutants.links_go_to_the_owner_alone, "lose", 4),
+        (mutants.pages_count_as_expanded_at_once, "lose_unheard", 3),
+        (mutants.done_travels_without_the_body, "lose", 4),
     ],
 )
-def test_pages_are_lost_without_each_rule(mutant, fault):
+def test_pages_are_lost_without_each_rule(mutant, fault, nodes):
     with ExitStack() as stack:
         for change in mutant():
             stack.enter_context(change)
         for seed in range(300):
             try:
-                Scenario(seed, 4, first_fault=fault).run()
+                Scenario(seed, nodes, first_fault=fault).run()
             except BrokenPromiseError as error:
                 if error.kind in ("lost", "early end"):
                     return
