@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections import Counter, deque
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,8 +16,9 @@ from node.export.record import iso
 from node.export.selection import moment
 from node.remote import Remote
 from node.stopped import Stopped
-from node.watch.changes import Changes, outset
-from node.watch.report import Change
+
+if TYPE_CHECKING:
+    from node.watch.report import Change
 
 _PAUSE = 1.0  # seconds between polls,
 _REST = 4  # or this many times what the quickest of the last few took: waiting for a dead node is no load
@@ -32,6 +34,8 @@ def changes(
     since: str | None, follow: bool, as_json: bool, config: Path | None, data: Path | None, peer: str | None
 ) -> None:
     """List the pages that are new, changed or gone, with a diff."""
+    from node.watch.changes import Changes, outset  # its patterns are slow to compile
+
     start = None if since is None else max(0, moment(since))
     place, counts = Place(config, data, peer), Counter[str]()
     if start is None:
@@ -86,7 +90,7 @@ def _time(at: int) -> str:
     return iso(at).partition(".")[0] + "Z"
 
 
-def _text(change: Change) -> str:
+def _text(change: "Change") -> str:
     about = f"redirects to {change.redirect}" if change.redirect else f"HTTP {change.status}" * (change.status >= 300)
     notes = "; ".join(filter(None, (about, change.note)))
     kind = click.style(f"{change.kind:7}", _COLOURS[change.kind], bold=True)
@@ -95,7 +99,7 @@ def _text(change: Change) -> str:
     return "\n    ".join([head, *lines])
 
 
-def _json(change: Change) -> str:
+def _json(change: "Change") -> str:
     return json.dumps(
         {
             "time": iso(change.at),
