@@ -53,7 +53,8 @@ class Shard:
     def close(self) -> None:
         self.halt()
         self._thread.join()
-        self._store.db.close()
+        with self._lock:  # another index's thread may still be asking, and sqlite3 crashes if it is closed meanwhile
+            self._store.db.close()
 
     def answer(self, request: m.AnyMessage) -> m.Reply:
         """A refusal is passing if the fault is this index's, and not the query's."""
