@@ -8,17 +8,16 @@ import click
 from node.cli import report
 from node.cli.common import Place, show, where
 from node.errors import RingcrawlError
+from node.export.lookup import UNKNOWN, look_up
 from node.export.pages import Found, Pages
 from node.export.record import fields
 from node.export.why import explain
-from node.frontier.errands import is_template, template_of
 from node.remote import Remote
 from node.seeds import parse_seed
 from node.sites import site_of
 from node.stopped import Stopped
-from node.urls import normalise
 from protocol.messages import RingInfo
-from protocol.records import SITE_BITS, Page
+from protocol.records import SITE_BITS
 from ring.view import View
 
 _json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -70,15 +69,6 @@ def owner(urls: tuple[str, ...], as_json: bool, **place: Any) -> None:
     show(json.dumps(places) if as_json else "\n".join(report.table([head, *rows], 4)))
 
 
-def _member(pages: Pages, urls: list[str]) -> Found | None:
-    """The record that a seed will get when its template has come that far."""
-    for key, errand in pages.look(urls, templates=True).items():
-        for url in urls:
-            if is_template(key) and template_of(key)[0].has(url):
-                return Found(Page(url, errand.page.site, 0, errand.page.via), errand.state, None)
-    return None
-
-
 @click.command()
 @click.argument("url")
 @_json_flag
@@ -86,20 +76,14 @@ def _member(pages: Pages, urls: list[str]) -> Found | None:
 def why(url: str, as_json: bool, **place: Any) -> None:
     """Show what became of a URL: who linked to it, which rule applied, what happened."""
     seed = parse_seed(url)
-    spellings = [seed.url, *([seed.url.replace("https:", "http:", 1)] if seed.guessed else [])]
-
-    if "{" in url and (literal := normalise(url)):  # a link may hold braces
-        spellings.append(literal)
 
     def look(crawl: Remote | Stopped) -> tuple[Found | None, Pages]:
         pages = Pages(crawl)
-        known = pages.look(spellings).values()
-        found = max(known, key=lambda found: bool(found.page.result and found.page.result.status), default=None)
-        return found or _member(pages, spellings), pages
+        return look_up(pages, url, seed), pages
 
     found, pages = Place(**place).use(look)
     if found is None:
-        unknown = f"{seed.url} is unknown: it is no seed, and no page that was fetched links to it"
+        unknown = f"{seed.url} is unknown: {UNKNOWN}"
         if pages.shortfall:
             raise RingcrawlError(f"{unknown}, but {pages.shortfall}")
         show(json.dumps({"url": seed.url, "state": "unknown"}) if as_json else unknown)

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 
 from node.errors import RingcrawlError
+from node.export.lookup import UNKNOWN, look_up
 from node.export.pages import Found, Pages, Source
 from node.export.record import content, fields, iso
 from node.export.why import explain
 from node.remote import Remote
 from node.seeds import parse_text
 from node.sites import site_of
-from node.urls import normalise
 from node.web.link import Crawl
 from protocol.messages import RingInfo, Rows
 from protocol.records import SITE_BITS
@@ -52,7 +52,6 @@ def search(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     if max(len(query), len(like)) > LONGEST_QUERY:
         raise RingcrawlError(f"a query may have at most {LONGEST_QUERY:,} characters")
     limit, offset = _number(given, "limit", 10, 1, 100), _number(given, "offset", 0, 0, 10_000)
-    like = like and (normalise(like) or parse_text(like).url)
     results = crawl.search(Search(query, limit, offset, "date" if sort == "date" else "relevance", like))
     hits = [msgspec.structs.asdict(hit) | {"date": iso(hit.date) if hit.date else None} for hit in results.hits]
     return {"hits": hits} | {name: getattr(results, name) for name in ("total", "more", "note", "partial", "building")}
@@ -76,12 +75,8 @@ def _find(given: Parameters, info: RingInfo, crawl: Crawl, with_content: bool) -
     if not (text := given.get("url", "").strip()):
         raise RingcrawlError("give the URL to look up as url")
     seed = parse_text(text)
-    spellings = [seed.url, *([seed.url.replace("https:", "http:", 1)] if seed.guessed else [])]
-    if "{" in text and (literal := normalise(text)):  # a link may hold braces
-        spellings.append(literal)
     pages = Pages(_Brisk(crawl, info) if isinstance(crawl, Remote) else crawl)
-    known = pages.look(spellings, content=with_content).values()
-    found = max(known, key=lambda found: bool(found.page.result and found.page.result.status), default=None)
+    found = look_up(pages, text, seed, with_content)
     if found is None and pages.shortfall:
         raise UnknownError(f"{seed.url} is unknown to the nodes that answer, but {pages.shortfall}")
     return found.page.key if found else seed.url, found
@@ -93,7 +88,7 @@ def why(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     holders = View(info.table, info.replicas, info.virtual_nodes).placement.holders(position)
     place = {"position": position, "holders": holders}
     if found is None:
-        facts = {"state": "unknown", "reason": "it is no seed, and no page that was fetched links to it"}
+        facts = {"state": "unknown", "reason": UNKNOWN}
         return {"url": url, "state": "unknown", "why": facts | {"owner": holders[0]}} | place
     return fields(found) | {"why": explain(found, info.settings) | {"owner": holders[0]}} | place
 
@@ -102,7 +97,7 @@ def page(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     offset = _number(given, "offset", 0, 0, 2**32)
     url, found = _find(given, info, crawl, True)
     if found is None:
-        raise UnknownError(f"{url} is unknown: it is no seed, and no page that was fetched links to it")
+        raise UnknownError(f"{url} is unknown: {UNKNOWN}")
     stored, end = content(found), offset + _TEXT
     length = len(stored.text or "")
     return fields(found) | {
