@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from node.errors import RingcrawlError
+from node.search.analysis import words
 from node.search.index import Doc, Index
 from node.search.merge import search
 from protocol.search import Search, ShardReply, ShardRequest
@@ -106,6 +107,14 @@ CASES = {
     "date:2025-01": "dog",
     "date:2023..2024-03-01": "cat bird",
     "引擎": "hans hant",
+    "引擎 -网络": "hans",
+    "引擎 －网络": "hans",
+    "paris -à": "",
+    "「搜索引擎使用」": "hans",
+    "「引擎搜索」": "",
+    "example.org/docs/bird": "bird",
+    "notexample.org:81/cpp": "cpp",
+    "http://example.org/%63at?utm_source=x#top": "cat",
     "网络爬虫": "hant",
     "這個 python編寫": "hans",
     "穿着": "hant",
@@ -120,6 +129,25 @@ CASES = {
 @pytest.mark.parametrize("query", CASES)
 def test_the_language(small, query):
     assert sorted(names(small, query)) == sorted(CASES[query].split())
+
+
+def test_a_url_without_a_scheme_may_have_either(tmp_path):
+    one = [filled(tmp_path, [Doc("https://a.org/tea", 0, "", "green tea"), doc("more", "tea leaves")])]
+    assert names(one, "a.org/tea") == ["tea"]
+    assert names(one, "like:a.org/tea") == names(one, "", like="a.org/tea") == ["more"]
+
+
+def test_the_short_cut_for_ascii_finds_the_same_words():
+    rng = random.Random(1)
+    for _ in range(2000):
+        text = "".join(rng.choices([*"ab1 +#_.\x1f\x7f", "++", "x" * 40], k=8))
+        assert [*words(text), "引"] == words(f"{text} 引")
+
+
+def test_words_of_one_page_alone_do_not_crowd_out_its_likeness(tmp_path):
+    docs = [doc(str(n), "parts list " + " ".join(f"p{n}x{k}" for k in range(60))) for n in range(5)]
+    index = filled(tmp_path, [*docs, docs[0]])
+    assert sorted(names([index], "like:example.org/0")) == ["1", "2", "3", "4"]
 
 
 def test_orders(small):

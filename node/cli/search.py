@@ -11,7 +11,6 @@ import msgspec
 from node.cli.common import Place, count, printable, say, where
 from node.errors import RingcrawlError
 from node.remote import Remote
-from node.seeds import parse_seed
 from node.stopped import Stopped
 from protocol.search import Hit, Results, Search
 
@@ -67,7 +66,7 @@ def search(
         raise RingcrawlError("there is nothing to search for; give some words, or --like URL")
     if offset > _DEEPEST:
         raise RingcrawlError(f"--page {page} lies beyond the first {_DEEPEST:,} results; narrow the query")
-    request = Search(query, limit, offset, sort, parse_seed(like).url if like else "")
+    request = Search(query, limit, offset, sort, (like or "").encode(errors="replace").decode())
     results = Place(**place).use(lambda crawl: _when_built(crawl, request))
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(results.hits)))

@@ -18,7 +18,10 @@ _SCRIPTS = (_HAN, "\u3041-\u309f", "\u30a1-\u30ff", "\uac00-\ud7a3", "\u0e00-\u0
 _UNSPACED = "".join(_SCRIPTS)
 # These apply to folded text, where all that is not ASCII belongs to a word.
 LETTER = rf"[^\x00-/:-`{{-\x7f{_UNSPACED}]"
-_TOKEN = re.compile(rf"[a-z](?:\+\+|#)(?![a-z])|{LETTER}{{1,80}}|[{_UNSPACED}]")
+_LONGEST_WORD = 80
+_TOKEN = re.compile(rf"[a-z](?:\+\+|#)(?![a-z])|{LETTER}{{1,{_LONGEST_WORD}}}|[{_UNSPACED}]")
+_SIGNED = re.compile(r"[+#](?<=[a-z].)")
+_SPACES = {code: code if _TOKEN.match(chr(code)) else 32 for code in range(128)}
 _IDENTIFIER = re.compile(r"(?<![a-z0-9_])[a-z0-9]*+_[a-z0-9_]*")
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _HAN_RUN = re.compile(f"[{_HAN}]+")
@@ -80,6 +83,10 @@ def offsets(text: str, folded: str) -> list[int] | None:
 
 
 def words(folded: str) -> list[str]:
+    if folded.isascii() and not (("++" in folded or "#" in folded) and _SIGNED.search(folded)):
+        found = folded.translate(_SPACES).split()  # the same as the pattern finds, and faster
+        if max(map(len, found), default=0) <= _LONGEST_WORD:
+            return found
     return _TOKEN.findall(folded)
 
 

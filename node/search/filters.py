@@ -10,9 +10,11 @@ import can_ada
 
 from node.errors import RingcrawlError
 from node.kinds import kinds_named
+from node.urls import normalise
 
 EVERY = "*"  # the tag of all pages
 _DAY = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+_SCHEME = re.compile(r"[A-Za-z]+://")
 _LONGEST_PATH = 500
 
 
@@ -41,17 +43,16 @@ def path(url: str) -> str:
     return (address.pathname + address.search)[:_LONGEST_PATH]
 
 
-def address(text: str) -> str | None:
-    """A URL as a person types it, in the form that the crawl gives it."""
-    try:
-        return str(can_ada.parse(text if "://" in text else f"http://{text}").href).partition("#")[0]
-    except ValueError:
-        return None
+def addresses(text: str) -> tuple[str, ...]:
+    """What a URL, as a person types it, may be in the crawl. Without a scheme it may have either."""
+    spellings = [text] if _SCHEME.match(text) else [f"http://{text}", f"https://{text}"]
+    return tuple(filter(None, map(normalise, spellings)))
 
 
 def _site(value: str) -> Tagged:
-    if not (url := address(value.lstrip("*."))):
+    if not (urls := addresses(value.lstrip("*."))):
         raise RingcrawlError(f"site: takes a host and perhaps a path, as in site:example.org/docs, not {value!r}")
+    url = urls[0]
     return Tagged((f"site:{can_ada.parse(url).host}",), "" if path(url) == "/" else path(url))
 
 

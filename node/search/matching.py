@@ -75,7 +75,7 @@ class Matcher:
             case Fuzzy():
                 return _any([Query.const_score_query(fuzzy(schema, part), 0.01), *self._spelt("all", part)])
             case Address():
-                page = Query.const_score_query(Query.term_query(schema, "url", part.url, "basic"), 1e4)
+                page = Query.const_score_query(Query.term_set_query(schema, "url", list(part.urls)), 1e4)
                 return _any([page, self._words(part.words)])
             case Tagged():
                 query = _any([Query.term_query(schema, "tags", tag, "basic") for tag in part.tags])

@@ -33,8 +33,11 @@ _MOST_SPELLINGS = 30
 
 def search(request: Search, ask: Ask, copies: int) -> Results:
     """`ask` puts a request to every index that is up. A page is in at most `copies` of them."""
-    query, like = _understood(request)
-    counts = [reply for reply in ask(CountTerms(query, like)) if isinstance(reply, TermCounts)]
+    query, likes = _understood(request)
+    for like in likes:
+        counts = [reply for reply in ask(CountTerms(query, like)) if isinstance(reply, TermCounts)]
+        if any(reply.vector is not None for reply in counts):
+            break
     copies = max(1, min(copies, len(counts)))
     model = _model(counts, like) if like else None
     weighing = _weighing(counts, copies, (model and model.vector) or {})
@@ -69,19 +72,19 @@ def search(request: Search, ask: Ask, copies: int) -> Results:
     )
 
 
-def _understood(request: Search) -> tuple[str, str]:
-    """The query as it can be sent, and the URL of the page to resemble."""
+def _understood(request: Search) -> tuple[str, tuple[str, ...]]:
+    """The query as it can be sent, and the URLs that the page to resemble may have."""
     query = analysis.clean(request.query) if len(request.query) <= LONGEST_QUERY else request.query
     parsed = parse(query)
     if like := analysis.clean(request.like).strip() or parsed.like:
-        if not (url := filters.address(like)) or len(url) > LONGEST_QUERY:
+        if not (urls := filters.addresses(like)) or max(map(len, urls)) > LONGEST_QUERY:
             raise RingcrawlError(f"like: takes the URL of a crawled page, not {like[:100]!r}")
-        return query, url
+        return query, urls
     if not parsed.root.parts:
         raise RingcrawlError("the query has no word to search for")
     if not parsed.sought and all(isinstance(part, Not) for part in parsed.root.parts):
         raise RingcrawlError("the query only says what to leave out; add a word or a filter to search for")
-    return query, ""
+    return query, ("",)
 
 
 def _model(counts: list[TermCounts], url: str) -> TermCounts:

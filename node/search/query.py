@@ -7,18 +7,18 @@ from functools import lru_cache
 
 from node.errors import RingcrawlError
 from node.search import analysis
-from node.search.filters import FILTERS, Dated, Tagged, address
+from node.search.filters import FILTERS, Dated, Tagged, addresses
 from protocol.search import LONGEST_QUERY
 
 _DEEPEST = 20
 _MOST_WORDS = 300
 _MOST_FUZZY = 8
-_MARKS = str.maketrans("“”„＂（）：～", '""""():~')
+_MARKS = str.maketrans("“”„＂「」『』«»（）：～－", '""""""""""():~-')
 _PIECE = re.compile(
     rf"""(?P<name>(?i:{"|".join(FILTERS)}|like)):(?P<value>"[^"]*"|(?:[^\s()"]|\([^\s()]*\))+)
     | "(?P<phrase>[^"]*)"
-    | (?P<sign>[()] | (?<![^\s(])-(?=[\w"(]) | (?:AND|OR|NOT)(?![^\s()"]))
-    | (?P<url>(?i:https?)://(?:[^\s()"]|\([^\s()]*\))+)
+    | (?P<sign>[()] | (?<![^\s(])-(?=(?u:\w)|["(]) | (?:AND|OR|NOT)(?![^\s()"]))
+    | (?P<url>(?:(?i:https?)://|[\w-]++(?:\.[\w-]++)++(?::\d+)?(?=/))(?:[^\s()"]|\([^\s()]*\))+)
     | (?P<word>[^\s()"]+)""",
     re.VERBOSE | re.ASCII,
 )
@@ -49,7 +49,7 @@ class Fuzzy:
 class Address:
     """The page at a URL, and pages that spell it out."""
 
-    url: str
+    urls: tuple[str, ...]
     words: Words
 
 
@@ -136,8 +136,8 @@ class _Reader:
                 self.like = value
                 return None
             return FILTERS[name](value)
-        if match["url"] and (url := address(match["url"])):
-            return Address(url, _words(analysis.fold(match["url"])))
+        if match["url"] and (urls := addresses(match["url"])):
+            return Address(urls, _words(analysis.fold(match["url"])))
         if match["phrase"] is not None:
             phrase = _words(analysis.fold(match["phrase"]), quoted=True)
             return phrase if phrase.tokens else None

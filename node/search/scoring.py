@@ -22,7 +22,7 @@ class Scorer:
     def __init__(self, parsed: Parsed, weighing: Weighing) -> None:
         self._lengths, self._name = weighing.lengths, parsed.name
         self._vector = [(spaced([term]), weight) for term, weight in weighing.vector.items()]
-        self._urls = {part.url for part in parsed.root.parts if isinstance(part, Address)}
+        self._urls = {url for part in parsed.root.parts if isinstance(part, Address) for url in part.urls}
         # For each term: its weight, and its forms with their worth and whether the segmenter should see them.
         self._terms: dict[str, tuple[float, list[tuple[bytes, float, bool]]]] = {}
         row: list[str] = []

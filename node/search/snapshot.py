@@ -31,7 +31,7 @@ from protocol.search import (
 )
 
 _BY_SITE = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
-_VECTOR = 30  # terms
+_VECTOR, _LONE = 30, 10  # terms, and of them those that no other page here has
 _MOST_DUPLICATES = 10_000  # that one query passes over
 _RUNS_SENT = 2**21  # bytes; further pages are compared across nodes by exact text alone
 _TITLES, _PATHS = 3, 5  # a page that more than these name as their canonical was named by a template
@@ -115,7 +115,7 @@ class Snapshot:
             texts = {page.fingerprint for page in pages}
             paths = {page.url.partition("?")[0] for page in pages}
             self._believed[canonical] = (
-                filters.address(canonical) is not None
+                bool(filters.addresses(canonical))
                 and not _FRONT.fullmatch(filters.path(canonical))
                 and len({page.title for page in pages}) <= _TITLES
                 and min(len(texts), len(paths)) <= _PATHS
@@ -155,12 +155,15 @@ class Snapshot:
         title, _, text = page.passages
         counts = Counter((title.terms + text.terms).decode().split())
         size = self._searcher.doc_freq("tags", filters.EVERY)
-        weights = {}
+        own = self._searcher.doc_freq("url", page.url)  # with its deleted versions
+        weights, lone = dict[str, float](), dict[str, float]()
         for term, count in counts.most_common(2000):
             if len(term) > 1 and not (analysis.chinese(term) and layout.spaced([term]) not in text.chinese):
                 found = self._searcher.doc_freq("all", term)
-                # A term of this page alone may find nothing, but another node may have it.
-                weights[term] = (1 + math.log(count)) * rarity(found, size) * (1 if found > 1 else 0.3)
+                (weights if found > own else lone)[term] = (1 + math.log(count)) * rarity(found, size)
+        # A term of this page alone may find nothing, but another node may have it.
+        few = max(_LONE, _VECTOR - len(weights))
+        weights |= {term: 0.3 * lone[term] for term in heapq.nlargest(few, lone, key=lone.__getitem__)}
         heaviest = heapq.nlargest(_VECTOR, weights, key=weights.__getitem__)
         norm = math.hypot(*(weights[term] for term in heaviest))
         return {term: weights[term] / norm for term in heaviest}
