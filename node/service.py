@@ -1,6 +1,7 @@
 """Answers the commands. An answer that promises something waits until it is true."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -9,12 +10,14 @@ from node.config import crawl_settings
 from node.core import Core
 from node.errors import RingcrawlError
 from node.frontier.rules import SHARED
+from node.search.impact import Weigher, is_wanted
 from node.seeds import is_normal
 from node.status import ring_status, waiting
 from node.store import reader
 from node.store.survey import survey
 from protocol import messages as m
 from protocol.records import MAX_URL, SITE_BITS
+from protocol.search import Results, Search
 from protocol.survey import Survey
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ class Service:
     def __init__(self, core: Core, stop: Callable[[], None], folder: str = "") -> None:
         self._core, self._stop, self._folder = core, stop, folder
         self._sidecar: Sidecar | None = None
+        self._weigher = Weigher(core, folder, lambda request, respond: self._search().handle(request, respond))
         self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
 
     @property
@@ -47,8 +51,11 @@ class Service:
 
     def tend(self) -> None:
         """To be called now and then."""
-        if (self._sidecar or self._core.rules.settings.index) and self._core.membership.speaking:
-            self._search().tend()
+        if self._core.membership.speaking:
+            settings = self._core.rules.settings
+            if self._sidecar or settings.index or is_wanted(settings):
+                self._search().tend()
+            self._weigher.tend()
 
     async def close(self) -> None:
         if self._sidecar:
@@ -56,7 +63,7 @@ class Service:
 
     def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
         if isinstance(request, m.Searching) and self._core.membership.speaking and not self._core.stopping:
-            self._search().handle(request, respond)
+            self._search().handle(request, partial(self._searched, request, respond))
             return
         try:
             answer = self._answer(request, now)
@@ -68,8 +75,14 @@ class Service:
         else:
             respond(answer)
 
+    def _searched(self, request: m.Request, respond: Callable[[m.Reply], None], reply: m.Reply) -> None:
+        respond(reply)
+        if isinstance(request, Search) and isinstance(reply, Results):
+            self._weigher.note(request, reply)
+
     def poll(self, now: float) -> None:
         """To be called after each step."""
+        self._weigher.follow()
         pending, self._pending = self._pending, []
         for answer, respond in pending:
             if (reply := answer(now)) is None:
@@ -134,6 +147,8 @@ class Service:
             if now < deadline and not (fresh and ((over and not indexing) or now >= hold)):
                 return None
             status = ring_status(core, now, fresh)
+            if trouble := self._weigher.trouble:
+                status = replace(status, waiting=[*status.waiting, trouble])
             return replace(status, ended=False, waiting=[*status.waiting, _INDEXING]) if indexing else status
 
         return answer

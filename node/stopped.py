@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -17,6 +18,7 @@ from node.frontier.errands import seeds_in
 from node.frontier.rules import SHARED, Rules
 from node.frontier.scope import Scope
 from node.remote import checked
+from node.search import querylog
 from node.settings import ClusterSettings
 from node.states import FETCHED, State
 from node.store import reader
@@ -134,7 +136,10 @@ class Stopped:
             missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
             standing = dict.fromkeys(folders, ""), missing, self._ledger.copies(self._view)
             self._offline = Offline(folders, lambda: Situation(*standing, ended=not self.running()))
-        return self._offline.search(checked(request))
+        results = self._offline.search(request := checked(request))
+        if self._rules.settings.query_log and (search := querylog.loggable(request, results)):
+            querylog.spool(self._folders[min(self._stores)], self._rules, search, time.time())
+        return results
 
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
         return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}

@@ -2,10 +2,13 @@
 
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import Meta, Struct, field
 
 from protocol.base import Message
+from protocol.search import Search
 from ring.view import Count, Name
+
+DEPTH = 30  # results of a logged query that count: three pages
 
 Cursor = tuple[str, Count]  # a node's log of outlines: its random name, and a place in it
 
@@ -39,5 +42,23 @@ class Outlines(Message, frozen=True):
     busy: bool = False  # the node is still reading its store
 
 
-IndexingRequest = Prepare | AskOutlines
-IndexingReply = Readiness | Outlines
+class Replay(Message, frozen=True):
+    """From a node to its own search process: runs logged queries again."""
+
+    queries: dict[int, tuple[Search, list[str]]]  # by slot, each with the URLs that it last gave
+    key: str  # the ring's
+
+
+class Ranking(Struct, frozen=True, array_like=True):
+    search: Search
+    at: Count  # milliseconds since 1970
+    places: list[tuple[str, float, Count]]  # each URL, what it is sorted by, and its edition
+    changes: dict[str, tuple[Count, Count]]  # `edition` and `changed_at`, of these pages and of the last ones
+
+
+class Replayed(Message, frozen=True):
+    rankings: dict[int, Ranking]
+
+
+IndexingRequest = Prepare | AskOutlines | Replay
+IndexingReply = Readiness | Outlines | Replayed

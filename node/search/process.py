@@ -16,11 +16,12 @@ from node.errors import RingcrawlError
 from node.search.catalog import FOLDER
 from node.search.coordinator import Coordinator
 from node.search.network import Network
+from node.search.replay import replay
 from node.search.shard import Shard
 from node.search.sidecar import HEADER, NEWS, News
 from node.store.folder import STORE
 from protocol import messages as m
-from protocol.indexing import Prepare
+from protocol.indexing import Prepare, Replay
 from protocol.search import Results, Search
 
 log = logging.getLogger("ringcrawl")
@@ -35,6 +36,7 @@ class SearchProcess:
         self._send, self._network = send, Network(name, secret)
         self._network.own = self._shard = Shard(name, folder / STORE, folder / FOLDER, self._network)
         self.coordinator = Coordinator(self._network)
+        self._name, self._store = name, folder / STORE
         # Apart, so that searches which wait for other nodes never hold up what those nodes ask of this one.
         self._searches, self._answers, self._checks = (ThreadPoolExecutor(size) for size in (4, 4, 1))
         self._ending, self._ended_at, self._told = 0, 0.0, 0
@@ -58,12 +60,15 @@ class SearchProcess:
                 self._ended_at, self._ending = time.monotonic(), news.ending
             return
         request = m.decode(data)
-        pools = {Search: self._searches, Prepare: self._checks}
+        pools = {Search: self._searches, Replay: self._searches, Prepare: self._checks}
         pools.get(type(request), self._answers).submit(self._answer, number, request)
 
     def _answer(self, number: int, request: m.AnyMessage) -> None:
         try:
-            reply = self.search(request) if isinstance(request, Search) else self._shard.answer(request)
+            if isinstance(request, Replay):
+                reply: m.Reply = replay(request, self._name, self._store, self._network, self.coordinator)
+            else:
+                reply = self.search(request) if isinstance(request, Search) else self._shard.answer(request)
         except RingcrawlError as error:
             reply = m.Refusal(str(error))
         except BaseException as error:

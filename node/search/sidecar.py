@@ -13,6 +13,7 @@ import msgspec
 
 from node import extras
 from node.core import Core
+from node.search.impact import is_wanted
 from node.search.ring import Situation
 from protocol import messages as m
 from protocol.indexing import AskOutlines, Outlines, Prepare, Readiness
@@ -94,7 +95,7 @@ class Sidecar:
             [Ledger.name(key) for key in ledger.missing(view)],
             ledger.copies(view) if core.membership.quorum.base.epoch else 1,
             core.ending.ended,
-            core.rules.settings.index,
+            core.rules.settings.index or is_wanted(core.rules.settings),
         )
 
     def _send(self, number: int, data: bytes) -> None:
