@@ -134,3 +134,13 @@ def test_switching_off_forgets_for_good(tmp_path):
         sleeper.core.configure({"query_log": on})
     sleeper.ask()
     assert len(old) == 3 and not any(fact.value for fact in sleeper.facts())
+
+
+def test_a_node_without_the_extra_says_so_and_stands_aside(tmp_path, monkeypatch, caplog):
+    node = Node(tmp_path)
+    node.core.configure({"watch": True, "policy": "impact"})
+    monkeypatch.setattr("node.extras.installed", lambda _: False)
+    for _ in range(2):
+        node.weigher.tend()
+    assert "extra 'search'" in node.weigher.trouble and caplog.text.count(node.weigher.trouble) == 1
+    assert node.store.fact(EVERYWHERE, "searchless a").serial == 1
