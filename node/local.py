@@ -130,6 +130,8 @@ class LocalRing:
 
     def _start(self) -> None:
         render.check(self._crawl)
+        if self._crawl.watch and self._crawl.policy == "impact":
+            extras.require("search", "the policy impact")
         if self._crawl.index:
             extras.require("search", "the setting `index`")
         self._exits.enter_context(lock(self.data))

@@ -133,7 +133,7 @@ def crawl(
                 else f"Export it with: ringcrawl export{where} -o pages.jsonl"
             )
         )
-        if web or web_listen:
+        if web or web_listen or web_hostname:
             say(f"The web page ended with the crawl. Open it again with: ringcrawl web{where}")
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)

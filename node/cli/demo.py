@@ -3,9 +3,7 @@
 import tempfile
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import click
@@ -15,43 +13,6 @@ from node.cli.common import count, say
 from node.errors import RingcrawlError
 from node.local import LocalRing
 from protocol.messages import Status
-
-SITES, PAGES = 24, 600
-
-
-class _Web(ThreadingHTTPServer):
-    """Page n links to pages 2n+1 and 2n+2 alone, so one lost link would lose every page below it."""
-
-    request_queue_size = 64
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.hits: Counter[int] = Counter()
-
-    def url(self, number: int) -> str:
-        return f"http://site{number % SITES}.localhost:{self.server_port}/{number}"
-
-    def handle_error(self, request: object, client_address: object) -> None:
-        """A node that is killed drops its connections."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Web
-
-    def do_GET(self) -> None:
-        if not self.path[1:].isdecimal():
-            self.send_error(404)
-            return
-        number = int(self.path[1:])
-        self.server.hits[number] += 1
-        links = (f'<a href="{self.server.url(n)}">page {n}</a>' for n in (2 * number + 1, 2 * number + 2) if n < PAGES)
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(f"<title>Page {number}</title><p>See {' and '.join(links)}".encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def _until(ring: LocalRing, holds: Callable[[Status], bool]) -> None:
@@ -63,7 +24,9 @@ def _until(ring: LocalRing, holds: Callable[[Status], bool]) -> None:
 @click.command()
 def demo() -> None:
     """Watch three nodes crawl a built-in site, lose a node and gain one."""
-    with _Web() as web, tempfile.TemporaryDirectory(prefix="ringcrawl-demo-") as data:
+    from node.cli.demo_site import PAGES, SITES, Web
+
+    with Web() as web, tempfile.TemporaryDirectory(prefix="ringcrawl-demo-") as data:
         threading.Thread(target=web.serve_forever, daemon=True).start()
         settings: dict[str, Any] = {
             "seeds": [web.url(0)],

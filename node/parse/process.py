@@ -14,7 +14,10 @@ from node.parse.frames import HEADER
 
 _PIPE_SIZE = 1 << 18
 # Building and freeing a tree is cheaper without glibc's fast bins, and if its memory is kept for the next page.
-_MALLOC = "glibc.malloc.mxfast=0:glibc.malloc.trim_threshold=33554432:glibc.malloc.mmap_threshold=4194304"
+_MALLOC = ":".join(
+    f"glibc.malloc.{tunable}"
+    for tunable in ("mxfast=0", "trim_threshold=33554432", "mmap_threshold=4194304", "hugetlb=1")
+)
 
 
 class Process:
