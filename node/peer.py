@@ -22,7 +22,6 @@ from node.frontier.results import Answer
 from node.inbox import Inbox
 from node.journal import Journal
 from node.launch import Launch, open_core
-from node.pacing import run_in_batches
 from node.parse.job import Parsed
 from node.service import Service
 from node.settings import split_address
@@ -225,7 +224,6 @@ def serve(launch: Launch) -> None:
     """Run a node until it is stopped or removed."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
-    run_in_batches(True)
     with lock(Path(launch.folder)):
         try:
             uvloop.run(_serve(launch))

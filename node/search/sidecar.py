@@ -13,7 +13,6 @@ import msgspec
 
 from node import extras
 from node.core import Core
-from node.pacing import run_in_batches
 from node.search.impact import is_wanted
 from node.search.ring import Situation
 from protocol import messages as m
@@ -107,7 +106,6 @@ class Sidecar:
         command, pipe = (sys.executable, "-P", "-m", "node.search.process"), asyncio.subprocess.PIPE
         process = None
         try:
-            run_in_batches(False)  # somebody now waits for this node's answers
             process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
             assert process.stdin and process.stdout
             start = self._core.membership.name, self._folder, self._core.cluster.secret
