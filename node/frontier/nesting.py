@@ -28,9 +28,9 @@ def looping(store: Store, page: Page, links: Collection[str]) -> Collection[str]
     slash = "/" if page.hops and page.key == page.referrer + "/" else ""
     own = f"/{_name(folder)}/"
     start = len(folder) - len(own) + 1
-    if not page.referrer or not any(own in url[start:] + slash for url in links):
-        return ()
     site, level = origin(folder) + "/", folder.count("/")
+    if not page.referrer or not any(own in url[start:] + slash for url in links if url.startswith(site)):
+        return ()
     names = {
         url: _name(below)
         for url in links

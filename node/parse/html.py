@@ -65,13 +65,12 @@ def text_of(markup: str) -> str:
 def _build(markup: str) -> tuple[list[etree._Element], bytes]:
     """The trees, and their source in lower case: searching that can spare a far dearer search of the trees."""
     source = unmarked(markup).encode()
-    lowered = source.lower()
     roots = build_trees(source)
-    if b"<template" in lowered:
-        for root in roots:
-            for top in (root, *root.itersiblings()):
-                etree.strip_elements(top, "template", with_tail=False)
-    return roots, lowered
+    for top in (top for root in roots for top in (root, *root.itersiblings())):
+        # `iter` returns at once for a name that the parser has never met.
+        if next(top.iter("template"), None) is not None:
+            etree.strip_elements(top, "template", with_tail=False)
+    return roots, source.lower()
 
 
 def _add_anchor(page: Page, element: etree._Element, text: str) -> None:

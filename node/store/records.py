@@ -173,10 +173,14 @@ class Store:
         row = self.db.execute("SELECT head FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return row[0] if row else b""
 
-    def ranked(self, site: int, state: int, lowest: float, below: float, limit: int) -> list[Entry]:
-        """Like `first`, within a range of ranks."""
+    def ranked(
+        self, site: int, state: int, lowest: float, below: float, limit: int, skip: Container[str] = ()
+    ) -> list[Entry]:
+        """Like `first`, within a range of ranks, and less those whose keys are in `skip`."""
         query = f"{_SELECT} WHERE site = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
-        return [_decode(row) for row in self.db.execute(query, (site, state, lowest, below, limit))]
+        return [
+            _decode(row) for row in self.db.execute(query, (site, state, lowest, below, limit)) if row[2] not in skip
+        ]
 
     def first(self, site: int, state: int, limit: int) -> list[Entry]:
         """A site's pages in one state: the lowest rank first, then in the order of discovery."""

@@ -22,7 +22,6 @@ def lanes_after(last: Lane) -> list[Lane]:
 def first_queued(store: Store, site: int, lane: Lane | None, flying: set[str]) -> Entry | None:
     """`lane` is None unless the crawl is watching."""
     for state, (lowest, below) in _SOURCES[lane]:
-        for entry in store.ranked(site, state, lowest, below, len(flying) + 1):
-            if entry.record.key not in flying:
-                return entry
+        if entries := store.ranked(site, state, lowest, below, len(flying) + 1, flying):
+            return entries[0]
     return None
