@@ -17,4 +17,9 @@ def pack(data: bytes) -> bytes:
 
 
 def unpack(data: bytes) -> bytes:
-    return zstd.decompress(data)
+    # `pack` makes one frame, so the loop in `zstd.decompress`, which costs as much as a small frame, is not needed.
+    decompressor = zstd.ZstdDecompressor()
+    unpacked = decompressor.decompress(data)
+    if not decompressor.eof:
+        raise zstd.ZstdError("stored data is cut off")
+    return unpacked

@@ -3,6 +3,7 @@
 from lxml import etree
 
 from node.parse.directives import robots_rules
+from node.parse.job import Link
 from node.parse.page import Page
 from node.parse.requisites import read_requisites
 from node.parse.shell import LONGEST_TEXT, is_shell
@@ -39,12 +40,13 @@ def read_html(page: Page, body: bytes) -> None:
     page.scripted = len(page.text) <= max(LONGEST_TEXT, 2000) and b"<script" in lowered
     if page.scripted and len(page.text) <= LONGEST_TEXT and is_shell(roots):
         page.notes |= Note.SHELL
-    texts, add_link = iter(anchor_texts(flat)), page.add_link
+    texts, resolve, add = iter(anchor_texts(flat)), page.resolve, page.links.append
     for tag, element in elements:
         if tag == "a":
             text, href = next(texts), element.get(b"href")
             if text and href is not None and element.get(b"rel") is None:
-                add_link(href, text)
+                if url := resolve(href):
+                    add(Link(url, text, False))
             else:
                 _add_anchor(page, element, text)
         elif tag == "area":

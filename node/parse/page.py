@@ -100,8 +100,10 @@ class Page:
         if "nofollow" in self.rules:
             for link in self.links:
                 link.nofollow = True
-        leads: dict[str, int] = dict.fromkeys([link.url for link in self.links], Lead.NOFOLLOW.value)
-        leads.update(dict.fromkeys([link.url for link in self.links if not link.nofollow], self.kind.value))
+        followed = [link.url for link in self.links if not link.nofollow]
+        leads: dict[str, int] = dict.fromkeys(followed, self.kind.value)
+        if len(followed) < len(self.links):
+            leads = dict.fromkeys([link.url for link in self.links], Lead.NOFOLLOW.value) | leads
         if self._refreshes:
             linked = {link.url for n, link in enumerate(self.links) if n not in self._refreshes and not link.nofollow}
             leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}

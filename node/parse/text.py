@@ -86,8 +86,11 @@ def anchor_texts(flat: str) -> list[str]:
         if _HIDE in text:
             # An anchor that shows no text is named by what it hides, such as an image's alt.
             text = _spaced(_shown(text)).strip() or _spaced(text)
-        elif not text.isascii():
+        elif not text.isprintable():  # the marks are not
             text = _spaced(text)
+        elif " " not in text:
+            texts.append(text)
+            continue
         texts.append(" ".join(text.split()))
     return texts
 

@@ -95,11 +95,9 @@ class Store:
             number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
         else:
             number = old.id
-            self.db.execute(
-                "UPDATE records SET state = ?, rank = ?, unexpanded = ?, version = ?, body_version = ?, data = ?"
-                " WHERE id = ?",
-                (state, rank, unexpanded, mark, body_mark, data, number),
-            )
+            # SQLite rewrites the index on any column that is set, whether or not it changes.
+            moved = () if (state, rank) == (old.state, old.rank) else (state, rank)
+            self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, mark, body_mark, data, number))
             self._count(old, -1)
         if body_mark != (old.body_version if old else 0):
             self._replace_body(number, body if body_mark else None)
@@ -218,6 +216,8 @@ class Store:
 
 
 _FACT = State.FACT, 0, False
+_UPDATE = "UPDATE records SET unexpanded = ?, version = ?, body_version = ?, data = ? WHERE id = ?"
+_UPDATE_MOVED = _UPDATE.replace("SET", "SET state = ?, rank = ?,")
 _GET = f"{_SELECT} WHERE site = ? AND key = ?"
 _FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY rank, id LIMIT ?"
 _BODY = ", ".join(Body.__struct_fields__)
