@@ -120,19 +120,19 @@ class Service:
             case m.Scan() | m.Look():
                 return self._read(request, now)
             case Survey():
-                return survey(
-                    core.store,
-                    request,
-                    lambda site: membership.view.placement.owner(site >> SITE_BITS) == membership.name,
-                )
+                return survey(core.store, request, self._owns)
         raise AssertionError(request)
+
+    def _owns(self, site: int) -> bool:
+        membership = self._core.membership
+        return membership.view.placement.owner(site >> SITE_BITS) == membership.name
 
     def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
         core, name, view = self._core, self._core.membership.name, self._core.membership.view
         if isinstance(request, m.Scan):
             if not request.brief:  # `changes --follow` never stops asking, and a node could never leave
                 core.keep_until = now + _READING
-            rows = reader.scan(core.store, request, lambda site: view.placement.owner(site >> SITE_BITS) == name)
+            rows = reader.scan(core.store, request, self._owns)
         else:
             rows = reader.look(core.store, request)
         return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")

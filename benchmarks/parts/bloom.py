@@ -92,7 +92,7 @@ def _pages(numbers: Iterable[int], hosts: int) -> Iterator[Page]:
 
 def _merge(store: Store, pages: Iterable[Page], batch: int = _BATCH) -> None:
     for done, page in enumerate(pages, 1):
-        store.merge(page, None, lambda _: State.QUEUED)
+        store.merge(page, None, lambda page: (State.QUEUED, page.depth))
         if done % batch == 0:
             store.commit()
     store.commit()

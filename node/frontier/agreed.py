@@ -20,29 +20,23 @@ from node.watch.policies.cluster import RATE
 from protocol.records import EVERYWHERE, Fact
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
-# The states that a change of each setting can affect.
-_UNFINISHED: tuple[State, ...] = (
-    State.PARTIAL,
-    State.FAILED,
-    State.RETRY,
-    State.ASIDE,
-    State.INTERNAL,
-    State.ROBOTS,
-    State.ADDRESS,
-)
-_UNFINISHED += (*JUNK,)
+_UNREACHED = (State.FAILED, State.RETRY, State.ASIDE, State.ROBOTS, State.ADDRESS, *JUNK)
+_UNFINISHED = (*_UNREACHED, State.PARTIAL, State.INTERNAL)
 _BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
-_AFFECTS = dict.fromkeys(
-    ("scope", "include", "exclude", "max_depth", "sitemaps", "allow_networks", "networks", "probe"), _BOUNDED
-)
-_AFFECTS |= dict.fromkeys(("retries", "round"), _UNFINISHED)
-_AFFECTS |= dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE))
-_AFFECTS |= dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},))
-_AFFECTS["logins"] = (State.FAILED, State.REDIRECT, State.INTERNAL)
-_AFFECTS |= dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC))
-_AFFECTS |= {"languages": (*PAGES, State.LANGUAGE, State.RETRY), "forms": (*PAGES, State.RETRY)}
 _UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
-_AFFECTS |= dict.fromkeys(("watch", "refreshing"), (*WATCHED, State.QUEUED))
+# The states that a change of each setting can affect.
+_AFFECTS: dict[str, tuple[State, ...]] = {
+    **dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "probe"), _BOUNDED),
+    **dict.fromkeys(("allow_networks", "networks"), _BOUNDED),
+    **dict.fromkeys(("retries", "round"), _UNFINISHED),
+    **dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE)),
+    **dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},)),
+    **dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC)),
+    **dict.fromkeys(("watch", "refreshing"), (*WATCHED, State.QUEUED)),
+    "logins": (State.FAILED, State.REDIRECT, State.INTERNAL),
+    "languages": (*PAGES, State.LANGUAGE, State.RETRY),
+    "forms": (*PAGES, State.RETRY),
+}
 _PLANNING = {"lap", "max_pages", "max_pages_per_host", *RefreshSettings.__struct_fields__}  # move revisits only
 _REPLAN = 0.002  # seconds for each page, between two sweeps for groups' rates
 
