@@ -17,10 +17,15 @@ LARGEST = 100 * 2**20  # of a body
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 
 
+def names_in(texts: Iterable[str]) -> list[str]:
+    """In lower case. A flag may be repeated, or hold several names with commas or spaces between."""
+    return [name for text in texts for name in text.lower().replace(",", " ").split()]
+
+
 def kinds_named(texts: Iterable[str]) -> frozenset[str]:
     """Each text holds one or more names of kinds or groups."""
     kinds: set[str] = set()
-    for name in (name for text in texts for name in text.lower().replace(",", " ").split()):
+    for name in names_in(texts):
         if (known := name.removesuffix("s")) not in (*KINDS, *GROUPS):
             raise RingcrawlError(f"there is no type named {name!r}; the types are {', '.join([*KINDS, *GROUPS])}")
         kinds.update(GROUPS.get(known, [known]))

@@ -14,6 +14,7 @@ from ring.view import Member, State
 from tests.simulator.reading import Export
 from tests.simulator.web import Web
 from tests.simulator.world import World
+from tests.watched import ask
 
 
 def crawling(founders, pages=400):
@@ -29,14 +30,6 @@ def crawling(founders, pages=400):
     assert ask(world, messages.AddSeeds([(url, False) for url in web.urls])) == messages.Done()
     world.run(3)
     return world
-
-
-def ask(world, request):
-    replies = []
-    world.running()[0].ask(request, replies.append)
-    while not replies:
-        world.run(0.1)
-    return replies[0]
 
 
 def owner(world, url):

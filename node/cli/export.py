@@ -12,6 +12,7 @@ from node.export.output import FORMATS, Output, format_of
 from node.export.pages import Pages
 from node.export.selection import Selection
 from node.export.source import Options
+from node.kinds import names_in
 from node.remote import Remote
 from node.stopped import Stopped
 
@@ -38,7 +39,7 @@ def open_output(name: str, config: Path | None, shape: dict[str, Any], **options
     own = configs.load(config).fields if config and "selectors" in FORMATS[form].takes else {}
     own = {} if options.get("links") else own
     selectors = own | dict(map(_field, shape["fields"]))
-    details = tuple(name for text in shape["details"] for name in text.lower().replace(",", " ").split())
+    details = tuple(names_in(shape["details"]))
     return Output(name, form, Options(details=details, selectors=selectors, **options), say)
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from node.errors import RingcrawlError
 from node.export.pages import Found
 from node.export.record import changed_at
-from node.kinds import kinds_named
+from node.kinds import kinds_named, names_in
 from node.settings import check_pattern
 from node.states import word
 
@@ -33,10 +33,6 @@ def moment(text: str) -> int:
     return round(1000 * when.replace(tzinfo=when.tzinfo or UTC).timestamp())
 
 
-def _words(texts: Iterable[str]) -> list[str]:
-    return [part for text in texts for part in text.lower().replace(",", " ").split()]
-
-
 class Selection:
     """A record must pass every filter that is given, and may match any of a filter's values."""
 
@@ -48,9 +44,9 @@ class Selection:
         since: str | None = None,
     ) -> None:
         self._statuses: set[int | str] = set()
-        for text in _words(statuses):
+        for text in names_in(statuses):
             self._statuses.update(_statuses(text))
-        names = _words(types)
+        names = names_in(types)
         self._media_types = tuple(name for name in names if "/" in name)
         self._kinds = kinds_named(name for name in names if "/" not in name)
         self._patterns = []
