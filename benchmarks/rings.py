@@ -75,13 +75,17 @@ def fetched(ring: LocalRing) -> int:
     return ring.status().counts.get("FETCHED", 0)
 
 
-def feed(ring: LocalRing, urls: Iterable[str]) -> Figures:
-    """Seed a paused ring of one. Returns the µs a URL."""
+def feed(ring: LocalRing, urls: Iterable[str], at_a_time: int | None = None) -> Figures:
+    """Seed a paused ring of one, with one list or several. Returns the µs a URL, in the node and its client."""
     ring.remote.configure({}, paused=True)
-    pid = ring.pids["n1"]
-    began, used = time.monotonic(), cpu(pid)
-    each = 1e6 / ring.remote.seed((url, False) for url in urls)
-    return {"wall": (time.monotonic() - began) * each, "cpu": (cpu(pid) - used) * each}
+    pid, seeds = ring.pids["n1"], [(url, False) for url in urls]
+    size, written = at_a_time or len(seeds), psutil.Process(pid).io_counters().write_bytes
+    began, used = time.monotonic(), cpu(pid) + time.process_time()
+    for start in range(0, len(seeds), size):
+        ring.remote.seed(seeds[start : start + size])
+    wall, used = time.monotonic() - began, cpu(pid) + time.process_time() - used
+    written = psutil.Process(pid).io_counters().write_bytes - written
+    return {"wall": 1e6 * wall / len(seeds), "cpu": 1e6 * used / len(seeds), "written": written / len(seeds)}
 
 
 def quieten(ring: LocalRing) -> None:

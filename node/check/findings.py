@@ -9,7 +9,7 @@ import msgpack
 from node.check.verdicts import Finding, Verdict, follow
 from node.export.pages import Found, Pages
 from node.export.record import content
-from node.export.scratch import scratch
+from node.scratch import scratch
 from node.states import PAGES, State
 from protocol.records import Note
 

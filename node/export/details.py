@@ -10,13 +10,13 @@ import msgspec
 from node.export.duplicates import Duplicates
 from node.export.job import Derived, Job
 from node.export.pages import Found
-from node.export.scratch import scratch
 from node.export.source import Export, Options
 from node.export.spread import spread
 from node.frontier.results import cut_at
 from node.kinds import GROUPS, LARGEST
 from node.packing import unpack
 from node.parse.pool import Pool
+from node.scratch import scratch
 from node.states import PAGES, State
 
 _PROSE = ("html", "text", "xml", *GROUPS["document"])

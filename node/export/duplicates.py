@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import msgspec
 
 from node.export.fingerprint import Fingerprint, alike
-from node.export.scratch import scratch
+from node.scratch import scratch
 from node.urls import target
 
 _HOPS = 10

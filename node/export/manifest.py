@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from node.errors import RingcrawlError
-from node.export.scratch import scratch
+from node.scratch import scratch
 
 MANIFEST = ".ringcrawl-files"  # each line has a format, a tab and a file's name
 
