@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -254,6 +255,7 @@ def _refuse_unknown(keys: Iterable[str], table: type[msgspec.Struct], source: st
         raise RingcrawlError(f"{source}: unknown key {key!r}; {hint}")
 
 
+@cache
 def _kinds(table: type[msgspec.Struct]) -> dict[str, inspect.Type]:
     info = inspect.type_info(table)
     assert isinstance(info, inspect.StructType)

@@ -34,8 +34,10 @@ from ring.view import Member
 from ring.view import State as MemberState
 
 STEP = 0.04  # seconds between steps while there is work, so that commits are grouped
+LONG_STEP = 0.1  # see `Core.pause`
 COMMIT = 0.25  # seconds between commits when nobody is waiting for one
 _SWEEP = 2000
+_GATHERED = 100  # changes for other nodes that are worth a step
 
 Outgoing = list[tuple[str, Beat | Batch | Ack]]
 
@@ -77,6 +79,7 @@ class Core:
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
         self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
+        self._mark = 0  # the outbox's, at the last step
         self._failure = False  # this view lacks a member of the last one that synced
         self._stepped = self._committed = self._beat_at = float("-inf")
         self._urgent = self._quiet = self._ranking = False
@@ -127,7 +130,15 @@ class Core:
     # Input
 
     def poke(self) -> None:
-        self.due = min(self.due, self._stepped + STEP)
+        self.due = min(self.due, self._stepped + self.pause)
+
+    @property
+    def pause(self) -> float:
+        """Seconds between steps. In a ring each step costs a commit, so a steady crawl lets a few results gather."""
+        membership, frontier = self.membership, self.frontier
+        settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._urgent)
+        flowing = frontier.jobs and not (frontier.schedule.starved or self.expander.busy)
+        return LONG_STEP if settled and flowing and self.outbox.mark() - self._mark < _GATHERED else STEP
 
     def receive(self, message: Beat | Batch | Ack, now: float) -> None:
         self.rules.plan.now = now + self._ahead
@@ -250,7 +261,7 @@ class Core:
             self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
             *(stream.resend_at for peer in ready if not (stream := outbox.streams[peer]).idle),
         )
-        self.due = max(self.due, now + STEP)
+        self.due, self._mark = max(self.due, now + STEP), outbox.mark()
         return out
 
     def commit(self, now: float) -> None:

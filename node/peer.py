@@ -15,7 +15,6 @@ import msgspec
 import uvloop
 
 from node import contacts, disk
-from node.core import STEP
 from node.errors import RingcrawlError
 from node.frontier.frontier import Job
 from node.frontier.results import Answer
@@ -106,7 +105,7 @@ class Peer:
             task = self._loop.create_task(self._visit(job))
             task.add_done_callback(partial(self._finish, job))
             self._tasks[job] = task
-        due = min(core.due, now + STEP) if core.stopping or self._service.busy else core.due
+        due = min(core.due, now + core.pause) if core.stopping or self._service.busy else core.due
         core.due = due
         if self._visitor.has_room and core.fetching(now):
             due = min(due, core.frontier.schedule.next_at)

@@ -116,7 +116,7 @@ def test_a_digest_wraps_round_and_comes_back():
     with closing(connect(None)) as db:
         tallies = Store(db).tallies
         for amount, total in [(MASK, MASK), (MASK, MASK - 1), (-MASK, MASK), (-MASK, 0)]:
-            tallies.count(7, DIGEST, amount)
+            tallies.count(7, amount // MASK, State.QUEUED, False, MASK, 0)
             assert tallies.get(7, DIGEST) == total
             assert tallies.after(0, DIGEST, 10) == [(7, total)]
 

@@ -1,5 +1,8 @@
 """HTML and XHTML: title, text, links and what the meta elements ask."""
 
+from itertools import chain
+from typing import NamedTuple
+
 from lxml import etree
 
 from node.parse.directives import robots_rules
@@ -11,24 +14,25 @@ from node.parse.text import anchor_texts, flatten, unmarked, visible_text
 from node.parse.trees import build_trees
 from protocol.records import Note
 
-_WANTED = ("a", "area", "base", "frame", "iframe", "link", "meta", "title")
+_WANTED = ("a", "area", "base", "frame", "iframe", "link", "meta", "template", "title")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 
 
+class _Built(NamedTuple):
+    roots: list[etree._Element]
+    lowered: bytes  # the source in lower case: searching that can spare a far dearer search of the trees
+    elements: list[etree._Element]  # those of `_WANTED`, in order
+    others: dict[etree._Element, object]  # those that are no anchors, with their tags, which `flatten` may change
+
+
 def read_html(page: Page, body: bytes) -> None:
-    roots, lowered = _build(page.decode(body))
+    roots, lowered, elements, others = _build(page.decode(body))
     page.roots = roots
-    elements = [
-        (element.tag, element)
-        for root in roots
-        for top in (root, *root.itersiblings())
-        for element in top.iter(_WANTED)
-    ]
-    for tag, element in elements:
+    for element, tag in others.items():
         if tag == "title" and next(element.iterancestors("svg", "math"), None) is None:
             page.title = _squeeze(element.text)
             break
-    for tag, element in elements:
+    for element, tag in others.items():
         if tag == "base" and (href := element.get("href")) is not None:
             page.set_base(href)
             break
@@ -41,8 +45,8 @@ def read_html(page: Page, body: bytes) -> None:
     if page.scripted and len(page.text) <= LONGEST_TEXT and is_shell(roots):
         page.notes |= Note.SHELL
     texts, resolve, add = iter(anchor_texts(flat)), page.resolve, page.links.append
-    for tag, element in elements:
-        if tag == "a":
+    for element in elements:
+        if (tag := others.get(element)) is None:
             text, href = next(texts), element.get(b"href")
             if text and href is not None and element.get(b"rel") is None:
                 if url := resolve(href):
@@ -61,18 +65,26 @@ def read_html(page: Page, body: bytes) -> None:
 
 def text_of(markup: str) -> str:
     """The visible text of a piece of HTML."""
-    return visible_text(flatten(*_build(markup)))
+    built = _build(markup)
+    return visible_text(flatten(built.roots, built.lowered))
 
 
-def _build(markup: str) -> tuple[list[etree._Element], bytes]:
-    """The trees, and their source in lower case: searching that can spare a far dearer search of the trees."""
+def _build(markup: str) -> _Built:
     source = unmarked(markup).encode()
     roots = build_trees(source)
-    for top in (top for root in roots for top in (root, *root.itersiblings())):
-        # `iter` returns at once for a name that the parser has never met.
-        if next(top.iter("template"), None) is not None:
+    tops = [top for root in roots for top in (root, *root.itersiblings())]
+    elements, others = _find(tops)
+    if "template" in others.values():
+        del elements, others  # lxml searches a removed tree each time that one of its elements is let go
+        for top in tops:
             etree.strip_elements(top, "template", with_tail=False)
-    return roots, source.lower()
+        elements, others = _find(tops)
+    return _Built(roots, source.lower(), elements, others)
+
+
+def _find(tops: list[etree._Element]) -> tuple[list[etree._Element], dict[etree._Element, object]]:
+    elements = list(chain.from_iterable(top.iter(_WANTED) for top in tops))
+    return elements, {element: element.tag for element in elements if element.tag != "a"}
 
 
 def _add_anchor(page: Page, element: etree._Element, text: str) -> None:

@@ -19,6 +19,8 @@ from node.parse.job import Document, Parsed
 from node.parse.process import Process
 
 PIPELINE = 8  # documents sent to a worker ahead of its answers
+_BUSY = 3  # of those, that keep it at work until the node has fetched more
+_GATHERED, _GATHERING = 16, 0.02  # the most answers that are held back, and for how many seconds
 
 A = TypeVar("A")
 
@@ -56,6 +58,8 @@ class Pool(Generic[A]):
         self._most_workers = max(1, workers)
         self._workers: list[_Worker] = []
         self._waiting: deque[_Job] = deque()
+        self._gathered: list[tuple[_Job, A]] = []
+        self._timer: asyncio.TimerHandle | None = None
         self._backlog = 0
         self._closed = False
 
@@ -80,6 +84,7 @@ class Pool(Generic[A]):
     async def close(self) -> None:
         """End the workers at once. Calls of `run` that still wait are cancelled."""
         self._closed = True
+        self._hand_over()
         while self._workers:
             worker = self._workers.pop()
             worker.process.end()
@@ -117,9 +122,21 @@ class Pool(Generic[A]):
 
     def _answered(self, worker: _Worker, message: bytearray) -> None:
         if worker.ready:
-            _settle(worker.jobs.popleft(), self.decode(message))
+            self._gathered.append((worker.jobs.popleft(), self.decode(message)))
         worker.ready = True
         self._dispatch()
+        # The node takes less time for a page when it handles several in a row, and a busy worker can spare the wait.
+        if len(worker.jobs) < _BUSY or len(self._gathered) >= _GATHERED:
+            self._hand_over()
+        elif self._gathered and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_GATHERING, self._hand_over)
+
+    def _hand_over(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        gathered, self._gathered, self._timer = self._gathered, [], None
+        for job, answer in gathered:
+            _settle(job, answer)
 
     def _exited(self, worker: _Worker, status: int) -> None:
         self._workers.remove(worker)

@@ -40,6 +40,7 @@ _FLATTEN = etree.XSLT(
 )
 etree.XSLT.set_global_max_depth(10_000)
 
+_ANCHOR_TEXT = re.compile(f"{_ANCHOR}([^{_ANCHOR}{_END_ANCHOR}]*+)")
 _MAY_HIDE = re.compile(rb"hidden(?=[\s/=>])(?<![\w-]hidden)")
 _MAY_NOT_DISPLAY = re.compile(rb"display\s*+(?::\s*+(?:none|&)|&)")
 _HIDDEN_ATTRIBUTES = etree.XPath("/descendant::*/@hidden")
@@ -71,28 +72,23 @@ def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
 
 
 def _occurs(source: bytes, word: bytes, pattern: re.Pattern[bytes]) -> bool:
-    """For a pattern that begins with the word, which `find` comes to sooner than `search` does."""
-    at = source.find(word)
+    """For a pattern that begins with the word, which `rfind` comes to sooner than `find` or `search` does."""
+    at = source.rfind(word)
     while at >= 0 and not pattern.match(source, at):
-        at = source.find(word, at + 1)
+        at = source.rfind(word, 0, at)
     return at >= 0
 
 
 def anchor_texts(flat: str) -> list[str]:
     """One text for each `a` element. As in a browser, an anchor ends where the next begins."""
-    texts = []
-    for rest in flat.split(_ANCHOR)[1:]:
-        text = rest.partition(_END_ANCHOR)[0]
-        if _HIDE in text:
-            # An anchor that shows no text is named by what it hides, such as an image's alt.
-            text = _spaced(_shown(text)).strip() or _spaced(text)
-        elif not text.isprintable():  # the marks are not
-            text = _spaced(text)
-        elif " " not in text:
-            texts.append(text)
-            continue
-        texts.append(" ".join(text.split()))
-    return texts
+    # The marks are not printable, and nor is any white space but the plain one.
+    texts = _ANCHOR_TEXT.findall(flat)
+    return [text.strip() if text.isprintable() and "  " not in text else _anchor_text(text) for text in texts]
+
+
+def _anchor_text(text: str) -> str:
+    """An anchor that shows no text is named by what it hides, such as an image's alt."""
+    return " ".join(_spaced(_shown(text)).split() or _spaced(text).split())
 
 
 def visible_text(flat: str) -> str:

@@ -2,24 +2,24 @@
 
 import sqlite3
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgpack
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from node.states import State
-from node.store.schema import BODY_DIGEST, CHARGED, DIGEST
 from node.store.tallies import Tallies
-from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, version
+from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, pack, version
 
 _SELECT = "SELECT id, site, key, state, rank, version, body_version, data FROM records"
 _VISITS = Page.__struct_fields__.index("visits") - 2  # its place among the stored fields
-_pack = msgpack.Packer().pack
+_UNEXPANDED = 2000  # entries kept in memory
 
 Key = tuple[int, str]
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     id: int
     record: Record
     state: int
@@ -37,7 +37,7 @@ def _encode(record: Record) -> bytes:
         fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:-2])
         if record.visits or record.called:
             fields += record.visits and astuple(record.visits), record.called
-    data: bytes = _pack(fields)
+    data: bytes = pack(fields)
     return data
 
 
@@ -58,6 +58,8 @@ class Store:
         self.db = db
         self.tallies = Tallies(db)
         self.changes = 0
+        # A new result is read again to expand it, to send it, and to mark it as expanded.
+        self._unexpanded: dict[Key, Entry] = {}
 
     def commit(self) -> None:
         self.tallies.flush()
@@ -103,6 +105,12 @@ class Store:
             self._replace_body(number, body if body_mark else None)
         entry = Entry(number, new, state, rank, mark, body_mark)
         self._count(entry, 1)
+        if unexpanded:
+            if len(self._unexpanded) >= _UNEXPANDED:
+                self._unexpanded.clear()
+            self._unexpanded[new.site, new.key] = entry
+        elif old:
+            self._unexpanded.pop((new.site, new.key), None)
         self.changes += 1
         return entry
 
@@ -113,23 +121,21 @@ class Store:
             self.db.execute(_PUT_BODY, (number, *astuple(body)))
 
     def _count(self, entry: Entry, sign: int) -> None:
-        record, count = entry.record, self.tallies.count
-        count(record.site, entry.state, sign)
-        count(record.site, DIGEST, sign * entry.version)
-        if entry.body_version:
-            count(record.site, BODY_DIGEST, sign * entry.body_version)
-        if isinstance(record, Page) and record.charged:
-            count(record.site, CHARGED, sign)
+        record = entry.record
+        charged = isinstance(record, Page) and record.charged
+        self.tallies.count(record.site, sign, entry.state, charged, entry.version, entry.body_version)
 
     def move(self, entry: Entry, state: int, rank: float) -> Entry:
         self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
-        self.tallies.count(entry.record.site, entry.state, -1)
-        self.tallies.count(entry.record.site, state, 1)
+        self._unexpanded.pop((entry.record.site, entry.record.key), None)
+        self._count(entry, -1)
+        self._count(entry := replace(entry, state=state, rank=rank), 1)
         self.changes += 1
-        return entry._replace(state=state, rank=rank)
+        return entry
 
     def delete(self, entry: Entry) -> None:
         self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
+        self._unexpanded.pop((entry.record.site, entry.record.key), None)
         if entry.body_version:
             self._replace_body(entry.id, None)
         self._count(entry, -1)
@@ -137,7 +143,9 @@ class Store:
     # Reading
 
     def get(self, site: int, key: str) -> Entry | None:
-        row = self.db.execute(_GET, (site, key)).fetchone()
+        if entry := self._unexpanded.get(both := (site, key)):
+            return entry
+        row = self.db.execute(_GET, both).fetchone()
         return _decode(row) if row else None
 
     def contains(self, site: int, key: str) -> bool:

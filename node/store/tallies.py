@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from node.states import State
-from node.store.schema import DIGEST, MASK, TALLY
+from node.store.schema import BODY_DIGEST, CHARGED, DIGEST, MASK, TALLY
 from protocol.records import EVERYWHERE, SITE_BITS
 
 _ADD = (
@@ -29,11 +29,16 @@ class Tallies:
         self._others = [0] * DIGEST
         self.owned = [0] * DIGEST  # the sums over the sites that this node owns
 
-    def count(self, site: int, slot: int, amount: int) -> None:
+    def count(self, site: int, sign: int, state: int, charged: bool, version: int, body_version: int) -> None:
+        """Add one record to its site's tally, or take it out with a `sign` of -1."""
         tally, totals = self._pending.get(site) or self._begin(site)
-        tally[slot] += amount
-        if slot < DIGEST:
-            totals[slot] += amount
+        tally[state] += sign
+        totals[state] += sign
+        tally[DIGEST] += sign * version
+        tally[BODY_DIGEST] += sign * body_version
+        if charged:
+            tally[CHARGED] += sign
+            totals[CHARGED] += sign
 
     def _begin(self, site: int) -> tuple[list[int], list[int]]:
         owned = site != EVERYWHERE and self._owns(site >> SITE_BITS)
@@ -43,7 +48,7 @@ class Tallies:
     def flush(self) -> None:
         if self._pending:
             pending, self._pending = self._pending, {}
-            rows = ((site, *t[:DIGEST], t[DIGEST] & MASK, t[DIGEST + 1] & MASK) for site, (t, _) in pending.items())
+            rows = ((site, *t[:DIGEST], t[DIGEST] & MASK, t[BODY_DIGEST] & MASK) for site, (t, _) in pending.items())
             self._db.executemany(_ADD, rows)
 
     def own(self, ranges: Ranges, owns: Callable[[int], bool]) -> None:

@@ -115,10 +115,12 @@ class Offspring:
         level = page.depth - LISTED + 1 if page.guide and page.depth >= LISTED else 1
         if level <= _SITEMAP_LEVELS:
             depths[Lead.SITEMAP] = 0 if page.via <= Via.SEED else LISTED + level
-        loops, gifts = looping(self._store, page, leads), {}
+        gifts = {}
         if self._rules.strategy.gives:
             gifts = self._gifts(page, entry, [url for url, lead in leads.items() if lead in FOLLOWED and url != source])
-        for url, lead in leads.items():
+        news = leads if gifts else self._without_recent(leads, page.depth + 1)
+        loops = looping(self._store, page, leads) if news else ()
+        for url, lead in news.items():
             depth = depths.get(lead)
             if depth is None or len(url) > MAX_URL:
                 continue
@@ -140,6 +142,11 @@ class Offspring:
                 yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, credits=gifts[url])
             elif is_new(url, depth):
                 yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
+
+    def _without_recent(self, leads: dict[str, int], depth: int) -> dict[str, int]:
+        """Most of a page's links were on the pages before it."""
+        recent, link = self._recent.get, Lead.LINK.value
+        return {url: lead for url, lead in leads.items() if lead != link or recent(url, LOOPING) > depth}
 
     def _is_new(self, url: str, depth: int) -> bool:
         if self._recent.get(url, LOOPING + 1) <= depth:
