@@ -4,16 +4,18 @@ import gc
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
+from zlib_ng import zlib_ng
 
 from benchmarks.crawlers import extract
 
 _HANDLER = "scrapy.core.downloader.handlers._aiohttp.AiohttpDownloadHandler"
+_GZIP = {"Accept-Encoding": "gzip"}
 SETTINGS = {
     "TWISTED_REACTOR_ENABLED": False,
     "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
@@ -21,7 +23,6 @@ SETTINGS = {
     "DOWNLOADER_MIDDLEWARES_BASE": {
         "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": 100,
         "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
-        "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 590,
         "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": 600,
     },
     "SPIDER_MIDDLEWARES_BASE": {},
@@ -43,12 +44,16 @@ class Fastest(Spider):
     seen: set[str]
     file: BinaryIO
 
+    async def start(self) -> Any:
+        for url in self.start_urls:
+            yield Request(url, headers=_GZIP)
+
     def parse(self, response: Response) -> Iterator[Request]:
         if response.status == 200:
-            root = extract.parse(response.body)
+            root = extract.parse(zlib_ng.decompress(response.body, 31))
             page = extract.record(response.url, root, extract.links(response.url, root))
             self.file.write(msgspec.json.encode(page) + b"\n")
-            yield from map(Request, extract.unseen(page, self.seen))
+            yield from (Request(url, headers=_GZIP) for url in extract.unseen(page, self.seen))
 
 
 def main(seeds: str, output: str, per_host: str) -> None:

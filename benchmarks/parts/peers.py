@@ -13,6 +13,7 @@ from benchmarks import meter, nginx, workloads
 from benchmarks.rings import scratch, size
 from benchmarks.sites import DOCS, FORBIDDEN
 from benchmarks.tables import Figures, median, say, table, targets
+from node.parse.process import MALLOC
 
 ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
     "ringcrawl",
@@ -59,7 +60,8 @@ def _command(crawler: str, folder: Path, per_host: int, authority: Path) -> list
     if crawler == CRAWLEE_100:
         return [*_command(CRAWLEE, folder, per_host, authority), "100"]
     if crawler in _MODULES:
-        return [sys.executable, "-m", f"benchmarks.crawlers.{_MODULES[crawler]}", seeds, output, str(per_host)]
+        python = ["env", f"GLIBC_TUNABLES={MALLOC}", sys.executable]  # as ringcrawl's parsers have it
+        return [*python, "-m", f"benchmarks.crawlers.{_MODULES[crawler]}", seeds, output, str(per_host)]
     if crawler == WGET:
         flags = ["--no-config", "--no-hsts", "-q", "-r", "-l", "inf", "--follow-tags=a", "--compression=gzip"]
         return ["wget", *flags, f"--ca-certificate={authority}", "-i", seeds, "-P", data]

@@ -14,7 +14,7 @@ from node.parse.frames import HEADER
 
 _PIPE_SIZE = 1 << 18
 # Building and freeing a tree is cheaper without glibc's fast bins, and if its memory is kept for the next page.
-_MALLOC = ":".join(
+MALLOC = ":".join(
     f"glibc.malloc.{tunable}"
     for tunable in ("mxfast=0", "trim_threshold=33554432", "mmap_threshold=4194304", "hugetlb=1")
 )
@@ -111,7 +111,7 @@ def _spawn(
             stdin=documents,
             stdout=subprocess.DEVNULL,
             pass_fds=(answers, lifeline),
-            env={"GLIBC_TUNABLES": _MALLOC, **os.environ, "PYTHONPATH": path},
+            env={"GLIBC_TUNABLES": MALLOC, **os.environ, "PYTHONPATH": path},
         )
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

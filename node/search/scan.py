@@ -67,7 +67,7 @@ def _note(store: Store, catalog: Catalog, site: int, url: str) -> None:
     with store.db:
         store.db.execute("BEGIN")
         entry = store.get(site, url)
-        packed = entry and store.content(entry)
+        packed = store.content(entry) if entry else None
         page = entry.record if entry and isinstance(entry.record, Page) else None
         leads = store.leads(entry) if entry and page and page.result and page.result.kind == "xml" else None
     shown, number = False, outline.number(url)
