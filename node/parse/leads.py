@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-import msgpack
+import msgspec
 
 from node.packing import pack, unpack
 
@@ -21,10 +21,10 @@ FOLLOWED = frozenset({Lead.LINK, Lead.REFRESH})  # what counts as a link in the 
 
 
 def pack_leads(leads: dict[str, int]) -> bytes:
-    return pack(msgpack.packb(leads))
+    return pack(msgspec.msgpack.encode(leads))
 
 
 def unpack_leads(data: bytes) -> dict[str, int]:
     """Each normalised URL once, in document order, with its `Lead`."""
-    leads: dict[str, int] = msgpack.unpackb(unpack(data))
+    leads: dict[str, int] = msgspec.msgpack.decode(unpack(data))
     return leads

@@ -58,7 +58,7 @@ class Page:
         """The body as text. Links that are added later have their queries written in its encoding."""
         self.encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
         self._resolved.clear()
-        return text.replace("\0", "") if "\0" in text else text
+        return text.replace("\0", "") if 0 in body else text  # bytes are searched many times faster
 
     def set_base(self, href: str) -> None:
         base = normalise(href, self.document.url, self.encoding)
