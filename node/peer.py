@@ -3,11 +3,13 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sqlite3
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -219,10 +221,18 @@ async def _serve(launch: Launch) -> None:
         endpoint.close(linger=0.2)
 
 
+def _work_in_batches() -> None:
+    """On a busy machine, the node then waits its turn for a core instead of interrupting a parser at every packet."""
+    if hasattr(os, "SCHED_BATCH") and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def serve(launch: Launch) -> None:
     """Run a node until it is stopped or removed."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
+    _work_in_batches()
     with lock(Path(launch.folder)):
         try:
             uvloop.run(_serve(launch))

@@ -19,7 +19,7 @@ from node.parse.job import Document, Parsed
 from node.parse.process import Process
 
 PIPELINE = 8  # documents sent to a worker ahead of its answers
-_BUSY = 3  # of those, that keep it at work until the node has fetched more
+_BUSY = 2  # of those, that keep it at work until the node has fetched more
 _GATHERED, _GATHERING = 16, 0.02  # the most answers that are held back, and for how many seconds
 
 A = TypeVar("A")
