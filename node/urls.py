@@ -18,8 +18,6 @@ _UNRESERVED_ESCAPE = re.compile(
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
-_parse_base = lru_cache(maxsize=16)(can_ada.parse)
-
 
 def normalise(url: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The URL's one ASCII spelling, or None unless it is a valid HTTP(S) URL.
@@ -29,7 +27,7 @@ def normalise(url: str, base: str | None = None, encoding: str = "utf-8") -> str
     if not url.isascii():
         url = _encode_query(_SURROGATE.sub("\ufffd", url), encoding)
     try:
-        parsed = can_ada.parse(url) if base is None else _parse_base(base) + url
+        parsed = can_ada.parse(url) if base is None else can_ada.parse(base) + url
     except ValueError:
         return None
     url = parsed.href

@@ -74,6 +74,7 @@ def test_the_title_is_the_first_outside_svg():
         ("<nav hidden><a href=/a>a</a></nav><a hidden style=display:none href=/b>b</a>", [("/a", "a"), ("/b", "b")]),
         ("<a href=/a><b>a<a href=/b>b", [("/a", "a"), ("/b", "b")]),
         ("<template><a href=/x>x</a></template><a href=/a>a</a>", [("/a", "a")]),
+        ("<template><base href=/x/><area href=y></template><a href=/a> a  b\xa0</a>", [("/a", "a b")]),
         ("<iframe src=/i></iframe><map><area href=/m alt=M></map>", [("/i", ""), ("/m", "M")]),
         ("<frameset><frame src=/f><frame src=/g></frameset>", [("/f", ""), ("/g", "")]),
         ("<a href=p>p</a><base target=x><base href=/shop/><base href=/x/>", [("/shop/p", "p")]),

@@ -79,6 +79,15 @@ def test_a_page_past_a_limit_costs_that_page_alone(body, limits, error):
     run(story, **limits)
 
 
+def test_an_answer_does_not_wait_for_a_slow_page_behind_it():
+    async def story(pool):
+        first, slow, *_ = start(pool, "first", SLOW, "a", "b", "c")
+        assert text(await first) == "first"
+        assert not slow.done()
+
+    run(story, cpu_limit=100)
+
+
 def test_a_crash_costs_one_page():
     async def story(pool):
         await pool.parse(document("warm"))

@@ -43,6 +43,7 @@ def check(store, model):
     recount, stored = Counter(), {}
     for entry in entries(store):
         record, body = entry.record, store.body(entry)
+        assert store.get(record.site, record.key) == entry
         stored[record.site, record.key] = version(record), body
         recount[record.site, entry.state] += 1
         recount[record.site, CHARGED] += isinstance(record, Page) and record.charged
@@ -85,6 +86,7 @@ def test_tallies_and_digests_always_equal_a_recount(seed):
                 merge_into(store, model, samples.fact(rng, site=rng.choice([EVERYWHERE, site])), None)
             elif action < 0.8 and entry:
                 store.delete(entry)
+                assert store.get(entry.record.site, entry.record.key) is None
                 del model[entry.record.site, entry.record.key]
             elif action < 0.85 and entry and entry.state != State.FACT:
                 store.move(entry, State.EXCLUDED, 0.5)

@@ -13,6 +13,7 @@ from benchmarks.urls import by_site, url
 from node.local import LocalRing
 
 _FIRST_LOOK = 2  # steps
+_SHORT = 5000  # URLs
 _SECONDS = 30  # of crawling before a restart
 
 
@@ -23,7 +24,7 @@ def measure(scale: float, repeat: int) -> Figures:
         for done, numbers in enumerate(steps, 1):
             # The cost of a URL at some size is that of the step which ends there. The others take the cheapest order.
             reported = done in (_FIRST_LOOK, len(steps))
-            cost = feed(ring, (url(number, hosts) for number in numbers) if reported else by_site(numbers, hosts))
+            cost = _costs(ring, numbers, hosts) if reported else feed(ring, by_site(numbers, hosts))
             figures["steps"].append(fed := {"urls": numbers.stop, "mb": peak_mb(ring), "disk": stored(ring, "n1")})
             say(f"Queued {numbers.stop:,}: {cost['wall']:.0f} µs a URL, {fed['mb']:.0f} MB")
             if reported:
@@ -32,6 +33,13 @@ def measure(scale: float, repeat: int) -> Figures:
                 )
                 say(f"At this size: {figures['sizes'][-1]}")
     return figures
+
+
+def _costs(ring: LocalRing, numbers: range, hosts: int) -> Figures:
+    """Of one list in random order, and then of lists so short that their URLs hardly share a host."""
+    urls, split = [url(number, hosts) for number in numbers], len(numbers) * 4 // 5
+    whole = feed(ring, urls[:split])
+    return whole | {f"scattered_{key}": cost for key, cost in feed(ring, urls[split:], _SHORT).items()}
 
 
 def _read(ring: LocalRing, folder: Path) -> Figures:
@@ -60,7 +68,9 @@ def _restart(ring: LocalRing, log: distant.Log, seconds: float) -> Figures:
 def report(figures: Figures) -> Iterator[str]:
     sizes = [run | {"bytes": run["disk"] / run["urls"]} for run in figures["sizes"]]
     yield f"{figures['hosts']:,} hosts."
-    rows = {"urls": "Queued URLs", "cpu": "CPU µs a URL", "wall": "Wall µs a URL", "bytes": "Bytes on disk a URL"}
+    rows = {"urls": "Queued URLs", "cpu": "CPU µs a URL", "wall": "Wall µs a URL", "written": "Bytes written a URL"}
+    rows |= {f"scattered_{key}": f"{rows[key]}, in lists of {_SHORT:,}" for key in ("cpu", "wall", "written")}
+    rows |= {"bytes": "Bytes on disk a URL"}
     rows |= {"mb": "Peak MB of any process", "restart": "From a restart to a request, s", "status": "`status`, s"}
     rows |= {"export": "`export --all`, s", "export_mb": "Its peak MB", "exported": "Its records"}
     yield table(["One node", "Small", "Large"], [(label, *(run[key] for run in sizes)) for key, label in rows.items()])

@@ -36,7 +36,8 @@ _FLATTEN = etree.XSLT(
         "<output method='text' encoding='utf-8'/>"
         + "".join(f"<template match='{'|'.join(tags.split())}'>{body}</template>" for tags, body in _TEMPLATES.items())
         + "</stylesheet>"
-    )
+    ),
+    regexp=False,  # or its functions are registered for every page
 )
 etree.XSLT.set_global_max_depth(10_000)
 
