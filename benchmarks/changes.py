@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.distant import Log
-from benchmarks.rings import peak_mb, stored, until
+from benchmarks.rings import fetched, peak_mb, stored, until
 from benchmarks.tables import Figures, say
 from node.errors import RingcrawlError
 from node.local import LocalRing
@@ -57,6 +57,7 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
         "unanswered": unanswered,
         "unmoved_rate": len(unmoved) / (ended - began),
         "unmoved_gap": max(later - earlier for earlier, later in itertools.pairwise([began, *unmoved, ended])),
+        "pages": fetched(ring),
         "counts": ring.status().counts,
     }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import random
 import sys
 import time
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from benchmarks.nginx import PORT, running
 from benchmarks.sites import ROBOTS
 
 LATENCY = 0.1
-_PAGE = gzip.compress(b"<!doctype html><title>A page</title><p>It has no links.")
 
 
 class Log:
@@ -35,6 +35,14 @@ def serve(root: Path) -> Iterator[Log]:
         yield Log(root / "requests.log")
 
 
+def _page() -> bytes:
+    """Made-up words without links. It is about as large as the average documentation page, once gzipped."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(600)]
+    text = "".join(f"<p>{' '.join(rng.choices(words, k=40))}" for _ in range(70))
+    return gzip.compress(f"<!doctype html><title>A page</title>{text}".encode())
+
+
 def _response(status: str, kind: str, body: bytes) -> bytes:
     head = f"HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Encoding: gzip\r\nContent-Length: {len(body)}\r\n\r\n"
     return head.encode() + body
@@ -46,7 +54,8 @@ async def main(root: Path) -> None:
         for path in root.rglob("*.gz")
     }
     site["/robots.txt"] = _response("200 OK", "text/plain", gzip.compress(ROBOTS.encode()))
-    page, missing = (_response(status, "text/html", _PAGE) for status in ("200 OK", "404 Not Found"))
+    page = _response("200 OK", "text/html", _page())
+    missing = _response("404 Not Found", "text/html", gzip.compress(b"<title>Not found</title>"))
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(asyncio.IncompleteReadError, OSError, RuntimeError):

@@ -38,7 +38,7 @@ def measure(scale: float, repeat: int) -> Figures:
 
 def report(figures: Figures) -> Iterator[str]:
     yield f"{figures['urls']:,} URLs on {figures['hosts']:,} hosts."
-    rows = {"seconds": "Until all copies are in place, s"}
+    rows = {"seconds": "Until all copies are in place, s", "pages": "Fetched pages, whose bodies are copied too"}
     rows |= {"unmoved_rate": "Requests a second to unmoved hosts", "unanswered": "Commands without an answer"}
     runs = figures["runs"]
     yield table(["", *runs], [(label, *(run[key] for run in runs.values())) for key, label in rows.items()])
