@@ -11,7 +11,7 @@ import zmq
 
 from node.errors import RingcrawlError
 from node.frontier.errands import seeds_in
-from node.seed_order import by_host
+from node.seed_order import in_order
 from protocol import messages as m
 from protocol.search import Results, Search
 from protocol.survey import Survey, Surveyed
@@ -142,19 +142,11 @@ class Remote:
         return self.ask(m.AskStatus(hold), m.Status, hold + 2)
 
     def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
-        count, rest = 0, self._in_order(iter(seeds))
+        count, rest = 0, in_order(seeds, lambda: self.info().settings["max_pages"])
         while batch := [(url, guessed) for url, guessed in itertools.islice(rest, _SEEDS)]:
             self.ask(m.AddSeeds(batch), m.Done)
             count += sum(seeds_in(url) for url, _ in batch)
         return count
-
-    def _in_order(self, seeds: Iterator[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
-        """The start of a list stays as it is, since a page limit may leave no room for the rest."""
-        yield from itertools.islice(seeds, _SEEDS)
-        if following := next(seeds, None):
-            seeds = itertools.chain([following], seeds)
-            yield from itertools.islice(seeds, max(0, (self.info().settings["max_pages"] or 0) - _SEEDS))
-            yield from by_host(seeds)
 
     def configure(
         self, settings: dict[str, Any], *, paused: bool | None = None, retry: bool = False, accept_loss: bool = False

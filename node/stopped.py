@@ -19,6 +19,7 @@ from node.frontier.rules import SHARED, Rules
 from node.frontier.scope import Scope
 from node.remote import checked
 from node.search import querylog
+from node.seed_order import in_order
 from node.settings import ClusterSettings
 from node.states import FETCHED, State
 from node.store import reader
@@ -107,7 +108,7 @@ class Stopped:
                 stack.enter_context(lock(folder))
             stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0
-            for url, guessed in seeds:
+            for url, guessed in in_order(seeds, lambda: self._rules.settings.max_pages):
                 count += seeds_in(url)
                 for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):

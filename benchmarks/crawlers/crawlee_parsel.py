@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
@@ -34,7 +33,7 @@ class HostLimitedClient(ImpitHttpClient):
             return await super().crawl(request, **options)
 
 
-async def main(seeds: str, output: str, per_host: str, total: str = "") -> None:
+async def _crawl(seeds: str, output: str, per_host: str, total: str = "") -> None:
     urls, limit = Path(seeds).read_text().split(), int(total or per_host)
     seen = set(urls)
     crawler = ParselCrawler(
@@ -62,5 +61,5 @@ async def main(seeds: str, output: str, per_host: str, total: str = "") -> None:
         await crawler.run(urls)
 
 
-if __name__ == "__main__":
-    uvloop.run(main(*sys.argv[1:]))
+def main(*arguments: str) -> None:
+    uvloop.run(_crawl(*arguments))

@@ -1,6 +1,5 @@
 """Scrapy as its guide to broad crawls has it, with LinkExtractor, its duplicate filter and a feed export."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -54,7 +53,3 @@ def main(seeds: str, output: str, per_host: str) -> None:
     process = AsyncCrawlerProcess(BROAD | {"CONCURRENT_REQUESTS_PER_DOMAIN": int(per_host), "FEEDS": feeds})
     process.crawl(Broad, start_urls=Path(seeds).read_text().split())
     process.start()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,7 +1,6 @@
 """Scrapy stripped for speed: aiohttp on uvloop without Twisted's reactor, lean extraction and a plain seen-set."""
 
 import gc
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -64,7 +63,3 @@ def main(seeds: str, output: str, per_host: str) -> None:
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         process.start()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -26,6 +26,13 @@ ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
 )
 DEEP, BROAD = "deep sites, HTTP", "many hosts, HTTPS"
 _MODULES = {SCRAPY: "scrapy_broad", FASTEST: "scrapy_fastest", CRAWLEE: "crawlee_parsel"}
+# The peers get ringcrawl's settings for the allocator, and its imports without the garbage collector.
+_LAUNCH = """import gc, sys
+gc.disable()
+from benchmarks.crawlers.{} import main
+gc.freeze()
+gc.enable()
+main(*sys.argv[1:])"""
 _OVER_SCRAPY = {DEEP: 3.0, BROAD: 2.5}
 _WGET_SAW_404 = 8
 
@@ -60,8 +67,8 @@ def _command(crawler: str, folder: Path, per_host: int, authority: Path) -> list
     if crawler == CRAWLEE_100:
         return [*_command(CRAWLEE, folder, per_host, authority), "100"]
     if crawler in _MODULES:
-        python = ["env", f"GLIBC_TUNABLES={MALLOC}", sys.executable]  # as ringcrawl's parsers have it
-        return [*python, "-m", f"benchmarks.crawlers.{_MODULES[crawler]}", seeds, output, str(per_host)]
+        python = ["env", f"GLIBC_TUNABLES={MALLOC}", sys.executable]
+        return [*python, "-c", _LAUNCH.format(_MODULES[crawler]), seeds, output, str(per_host)]
     if crawler == WGET:
         flags = ["--no-config", "--no-hsts", "-q", "-r", "-l", "inf", "--follow-tags=a", "--compression=gzip"]
         return ["wget", *flags, f"--ca-certificate={authority}", "-i", seeds, "-P", data]

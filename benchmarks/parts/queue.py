@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import distant, large, meter
 from benchmarks.changes import resume
 from benchmarks.large import MB
-from benchmarks.rings import feed, peak_mb, scratch, stored, until
+from benchmarks.rings import feed, fetched, peak_mb, scratch, stored, until, window
 from benchmarks.tables import Figures, say, table, targets
 from benchmarks.urls import by_site, url
 from node.local import LocalRing
@@ -54,15 +54,17 @@ def _read(ring: LocalRing, folder: Path) -> Figures:
 
 def _restart(ring: LocalRing, log: distant.Log, seconds: float) -> Figures:
     """Kill the node while it crawls, and time its next request from the start of the new process."""
+    before = fetched(ring)
     resume(ring, log)
-    time.sleep(seconds)
-    crawling_mb = peak_mb(ring)
+    until(lambda: fetched(ring) > before, "a page, which comes after every host's robots.txt")
+    crawling = window(ring, seconds)
     ring.kill("n1")
     time.sleep(0.5)
     began = time.monotonic()
     ring.restart("n1")
     until(lambda: log.since(began), "a request after the restart")
-    return {"restart": log.since(began)[0][0] - began, "mb": max(crawling_mb, peak_mb(ring))}
+    figures = {"restart": log.since(began)[0][0] - began, "fetch": 1e6 * crawling["node_cores"] / crawling["rate"]}
+    return figures | {"mb": max(crawling["mb"], peak_mb(ring))}
 
 
 def report(figures: Figures) -> Iterator[str]:
@@ -70,16 +72,24 @@ def report(figures: Figures) -> Iterator[str]:
     yield f"{figures['hosts']:,} hosts."
     rows = {"urls": "Queued URLs", "cpu": "CPU µs a URL", "wall": "Wall µs a URL", "written": "Bytes written a URL"}
     rows |= {f"scattered_{key}": f"{rows[key]}, in lists of {_SHORT:,}" for key in ("cpu", "wall", "written")}
-    rows |= {"bytes": "Bytes on disk a URL"}
+    rows |= {"fetch": "CPU µs a fetched page, in the node's own process", "bytes": "Bytes on disk a URL"}
     rows |= {"mb": "Peak MB of any process", "restart": "From a restart to a request, s", "status": "`status`, s"}
     rows |= {"export": "`export --all`, s", "export_mb": "Its peak MB", "exported": "Its records"}
-    yield table(["One node", "Small", "Large"], [(label, *(run[key] for run in sizes)) for key, label in rows.items()])
+    small, big = sizes
+    lines = [(label, small[key], big[key], f"{big[key] / small[key]:.2f}×") for key, label in rows.items()]
+    yield table(["One node", "Small", "Large", "Ratio"], lines)
     yield targets(_targets(*sizes))
 
 
 def _targets(small: Figures, big: Figures) -> Iterator[tuple[str, object, str, bool]]:
     yield "Peak MB of any process", big["mb"], f"under {MB}", big["mb"] < MB
-    for key, label in {"cpu": "CPU a URL", "wall": "Wall time a URL", "export_mb": "Export's memory"}.items():
+    costs = {
+        "cpu": "CPU a URL",
+        "wall": "Wall time a URL",
+        "fetch": "CPU a fetched page",
+        "export_mb": "Export's memory",
+    }
+    for key, label in costs.items():
         ratio = big[key] / small[key]
         yield f"{label}, large against small", f"{ratio:.2f}×", "at most 1.3×", ratio <= 1.3
     yield "From a restart to a request, s", big["restart"], "at most 10", big["restart"] <= 10
