@@ -79,13 +79,12 @@ def feed(ring: LocalRing, urls: Iterable[str], at_a_time: int | None = None) -> 
     """Seed a paused ring of one, with one list or several. Returns the µs a URL, in the node and its client."""
     ring.remote.configure({}, paused=True)
     pid, seeds = ring.pids["n1"], [(url, False) for url in urls]
-    size, written = at_a_time or len(seeds), psutil.Process(pid).io_counters().write_bytes
+    size = at_a_time or len(seeds)
     began, used = time.monotonic(), cpu(pid) + time.process_time()
     for start in range(0, len(seeds), size):
         ring.remote.seed(seeds[start : start + size])
     wall, used = time.monotonic() - began, cpu(pid) + time.process_time() - used
-    written = psutil.Process(pid).io_counters().write_bytes - written
-    return {"wall": 1e6 * wall / len(seeds), "cpu": 1e6 * used / len(seeds), "written": written / len(seeds)}
+    return {"wall": 1e6 * wall / len(seeds), "cpu": 1e6 * used / len(seeds)}
 
 
 def quieten(ring: LocalRing) -> None:

@@ -52,13 +52,16 @@ def test_schedule_gives_the_best_host_that_may_go(seed):
 
 
 def test_turns_go_by_rank_and_then_by_waiting():
-    rng, turns, model = random.Random(1), Turns(), {}
+    rng, turns = random.Random(1), Turns()
     for step in range(3000):
-        if model and rng.random() < 0.3:
+        if step % 50 == 0:
+            turns.clear()
+            model, sites = {}, rng.choice([1, 2, 8])
+        elif model and rng.random() < 0.3:
             site = min(model, key=model.get)
             assert (turns.best, turns.pop()) == (model.pop(site)[0], site)
         else:
-            site, rank = rng.randrange(8), rng.randrange(10)
+            site, rank = rng.randrange(sites), rng.randrange(10)
             turns.offer(site, rank)
             model[site] = min(model.get(site, (math.inf, 0)), (rank, step))
         assert len(turns) == len(model)

@@ -15,6 +15,13 @@ from node.local import LocalRing
 _FIRST_LOOK = 2  # steps
 _SHORT = 5000  # URLs
 _SECONDS = 30  # of crawling before a restart
+_COSTS = {
+    "cpu": "CPU µs a URL",
+    "wall": "Wall µs a URL",
+    "scattered_cpu": f"CPU µs a URL in lists of {_SHORT:,}",
+    "scattered_wall": f"Wall µs a URL in lists of {_SHORT:,}",
+    "fetch": "CPU µs a fetched page, in the node's own process",
+}
 
 
 def measure(scale: float, repeat: int) -> Figures:
@@ -70,9 +77,7 @@ def _restart(ring: LocalRing, log: distant.Log, seconds: float) -> Figures:
 def report(figures: Figures) -> Iterator[str]:
     sizes = [run | {"bytes": run["disk"] / run["urls"]} for run in figures["sizes"]]
     yield f"{figures['hosts']:,} hosts."
-    rows = {"urls": "Queued URLs", "cpu": "CPU µs a URL", "wall": "Wall µs a URL", "written": "Bytes written a URL"}
-    rows |= {f"scattered_{key}": f"{rows[key]}, in lists of {_SHORT:,}" for key in ("cpu", "wall", "written")}
-    rows |= {"fetch": "CPU µs a fetched page, in the node's own process", "bytes": "Bytes on disk a URL"}
+    rows = {"urls": "Queued URLs", **_COSTS, "bytes": "Bytes on disk a URL"}
     rows |= {"mb": "Peak MB of any process", "restart": "From a restart to a request, s", "status": "`status`, s"}
     rows |= {"export": "`export --all`, s", "export_mb": "Its peak MB", "exported": "Its records"}
     small, big = sizes
@@ -82,14 +87,9 @@ def report(figures: Figures) -> Iterator[str]:
 
 
 def _targets(small: Figures, big: Figures) -> Iterator[tuple[str, object, str, bool]]:
-    yield "Peak MB of any process", big["mb"], f"under {MB}", big["mb"] < MB
-    costs = {
-        "cpu": "CPU a URL",
-        "wall": "Wall time a URL",
-        "fetch": "CPU a fetched page",
-        "export_mb": "Export's memory",
-    }
-    for key, label in costs.items():
+    peak = max(small["mb"], big["mb"])
+    yield "Peak MB of any process", peak, f"under {MB}", peak < MB
+    for key, label in (_COSTS | {"export_mb": "Export's memory"}).items():
         ratio = big[key] / small[key]
         yield f"{label}, large against small", f"{ratio:.2f}×", "at most 1.3×", ratio <= 1.3
     yield "From a restart to a request, s", big["restart"], "at most 10", big["restart"] <= 10

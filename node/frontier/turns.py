@@ -5,6 +5,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 _order = count()
+_Entry = tuple[float, int, int]  # rank, order of arrival, site
 
 
 class Turns:
@@ -13,33 +14,42 @@ class Turns:
     __slots__ = ("_entries", "_line")
 
     def __init__(self) -> None:
-        self._entries: dict[int, tuple[float, int, int]] = {}
-        self._line: list[tuple[float, int, int]] = []
+        self._line: list[_Entry] = []
+        # Each site's valid entry in the line. Most hosts have one site, and are spared the memory of this.
+        self._entries: dict[int, _Entry] | None = None
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._line if self._entries is None else self._entries)
 
     @property
     def best(self) -> float:
-        line = self._line
-        while line and self._entries.get(line[0][2]) is not line[0]:
+        line, entries = self._line, self._entries
+        while entries is not None and line and entries.get(line[0][2]) is not line[0]:
             heappop(line)
         return line[0][0] if line else math.inf
 
     def offer(self, site: int, rank: float) -> None:
         """The site may have a page of this rank."""
+        line = self._line
+        if self._entries is None:
+            if not line or line[0][2] == site:
+                if not line or rank < line[0][0]:
+                    self._line = [(rank, next(_order), site)]
+                return
+            self._entries = {line[0][2]: line[0]}
         if (old := self._entries.get(site)) is None or rank < old[0]:
             self._entries[site] = rank, next(_order), site
-            heappush(self._line, self._entries[site])
-            if len(self._line) > 2 * len(self._entries):
+            heappush(line, self._entries[site])
+            if len(line) > 2 * len(self._entries):
                 self._line = sorted(self._entries.values())
 
     def pop(self) -> int:
+        if self._entries is None:
+            return self._line.pop()[2]
         while True:
             entry = heappop(self._line)
             if self._entries.get(entry[2]) is entry:
                 return self._entries.pop(entry[2])[2]
 
     def clear(self) -> None:
-        self._entries.clear()
-        self._line.clear()
+        self._line, self._entries = [], None
