@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.distant import Log
-from benchmarks.rings import fetched, peak_mb, stored, until
+from benchmarks.rings import peak_mb, stored, until
 from benchmarks.tables import Figures, say
 from node.errors import RingcrawlError
 from node.local import LocalRing
@@ -47,7 +47,7 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
         if time.monotonic() > said + _PROGRESS:
             said, stores = time.monotonic(), (f"{name} {stored(ring, name) / 1e6:,.0f} MB" for name in sorted(live))
             say(f"After {said - began:.0f} s: on disk {', '.join(stores)}; in memory at most {peak_mb(ring):.0f} MB")
-    ended, after = time.monotonic(), _view(ring)
+    ended, after, counts = time.monotonic(), _view(ring), ring.status().counts
     unmoved = [at for at, host in log.since(began) if at <= ended and _owner(before, host) == _owner(after, host)]
     return {
         "seconds": ended - began,
@@ -57,8 +57,8 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
         "unanswered": unanswered,
         "unmoved_rate": len(unmoved) / (ended - began),
         "unmoved_gap": max(later - earlier for earlier, later in itertools.pairwise([began, *unmoved, ended])),
-        "pages": fetched(ring),
-        "counts": ring.status().counts,
+        "pages": counts.get("FETCHED", 0),
+        "counts": counts,
     }
 
 

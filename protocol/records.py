@@ -30,7 +30,7 @@ MAX_CREDITS = 128
 MAX_INTERVALS = 8
 MAX_VALIDATOR = 256
 
-pack = msgpack.Packer().pack  # `packb` would make a new buffer for each call
+pack_fields = msgpack.Packer().pack  # `packb` would make a new buffer for each call
 
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Credit = tuple[Count, Amount]  # a hash of the page that gave it, and how much
@@ -112,7 +112,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     def rank(self) -> tuple[object, ...]:
         """By edition; then a page beats no page, a final word a passing one, and a later attempt an earlier."""
         page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.JUNK and self.has_body)
-        return self.edition, page, self.final, self.serial, self.fetched_at, pack(astuple(self))
+        return self.edition, page, self.final, self.serial, self.fetched_at, pack_fields(astuple(self))
 
 
 class Visits(Struct, frozen=True, array_like=True, gc=False):
@@ -136,7 +136,7 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def rank(self) -> tuple[int, bytes]:
-        return self.serial, pack(astuple(self))
+        return self.serial, pack_fields(astuple(self))
 
 
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
@@ -276,4 +276,4 @@ def body_version(page: Page) -> int:
 
 def _hash(fields: tuple[object, ...]) -> int:
     # 48 bits, so that SQLite can add up thousands of them.
-    return int.from_bytes(blake2b(pack(fields), digest_size=6).digest()) or 1
+    return int.from_bytes(blake2b(pack_fields(fields), digest_size=6).digest()) or 1

@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 
 from node.states import State
 from node.store.tallies import Tallies
-from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, pack, version
+from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, pack_fields, version
 
 _SELECT = "SELECT id, site, key, state, rank, version, body_version, data FROM records"
 _VISITS = Page.__struct_fields__.index("visits") - 2  # its place among the stored fields
@@ -37,7 +37,7 @@ def _encode(record: Record) -> bytes:
         fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:-2])
         if record.visits or record.called:
             fields += record.visits and astuple(record.visits), record.called
-    data: bytes = pack(fields)
+    data: bytes = pack_fields(fields)
     return data
 
 
@@ -100,7 +100,7 @@ class Store:
             # SQLite rewrites the index on any column that is set, whether or not it changes.
             moved = () if (state, rank) == (old.state, old.rank) else (state, rank)
             self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, mark, body_mark, data, number))
-            self._count(old, -1)
+            self._forget(old)
         if body_mark != (old.body_version if old else 0):
             self._replace_body(number, body if body_mark else None)
         entry = Entry(number, new, state, rank, mark, body_mark)
@@ -109,8 +109,6 @@ class Store:
             if len(self._unexpanded) >= _UNEXPANDED:
                 self._unexpanded.clear()
             self._unexpanded[new.site, new.key] = entry
-        elif old:
-            self._unexpanded.pop((new.site, new.key), None)
         self.changes += 1
         return entry
 
@@ -125,20 +123,23 @@ class Store:
         charged = isinstance(record, Page) and record.charged
         self.tallies.count(record.site, sign, entry.state, charged, entry.version, entry.body_version)
 
-    def move(self, entry: Entry, state: int, rank: float) -> Entry:
-        self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
+    def _forget(self, entry: Entry) -> None:
+        """Its row has been changed or deleted."""
         self._unexpanded.pop((entry.record.site, entry.record.key), None)
         self._count(entry, -1)
+
+    def move(self, entry: Entry, state: int, rank: float) -> Entry:
+        self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
+        self._forget(entry)
         self._count(entry := replace(entry, state=state, rank=rank), 1)
         self.changes += 1
         return entry
 
     def delete(self, entry: Entry) -> None:
         self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
-        self._unexpanded.pop((entry.record.site, entry.record.key), None)
         if entry.body_version:
             self._replace_body(entry.id, None)
-        self._count(entry, -1)
+        self._forget(entry)
 
     # Reading
 
