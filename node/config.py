@@ -16,7 +16,7 @@ from msgspec import inspect
 from w3lib.encoding import html_to_unicode
 
 from node.errors import RingcrawlError
-from node.kinds import parse_size
+from node.kinds import names_in, parse_size
 from node.seeds import parse_seed
 from node.settings import (
     MIB,
@@ -280,6 +280,8 @@ def _expected(key: str, kind: inspect.Type) -> str:
             return f"a number from {least} to {most}"
         case inspect.BoolType():
             return "true or false"
+        case inspect.ListType(item_type=inspect.LiteralType(values=choices)):
+            return f"any of {', '.join(map(repr, choices))}"
         case inspect.ListType():
             return "a list of strings"
         case inspect.StrType(max_length=int(most)):
@@ -291,6 +293,9 @@ def _plain(key: str, kind: inspect.Type, value: object) -> object:
     """The value that a shorthand stands for: a lone string for a list, a table of sizes, a size, or a capital."""
     if key == "type_sizes" and isinstance(value, dict):
         return [f"{name}={size}" for name, size in value.items()]
+    if isinstance(kind, inspect.ListType) and isinstance(kind.item_type, inspect.LiteralType):
+        words = [value] if isinstance(value, str) else value
+        return names_in(map(str, words)) if isinstance(words, list) else value
     if not isinstance(value, str):
         return value
     if isinstance(kind, inspect.ListType):

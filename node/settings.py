@@ -136,6 +136,13 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     index: Annotated[bool, Meta(description="Keep the search index current during the crawl.")] = False
     query_log: Annotated[bool, Meta(description="Remember recent search queries on the ring.")] = True
     sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
+    ignore: Annotated[
+        list[Literal["nofollow", "noindex", "robots"]],
+        Meta(description="Disregard nofollow, noindex or robots on the seeds' own origins."),
+    ] = field(default_factory=list)
+    allow_actions: Annotated[
+        list[str], Meta(description="Patterns of URLs that get the login although they look as if they act.")
+    ] = field(default_factory=list)
     delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
     host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
     connections: Annotated[int, Meta(ge=1, le=100_000, description="Open connections per node.")] = 1000
@@ -174,7 +181,7 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 
     def __post_init__(self) -> None:
-        for key in ("include", "exclude", "render"):
+        for key in ("include", "exclude", "render", "allow_actions"):
             for pattern in getattr(self, key):
                 check_pattern(key, pattern)
         kinds_named(self.types)

@@ -35,6 +35,8 @@ class State(IntEnum):
     SOFT404 = 27
     LANGUAGE = 28
     TOPIC = 29
+    ACTION = 30
+    PATTERN = 31
 
 
 WORK = frozenset({State.QUEUED, State.RETRY, State.GUIDE, State.ASIDE})
@@ -52,6 +54,8 @@ REFUSED = {
     State.ROBOTS: "forbidden by robots.txt",
     State.ADDRESS: "at a private address (see allow_networks), or outside networks",
     State.EXCLUDED: "matched by exclude",
+    State.PATTERN: "a pattern ran out of time on the URL",
+    State.ACTION: "held back, since the link may act on the site (see allow_actions)",
     State.TRAP: "in a loop of paths or redirects",
     State.TYPE: "of a type that the types setting leaves out",
     State.LANGUAGE: "in a language that the languages setting leaves out",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from node.core import Core
 from node.fetch.client import Client, Sizer
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
 from node.frontier.host import host_id
@@ -18,6 +18,7 @@ from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
 from node.sites import site_of
 from node.watch.earlier import conditions, stored_document, ungisted
+from protocol.codes import ErrorCode
 from protocol.records import Note
 
 if TYPE_CHECKING:
@@ -69,13 +70,13 @@ class Visitor:
         extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_version else None
         response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra)
         at, wall, parsed = self._clock(), time.time(), None
-        if is_page(response) and response.trouble is Trouble.SKIPPED:
+        if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
             document = self._document(job, response, max_size, sizes)
             parsed = await self._parsers.parse(document)
         answer = Answer(response, parsed, at, wall)
-        if rendering and parsed and parsed.kind == "html" and response.trouble is not Trouble.SKIPPED:
+        if rendering and parsed and parsed.kind == "html" and response.code is not ErrorCode.SKIPPED:
             answer = await self._render(job, answer, document)
         if job.revisit and (body := ungisted(self._core.store, job.page, answer, settings.watch)):
             document = stored_document(self._document(job, Response(), max_size, sizes), job.page, body)

@@ -14,7 +14,7 @@ from protocol.survey import Survey, Surveyed
 from ring.beat import Beat
 from ring.view import Count, Member, Name
 
-VERSION = 2
+VERSION = 3
 MAX_PARSED = 256 * 2**20  # a page's text and links, packed
 MAX_MESSAGE = 512 * 2**20  # those, the largest body that `max_size` allows, and a full batch besides
 

@@ -12,6 +12,7 @@ import msgpack
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
+from protocol.codes import ErrorCode, Failure
 from ring.view import Count
 
 # A site is a host's position on the ring, followed by 31 more bits of a hash of its name.
@@ -75,8 +76,18 @@ class Note:
     UNREAD = 32  # reading it needs an extra that the node lacked
     FOREIGN = 64  # it is in a language that was not wanted
     FORMS = 128  # its search forms were noted
+    NOFOLLOW = 256  # links were left alone because they, or the page, say nofollow
+    NOINDEX_IGNORED = 512  # it says noindex, and that was disregarded
+    LOGIN_FORM = 1024  # a seed redirected to it, and it is a login form
 
     SKIPPED = PROBED | UNWANTED
+
+
+class Linked:
+    """The bits of `Page.linked`: the kinds of link that are known to lead to a page."""
+
+    PLAINLY = 1
+    AS_ACTION = 2  # with markup that says that a click does something, such as a confirmation
 
 
 class Result(Struct, frozen=True, array_like=True, gc=False):
@@ -91,6 +102,8 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     content_type: str = ""
     redirect: str = ""
     error: str = ""
+    code: ErrorCode = ErrorCode.NONE  # set whenever `error` is
+    detail: Count = 0
     noindex: bool = False
     checksum: Count = 0
     kind: str = ""  # of the body, by its content: one of the names that the `types` setting takes
@@ -107,6 +120,10 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     @property
     def has_body(self) -> bool:
         return self.status != 0
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.error, self.code, self.detail)
 
     @property
     def rank(self) -> tuple[object, ...]:
@@ -158,6 +175,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     credits: Annotated[tuple[Credit, ...], Meta(max_length=MAX_CREDITS)] = ()
     visits: Visits | None = None
     called: Count = 0  # rises whenever a feed or sitemap announces it
+    linked: Annotated[int, Meta(ge=0, le=3)] = 0  # see `Linked`
 
     @property
     def route(self) -> int:
@@ -247,6 +265,7 @@ def merge_pages(a: Page, b: Page) -> Page:
         () if result else _merge_credits(a.credits, b.credits),
         b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
         max(a.called, b.called),
+        a.linked | b.linked,
     )
 
 
@@ -265,7 +284,7 @@ def version(record: Record) -> int:
     if isinstance(record, Fact):
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
-    progress = record.charged, record.round, record.tries, record.expanded
+    progress = record.charged, record.round, record.tries, record.expanded, record.linked
     watched = (record.visits and astuple(record.visits), record.called) if record.visits or record.called else ()
     return _hash((record.key, record.route, progress, result, record.credits, *watched))
 

@@ -16,10 +16,10 @@ import uvloop
 
 from node.access import Access
 from node.fetch.client import Client
-from node.fetch.response import Trouble
 from node.logins import build
 from node.packing import unpack
 from node.settings import LoginSettings, NetworkSettings
+from protocol.codes import ErrorCode
 from tests.command import by_url, free_address, run
 from tests.proxy import Proxy
 from tests.web import Reply, Web, page, redirect
@@ -149,7 +149,7 @@ def test_a_ca_adds_to_the_default_roots(ca, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "usual.pem")
     with Web(ca=ca) as private, Web(ca=usual) as public, Web(ca=trustme.CA()) as unknown:
         responses = fetch(build([], NetworkSettings(ca="ca.pem")), *(w.site.url() for w in (private, public, unknown)))
-    assert [response.trouble for response in responses] == [None, None, Trouble.CERTIFICATE]
+    assert [response.code for response in responses] == [None, None, ErrorCode.CERTIFICATE]
 
 
 def test_a_proxy_relays_http_and_tunnels_https(ca):
@@ -185,7 +185,13 @@ def test_the_guard_holds_behind_a_proxy(names):
         with Proxy(dict.fromkeys(hosts[1:], a)) as proxy:
             access, urls = through(proxy, proxy_resolves=["*.corp.test"]), [f"http://{h}:{web.port}/" for h in hosts]
             responses = fetch(access, *urls, networks=[ip_network(a)])
-    assert [each.trouble for each in responses] == [Trouble.REFUSED, Trouble.REFUSED, Trouble.UNREACHABLE, None, None]
+    assert [each.code for each in responses] == [
+        ErrorCode.ADDRESS,
+        ErrorCode.ADDRESS,
+        ErrorCode.UNREACHABLE,
+        None,
+        None,
+    ]
     assert "proxy_resolves" in responses[2].error
     assert len(proxy.heads) == 2
 

@@ -9,7 +9,6 @@ import yaml
 from msgspec.structs import replace
 from PIL import Image
 
-from node import extras
 from node.cli import report
 from node.cli.export import summary
 from node.errors import RingcrawlError
@@ -24,6 +23,7 @@ from node.packing import pack
 from node.parse.job import Content, pack_content
 from node.states import State
 from node.stopped import Stopped
+from protocol.codes import ErrorCode
 from tests.command import run
 from tests.test_export_duplicates import prose
 from tests.web import Reply, Web, page, plain, redirect
@@ -158,7 +158,7 @@ def test_an_unread_file_is_read_at_export(crawl):
     def unread(found):
         if found.page.key.endswith(".png"):
             found = next(f for f in crawl.pages.all(False, True) if f.page.key == found.page.key)
-            found = with_result(found, error=f"run {extras.install('media')}")
+            found = with_result(found, error="unread", code=ErrorCode.MISSING_EXTRA)
             return found._replace(state=State.UNREAD, content=pack_content(Content()))
         return found
 
@@ -197,7 +197,7 @@ def test_a_database_that_cannot_be_written_is_named(crawl):
 
 def test_an_extra_that_has_come_is_not_asked_for(crawl):
     found = next(found for found in crawl.pages.all(False) if found.page.key.endswith(".png"))
-    found = with_result(found, error=f"run {extras.install('media')}")._replace(state=State.UNREAD)
+    found = with_result(found, error="unread", code=ErrorCode.MISSING_EXTRA)._replace(state=State.UNREAD)
     (advice,) = report.advice(SimpleNamespace(counts={"UNREAD": 1}))
     for text in (advice, why.explain(found, crawl.pages.info.settings)["reason"]):
         assert "exports read" in text and "pip" not in text

@@ -18,7 +18,7 @@ import uvloop
 
 from node.fetch import cookies, pool, resolver, transport
 from node.fetch.client import Client
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 from tests.web import Raw, Reply, Web, endless, in_turn, silence
 
 LOOPBACK = [ip_network("127.0.0.0/8")]
@@ -118,7 +118,7 @@ async def until(condition):
 
 
 def outcome(response):
-    return response.status, response.body, response.trouble
+    return response.status, response.body, response.code
 
 
 # Requests and responses
@@ -197,21 +197,21 @@ async def test_heads_may_be_256_kib_long(site):
     site["/longer"] = OK + b"X: x\r\n" * 50_000 + HELLO
     assert outcome(await fetch(site.url("/long"))) == (200, b"hello", None)
     response = await fetch(site.url("/longer"))
-    assert (response.trouble, "256 KiB" in response.error) == (Trouble.UNREACHABLE, True)
+    assert (response.code, "256 KiB" in response.error) == (ErrorCode.UNREACHABLE, True)
 
 
 @pytest.mark.parametrize(
     ("data", "expected", "words"),
     [
-        (b"", (None, b"", Trouble.UNREACHABLE), "without answering"),
-        (b"SSH-2.0-server\r\n", (None, b"", Trouble.UNREACHABLE), "not HTTP: it begins 'SSH-2.0"),
-        (b"x" * 9000, (None, b"", Trouble.UNREACHABLE), "not HTTP"),
-        (OK + b"Server: x\r\n", (None, b"", Trouble.UNREACHABLE), "middle of its headers"),
+        (b"", (None, b"", ErrorCode.UNREACHABLE), "without answering"),
+        (b"SSH-2.0-server\r\n", (None, b"", ErrorCode.NOT_HTTP), "not HTTP: it begins 'SSH-2.0"),
+        (b"x" * 9000, (None, b"", ErrorCode.NOT_HTTP), "not HTTP"),
+        (OK + b"Server: x\r\n", (None, b"", ErrorCode.UNREACHABLE), "middle of its headers"),
         (b"HTTP/1.0 302 Found\r\nLocation: /x\r\n", (302, b"", None), ""),
-        (OK + HELLO[:-2], (200, b"hel", Trouble.CUT_OFF), "3 of 5 bytes"),
-        (CHUNKED + b"5\r\nhello\r\n", (200, b"hello", Trouble.CUT_OFF), "last chunk"),
-        (CHUNKED + b"9\r\nhello", (200, b"hello", Trouble.CUT_OFF), "last chunk"),
-        (CHUNKED + b"5\r\nhello\r\nwhat\r\n", (200, b"hello", Trouble.CUT_OFF), "chunked encoding is broken"),
+        (OK + HELLO[:-2], (200, b"hel", ErrorCode.CUT_OFF), "3 of 5 bytes"),
+        (CHUNKED + b"5\r\nhello\r\n", (200, b"hello", ErrorCode.CUT_OFF), "last chunk"),
+        (CHUNKED + b"9\r\nhello", (200, b"hello", ErrorCode.CUT_OFF), "last chunk"),
+        (CHUNKED + b"5\r\nhello\r\nwhat\r\n", (200, b"hello", ErrorCode.CUT_OFF), "chunked encoding is broken"),
     ],
     ids=range(9),
 )
@@ -235,15 +235,15 @@ async def test_a_reset_cuts_off_a_body_without_a_length():
 
     with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:
         response = await fetch(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/")
-    assert outcome(response) == (200, b"hel", Trouble.CUT_OFF)
+    assert outcome(response) == (200, b"hel", ErrorCode.CUT_OFF)
 
 
 @on_both_loops
 async def test_the_timeout_covers_the_whole_fetch(site):
     site["/drip"], site["/mute"] = endless(b"x", pause=0.01), silence()
     drip, mute = await asyncio.gather(fetch(site.url("/drip"), timeout=0.3), fetch(site.url("/mute"), timeout=0.3))
-    assert (drip.status, set(drip.body), drip.trouble) == (200, set(b"x"), Trouble.TIMEOUT)
-    assert outcome(mute) == (None, b"", Trouble.TIMEOUT)
+    assert (drip.status, set(drip.body), drip.code) == (200, set(b"x"), ErrorCode.TIMEOUT)
+    assert outcome(mute) == (None, b"", ErrorCode.TIMEOUT)
     assert mute.error == "timeout after 0.3 s, waiting for an answer"
 
 
@@ -251,8 +251,8 @@ async def test_the_timeout_covers_the_whole_fetch(site):
 async def test_the_size_cap(site):
     site["/endless"] = endless(b"x" * 5000)
     assert outcome(await fetch(site.url(), max_size=5)) == (200, b"hello", None)
-    assert outcome(await fetch(site.url(), max_size=4)) == (200, b"hell", Trouble.TOO_LARGE)
-    assert outcome(await fetch(site.url("/endless"), max_size=99_999)) == (200, b"x" * 99_999, Trouble.TOO_LARGE)
+    assert outcome(await fetch(site.url(), max_size=4)) == (200, b"hell", ErrorCode.TOO_LARGE)
+    assert outcome(await fetch(site.url("/endless"), max_size=99_999)) == (200, b"x" * 99_999, ErrorCode.TOO_LARGE)
     await until(lambda: site.open == 0)
 
 
@@ -262,18 +262,18 @@ async def test_a_closed_port_is_unreachable():
         unlistening.bind(("127.0.0.1", 0))
         port = unlistening.getsockname()[1]
         response = await fetch(f"http://127.0.0.1:{port}/")
-    assert response.trouble is Trouble.UNREACHABLE
+    assert response.code is ErrorCode.UNREACHABLE
     assert response.error == f"cannot connect to 127.0.0.1 port {port}: connection refused"
 
 
 @on_both_loops
 async def test_a_withdrawn_request_is_not_sent(site):
     async with getter() as get:
-        assert (await get(site.url(), cleared=lambda: False)).trouble is Trouble.WITHDRAWN
+        assert (await get(site.url(), cleared=lambda: False)).code is ErrorCode.WITHDRAWN
         assert site.connections == 0
-        assert (await get(site.url(), cleared=[False, True].pop)).trouble is Trouble.WITHDRAWN
+        assert (await get(site.url(), cleared=[False, True].pop)).code is ErrorCode.WITHDRAWN
         await get(site.url("/sent"))
-        assert (await get(site.url(), cleared=lambda: False)).trouble is Trouble.WITHDRAWN
+        assert (await get(site.url(), cleared=lambda: False)).code is ErrorCode.WITHDRAWN
     assert site.targets == ["/sent"]
 
 
@@ -290,11 +290,11 @@ async def test_the_guard_refuses_before_connecting(dns):
             for n, host in enumerate(hosts):
                 url = f"http://{host}:{web.port}/"
                 response = await get(url, networks=[])
-                assert response.trouble is Trouble.REFUSED
+                assert response.code is ErrorCode.ADDRESS
                 assert "127.0.0.1" in response.error and "allow_networks" in response.error
                 assert web.site.connections == n
                 assert outcome(await get(url, networks=[], trusted=True)) == (200, b"hello", None)
-                assert (await get(url, networks=[])).trouble is Trouble.REFUSED
+                assert (await get(url, networks=[])).code is ErrorCode.ADDRESS
         assert [request.headers["host"] for request in web.log] == [f"{host}:{web.port}" for host in hosts]
 
 
@@ -331,7 +331,7 @@ async def test_dead_names_hold_up_no_others(web, dns):
         assert (await get(f"http://quick.test:{web.port}/", timeout=3)).status == 200
         missing = await get("http://missing.test/")
     over.set()
-    assert missing.trouble is Trouble.UNREACHABLE
+    assert missing.code is ErrorCode.UNREACHABLE
     assert missing.error == "DNS cannot resolve missing.test: name or service not known"
 
 
@@ -372,7 +372,7 @@ async def test_the_next_address_is_tried_when_one_fails_or_hangs(web, dns, monke
 async def test_a_connection_is_kept_only_after_a_clean_response(site, data, connections):
     site["/first"] = Raw(data, then="keep")
     async with getter() as get:
-        assert (await get(site.url("/first"))).trouble is None
+        assert (await get(site.url("/first"))).code is None
         assert outcome(await get(site.url())) == (200, b"hello", None)
     assert site.connections == connections
 
@@ -392,7 +392,7 @@ async def test_a_stale_connection_is_replaced_once(site):
     async with getter() as get:
         await get(site.url())
         assert outcome(await get(site.url("/once"))) == (200, b"again", None)
-        assert (await get(site.url("/always"))).trouble is Trouble.UNREACHABLE
+        assert (await get(site.url("/always"))).code is ErrorCode.UNREACHABLE
     assert [request.connection for request in site.log] == [1, 1, 2, 2, 3]
 
 
@@ -415,7 +415,7 @@ async def test_waiting_for_a_slot_costs_no_time(site):
         slow = asyncio.create_task(get(site.url("/slow")))
         others = asyncio.gather(*(get(site.url(f"/{n}"), timeout=0.4) for n in range(3)))
         await until(lambda: get.client.parked == 3)
-        assert [response.trouble for response in [await slow, *await others]] == [None] * 4
+        assert [response.code for response in [await slow, *await others]] == [None] * 4
         assert get.client.parked == 0
     assert (site.targets, site.connections) == (["/slow", "/0", "/1", "/2"], 1)
 
@@ -491,17 +491,17 @@ async def test_https(ca, dns):
             assert outcome(await get(url + "dropped")) == (200, b"hello", None)
             assert (await get(f"https://secure.test.:{web.port}/")).status == 200
             wrong = await get(f"https://other.test:{web.port}/")
-        assert (wrong.trouble, "mismatch" in wrong.error) == (Trouble.CERTIFICATE, True)
+        assert (wrong.code, "mismatch" in wrong.error) == (ErrorCode.CERTIFICATE, True)
 
 
 @on_both_loops
 async def test_an_unknown_authority_is_refused(ca, monkeypatch):
     with Web(ca=trustme.CA()) as web:
         response = await fetch(web.site.url())
-        assert (response.trouble, "SSL_CERT_FILE" in response.error) == (Trouble.CERTIFICATE, True)
+        assert (response.code, "SSL_CERT_FILE" in response.error) == (ErrorCode.CERTIFICATE, True)
         monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
         response = await fetch(web.site.url())
-        assert (response.trouble, "absent.pem" in response.error) == (Trouble.CERTIFICATE, True)
+        assert (response.code, "absent.pem" in response.error) == (ErrorCode.CERTIFICATE, True)
         assert not web.log
 
 
@@ -514,7 +514,7 @@ async def test_https_to_a_plain_server_names_tls(ca):
 
     with closing(await asyncio.start_server(serve, "127.0.0.1", 0)) as server:
         response = await fetch(f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}/")
-    assert (response.trouble, "TLS" in response.error) == (Trouble.UNREACHABLE, True)
+    assert (response.code, "TLS" in response.error) == (ErrorCode.UNREACHABLE, True)
 
 
 # Cookies

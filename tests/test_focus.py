@@ -9,11 +9,12 @@ import pytest
 
 from node.errors import RingcrawlError
 from node.fetch.guard import within
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.languages import languages_named
 from node.settings import CrawlSettings
 from node.states import State
 from node.topic import RELEVANT, Topic, from_keywords
+from protocol.codes import ErrorCode
 from tests.command import run
 from tests.focused import Crawl
 from tests.proxy import Proxy
@@ -160,11 +161,11 @@ def test_networks_only_narrow_with_or_without_a_proxy(names):  # noqa: F811
         with Proxy({"in.test": a}) as proxy:
             proxied = fetch(through(proxy, proxy_resolves=["*.corp.test"]), *urls, only=only, trusted=True)
         assert not web.sites[1].targets
-    refused = Trouble.REFUSED
-    assert [each.trouble for each in direct] == [refused, refused, None, None]
-    assert [each.trouble for each in proxied] == [refused, refused, refused, None, refused]
-    assert all("networks setting" in each.error for each in direct + proxied if each.trouble)
-    assert guarded.trouble is refused
+    refused = ErrorCode.ADDRESS
+    assert [each.code for each in direct] == [refused, refused, None, None]
+    assert [each.code for each in proxied] == [refused, refused, refused, None, refused]
+    assert all("networks setting" in each.error for each in direct + proxied if each.code)
+    assert guarded.code is refused
 
 
 def test_narrowing_the_languages_judges_the_kept_pages_again():

@@ -10,6 +10,7 @@ from node.export.record import reason
 from node.frontier.traps import MAX_HOPS
 from node.login_urls import LOGIN_PAGE
 from node.states import JUNK, State
+from protocol.codes import ErrorCode
 from protocol.records import Outcome, Result
 
 
@@ -30,9 +31,6 @@ class Finding(NamedTuple):
 
 LOGIN = "redirects to a login page"
 _STATUSES = dict.fromkeys((401, 403, 407, 429, 451, 999), Verdict.BLOCKED) | {408: Verdict.TIMED_OUT}
-_STATUS = re.compile(r"\bHTTP (\d{3})\b")
-_TIMEOUT = re.compile(r"\btimeout after \d|: (?:no answer|\w+ timed out)$")
-_RULE = re.compile(r"^robots\.txt asks for |\ballow_networks\b|\bthe networks setting\b")
 
 
 def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
@@ -68,12 +66,12 @@ def _judge(result: Result) -> Verdict:
     if result.redirect:  # to itself, or to what cannot be fetched
         other_scheme = re.match(r"(?!https?:)[a-z][a-z\d+.-]*:", result.redirect, re.IGNORECASE)
         return Verdict.UNCHECKED if other_scheme else Verdict.BROKEN
-    # Without an answer of its own, the error tells what its host's robots.txt or a proxy answered.
-    status = result.status or int(told[1] if (told := _STATUS.search(result.error)) else 0)
+    # Without an answer of its own, the detail tells what its host's robots.txt or a proxy answered.
+    status = result.status or (result.detail if result.code in (ErrorCode.STATUS, ErrorCode.UNREACHABLE) else 0)
     if status > 300:
         return _STATUSES.get(status, Verdict.BROKEN)
     if result.outcome == Outcome.FETCHED and result.final:
         return Verdict.OK
-    if _TIMEOUT.search(result.error):
+    if result.code == ErrorCode.TIMEOUT:
         return Verdict.TIMED_OUT
-    return Verdict.BLOCKED if _RULE.search(result.error) else Verdict.BROKEN
+    return Verdict.BLOCKED if result.code in (ErrorCode.CRAWL_DELAY, ErrorCode.ADDRESS) else Verdict.BROKEN

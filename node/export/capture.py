@@ -7,6 +7,7 @@ from node.frontier.results import cut_at
 from node.kinds import LARGEST
 from node.packing import unpack
 from node.parse.compression import inflate
+from protocol.codes import ErrorCode
 from protocol.records import Body, Outcome, Result
 
 _STATUS = re.compile(rb"HTTP(?:/(1\.[01])|/[0-9.]*+)?[ \t]++(\d{3})\d*+[ \t]?(.*)", re.IGNORECASE | re.DOTALL)
@@ -57,7 +58,7 @@ def _truncation(result: Result, size: int, lengths: set[bytes]) -> str:
     if 0 < cut_at(result) <= size and lengths != {b"%d" % size}:
         return "length"
     if result.outcome == Outcome.FETCHED and not result.final:
-        return "time" if result.error.startswith("timeout") else "disconnect"
+        return "time" if result.code == ErrorCode.TIMEOUT else "disconnect"
     # Of an error page or a redirect, the result does not tell how its body ended.
     promised = [int(length) for length in lengths if length.isdigit() and len(length) < 20]
     return "unspecified" if len(promised) == 1 and size < promised[0] and result.status not in (101, 204, 304) else ""

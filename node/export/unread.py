@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from node import extras
 from node.export.pages import Found
 from node.export.record import content
 from node.export.spread import spread
@@ -16,6 +15,7 @@ from node.packing import unpack
 from node.parse.job import Document, Parsed
 from node.parse.pool import ParserPool
 from node.states import State
+from protocol.codes import ErrorCode
 from protocol.records import Note
 
 
@@ -51,9 +51,8 @@ def _read(found: Found, parsed: Parsed) -> Found:
     result = found.page.result
     assert result
     # What went wrong in the fetch itself still holds.
-    lacked = any(extras.install(extra) in result.error for extra in ("documents", "media"))
-    error = ("" if lacked else result.error) or parsed.error or ""
+    error, code, detail = parsed.failure if result.code == ErrorCode.MISSING_EXTRA else result.failure
     notes = result.notes & ~Note.UNREAD
-    result = replace(result, error=error, kind=parsed.kind or result.kind, notes=notes)
+    result = replace(result, error=error, code=code, detail=detail, kind=parsed.kind or result.kind, notes=notes)
     state = State.PARTIAL if error else State.FETCHED
     return found._replace(page=replace(found.page, result=result), state=state, content=parsed.content)

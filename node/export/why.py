@@ -5,9 +5,11 @@ from typing import Any
 
 from node.export.pages import Found
 from node.export.record import fields, reason
-from node.extras import install, installed
+from node.extras import installed
 from node.frontier.errands import is_template, seeds_in
+from node.kinds import OFFICE
 from node.states import State, word
+from protocol.codes import ErrorCode
 from protocol.records import LISTED, UNFOLLOWED, Page, Via
 
 
@@ -48,10 +50,9 @@ def _route(page: Page) -> str:
 def _rule(found: Found, settings: dict[str, Any]) -> str | None:
     page = found.page
     match found.state:
-        case State.UNREAD:
-            for extra in ("documents", "media"):
-                if page.result and install(extra) in page.result.error and installed(extra):
-                    return f"unread in the crawl; the extra '{extra}' is installed now, so exports read it"
+        case State.UNREAD if page.result and page.result.code == ErrorCode.MISSING_EXTRA:
+            if installed(extra := "documents" if page.result.kind in ("pdf", *OFFICE) else "media"):
+                return f"unread in the crawl; the extra '{extra}' is installed now, so exports read it"
         case State.EXCLUDED:
             patterns = [pattern for pattern in settings["exclude"] if re.search(pattern, page.key)]
             return f"matched by exclude: {', '.join(patterns)}"

@@ -12,9 +12,10 @@ from node.fetch.cookies import Jars
 from node.fetch.guard import Network
 from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Pool
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.fetch.session import Session
 from node.fetch.transport import Terms, Transport
+from protocol.codes import ErrorCode
 
 _NO_BODY = httpx.ByteStream(b"")
 _START = 4096  # bytes of a body that tell its type
@@ -90,12 +91,12 @@ class Client:
                 finally:
                     await answer.aclose()
         except FetchError as error:
-            response.trouble, response.error = error.trouble, str(error)
+            response.code, response.error, response.detail = error.code, str(error), error.detail
         except TimeoutError:
-            response.trouble = Trouble.TIMEOUT
+            response.code = ErrorCode.TIMEOUT
             response.error = f"timeout after {timeout:g} s, waiting for {terms.awaiting}"
         except Exception as error:
-            response.trouble = Trouble.UNREACHABLE if response.status is None else Trouble.CUT_OFF
+            response.code = ErrorCode.UNREACHABLE if response.status is None else ErrorCode.CUT_OFF
             response.error = f"the fetch failed: {type(error).__name__}: {error}"
         response.body = b"".join(pieces)
         response.request, response.seconds = terms.sent, terms.sent_at and time.monotonic() - terms.sent_at
@@ -133,13 +134,13 @@ async def _read(answer: httpx.Response, head: Response, pieces: list[bytes], lim
         limit = sizer(head, b"".join(pieces))
     if not limit:
         pieces.clear()
-        raise FetchError(Trouble.SKIPPED, "")
+        raise FetchError(ErrorCode.SKIPPED, "")
     while size <= limit and (piece := await anext(stream, b"")):
         pieces.append(piece)
         size += len(piece)
     if size > limit:
         pieces[:] = [b"".join(pieces)[:limit]]
-        raise FetchError(Trouble.TOO_LARGE, f"the body is larger than max_size ({limit:,} bytes)")
+        raise FetchError(ErrorCode.TOO_LARGE, f"the body is larger than max_size ({limit:,} bytes)", limit)
 
 
 @lru_cache(maxsize=16384)

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from node.fetch.guard import Address
 from node.fetch.library import FetchError, httpx
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 # OpenSSL's codes for a chain that leads to no trusted authority.
 _UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
@@ -95,7 +95,7 @@ async def dial(address: Address, port: int, patience: float | None) -> socket.so
         async with asyncio.timeout(patience):
             return await _dial(address, port)
     except OSError as error:
-        raise FetchError(Trouble.UNREACHABLE, f"cannot connect to {address} port {port}: {_reason(error)}") from error
+        raise FetchError(_code(error), f"cannot connect to {address} port {port}: {_reason(error)}") from error
 
 
 async def attach(origin: Origin, sock: socket.socket, tls: ssl.SSLContext | None) -> Connection:
@@ -111,9 +111,9 @@ async def attach(origin: Origin, sock: socket.socket, tls: ssl.SSLContext | None
             message += (
                 " (an intermediate certificate is missing, or its authority is private: see --ca or SSL_CERT_FILE)"
             )
-        raise FetchError(Trouble.CERTIFICATE, message) from error
+        raise FetchError(ErrorCode.CERTIFICATE, message) from error
     except OSError as error:
-        raise FetchError(Trouble.UNREACHABLE, f"the handshake with {origin.host} failed: {_reason(error)}") from error
+        raise FetchError(_code(error), f"the handshake with {origin.host} failed: {_reason(error)}") from error
     return connection
 
 
@@ -140,7 +140,7 @@ def tls_context(ca: str = "") -> ssl.SSLContext:
         context = httpx.create_ssl_context()
     except OSError as error:
         source = f" in SSL_CERT_FILE ({path})" if (path := os.environ.get("SSL_CERT_FILE")) else ""
-        raise FetchError(Trouble.CERTIFICATE, f"cannot load the certificates{source}: {_reason(error)}") from error
+        raise FetchError(ErrorCode.CERTIFICATE, f"cannot load the certificates{source}: {_reason(error)}") from error
     if ca:
         context.load_verify_locations(cadata=ca)
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # what was given need not be a root
@@ -160,6 +160,10 @@ async def _dial(address: Address, port: int) -> socket.socket:
         sock.close()
         raise
     return sock
+
+
+def _code(error: OSError) -> ErrorCode:
+    return ErrorCode.TIMEOUT if isinstance(error, TimeoutError) else ErrorCode.UNREACHABLE
 
 
 def _reason(error: OSError) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from node.fetch.library import FetchError
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 MAX_HEAD = 256 * 1024
 MAX_JUNK = 4096
@@ -51,24 +51,24 @@ class HeadReader:
         if not status and len(self.rest) >= MAX_JUNK:
             raise self._not_http()
         if self.received > MAX_HEAD + MAX_JUNK:
-            raise FetchError(Trouble.UNREACHABLE, f"the response's headers are longer than {MAX_HEAD // 1024} KiB")
+            raise FetchError(ErrorCode.UNREACHABLE, f"the response's headers are longer than {MAX_HEAD // 1024} KiB")
         return None
 
     def finish(self) -> Head:
         """The stream ended before a blank line, which only a redirect can do without."""
         if not self.rest:
-            raise FetchError(Trouble.UNREACHABLE, "the server closed the connection without answering")
+            raise FetchError(ErrorCode.UNREACHABLE, "the server closed the connection without answering")
         status = _STATUS.search(self.rest, 0, MAX_JUNK)
         if not status:
             raise self._not_http()
         head = _parse(self.rest[status.start() :], status)
         if head.status // 100 != 3 or not self.rest.endswith(b"\n") or b"location" not in dict(head.headers):
-            raise FetchError(Trouble.UNREACHABLE, "the server closed the connection in the middle of its headers")
+            raise FetchError(ErrorCode.UNREACHABLE, "the server closed the connection in the middle of its headers")
         self.rest = b""
         return head
 
     def _not_http(self) -> FetchError:
-        return FetchError(Trouble.UNREACHABLE, f"the answer is not HTTP: it begins {repr(self.rest[:40])[1:]}")
+        return FetchError(ErrorCode.NOT_HTTP, f"the answer is not HTTP: it begins {repr(self.rest[:40])[1:]}")
 
 
 def _parse(raw: bytes, status_line: re.Match[bytes]) -> Head:

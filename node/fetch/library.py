@@ -2,7 +2,7 @@
 
 import sys
 
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 # httpx loads its command line (rich, click and pygments: 60 ms) unless that import fails, and None makes it fail.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
@@ -15,6 +15,6 @@ __all__ = ["FetchError", "httpx"]
 class FetchError(httpx.TransportError):
     """Ends a fetch. The message is for users."""
 
-    def __init__(self, trouble: Trouble, message: str) -> None:
+    def __init__(self, code: ErrorCode, message: str, detail: int = 0) -> None:
         super().__init__(message)
-        self.trouble = trouble
+        self.code, self.detail = code, detail

@@ -7,7 +7,7 @@ from node.access import Proxy
 from node.fetch.connection import Origin
 from node.fetch.head import HeadReader
 from node.fetch.library import FetchError
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 
 def absolute(proxy: Proxy, origin: Origin, message: bytes) -> bytes:
@@ -31,17 +31,17 @@ async def tunnel(proxy: Proxy, origin: Origin, sock: socket.socket) -> None:
     if head.status == 407:
         raise unauthorised(proxy)
     if head.status // 100 != 2:
-        raise failure(proxy, f"did not connect to {authority.decode()} (HTTP {head.status})")
+        raise failure(proxy, f"did not connect to {authority.decode()} (HTTP {head.status})", head.status)
 
 
 def unauthorised(proxy: Proxy) -> FetchError:
     if proxy.authorization:
-        return failure(proxy, "refused its user and password (HTTP 407)")
-    return failure(proxy, "asks for a login (HTTP 407); write it as http://USER:PASSWORD@HOST:PORT")
+        return failure(proxy, "refused its user and password (HTTP 407)", 407)
+    return failure(proxy, "asks for a login (HTTP 407); write it as http://USER:PASSWORD@HOST:PORT", 407)
 
 
-def failure(proxy: Proxy, reason: str) -> FetchError:
-    return FetchError(Trouble.UNREACHABLE, f"the proxy {proxy.host} port {proxy.port} {reason}")
+def failure(proxy: Proxy, reason: str, status: int = 0) -> FetchError:
+    return FetchError(ErrorCode.UNREACHABLE, f"the proxy {proxy.host} port {proxy.port} {reason}", status)
 
 
 def _authority(origin: Origin) -> bytes:

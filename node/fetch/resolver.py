@@ -11,7 +11,7 @@ from itertools import chain, zip_longest
 
 from node.fetch.guard import Address, is_localhost, literal_address, unmapped
 from node.fetch.library import FetchError
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 # getaddrinfo does not tell a record's own lifetime.
 TTL = 300.0
@@ -40,7 +40,7 @@ class Resolver:
             self._lookups[host] = loop.create_future()
         answer = await asyncio.shield(self._lookups[host])
         if isinstance(answer, str):
-            raise FetchError(Trouble.UNREACHABLE, f"DNS cannot resolve {host}: {answer}")
+            raise FetchError(ErrorCode.UNREACHABLE, f"DNS cannot resolve {host}: {answer}")
         return answer
 
     def demote(self, host: str, address: Address) -> None:

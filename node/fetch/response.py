@@ -3,9 +3,10 @@
 import re
 import time
 from datetime import UTC
-from enum import Enum
 
 import msgspec
+
+from protocol.codes import ErrorCode
 
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 _ESCAPES = {byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}
@@ -13,19 +14,8 @@ _LISTED = re.compile(r'(?:[^,"]|"[^"]*"?)+')
 _LONGEST_WAIT = 1e9
 
 
-class Trouble(Enum):
-    REFUSED = "refused"  # by the address guard; nothing was sent
-    UNREACHABLE = "unreachable"  # DNS, connecting, or a reset or garbage before a response head
-    CERTIFICATE = "certificate"  # TLS verification failed
-    TIMEOUT = "timeout"
-    CUT_OFF = "cut off"  # the body ended early
-    TOO_LARGE = "too large"
-    SKIPPED = "skipped"  # the caller did not want the body
-    WITHDRAWN = "withdrawn"  # the caller no longer cleared the request; nothing was sent
-
-
 class Response(msgspec.Struct):
-    """A response, or as much of it as arrived. `trouble` and `error` are set together."""
+    """A response, or as much of it as arrived. `code` and `error` are set together."""
 
     status: int | None = None
     # The status line, the headers and the blank line, exactly as received unless they held a login's secrets.
@@ -37,8 +27,9 @@ class Response(msgspec.Struct):
     # The request's head as it was sent, without credentials.
     request: bytes = b""
     seconds: float = 0.0  # from sending the request to the body's last byte
-    trouble: Trouble | None = None
+    code: ErrorCode | None = None
     error: str | None = None
+    detail: int = 0  # see `ErrorCode`
     new_cookies: bool = False  # one came, went or changed its value
     first_cookies: bool = False  # one came that the jar had no value for
     sent_cookies: bool = False

@@ -12,6 +12,7 @@ from node.fetch.library import httpx
 from node.fetch.response import Response
 from node.login_urls import LOGOUT
 from node.parse.compression import inflate
+from protocol.codes import ErrorCode
 
 _ROOM = 8  # times that of an ordinary jar
 _MOST_RENEWED = 32
@@ -79,7 +80,7 @@ class Session:
                 if encoding:
                     headers = [field for field in headers if field[0] not in ("content-encoding", "content-length")]
         secrets += self._in_heads
-        if response.error and response.status is None and "not HTTP" in response.error:
+        if response.code is ErrorCode.NOT_HTTP:
             response.error = "the answer is not HTTP"  # what it began with may be a part of a secret
         if headers != response.headers:
             fields = "".join(f"{name}: {value}\r\n" for name, value in headers).encode("latin-1")

@@ -24,7 +24,7 @@ from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Place, Pool, Server
 from node.fetch.proxy import absolute, failure, tunnel, unauthorised
 from node.fetch.resolver import Resolver
-from node.fetch.response import Trouble
+from protocol.codes import ErrorCode
 
 # Seconds that an address gets to accept a connection, when the host has another to try.
 PATIENCE = 2.0
@@ -47,7 +47,7 @@ class Terms:
 
     def check(self) -> None:
         if not self.cleared():
-            raise FetchError(Trouble.WITHDRAWN, "the request was withdrawn before it was sent")
+            raise FetchError(ErrorCode.WITHDRAWN, "the request was withdrawn before it was sent")
 
     def patience(self) -> float:
         when = self.deadline.when()
@@ -111,11 +111,11 @@ class Transport(httpx.AsyncBaseTransport):
         resolved = await self._resolver.resolve(origin.host)
         addresses = found = [address for address in resolved if guard.within(address, terms.only)]
         if not found:
-            raise FetchError(Trouble.REFUSED, guard.outside(origin.host, resolved[0]))
+            raise FetchError(ErrorCode.ADDRESS, guard.outside(origin.host, resolved[0]))
         if not terms.trusted:
             addresses = [address for address in found if guard.permitted(address, terms.networks)]
             if not addresses:
-                raise FetchError(Trouble.REFUSED, guard.refusal(origin.host, found[0]))
+                raise FetchError(ErrorCode.ADDRESS, guard.refusal(origin.host, found[0]))
         terms.awaiting = "a connection"
         failures = []
         for address in addresses:
@@ -128,11 +128,11 @@ class Transport(httpx.AsyncBaseTransport):
                 return server, await connect(origin, address, tls, patience)
             except BaseException as error:
                 self._pool.release(server)
-                if not isinstance(error, FetchError) or error.trouble is not Trouble.UNREACHABLE:
+                if not isinstance(error, FetchError) or error.code not in (ErrorCode.UNREACHABLE, ErrorCode.TIMEOUT):
                     raise
                 self._resolver.demote(origin.host, address)
-                failures.append(str(error))
-        raise FetchError(Trouble.UNREACHABLE, failures[0])
+                failures.append(error)
+        raise failures[0]
 
     async def _reach_through(
         self, proxy: Proxy, origin: Origin, terms: Terms, reuse: bool
@@ -163,15 +163,15 @@ class Transport(httpx.AsyncBaseTransport):
             if matches(host, proxy.resolves):
                 if terms.only:
                     reason = f"only the proxy can resolve {host}, so it cannot be held to the networks setting"
-                    raise FetchError(Trouble.REFUSED, reason) from None
+                    raise FetchError(ErrorCode.ADDRESS, reason) from None
                 return host
-            raise FetchError(error.trouble, f"{error} (if the proxy can, add it to proxy_resolves)") from None
+            raise FetchError(error.code, f"{error} (if the proxy can, add it to proxy_resolves)") from None
         # The resolver gives localhost an IPv6 address too, which need not be allowed separately.
         for address in found[:1] if guard.is_localhost(host) else found:
             if not guard.within(address, terms.only):
-                raise FetchError(Trouble.REFUSED, guard.outside(host, address))
+                raise FetchError(ErrorCode.ADDRESS, guard.outside(host, address))
             if not terms.trusted and not guard.permitted(address, terms.networks):
-                raise FetchError(Trouble.REFUSED, guard.refusal(host, address))
+                raise FetchError(ErrorCode.ADDRESS, guard.refusal(host, address))
         return found[0]
 
     async def _dial_proxy(self, proxy: Proxy, terms: Terms) -> socket.socket:
@@ -220,7 +220,7 @@ class _Body(httpx.AsyncByteStream):
             if framing.done:
                 raise StopAsyncIteration
             if framing.error:
-                raise FetchError(Trouble.CUT_OFF, f"the body was cut off: {framing.error}")
+                raise FetchError(ErrorCode.CUT_OFF, f"the body was cut off: {framing.error}")
             if data := await self._connection.read():
                 piece = framing.feed(data)
             else:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from heapq import heappop, heappush
 
-from node.fetch.response import Trouble
 from node.frontier.errands import BAIT, is_errand, is_template
 from node.frontier.gate import Gate
 from node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, host_id
@@ -21,6 +20,7 @@ from node.store.schema import CHARGED
 from node.urls import origin
 from node.watch.lanes import first_queued, lanes_after
 from node.watch.watcher import Watcher
+from protocol.codes import ErrorCode, Failure
 from protocol.records import SITE_BITS, Body, Outcome, Page, Record, Result
 from ring.budget import Budget
 from ring.membership import Membership
@@ -82,7 +82,7 @@ class Frontier:
         if self._round != self._rules.round:
             self._round = self._rules.round
             for host in self._hosts.values():
-                host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.reason} or None
+                host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.failure} or None
         for site, retries in self._store.tallies.with_work(ranges):
             self.notice(site, State.RETRY if retries else State.QUEUED)
         self.watcher.load(ranges, {job.page.key for job in self.jobs if not job.robots})
@@ -272,11 +272,11 @@ class Frontier:
             self.recorder.record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, SPENT, False)
             return None
         if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.watchdog.refusal(page)):
-            refuse(page, Outcome.JUNK, junk[1], junk[0].name.lower())
+            refuse(page, Outcome.JUNK, Failure(junk[1], ErrorCode.TRAP), junk[0].name.lower())
             return None
         base = origin(page.key)
         if down := host.down(base, now):
-            refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.reason)
+            refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.failure)
             return None
         robots = self._gate.robots(page.site, base, now, wall)
         seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
@@ -285,9 +285,10 @@ class Frontier:
         url = host.spellings.get(page.key, page.key) if host.spellings else page.key
         url = url.removesuffix(BAIT)
         if rule := robots.rule(url):
-            refuse(page, Outcome.ROBOTS, f"forbidden by robots.txt ({rule[:200]})")
+            refuse(page, Outcome.ROBOTS, Failure(f"forbidden by robots.txt ({rule[:200]})", ErrorCode.ROBOTS))
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
-            refuse(page, Outcome.FAILED, f"robots.txt asks for {robots.crawl_delay:g} s between requests")
+            message = f"robots.txt asks for {robots.crawl_delay:g} s between requests"
+            refuse(page, Outcome.FAILED, Failure(message, ErrorCode.CRAWL_DELAY))
         else:
             probe = self._rules.is_probed(page)
             free = revisit or page.charged or page.guide or is_errand(page.key) or self._rules.is_requisite(page)
@@ -301,7 +302,7 @@ class Frontier:
         host, page, base = job.host, job.page, origin(job.page.key)
         if job.robots:
             host.seeking = False
-        if answer is None or answer.response.trouble is Trouble.WITHDRAWN:
+        if answer is None or answer.response.code is ErrorCode.WITHDRAWN:
             host.last = now
             if page.result or not job.charges:
                 self.notice(page.site, State.RETRY)

@@ -4,14 +4,13 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from node.fetch.response import Trouble
 from node.fetch.robots import MAX_SIZE, Robots
 from node.frontier.host import LONGEST_WAIT, Host, back_off
 from node.frontier.results import (
     Answer,
     body_of,
-    complaint,
     encoding_of,
+    failure_of,
     is_page,
     redirect_of,
     respelling,
@@ -24,6 +23,7 @@ from node.parse.job import Content, Parsed, pack_content
 from node.parse.leads import Lead, pack_leads
 from node.store.records import Store
 from node.urls import normalise
+from protocol.codes import ErrorCode
 from protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
 
 DAY = 86400.0
@@ -105,22 +105,22 @@ class Gate:
             return
         url, status = f"{origin}/robots.txt", response.status or 0
         page = self._store.page(site, url) or Page(url, site, UNFOLLOWED)
-        cut_off = is_page(response) and response.trouble not in (None, Trouble.TOO_LARGE)
+        cut_off = is_page(response) and response.code not in (None, ErrorCode.TOO_LARGE)
         if 0 < status < 500 and status != 429 and not cut_off:
             self._accept(page, origin, attempt.url, answer)
             host.forget(origin)
             return
         attempt.tries += 1
-        hopeless = response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE)
+        hopeless = response.code in (ErrorCode.ADDRESS, ErrorCode.CERTIFICATE)
         if attempt.tries <= rules.settings.retries and not hopeless and (response.retry_after or 0) <= LONGEST_WAIT:
             host.hold = max(host.hold, answer.at + back_off(attempt.tries))
             return
         # RFC 9309: while robots.txt is unreachable, everything is forbidden.
-        attempt.refused = response.trouble is Trouble.REFUSED and not attempt.hops
-        reason = complaint(response)
+        attempt.refused = response.code is ErrorCode.ADDRESS and not attempt.hops
+        failure = failure_of(response)
         if not attempt.refused:
-            reason = f"robots.txt could not be read: {reason}"
-        host.give_up(origin, reason, answer.at + LONGEST_WAIT)
+            failure = failure._replace(message=f"robots.txt could not be read: {failure.message}")
+        host.give_up(origin, failure, answer.at + LONGEST_WAIT)
 
     def _accept(self, page: Page, origin: str, found_at: str, answer: Answer) -> None:
         response = answer.response

@@ -3,15 +3,17 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.frontier.turns import Turns
 from node.settings import CrawlSettings
+from protocol.codes import ErrorCode, Failure
 from protocol.records import SITE_BITS
 
 NEVER = float("-inf")
 LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
 SLOWEST = 30.0  # the longest rest that slowing down leads to
 OVERLOADED = (429, 503)
+_NO_ANSWER = (ErrorCode.TIMEOUT, ErrorCode.UNREACHABLE, ErrorCode.NOT_HTTP)
 
 
 class Lane(IntEnum):
@@ -43,7 +45,7 @@ class Attempt:
     hops: int = 0
     tries: int = 0
     down_until: float = NEVER
-    reason: str = ""
+    failure: Failure = field(default_factory=Failure)
     refused: bool = False  # by the address guard
 
 
@@ -80,7 +82,7 @@ class Host:
     def answered(self, response: Response, crawl_delay: float, delay: float, now: float) -> float:
         """Adapt to an answer. Returns the longest wait that now applies."""
         self.last = max(self.last, now)
-        if response.status in OVERLOADED or response.trouble in (Trouble.TIMEOUT, Trouble.UNREACHABLE):
+        if response.status in OVERLOADED or response.code in _NO_ANSWER:
             self.failures += 1
             self.slow = max(delay, min(SLOWEST, max(2 * self.slow, 2 * delay, 0.5)))
         else:
@@ -96,14 +98,14 @@ class Host:
             self.attempts = {}
         return self.attempts.setdefault(origin, Attempt(f"{origin}/robots.txt"))
 
-    def give_up(self, origin: str, reason: str, until: float) -> Attempt:
+    def give_up(self, origin: str, failure: Failure, until: float) -> Attempt:
         attempt = self.attempt(origin)
-        attempt.down_until, attempt.reason = until, reason
+        attempt.down_until, attempt.failure = until, failure
         return attempt
 
     def down(self, origin: str, now: float) -> Attempt | None:
         attempt = self.attempts.get(origin) if self.attempts else None
-        if attempt is None or not attempt.reason:
+        if attempt is None or not attempt.failure:
             return None
         if now < attempt.down_until:
             return attempt

@@ -3,7 +3,7 @@
 from node.fetch.robots import Robots
 from node.frontier.host import LONGEST_WAIT
 from node.frontier.job import Job
-from node.frontier.results import Answer, complaint
+from node.frontier.results import Answer, failure_of
 from node.store.records import Store
 from protocol.records import Fact
 
@@ -21,7 +21,9 @@ def adapt(store: Store, job: Job, base: str, answer: Answer, robots: Robots | No
         host.slow = 0.0
     wait = host.answered(response, crawl_delay, delay, answer.at)
     if not job.robots and (response.status or 0) >= 400 and (asked := response.retry_after or 0) > LONGEST_WAIT:
-        host.give_up(base, f"{complaint(response)}, and a request to wait {asked:.0f} s", answer.at + asked)
+        failure = failure_of(response)
+        failure = failure._replace(message=f"{failure.message}, and a request to wait {asked:.0f} s")
+        host.give_up(base, failure, answer.at + asked)
     elif not job.robots and host.failures >= _PROBE_AFTER:
         if response.status == 429:
             host.failures = 0

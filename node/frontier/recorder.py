@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from node.fetch.response import Trouble
 from node.frontier.detours import turned_away
 from node.frontier.host import NEVER, Host, back_off
 from node.frontier.job import Job
 from node.frontier.junk.watchdog import Watchdog
-from node.frontier.results import Answer, body_of, judge, respelling, serial_after
+from node.frontier.results import Answer, body_of, judge, respelling, unanswered
 from node.frontier.rules import Rules
 from node.parse.leads import Lead, pack_leads, unpack_leads
 from node.states import FETCHED
 from node.store.records import Store
 from node.watch.editions import Editions
+from protocol.codes import ErrorCode, Failure
 from protocol.records import UNEXPANDED, Body, Outcome, Page, Record, Result, Via
 
 SPENT = 1000  # tries: no more in this round
@@ -34,17 +34,16 @@ class Recorder:
         self.editions = Editions(store, rules, name, put, self.watchdog)
         self.fetched: int = store.meta("fetched") or 0
 
-    def refuse(self, page: Page, outcome: Outcome, reason: str, kind: str = "") -> None:
+    def refuse(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
         if outcome == Outcome.FAILED and page.result and page.result.status:
             # The page's own answer says more than its host's trouble.
             self._put(replace(page, round=self._rules.round, tries=SPENT), None)
             if self._rules.plan.on:
                 self.editions.miss(page)
             return
-        result = Result(outcome, False, serial_after(page), node=self._name, error=reason, kind=kind)
-        self.record(page, result, None, SPENT, False)
+        self.record(page, unanswered(page, outcome, failure, self._name, kind), None, SPENT, False)
 
-    def refuse_revisit(self, page: Page, outcome: Outcome, reason: str, kind: str = "") -> None:
+    def refuse_revisit(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
         """The page stays as it was, whatever the reason."""
         self.editions.miss(page)
 
@@ -78,13 +77,13 @@ class Recorder:
         if rules.settings.avoid_traps:
             result = self.watchdog.judge(page, result, answer)
         tries = page.tries + 1 if page.round == rules.round else 1
-        if response.trouble in (Trouble.REFUSED, Trouble.CERTIFICATE) or (job.probe and not result.final):
+        if response.code in (ErrorCode.ADDRESS, ErrorCode.CERTIFICATE) or (job.probe and not result.final):
             tries = SPENT
         elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
             tries -= not rules.wants.more(page.key, result)  # the try is left for settings that ask for more
         elif result.final and page.result and page.result.final and not page.result.redirect:
             tries = SPENT
-        charges = job.charges and response.trouble is not Trouble.REFUSED
+        charges = job.charges and response.code is not ErrorCode.ADDRESS
         parsed = answer.parsed
         if parsed and parsed.kind == "html" and rules.is_embedded(page):
             # Its links are another site's, and would all be probed.

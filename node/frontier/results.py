@@ -1,20 +1,19 @@
 """From a response to the result and body that are stored."""
 
-import re
 from http import HTTPStatus
 from typing import NamedTuple
 
 import can_ada
 
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.packing import pack
 from node.parse.job import Parsed
 from node.urls import normalise, origin
+from protocol.codes import ErrorCode, Failure
 from protocol.records import MAX_URL, Body, Outcome, Page, Result
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
-_CUT = re.compile(r"larger than max_size \(([\d,]+) bytes\)")
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -50,34 +49,46 @@ def respelling(response: Response, url: str) -> str:
 
 def cut_at(result: Result | None) -> int:
     """The max_size that cut the page short, or 0."""
-    match = _CUT.search(result.error) if result and result.error else None
-    return int(match[1].replace(",", "")) if match else 0
+    return result.detail if result and result.code == ErrorCode.TOO_LARGE else 0
 
 
-def complaint(response: Response) -> str:
-    if response.status is None or is_page(response):
-        return response.error or ""
-    return f"HTTP {response.status} {_PHRASES.get(response.status, '')}".rstrip()
+def failure_of(response: Response) -> Failure:
+    if response.status is not None and not is_page(response):
+        message = f"HTTP {response.status} {_PHRASES.get(response.status, '')}".rstrip()
+        return Failure(message, ErrorCode.STATUS, response.status)
+    return Failure(response.error, response.code, response.detail) if response.error and response.code else Failure()
 
 
 def serial_after(page: Page) -> int:
     return page.result.serial + 1 if page.result else 0
 
 
+def unanswered(page: Page, outcome: Outcome, failure: Failure, node: str, kind: str = "") -> Result:
+    message, code, detail = failure
+    return Result(outcome, False, serial_after(page), node=node, error=message, code=code, detail=detail, kind=kind)
+
+
+def _redirect_failure(url: str, target: str) -> Failure:
+    if target == url:
+        return Failure("it redirects to itself", ErrorCode.REDIRECT)
+    if len(target) > MAX_URL:
+        return Failure(f"the redirect's target has more than {MAX_URL} characters", ErrorCode.REDIRECT)
+    if not target.startswith(("http://", "https://")):
+        return Failure("the redirect's target is no HTTP URL", ErrorCode.REDIRECT)
+    return Failure()
+
+
 def judge(page: Page, answer: Answer, node: str) -> Result:
     response, parsed = answer.response, answer.parsed
-    status, error, redirect = response.status, complaint(response), redirect_of(response, page.key)
+    status, failure, redirect = response.status, failure_of(response), redirect_of(response, page.key)
     if status is None:
-        outcome = Outcome.ADDRESS if response.trouble is Trouble.REFUSED else Outcome.FAILED
-        return Result(outcome, False, serial_after(page), node=node, error=error)
+        outcome = Outcome.ADDRESS if response.code is ErrorCode.ADDRESS else Outcome.FAILED
+        return unanswered(page, outcome, failure, node)
     if redirect:
-        outcome, final = Outcome.FETCHED, True
-        error = "" if redirect.startswith(("http://", "https://")) else "the redirect's target is no HTTP URL"
-        error = error if len(redirect) <= MAX_URL else f"the redirect's target has more than {MAX_URL} characters"
-        error = "it redirects to itself" if redirect == page.key else error
+        outcome, final, failure = Outcome.FETCHED, True, _redirect_failure(page.key, redirect)
     elif is_page(response):
-        outcome, final = Outcome.FETCHED, response.trouble in (None, Trouble.TOO_LARGE, Trouble.SKIPPED)
-        error = error or (parsed and parsed.error) or ""
+        outcome, final = Outcome.FETCHED, response.code in (None, ErrorCode.TOO_LARGE, ErrorCode.SKIPPED)
+        failure = failure or (parsed.failure if parsed else Failure())
     else:
         outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _PASSING
     return Result(
@@ -89,7 +100,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         status,
         (response.header("content-type") or "")[:500],
         redirect,
-        error,
+        *failure,
         bool(parsed and parsed.noindex),
         *(
             (parsed.checksum, parsed.kind, parsed.notes, parsed.sketch, 0.0, parsed.score, parsed.language)

@@ -28,6 +28,7 @@ from node.parse.sniff import (
     sniff,
 )
 from node.parse.xml import read_xml
+from protocol.codes import ErrorCode, Failure
 from protocol.records import Note
 
 Reader = Callable[[Page, bytes], None]
@@ -69,14 +70,13 @@ def parse(document: Document) -> Parsed:
     content_type = document.content_type or ""
     if document.sitemap and document.url.endswith(".gz"):
         # Some servers declare the file's own compression as the response's.
-        body, page.error = _inflate_file(document, document.body, document.content_encoding)
+        body = _inflate_file(page, document.body, document.content_encoding)
     else:
-        body, page.error = inflate(document.body, document.content_encoding, _room(document))
+        body = _inflate(page, document.body, document.content_encoding, _room(document))
     checksum = zlib.crc32(body)
     if body.startswith(GZIP_MAGIC) and (document.sitemap or holds_a_list(body)):
         content_type = ""
-        body, error = _inflate_file(document, body, "gzip")
-        page.error = page.error or error
+        body = _inflate_file(page, body, "gzip")
     media_type = sniff(content_type, body, document.sitemap, document.url)
     page.type = kind = kind_of(media_type)
     page.media_type = media_type
@@ -85,18 +85,18 @@ def parse(document: Document) -> Parsed:
     if kind not in _TEXTS:
         _measure(page, body, kind)
     if document.sizes and len(body) > (limit := document.limit(kind)):
-        body, page.error = body[:limit], too_large(limit)
+        body, page.failure = body[:limit], Failure(too_large(limit), ErrorCode.TOO_LARGE, limit)
     if media_type in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "html"):
         # Sites send this header to keep the file itself out of search results.
         page.rules.discard("nofollow")
-    if (body or not page.error) and (read := READERS.get(media_type) or READERS.get(kind)):
+    if (body or not page.failure) and (read := READERS.get(media_type) or READERS.get(kind)):
         try:
             read(page, body)
         except extras.MissingExtraError as error:
-            page.error = page.error or str(error)
+            page.fail(ErrorCode.MISSING_EXTRA, str(error))
             page.notes |= Note.UNREAD
         except UnreadableError as error:
-            page.error = page.error or str(error)
+            page.fail(ErrorCode.UNREADABLE, str(error))
     for name, argument in document.asks.items():
         import_module(f"node.parse.{name}").annotate(page, argument)
     return page.finish(checksum)
@@ -115,11 +115,11 @@ def _measure(page: Page, body: bytes, kind: str) -> None:
     document = page.document
     received, length = len(document.body), document.length
     if length and length > received:
-        page.error = page.error or f"the file is cut off after {received:,} of {length:,} bytes"
+        page.fail(ErrorCode.CUT_OFF, f"the file is cut off after {received:,} of {length:,} bytes")
     # Without a length, a download that stops right at the limit was all but surely cut there.
     elif length is None and received == document.limit(kind):
-        page.error = page.error or too_large(received)
-    if not page.error:
+        page.fail(ErrorCode.TOO_LARGE, too_large(received), received)
+    if not page.failure:
         page.file["bytes"] = len(body)
     elif length and document.body.startswith(body[:HEAD]) and body:  # the length is not that of a compressed form
         page.file["bytes"] = length
@@ -127,10 +127,19 @@ def _measure(page: Page, body: bytes, kind: str) -> None:
         page.file["download_speed"] = round(received / document.seconds)
 
 
-def _inflate_file(document: Document, body: bytes, encoding: str) -> tuple[bytes, str | None]:
+def _inflate(page: Page, body: bytes, encoding: str, limit: int, excess: str = "") -> bytes:
+    """`excess` is the message for a body that goes past the limit, if not the usual one."""
+    body, error = inflate(body, encoding, limit)
+    if error and len(body) == limit:
+        page.fail(ErrorCode.TOO_LARGE, excess or error, limit)
+    elif error:
+        page.fail(ErrorCode.CUT_OFF, error)
+    return body
+
+
+def _inflate_file(page: Page, body: bytes, encoding: str) -> bytes:
+    document = page.document
     if not document.sitemap or document.max_size >= LARGEST_SITEMAP:
-        return inflate(body, encoding, document.limit("xml") or HEAD)
-    body, error = inflate(body, encoding, LARGEST_SITEMAP)
-    if error and len(body) == LARGEST_SITEMAP:
-        error = "the sitemap is larger than both max_size and the protocol's 50 MiB"
-    return body, error
+        return _inflate(page, body, encoding, document.limit("xml") or HEAD)
+    excess = "the sitemap is larger than both max_size and the protocol's 50 MiB"
+    return _inflate(page, body, encoding, LARGEST_SITEMAP, excess)

@@ -40,7 +40,7 @@ def read(page: Page, body: bytes) -> None:
         with opened(body) as image:
             form = "jpeg" if image.format == "MPO" else str(image.format).lower()
             page.file |= {"format": form, "width": image.width, "height": image.height}
-            if not page.error:
+            if not page.failure:
                 _check(image)
     except UnreadableError:
         signed = signature(body) or ""

@@ -7,6 +7,7 @@ import msgspec
 from node.kinds import size_for
 from node.packing import pack
 from node.parse.leads import pack_leads
+from protocol.codes import ErrorCode, Failure
 
 LARGEST_SITEMAP = 50 * 2**20  # the sitemap protocol's limit
 
@@ -62,10 +63,16 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     score: float | None = None
     language: str = ""
     marks: bytes = b""
+    code: ErrorCode = ErrorCode.NONE  # these two go with `error`
+    detail: int = 0
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.error or "", self.code, self.detail)
 
     @classmethod
     def failed(cls, error: str) -> Self:
-        return cls(pack_content(Content()), pack_leads({}), False, 0, error)
+        return cls(pack_content(Content()), pack_leads({}), False, 0, error, code=ErrorCode.UNREADABLE)
 
     @classmethod
     def skipped(cls, note: int, kind: str) -> Self:

@@ -23,7 +23,7 @@ _CODE_PAGE, _TITLE = 1, 2  # in an OLE file's summary
 
 
 def read(page: Page, body: bytes) -> None:
-    if page.error:  # both containers need their end
+    if page.failure:  # both containers need their end
         return
     is_ole, is_zip = signature(body) == OLE, body.startswith(b"PK")
     try:

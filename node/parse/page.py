@@ -13,6 +13,7 @@ from node.parse.job import Content, Document, Link, Parsed, pack_content
 from node.parse.leads import Lead, pack_leads
 from node.parse.sketch import SCRIPTED, sketch
 from node.urls import normalise
+from protocol.codes import ErrorCode, Failure
 from protocol.records import MAX_URL, Note
 
 _LONGEST_CACHED = 512
@@ -44,7 +45,7 @@ class Page:
         self.score: float | None = None
         self.language = ""
         self.marks: dict[str, Any] = {}
-        self.error: str | None = None
+        self.failure = Failure()
         self.rules: set[str] = set()
         self._refreshes: set[int] = set()  # places in `links`
         self.encoding = "utf-8"
@@ -53,6 +54,10 @@ class Page:
             self.rules |= robots_rules(value, document.agent)
         if document.refresh:
             self.add_refresh(document.refresh)
+
+    def fail(self, code: ErrorCode, message: str, detail: int = 0) -> None:
+        """Say why the content is partial or absent. The first reason stands."""
+        self.failure = self.failure or Failure(message, code, detail)
 
     def decode(self, body: bytes) -> str:
         """The body as text. Links that are added later have their queries written in its encoding."""
@@ -119,5 +124,8 @@ class Page:
             self.score,
             self.language,
             msgpack.packb(self.marks) if self.marks else b"",
+            self.failure.code,
+            self.failure.detail,
         )
-        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, self.error, *noted)
+        error = self.failure.message or None
+        return Parsed(content, pack_leads(leads), "noindex" in self.rules, checksum, error, *noted)

@@ -11,6 +11,7 @@ from pypdfium2 import raw
 from node.parse.job import UnreadableError
 from node.parse.page import Page
 from node.parse.prose import set_prose
+from protocol.codes import ErrorCode
 from protocol.records import MAX_URL
 
 _MOST_LINKS = 10_000
@@ -19,7 +20,7 @@ _MAC_SPACE = re.compile(r"\t\r\n? \xa0")  # how PDFs printed on a Mac spell a sp
 
 def read(page: Page, body: bytes) -> None:
     page.file["format"] = "pdf"
-    if page.error:  # a PDF's index is at its end
+    if page.failure:  # a PDF's index is at its end
         return
     try:
         with closing(pypdfium2.PdfDocument(body)) as pdf:
@@ -45,7 +46,7 @@ def _texts(page: Page, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
                 # PDFium marks a hyphen that breaks a word at a line's end with U+FFFE, which `set_prose` drops.
                 yield _MAC_SPACE.sub(" ", sheet.get_textpage().get_text_range())
         except pypdfium2.PdfiumError:
-            page.error = page.error or f"the PDF is corrupt at page {number + 1}"
+            page.fail(ErrorCode.UNREADABLE, f"the PDF is corrupt at page {number + 1}")
 
 
 def _add_links(page: Page, pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from node.parse.page import Page
+from protocol.codes import ErrorCode
 
 MOST_TEXT = 20_000_000  # characters
 _LONGEST_FIELD = 1000
@@ -39,7 +40,7 @@ def set_prose(page: Page, title: str, pieces: Iterable[str]) -> None:
         if piece := piece.rstrip():
             kept.append(piece[:room])
             if (room := room - len(piece) - 1) < 0:
-                page.error = f"the text is longer than {MOST_TEXT:,} characters"
+                page.fail(ErrorCode.UNREADABLE, f"the text is longer than {MOST_TEXT:,} characters")
                 break
     page.text = _UNPRINTABLE.sub("", _BREAK.sub("\n", "\n".join(kept))).strip()
     title = field(title)

@@ -87,7 +87,7 @@ def read(page: Page, body: bytes) -> None:
 def _duration(page: Page, tracks: list[Track], received: int) -> float:
     """Of the whole recording, or 0: never that of the part which was downloaded."""
     duration = max((_number(track, "Duration") for track in tracks), default=0)
-    if not (page.error and duration):
+    if not (page.failure and duration):
         return duration
     if tracks[0].get("Format") == "MPEG Audio":
         rate = max(_number(track, "BitRate") for track in tracks) / 8

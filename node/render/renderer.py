@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from node.core import Core
 from node.errors import RingcrawlError
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.frontier.results import Answer
 from node.packing import unpack
 from node.parse.job import Content, Document, Link, Parsed, pack_content
@@ -21,6 +21,7 @@ from node.parse.pool import ParserPool
 from node.render import RenderError, chromium
 from node.render.order import Built, Order
 from node.render.requests import Get, Memory, Requests
+from protocol.codes import ErrorCode
 from protocol.records import Note
 
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ class Renderer:
     async def render(self, answer: Answer, document: Document, get: Get) -> Answer:
         rules, plain, home = self._core.rules, answer.parsed, asyncio.get_running_loop()
         assert plain is not None
-        if answer.response.trouble or plain.error:
-            return answer._replace(parsed=_noted(plain, plain.error))
+        if answer.response.code or plain.error:
+            return answer._replace(parsed=_noted(plain, None))
         if self._memory.generation != rules.generation:
             self._memory = Memory(self._core)
         requests, max_size = Requests(self._core, self._memory, get), rules.wants.size("html")
@@ -54,13 +55,14 @@ class Renderer:
             built = await _run_in(self._loop, self._build(order))
         except RingcrawlError as error:
             # Without the note, the page is tried again as after any passing failure.
-            return answer._replace(parsed=replace(plain, error=str(error), notes=plain.notes & ~Note.SHELL))
+            notes = plain.notes & ~Note.SHELL
+            return answer._replace(parsed=replace(plain, error=str(error), code=ErrorCode.RENDER, notes=notes))
         except RenderError as error:
             answer = answer._replace(parsed=_noted(plain, f"rendering failed: {error}"))
         else:
             answer = await self._read(answer, plain, document, built, requests.limited)
         if requests.withdrawn:
-            return Answer(Response(trouble=Trouble.WITHDRAWN, error="called off"), None, answer.at, answer.wall)
+            return Answer(Response(code=ErrorCode.WITHDRAWN, error="called off"), None, answer.at, answer.wall)
         return answer
 
     async def _build(self, order: Order) -> Built:
@@ -106,7 +108,8 @@ async def _run_in(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T])
 
 
 def _noted(parsed: Parsed, error: str | None) -> Parsed:
-    return replace(parsed, error=error, notes=parsed.notes & ~Note.SHELL | Note.RENDERED)
+    parsed = replace(parsed, notes=parsed.notes & ~Note.SHELL | Note.RENDERED)
+    return replace(parsed, error=error, code=ErrorCode.RENDER) if error else parsed
 
 
 def _with_requisites(parsed: Parsed, plain: Parsed, built: Built) -> Parsed:

@@ -9,13 +9,14 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from node.core import Core
-from node.fetch.response import Response, Trouble
+from node.fetch.response import Response
 from node.fetch.robots import MAX_SIZE, Robots
 from node.frontier.gate import DAY, MAX_HOPS, Gate
-from node.frontier.results import complaint, encoding_of, is_page, redirect_of
+from node.frontier.results import encoding_of, failure_of, is_page, redirect_of
 from node.parse.compression import inflate
 from node.sites import site_of
 from node.urls import origin
+from protocol.codes import ErrorCode
 
 MOST_REQUESTS = 500  # for one page
 _AT_ONCE = 6
@@ -107,7 +108,7 @@ class Requests:
 
     async def _decoded(self, url: str, limit: int, extra: dict[str, str]) -> Response:
         response = await self._get(url, limit, extra)
-        self.withdrawn |= response.trouble is Trouble.WITHDRAWN
+        self.withdrawn |= response.code is ErrorCode.WITHDRAWN
         body, error = await asyncio.to_thread(inflate, response.body, encoding_of(response), limit)
         return replace(response, body=body, error=response.error or error)
 
@@ -127,15 +128,15 @@ class Requests:
             if not (url := redirect_of(response, url)).startswith(("http://", "https://")):
                 break
         status = response.status or 0
-        cut_off = is_page(response) and response.trouble not in (None, Trouble.TOO_LARGE)
+        cut_off = is_page(response) and response.code not in (None, ErrorCode.TOO_LARGE)
         if 0 < status < 500 and status != 429 and not cut_off:
             text = response.body if status < 300 else b""
             robots = Robots(text, self._rules.settings.agent)
             self._memory.robots.put(base, robots, DAY, len(text))
             return robots
         # RFC 9309: while robots.txt is unreachable, everything is forbidden.
-        reason = complaint(response)
-        reason = reason if response.trouble is Trouble.REFUSED else f"robots.txt could not be read: {reason}"
+        reason = failure_of(response).message
+        reason = reason if response.code is ErrorCode.ADDRESS else f"robots.txt could not be read: {reason}"
         if not self.withdrawn:
             self._memory.robots.put(base, reason, _UNREADABLE, 0)
         return reason

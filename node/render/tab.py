@@ -15,7 +15,7 @@ from playwright import async_api as playwright
 from w3lib.encoding import html_to_unicode
 
 from node.fetch.response import Response
-from node.frontier.results import complaint, encoding_of
+from node.frontier.results import encoding_of, failure_of
 from node.parse.compression import inflate
 from node.render import RenderError
 from node.render.order import Built, Order
@@ -184,7 +184,7 @@ class Tab:
         if kind in _DATA and not response.error and 0 < (response.status or 0) < 400:
             _note(self._served_data, url)
         if kind in _VITAL and (response.error or (response.status or 0) >= 400):
-            self._missed = self._missed or f"{url[:200]}: {response.error or complaint(response)}"
+            self._missed = self._missed or f"{url[:200]}: {response.error or failure_of(response).message}"
         return None if response.error or not response.status else (response.status, _headers(response), response.body)
 
     def _passed_on(self, url: str, sent: dict[str, str]) -> dict[str, str]:

@@ -34,9 +34,8 @@ def _encode(record: Record) -> bytes:
         fields = record.serial, record.value
     else:
         rest = astuple(record)
-        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:-2])
-        if record.visits or record.called:
-            fields += record.visits and astuple(record.visits), record.called
+        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:14])
+        fields += record.visits and astuple(record.visits), record.called, record.linked
     data: bytes = pack_fields(fields)
     return data
 
@@ -48,7 +47,7 @@ def _decode(row: tuple[Any, ...]) -> Entry:
         return Entry(number, Fact(key, site, *fields), state, rank, mark, body_mark)
     if fields[8]:
         fields = (*fields[:8], Result(*fields[8]), *fields[9:])
-    if len(fields) > _VISITS and fields[_VISITS]:
+    if fields[_VISITS]:
         fields = (*fields[:_VISITS], Visits(*fields[_VISITS]), *fields[_VISITS + 1 :])
     return Entry(number, Page(key, site, *fields), state, rank, mark, body_mark)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from node.errors import RingcrawlError
 from node.states import State
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION = int.from_bytes(b"ring")
 
 # A site's tally: a count for each state, then these. The digests are sums of versions, modulo 2^62.

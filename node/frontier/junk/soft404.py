@@ -11,6 +11,7 @@ from node.frontier.junk.ledger import Ledger, digest
 from node.frontier.junk.sight import Sight
 from node.parse.sketch import SCRIPTED, SIZE_SHIFT, SORRY
 from node.urls import origin, target
+from protocol.codes import ErrorCode
 from protocol.records import UNEXPANDED, Note, Outcome, Page, Result
 
 _NOWHERE = re.compile(r"/(?:(?:index|home)(?:\.\w+)?)?|.*(?:404|not[-_]?found).*", re.IGNORECASE)
@@ -26,7 +27,8 @@ class Missing(msgspec.Struct, omit_defaults=True):
 
 
 def condemned(result: Result) -> Result:
-    return replace(result, outcome=Outcome.JUNK, kind="soft404", error="a soft 404: made-up URLs get the same answer")
+    error = "a soft 404: made-up URLs get the same answer"
+    return replace(result, outcome=Outcome.JUNK, kind="soft404", error=error, code=ErrorCode.TRAP, detail=0)
 
 
 class Soft404s:
