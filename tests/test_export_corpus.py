@@ -43,10 +43,14 @@ def crawl(tmp_path_factory):
     Image.new("RGB", (3, 2)).save(picture, "PNG")
     with Web(hosts=2) as web:
         a, b = web.sites
-        a["/one"], b["/one-copy"], b["/one-edit"] = article(prose(1)), article(prose(1)), article(prose(1) + " more")
+        a["/one"], b["/one-copy"], b["/one-edit"] = (
+            article(prose(1)),
+            article(prose(1)),
+            article(prose(1)) + "<!-- 2 -->",
+        )
         a["/n"] = article(prose(1), head=NOINDEX)
         a["/two"] = article(prose(2), TITLE)
-        a["/print"] = article(prose(3), head='<link rel="canonical" href="/moved">')
+        a["/print"] = article(prose(2), head='<link rel="canonical" href="/moved">')
         a["/moved"] = redirect("/two")
         a["/notes.txt"] = plain("Some notes")
         a["/feed"] = Reply("<rss><channel><title>News</title></channel></rss>", type="application/rss+xml")
@@ -149,7 +153,7 @@ def test_a_page_that_kills_its_worker_costs_only_its_details(crawl, monkeypatch)
     export = Export(altered(crawl.pages, rendered), Options(selectors={"x": ".x"}), said.append)
     found = {found.page.key: more["fields"]["x"] for found, more in export.records()}
     assert list(found) == [found.page.key for found in export.found()]
-    assert [found[crawl.a.url(path)] for path in ("/one", "/two", "/print")] == [[], ["Built"], [prose(3)]]
+    assert [found[crawl.a.url(path)] for path in ("/one", "/two", "/print")] == [[], ["Built"], [prose(2)]]
     assert len(said) == 1
     assert "1 page could not" in said[0]
 

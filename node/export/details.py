@@ -1,5 +1,6 @@
 """Records with what is derived from their bodies. Each page is derived once."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -10,6 +11,7 @@ import msgspec
 from node.export.duplicates import Duplicates
 from node.export.job import Derived, Job
 from node.export.pages import Found
+from node.export.record import content
 from node.export.source import Export, Options
 from node.export.spread import spread
 from node.frontier.results import cut_at
@@ -20,6 +22,8 @@ from node.scratch import scratch
 from node.states import PAGES, State
 
 _PROSE = ("html", "text", "xml", *GROUPS["document"])
+_SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB)"
+_LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
 
 
 class _Derivers(Pool[Derived]):
@@ -39,6 +43,16 @@ class Record(NamedTuple):
         if options.selectors:
             more["fields"] = details.get("fields") or {name: [] for name in options.selectors}
         return more
+
+    def lines(self) -> list[str]:
+        """Of its Markdown. Links lose their folders, which differ between copies of one page."""
+        details = msgspec.json.decode(unpack(self.details)) if self.details else {}
+        text = details.get("markdown") or content(self.found).text or ""
+        text = _LINK_FOLDER.sub("", text.replace(f"]({self.found.page.key}#", "](#"))
+        return [" ".join(words) for line in text.splitlines() if (words := line.split())]
+
+
+_decode = msgspec.msgpack.Decoder(Record).decode
 
 
 def is_prose(found: Found) -> bool:
@@ -63,21 +77,25 @@ def detailed(export: Export) -> Iterator[tuple[Found, dict[str, object]]]:
 @contextmanager
 def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
     """The chosen records, and the duplicates among them. The records wait on disk until all have been compared."""
-    with closing(scratch("CREATE TABLE records (record BLOB)")) as db, closing(Duplicates()) as duplicates:
+    with closing(scratch(_SCHEMA)) as db, closing(Duplicates()) as duplicates:
 
         def notice(found: Found) -> None:
             if found.page.result and found.page.result.redirect:
                 duplicates.add_redirect(found.page.key, found.page.result.redirect)
+
+        def lines_of(url: str) -> list[str]:
+            return _decode(db.execute("SELECT record FROM records WHERE url = ?", (url,)).fetchone()[0]).lines()
 
         for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
             if derived.fingerprint:
                 whole = found.state != State.PARTIAL
                 duplicates.add(found.page.key, derived.fingerprint, found.page.depth, derived.canonical, whole)
             record = Record(found, derived.details, derived.listing)
-            db.execute("INSERT INTO records VALUES (?)", (msgspec.msgpack.encode(record),))
+            db.execute("INSERT INTO records VALUES (?, ?)", (found.page.key, msgspec.msgpack.encode(record)))
         duplicates.group()
-        decode = msgspec.msgpack.Decoder(Record).decode
-        yield (decode(record) for (record,) in db.execute("SELECT record FROM records ORDER BY rowid")), duplicates
+        if "markdown" in export.options.details:  # a corpus leaves its duplicates out, so they must add nothing
+            duplicates.keep_variants(lines_of)
+        yield (_decode(record) for (record,) in db.execute("SELECT record FROM records ORDER BY rowid")), duplicates
 
 
 def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterator[tuple[Found, Derived]]:

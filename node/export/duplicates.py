@@ -5,7 +5,9 @@ two pages that are unlike, and a page is compared with a few others at most.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from hashlib import blake2b
 
 import msgspec
 
@@ -31,6 +33,7 @@ CREATE TABLE followers (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
 CREATE TABLE fates (print INTEGER PRIMARY KEY, kept TEXT);
 CREATE TABLE bands (band INTEGER PRIMARY KEY, print INT);
 CREATE TABLE duplicates (url TEXT PRIMARY KEY, kept TEXT) WITHOUT ROWID;
+CREATE TABLE variants (url TEXT PRIMARY KEY, digest BLOB) WITHOUT ROWID;
 CREATE INDEX by_kept ON duplicates (kept, url);
 """
 _DISTRUST = f"""
@@ -41,9 +44,14 @@ DELETE FROM claims WHERE url = target OR target IN (
         OR min(count(DISTINCT page.path), count(DISTINCT page.exact)) > {_PATHS}
 )
 """
-_BEST_FIRST = """
-SELECT url, id FROM pages JOIN prints USING (exact) WHERE url NOT IN (SELECT url FROM followers)
-ORDER BY url NOT IN named, NOT whole, depth, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', url
+_BEST = "url NOT IN named, NOT whole, depth, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', url"
+_BEST_FIRST = f"""
+SELECT url, id FROM pages JOIN prints USING (exact) WHERE url NOT IN (SELECT url FROM followers) ORDER BY {_BEST}
+"""
+_REGROUP = f"""
+REPLACE INTO duplicates
+SELECT url, first_value(url) OVER (PARTITION BY digest ORDER BY {_BEST}) FROM variants JOIN pages USING (url);
+DELETE FROM duplicates WHERE url = kept;
 """
 _decode = msgspec.msgpack.Decoder(Fingerprint).decode
 
@@ -92,6 +100,15 @@ class Duplicates:
                 db.execute("INSERT INTO duplicates VALUES (?, ?)", (url, kept))
         for url, canonical in db.execute("SELECT url, target FROM followers"):
             db.execute("INSERT INTO duplicates VALUES (?, ?)", (url, self.original(canonical) or canonical))
+
+    def keep_variants(self, lines_of: Callable[[str], list[str]]) -> None:
+        """After `group`: a page with a line that the kept one lacks is kept too, in place of its own copies."""
+        db, known = self._db, lru_cache(1)(lambda url: set(lines_of(url)))
+        for url, kept in db.execute("SELECT url, kept FROM duplicates ORDER BY kept"):
+            if not known(kept).issuperset(lines := lines_of(url)):
+                digest = blake2b(msgspec.msgpack.encode([kept, lines]), digest_size=16).digest()
+                db.execute("INSERT INTO variants VALUES (?, ?)", (url, digest))
+        db.executescript(_REGROUP)
 
     def _follow_canonicals(self) -> None:
         """A page whose canonical is not believed is left to be judged by its text."""
