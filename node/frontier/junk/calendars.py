@@ -1,7 +1,9 @@
 """Calendars are followed for some time beyond the dates that have shown something, unless they prove to end."""
 
 import re
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -45,8 +47,10 @@ _DATE_WORD = re.compile(
 _SESSION = re.compile(r"(?:sess\w*|sid|token)=[^&/?]*", re.IGNORECASE)
 # Days beyond the nearest find, by the days that a page covers: in a calendar without a find, and in one with.
 _REACH = {1: (190, 400), 7: (370, 740), 31: (740, 1850), 366: (3660, 7320)}
+_YEAR = {"y": 1, "n": 365, "t": 365 * 86_400}  # in years, steps and seconds
 _SPARE = 40  # requests out of reach, for orders that run ahead of the finds
 _SPANS = 64
+_SAMPLES = 20  # years in each direction, of which one date is asked for before a calendar is given up
 _FIGURES, _LOOK_BACK = 4, 16  # more small numbers than an empty page has, on one of so many pages before
 _LAST_DAY = 2100 * 372  # finds after this prove nothing
 
@@ -56,14 +60,26 @@ class Date(NamedTuple):
     length: int
     calendar: str  # what comes before the date
     shape: str
-    far: tuple[str, str]  # the URL in the far past and future
+    spelling: tuple[str, int, str]  # the URL, around the number that says the year
+    year: int  # what a year adds to that number
+    shifts: tuple[int, int]  # and what leads to the far past and future
+
+    def shifted(self, by: int) -> str:
+        head, number, tail = self.spelling
+        return f"{head}{number + by}{tail}"
+
+    def baits(self, onward: int) -> list[str]:
+        """In one direction: two far dates, which show what an empty page is like, and a date in each year between."""
+        far, step = self.shifts[onward], self.year if onward else -self.year
+        return [self.shifted(by) for by in (far, far + step, *range(step, far, step)[:_SAMPLES])]
 
 
 class Calendar(msgspec.Struct, omit_defaults=True):
     spans: list[tuple[int, int]] = []  # of days that were linked from elsewhere or showed something
     finds: bool = False
     spent: int = 0
-    baits: dict[int, str] = {}  # by direction
+    asked: dict[int, list[str]] = {}  # the baits, by direction
+    sampled: set[int] = set()  # directions whose baits have all been judged
 
 
 @lru_cache(maxsize=512)
@@ -94,11 +110,11 @@ def date_of(url: str) -> Date | None:
         name, shifts = "y", (-min(48, since) if since > 0 else -48, 12)
         if length == 366 and not hinted and not lower[match.end() :].startswith("/"):
             return None
-    head, tail = url[: match.start(name)], url[match.end(name) :]
-    past, future = (f"{head}{int(parts[name]) + shift}{tail}" for shift in shifts)
+    spelling = url[: match.start(name)], int(parts[name]), url[match.end(name) :]
     before = lower[: match.start()]
     shape = _SESSION.sub("", _FIELDS.sub("&", f"{before}#{lower[match.end() :]}"))
-    return Date(day, length, f"{name == 'n'} {ID.sub('', before.partition('?')[0])}", shape, (past, future))
+    calendar = f"{name == 'n'} {ID.sub('', before.partition('?')[0])}"
+    return Date(day, length, calendar, shape, spelling, _YEAR[name], shifts)
 
 
 class Calendars:
@@ -120,31 +136,60 @@ class Calendars:
             ledger.save(page.site, name, case)
             return None
         onward = int(date.day > case.spans[0][0])
-        if onward not in case.baits:
-            case.baits[onward] = date.far[onward]
+        if onward not in case.asked:
+            case.asked[onward] = date.baits(onward)
             ledger.save(page.site, name, case)
-        answer = ledger.bait(case.baits[onward], page)
-        if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.site, case.baits[onward])):
+        baits = case.asked[onward]
+        answer = ledger.bait(baits[0], page)
+        if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.site, baits[0])):
             return None
-        if self._has_figures(page, case.baits[onward]):
-            self._mark(page, before, True, only_first=False)
+        if None in [ledger.bait(url, page) for url in baits[1:]]:
             return None
+        if empty := ledger.sight(page.site, baits[0] + BAIT):
+            empties = [empty, ledger.sight(page.site, baits[1] + BAIT) or empty]
+            if onward not in case.sampled:
+                case.sampled.add(onward)
+                ledger.save(page.site, name, case)
+                if self._reach_samples(page, date, baits[2:], empties):
+                    return None
+            if self._was_not_empty(page, date, empties):
+                self._mark(page, before, True, only_first=False)
+                return None
         return State.CALENDAR, "in an endless calendar, far beyond the last date that showed anything new"
 
-    def _has_figures(self, page: Page, bait: str) -> bool:
-        """Scores and temperatures look like the parts of dates, but an empty page has fewer of them."""
-        ledger, url = self._ledger, page.referrer
-        if not (empty := ledger.sight(page.site, bait + BAIT)):
-            return False
-        least = _figures(empty) + _FIGURES
-        for _ in range(_LOOK_BACK):
-            date, sight = date_of(url), ledger.sight(page.site, url)
-            if not (date and sight and date.day < _LAST_DAY and (stored := ledger.store.page(page.site, url))):
-                return False
-            if date.length == 1 and date.shape == (date_of(bait) or date).shape and _figures(sight) >= least:
+    def _reach_samples(self, page: Page, date: Date, samples: list[str], empties: list[Sight]) -> bool:
+        """Follow the calendar as far as the last sample that shows something, if one does."""
+        ledger, subject = self._ledger, (page.site, date.calendar)
+        for known in filter(None, (*empties, ledger.sight(page.site, page.referrer))):
+            ledger.news(subject, _traces(known))
+        for url in reversed(samples):
+            found, sight = date_of(url), ledger.sight(page.site, url + BAIT)
+            new = sight and ledger.news(subject, [*_traces(sight), *_own_pictures(sight, empties)])
+            if new and found and found.calendar == date.calendar and found.day < _LAST_DAY:
+                between = date._replace(day=min(date.day, found.day), length=abs(date.day - found.day))
+                self._mark(page, between, True, only_first=False)
                 return True
-            url = stored.referrer
         return False
+
+    def _was_not_empty(self, page: Page, date: Date, empties: list[Sight]) -> bool:
+        """The pages that led here had pictures or small numbers, which only a comparison with empty ones reveals."""
+        ledger, subject, shape = self._ledger, (page.site, date.calendar), (date_of(empties[0].url) or date).shape
+        least = _figures(empties[0]) + _FIGURES
+        for day, sight in islice(self._way_back(page), _LOOK_BACK):
+            if day.length == 1 and day.shape == shape and _figures(sight) >= least:
+                return True
+        pictures: set[str] = set()
+        for day, sight in islice(self._way_back(page), _REACH[1][True]):
+            if not ledger.news(subject, [("pictures of", sight.url)]):
+                break
+            pictures |= _own_pictures(sight, empties) if day.shape == shape else set()
+        return ledger.news(subject, pictures) > 0
+
+    def _way_back(self, page: Page) -> Iterator[tuple[Date, Sight]]:
+        ledger, url = self._ledger, page.referrer
+        while (date := date_of(url)) and date.day < _LAST_DAY and (sight := ledger.sight(page.site, url)):
+            yield date, sight
+            url = stored.referrer if (stored := ledger.store.page(page.site, url)) else ""
 
     def _goes_on(self, site: int, bait: str) -> bool:
         sight, date = self._ledger.sight(site, bait + BAIT), date_of(bait)
@@ -165,7 +210,7 @@ class Calendars:
         name = f"calendar {digest(date.calendar)}"
         return name, self._ledger.case(page.site, name, Calendar)
 
-    def learn(self, page: Page, date: Date, content: bytes) -> bool:
+    def learn(self, page: Page, date: Date, look: Callable[[], Sight]) -> bool:
         """Whether the page showed something new."""
         ledger, before = self._ledger, date_of(page.referrer)
         unique = ledger.news(page.site, [date.shape])  # as an article is, whose URL has a slug besides its date
@@ -177,7 +222,7 @@ class Calendars:
         if not ledger.knows(subject, date.shape) and (referrer := ledger.sight(page.site, page.referrer)):
             ledger.news(subject, _traces(referrer))
         first = ledger.news(subject, [date.shape]) and not (before and before.shape == date.shape)
-        new = ledger.news(subject, _traces(Sight(page.key, content))) > 0 and not first and date.day < _LAST_DAY
+        new = ledger.news(subject, _traces(look())) > 0 and not first and date.day < _LAST_DAY
         self._mark(page, date, new, only_first=bool(before) and not new)
         if new and before and before.calendar != date.calendar:
             self._mark(page, before, True, only_first=False)
@@ -202,6 +247,13 @@ def _figures(sight: Sight) -> int:
     """Small numbers, less those that count up as the days of a month do."""
     numbers = [-9, *map(int, re.findall(r"\b\d\d?\b", NOISE.sub("", sight.text))), -9]
     return sum(a + 1 != b != c - 1 for a, b, c in zip(numbers, numbers[1:], numbers[2:], strict=False))
+
+
+def _own_pictures(sight: Sight, empties: list[Sight]) -> set[str]:
+    """None, unless it has more than the empty pages have that vary, as adverts and counters do."""
+    fixed = empties[0].pictures & empties[-1].pictures
+    own = sight.pictures - fixed
+    return own if all(len(own) > len(empty.pictures - fixed) for empty in empties) else set()
 
 
 def _traces(sight: Sight) -> list[object]:

@@ -1,6 +1,7 @@
 """Combinations of filters are followed for as long as they show anything new."""
 
 import re
+from collections.abc import Callable
 
 import msgspec
 
@@ -100,7 +101,7 @@ class Facets:
         referrer = self._ledger.store.page(page.site, page.referrer) if is_same_list(page) else None
         return bool(referrer and referrer.result and (referrer.via != Via.LINK or referrer.result.sketch & YIELDED))
 
-    def learn(self, page: Page, filters: Filters, content: bytes) -> bool:
+    def learn(self, page: Page, filters: Filters, look: Callable[[], Sight]) -> bool:
         """Whether the page may have shown something new."""
         ledger, (base, terms) = self._ledger, filters
         name, subject, in_path = f"listing {digest(base)}", (page.site, base), base.endswith("#")
@@ -114,12 +115,14 @@ class Facets:
                 ledger.save(page.site, name, case)
             ledger.news(subject, [frozenset(terms)])
             return True
-        sight, stem = Sight(page.key, content), base.removesuffix("#")
-        # Small numbers count the items, unless it is a table that lists none.
+        sight, stem = look(), base.removesuffix("#")
+        # Small numbers count the items and pictures show them, unless it is a table or chart that lists none.
         digits = 3 if len(case.selections) > 1 else 0
         traces: list[object] = [
             tuple(w for w in line if len(w) > digits or not w.isdigit()) for line in sight.own_lines
         ]
+        if not digits:
+            traces += sight.pictures
         items = []
         for url in sight.links:
             path, pairs = _query(url)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from functools import partial
 from hashlib import blake2b
 from typing import Any, TypeVar
 
@@ -76,7 +77,7 @@ class Ledger:
         """Of a stored page."""
         entry = self.store.get(site, key)
         content = entry and self.store.content(entry)
-        return Sight(key.removesuffix(BAIT), content) if content else None
+        return Sight(key.removesuffix(BAIT), content, partial(self.store.body, entry)) if entry and content else None
 
     def bait(self, url: str, suspect: Page) -> Result | None:
         """The answer to a made-up URL, or None as yet. The first call sends it, unless the settings rule it out."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 
@@ -13,7 +13,6 @@ from protocol.records import Page
 
 _CERTAIN = re.compile(r"(?:j|php|asp)sess(?:ion)?id[a-z]*=|cftoken=|oscsid=|zenid=", re.IGNORECASE)
 _LIKELY = re.compile(r"\w*sess\w*=|sid=|s=", re.IGNORECASE)
-_NAMED = re.compile(r"\w*sess\w*=|sid=", re.IGNORECASE)
 _PARAMETER = re.compile(r"[?&;]([\w.-]+=)([^&;/?]+)")
 _SEGMENT = re.compile(r"/((?=[A-Za-z_(-]*\d)(?:[\w()]{8,}|[\w()=-]{16,})|[A-Za-z]{20,})(?=/|$)")
 _FIRSTS = 20_000
@@ -82,7 +81,7 @@ class Sessions:
                 return State.SESSION, "a known page under another session id"
         return None
 
-    def learn(self, page: Page, known: Places, content: bytes) -> bool:
+    def learn(self, page: Page, known: Places, look: Callable[[], Sight]) -> bool:
         """Whether `known` has changed."""
         url, changed = page.key, False
         for place, start, end in tokens(url):
@@ -97,7 +96,7 @@ class Sessions:
                 session: bool | None = True
             elif first != url and (twin := self._ledger.sight(page.site, first)):
                 idle = len(known.idle)
-                session = self._compare(page, place, known, twin, Sight(url, content))
+                session = self._compare(page, place, known, twin, look())
                 changed |= len(known.idle) > idle
             else:
                 continue
@@ -133,10 +132,12 @@ class Sessions:
                     text = text.replace(url[start:end], "") if name == place and end - start >= 6 else text
             texts.append(text)
         alike = links[0] == links[1] and twin.title == sight.title
-        same, handed = alike and texts[0] == texts[1], _NAMED.fullmatch(place) or _hands_out(twin, sight, place)
+        same, handed = alike and texts[0] == texts[1], _hands_out(twin, sight, place)
         if alike and handed and (title := digest(sight.title)) not in tally.titles:
             tally.titles.append(title)
-        if same:
+        if same and ledger.news(page.site, [("picture", source) for source in sight.pictures - twin.pictures]):
+            same = False  # the next photo or the next advert: only adverts come round again
+        elif same:
             tally.same += 1
             tally.pages = list({*tally.pages[:3], digest(bare)})
         else:

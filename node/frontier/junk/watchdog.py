@@ -1,6 +1,7 @@
 """Keeps junk to a small part of a crawl. An ordinary page meets only the cheap tests that are made here."""
 
 from collections.abc import Callable
+from functools import cache
 from zlib import crc32
 
 import msgspec
@@ -16,7 +17,7 @@ from node.frontier.junk.sessions import Places, Sessions
 from node.frontier.junk.sight import Sight
 from node.frontier.junk.soft404 import Missing, Soft404s, condemned
 from node.frontier.junk.wildcards import Wildcards, shared_domain
-from node.frontier.results import Answer
+from node.frontier.results import Answer, body_of
 from node.frontier.rules import Rules
 from node.parse.sketch import SORRY, YIELDED
 from node.states import State
@@ -113,7 +114,8 @@ class Watchdog:
             if url.count("/", 0, -1) > page.referrer.count("/", 0, -1):
                 changed |= self._facets.moves(page, host.movable)
             if host.movable or host.places.sessions or is_unusual(url[start:]):
-                result, filtered, learnt = self._examine(page, result, host, content)
+                look = cache(lambda: Sight(url, content, lambda: body_of(answer.response, None, answer.rendered)))
+                result, filtered, learnt = self._examine(page, result, host, look)
                 changed |= learnt
             if page.depth > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
                 changed |= self._farmland.sample(page, answer.parsed.leads, host.farms)
@@ -136,15 +138,15 @@ class Watchdog:
             self._save(page, host)
         return result
 
-    def _examine(self, page: Page, result: Result, host: Host, content: bytes) -> tuple[Result, bool, bool]:
+    def _examine(self, page: Page, result: Result, host: Host, look: Callable[[], Sight]) -> tuple[Result, bool, bool]:
         """The result to store, whether the page is a combination of filters, and whether `host` has changed."""
-        changed, new = self._sessions.learn(page, host.places, content), False
+        changed, new = self._sessions.learn(page, host.places, look), False
         if date := date_of(page.key):
             changed, host.dated = changed or not host.dated, True
-            new = self._calendars.learn(page, date, content)
+            new = self._calendars.learn(page, date, look)
         if filters := self._facets.filters(page, host.movable):
             changed, host.filtered = changed or not host.filtered, True
-            new |= self._facets.learn(page, filters, content) and not date
+            new |= self._facets.learn(page, filters, look) and not date
         return replace(result, sketch=result.sketch | YIELDED) if new else result, bool(filters), changed
 
     def _enter(self, page: Page, host: Host, content: bytes) -> bool:
