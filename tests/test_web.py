@@ -1,5 +1,6 @@
 """The web page over HTTP, and in the machine's Chromium."""
 
+import os
 import re
 import socket
 import stat
@@ -136,6 +137,29 @@ def test_the_api_follows_a_local_crawl_to_its_end():
             assert client.get("/api/search?q=a", headers=header).status_code == 403
         assert "default-src 'none'" in client.get("/").headers["content-security-policy"]
         assert "Traceback" not in server.err
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can act as another user")
+def test_without_a_token_another_user_gets_the_figures_but_no_page():
+    with Web() as web:
+        site = plant(web)
+        run("crawl", site.url("/3"), "--data", "data", "--delay", 0)
+    port = int(served(start("web", "--data", "data")).rpartition(":")[2])
+
+    def status(user, path):
+        os.seteuid(user)
+        try:
+            connection = socket.socket()
+        finally:
+            os.seteuid(0)
+        with connection:
+            connection.connect(("127.0.0.1", port))
+            connection.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+            return int(connection.recv(100).split()[1])
+
+    paths = f"/api/page?url={site.url('/3')}", f"/api/why?url={site.url('/3')}", "/api/search?q=wombat", "/metrics"
+    assert [status(0, path) for path in paths] == [200] * 4
+    assert [status(65534, path) for path in paths] == [403, 403, 403, 200]
 
 
 def test_a_node_serves_the_page_with_a_token_and_not_after_its_death(tmp_path):

@@ -25,7 +25,8 @@ from node.web import figures, metrics, questions
 from node.web.guard import CHALLENGE, VIEWS, Guard, error, has_token
 from node.web.link import Crawl, Link
 from node.web.monitor import Monitor, Snapshot
-from node.web.plan import Plan
+from node.web.neighbours import is_other_user
+from node.web.plan import TOKEN_VARIABLE, Plan
 from protocol.messages import RingInfo, Status
 
 _STATIC = Path(__file__).with_name("static")
@@ -78,6 +79,10 @@ class _Site:
 
     def asking(self, question: Question) -> Endpoint:
         async def endpoint(request: Request) -> Response:
+            # The crawl may hold private pages, which its folder's permissions keep from other users.
+            ends = request.scope["client"], request.scope["server"]
+            if not self._token and await asyncio.to_thread(is_other_user, *ends):
+                return error(f"the crawl is another user's; to share it, serve the page with {TOKEN_VARIABLE} set", 403)
             if len(request.scope["query_string"]) > _QUERY:
                 return error(f"the query has more than {_QUERY:,} bytes", 414)
             snapshot = await self._until(lambda: self._monitor.snapshot.at)
