@@ -256,3 +256,10 @@ def test_a_title_as_typed_beats_its_relatives(tmp_path):
     docs = [doc(n, f"table tables {n}", f"Table {n}", anchors=["table"]) for n in range(80)]
     docs.append(doc("sought", prose(1, 50), "5.2. Tables — The manual of a product"))
     assert names([filled(tmp_path, docs)], "tables")[0] == "sought"
+
+
+def test_words_at_the_end_of_a_very_long_text_are_found(tmp_path):
+    text = "the same words again 引擎和搜索 " * 80_000 + "a quokka ends it"
+    index = filled(tmp_path, [doc("manual", text)])
+    (hit,) = find([index], "quokka", copies=1).hits
+    assert hit.snippet.endswith("a quokka ends it")

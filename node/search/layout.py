@@ -1,6 +1,7 @@
 """A page as the index keeps it."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from zlib import crc32
@@ -12,7 +13,8 @@ from node.export.fingerprint import fingerprint
 from node.search import analysis, filters
 
 LENGTHS = ("title_length", "anchors_length", "text_length")
-_LONGEST_TEXT = 2_000_000
+_WHOLE_TEXT, _LONGEST_TEXT = 2_000_000, 20_000_000  # characters
+_PASSAGE = re.compile(r".{1,200}(?:\s|$)|.{1,200}", re.DOTALL)
 _LONGEST_TITLE = 500
 _LONGEST_ANCHORS = 20_000
 _BREAK = "|"  # a token that no query has, so that no phrase runs from one anchor into the next
@@ -85,8 +87,22 @@ def schema() -> tantivy.Schema:
     return builder.build()
 
 
+def _abridged(text: str) -> str:
+    """The start of a very long text, and each later passage that has a new word, so that every word finds it."""
+    if len(text) <= _WHOLE_TEXT:
+        return text
+    kept, known = [], set[str]()
+    for passage in _PASSAGE.finditer(text, 0, _LONGEST_TEXT):
+        folded = analysis.fold(passage[0])
+        terms = {*analysis.words(folded), *analysis.compounds(folded)}
+        if passage.start() < _WHOLE_TEXT or not terms <= known:
+            kept.append(passage[0])
+            known |= terms
+    return "".join(kept)
+
+
 def document(doc: Doc) -> tantivy.Document:
-    title, text = analysis.clean(doc.title[:_LONGEST_TITLE]), analysis.clean(doc.text[:_LONGEST_TEXT])
+    title, text = analysis.clean(doc.title[:_LONGEST_TITLE]), analysis.clean(_abridged(doc.text))
     anchors = "\n".join(sorted(map(analysis.clean, doc.anchors)))[:_LONGEST_ANCHORS]
     made = tantivy.Document()
     passages = []
