@@ -1,6 +1,8 @@
 import gzip
+import io
 import json
 import random
+import zipfile
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from node import extras
 from node.kinds import KINDS, UNDECIDED
 from node.packing import unpack
-from node.parse import office, prose
+from node.parse import office, pdf, prose
 from node.parse.document import parse
 from node.parse.job import Document
 from node.parse.sniff import possible_kinds
@@ -206,3 +208,34 @@ def test_a_missing_extra_is_named(kind, extra, monkeypatch):
     page = read(SAMPLES[kind])
     assert f"'{extra}'" in page.error
     assert (page.kind, page.notes, page.file["bytes"]) == (kind, Note.UNREAD, len(SAMPLES[kind]))
+
+
+def test_headers_and_footers_follow_the_text():
+    def part(tag, runs):
+        return f'<{tag} xmlns="{files.OOXML}/wordprocessingml/2006/main"><p><r>{runs}</r></p></{tag}>'
+
+    with zipfile.ZipFile(body := io.BytesIO(files.docx("Body")), "a") as archive:
+        for number in (1, 2):
+            archive.writestr(f"word/header{number}.xml", part("hdr", "<t>Ann L</t><t>ee</t><tab/><t>555 0100</t>"))
+        archive.writestr("word/footer1.xml", part("ftr", "<t>Draft</t><instrText>PAGE</instrText>"))
+    found = read(body.getvalue())
+    assert (found.title, found.text) == ("Body", "Body\na\tb\nAnn Lee 555 0100\nDraft")
+
+
+def test_a_pdf_whose_links_are_cut_short_says_so(monkeypatch):
+    monkeypatch.setattr(pdf, "_MOST_LINKS", 0)
+    assert "more than 0 links" in read(files.pdf("Text", link="http://site.test/a")).error
+
+
+def test_the_header_of_an_open_document_follows_its_text():
+    names = " ".join(
+        f'xmlns:{name[0]}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "text", "style")
+    )
+    with zipfile.ZipFile(body := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.text")
+        text = "<o:body><o:text><t:p>Body</t:p></o:text></o:body>"
+        archive.writestr("content.xml", f"<o:document-content {names}>{text}</o:document-content>")
+        archive.writestr(
+            "styles.xml", f"<o:document-styles {names}><s:header><t:p>Ann<t:s/>Lee</t:p></s:header></o:document-styles>"
+        )
+    assert read(body.getvalue()).text == "Body\nAnn Lee"

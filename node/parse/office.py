@@ -4,12 +4,15 @@
 """
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import anydoc
 import olefile
+from lxml import etree
 
 from node.parse.job import UnreadableError
 from node.parse.page import Page
@@ -20,6 +23,9 @@ from node.parse.xml import build_xml, title_in
 MOST_UNPACKED = 256 * 2**20
 _MOST_PROPERTIES = 2**20
 _CODE_PAGE, _TITLE = 1, 2  # in an OLE file's summary
+_MARGIN_PARTS = re.compile(r"word/(?:header|footer)\d*\.xml|styles\.xml")  # the last is OpenDocument's
+_MARGINS = "hdr ftr header header-first header-left footer footer-first footer-left"
+_SPACES, _UNSEEN = "tab ptab br cr s line-break", "instrText delText Fallback posOffset align pctWidth pctHeight"
 
 
 def read(page: Page, body: bytes) -> None:
@@ -43,7 +49,11 @@ def read(page: Page, body: bytes) -> None:
     title = ""
     with suppress(Exception):  # damaged properties must not cost the text
         title = _ole_title(body) if is_ole else _zip_title(body) if is_zip else ""
-    set_prose(page, title, lines)
+    margins: list[str] = []
+    if page.file.get("format") in ("docx", "odt"):
+        with suppress(Exception):  # nor must a damaged header
+            margins = list(dict.fromkeys(_margins(body)))
+    set_prose(page, title, chain(lines, margins))
 
 
 def _text(page: Page, body: bytes) -> Iterator[str]:
@@ -80,6 +90,26 @@ def _zip_title(body: bytes) -> str:
         name = "meta.xml" if "meta.xml" in archive.namelist() else "docProps/core.xml"
         with archive.open(name) as properties:
             return title_in(build_xml(properties.read(_MOST_PROPERTIES).decode())) or ""
+
+
+def _margins(body: bytes) -> Iterator[str]:
+    """The lines of headers and footers, which anydoc leaves out."""
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        for name in sorted(filter(_MARGIN_PARTS.fullmatch, archive.namelist()), reverse=True):
+            with archive.open(name) as part:
+                root = build_xml(part.read(_MOST_PROPERTIES).decode(errors="replace"))
+            etree.strip_elements(root, *_tags(_UNSEEN), with_tail=False)
+            for space in root.iter(_tags(_SPACES)):
+                space.text = " "
+            for paragraph in root.iter(_tags("p h")):
+                paragraph.tail = "\n"
+            for margin in root.iter(_tags(_MARGINS)):
+                yield from map(field, "".join(margin.itertext()).splitlines())
+
+
+def _tags(names: str) -> list[str]:
+    """In any namespace."""
+    return ["{*}" + name for name in names.split()]
 
 
 def _ole_title(body: bytes) -> str:

@@ -51,7 +51,10 @@ def _texts(page: Page, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
 
 def _add_links(page: Page, pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> None:
     position, link, buffer = ctypes.c_int(0), raw.FPDF_LINK(), ctypes.create_string_buffer(MAX_URL)
-    while len(page.links) < _MOST_LINKS and raw.FPDFLink_Enumerate(sheet, position, link):
+    while raw.FPDFLink_Enumerate(sheet, position, link):
         action = raw.FPDFLink_GetAction(link)
         if action and 1 < raw.FPDFAction_GetURIPath(pdf, action, buffer, MAX_URL) <= MAX_URL:
+            if len(page.links) >= _MOST_LINKS:
+                page.fail(ErrorCode.TOO_MANY_LINKS, f"the PDF has more than {_MOST_LINKS:,} links")
+                return
             page.add_link(buffer.value.decode(errors="replace"))
