@@ -86,7 +86,7 @@ class RefreshSettings(_Table, frozen=True, kw_only=True):
     budget: Annotated[
         float, Meta(ge=0, le=1e12, description="Revisits an hour for the whole ring; with 0, as they fall due.")
     ] = 0.0
-    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier versions of a page's main text to keep.")] = 5
+    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier responses of a page to keep.")] = 5
 
 
 class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):

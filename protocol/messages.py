@@ -17,6 +17,7 @@ from ring.view import Count, Member, Name
 VERSION = 3
 MAX_PARSED = 256 * 2**20  # a page's text and links, packed
 MAX_MESSAGE = 512 * 2**20  # those, the largest body that `max_size` allows, and a full batch besides
+MAX_BODY = 448 * 2**20  # earlier versions get only the room that a body leaves below this
 
 
 # Between peers
@@ -87,16 +88,18 @@ class Scan(Message, frozen=True):
     after: str
     everything: bool  # also those that are queued or outside the crawl
     bodies: bool = False  # whole, and not just their content
-    since: Count = 0  # only pages that are new, changed or gone since then, in milliseconds since 1970
-    brief: bool = False  # without content
+    since: Count = 0  # only pages whose response was stored since then, in milliseconds since 1970
+    brief: bool = False  # without content, and `since` passes over responses that differ only in noise
+    earlier: bool = False  # bodies come with their earlier versions
 
 
 class Look(Message, frozen=True):
     keys: list[tuple[Site, str]]
     content: bool = False
-    bodies: bool = False
+    bodies: bool = False  # of as many pages as fit in an answer, and of at least one
     marks: bool = False
     templates: bool = False  # also the templates that are queued at those sites
+    earlier: bool = False  # bodies come with their earlier versions
 
 
 Searching = SearchRequest | IndexingRequest  # what a node hands to its search process

@@ -113,7 +113,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     worth: Amount = 0.0  # what the strategy made of the page's credits
     score: Amount | None = None  # its relevance
     language: str = ""
-    edition: Count = 0  # how many results revisits have replaced
+    edition: Count = 0  # how many results it has replaced, also those that differ only in noise
     first_at: Count = 0  # when the first edition was fetched, if this is a later one
     changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
 
@@ -224,10 +224,26 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     request: bytes = b""  # its head as sent, without credentials
     rendered: bytes = b""  # zstd of the page as a browser built it, in UTF-8
     marks: bytes = b""  # msgpack: what the parser was asked to note besides
+    earlier: bytes = b""  # msgpack: the page's earlier `Version`s, the latest first
 
     @property
     def size(self) -> int:
-        return sum(map(len, (self.head, self.data, self.content, self.leads, self.request, self.rendered, self.marks)))
+        response = self.head, self.data, self.request, self.rendered
+        return sum(map(len, (*response, self.content, self.leads, self.marks, self.earlier)))
+
+
+class Version(Struct, frozen=True, array_like=True, gc=False):
+    """A response that a later one has replaced."""
+
+    result: Result
+    body: Body | None  # without its content, leads, marks and earlier versions; None if the response is not kept
+    until: Count = 0  # when the next response was fetched; 0 if that differs only in noise
+    length: Count = 0  # of its main text, or of a file; 0 if not known
+    text: bytes = b""  # zstd of its main text, where a store of format 2 kept only that
+
+    @property
+    def size(self) -> int:
+        return (self.body.size if self.body else 0) + len(self.text)
 
 
 Record = Page | Fact

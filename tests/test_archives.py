@@ -166,13 +166,13 @@ def test_wacz(crawl):
 
 @pytest.mark.parametrize(("name", "form"), [("site.warc.gz", "warc"), ("site.wacz", "wacz")])
 def test_an_interrupted_export_leaves_the_earlier_one(crawl, monkeypatch, name, form):
-    def interrupted(self, bodies):
-        yield next(self.pages.all(False, bodies))
+    def interrupted(self):
+        yield next(self.pages.all(False, True))
         raise KeyboardInterrupt
 
     write(crawl, name, form)
     before = {path: path.read_bytes() for path in Path().glob("*site*")}
-    monkeypatch.setattr(Export, "found", interrupted)
+    monkeypatch.setattr(Export, "captures", interrupted)
     with pytest.raises(KeyboardInterrupt):
         write(crawl, name, form)
     assert {path: path.read_bytes() for path in Path().glob("*site*")} == before

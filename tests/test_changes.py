@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import msgpack
 import pytest
+from msgspec.structs import replace
 
 from node.errors import RingcrawlError
 from node.export.pages import Pages
-from node.packing import pack
 from node.sites import site_of
 from node.states import State
 from node.store import reader
@@ -17,9 +17,9 @@ from node.store.records import Store
 from node.store.schema import connect
 from node.watch.changes import Changes
 from node.watch.diff import MOST_LINES, diff
-from node.watch.versions import carry, earlier, seen_at
+from node.watch.versions import earlier, retired, stored_at, with_earlier
 from protocol.messages import Look, Scan
-from protocol.records import Body, Outcome, Page, Result
+from protocol.records import Body, Outcome, Page, Result, Version
 
 URL = "http://a.example/"
 HOUR = 3_600_000
@@ -51,19 +51,21 @@ class Ring:
         self.sent += len(rows.rows)
         return rows
 
-    def visit(self, url, text, at, on=None, keep=3):
+    def visit(self, url, text, at, on=None, keep=3, noise=False):
         """Store a new edition. Without a text, the page is gone."""
         stores, site = [self.stores[name] for name in on or self.stores], site_of(url, "host")
-        marks = {"gist": hash(text), "main": pack(text.encode())} if text else {}
-        later = {}
-        if entry := stores[0].get(site, url):
-            old = entry.record.result
-            marks = carry(stores[0].marks(entry), old, marks, True, keep)
-            later = {"edition": old.edition + 1, "first_at": old.first_at or old.fetched_at, "changed_at": at}
         outcome, status, state = (Outcome.FETCHED, 200, State.FETCHED) if text else (Outcome.DEAD, 404, State.DEAD)
-        page = Page(url, site, 0, result=Result(outcome, True, 0, at, status=status, **later))
+        result = Result(outcome, True, 0, at, status=status, content_type="text/plain")
+        marks = msgpack.packb({"fingerprint": (hash(text), None)})
+        body = Body(b"", text.encode(), False, "", b"c", b"", marks=marks)
+        if entry := stores[0].get(site, url):
+            old, stored = entry.record.result, stores[0].body(entry)
+            changed_at, first_at = old.changed_at if noise else at, old.first_at or old.fetched_at
+            result = replace(result, edition=old.edition + 1, first_at=first_at, changed_at=changed_at)
+            past = [retired(old, stored, {}, 0 if noise else at), *earlier(stored)]
+            body = with_earlier(Version(result, body), past, keep)
         for store in stores:
-            store.merge(page, Body(b"", b"", False, "", b"c", b"", marks=msgpack.packb(marks)), lambda _: (state, 0))
+            store.merge(Page(url, site, 0, result=result), body, lambda _: (state, 0))
 
     def poll(self, changes):
         return [(c.kind, c.url.removeprefix(URL), *c.diff, *filter(None, [c.note])) for c in changes.poll(Pages(self))]
@@ -101,14 +103,27 @@ def test_it_says_when_the_version_is_not_kept(keep, lines):
     assert (kind, tuple(shown)) == ("changed", lines) and "not kept" in note
 
 
-def test_versions_are_bounded_in_number_and_bytes():
-    marks, noise = {}, random.Random(1)
-    for at in range(1, 12):
-        result = Result(Outcome.FETCHED, True, 0, at, status=200)
-        marks = carry(marks, result, {"gist": at, "main": noise.randbytes(400_000)}, True, 6)
-    assert [version.at for version in earlier(marks)] == [11, 10, 9, 8, 7, 6]
-    assert [version.main is not None for version in earlier(marks)] == [True] * 3 + [False] * 3
-    assert carry(marks, result, {}, False, 6) == {"past": marks["past"]}
+def test_noise_is_exported_and_not_listed():
+    ring = Ring()
+    for at, text, noise in [(1, "a\n1 view", False), (2, "b\n2 views", False), (3, "b\n3 views", True)]:
+        ring.visit(URL, text, at, noise=noise)
+    assert ring.since(2) == [("changed", "", "- a", "+ b")]
+    assert ring.since(3) == [] and len(list(Pages(ring).all(False, since=3))) == 1
+    with Changes(0, follow=True) as changes:
+        ring.poll(changes)
+        ring.visit(URL, "b\n4 views", now(), noise=True)
+        assert ring.poll(changes) == []
+
+
+def test_large_bodies_are_asked_for_one_by_one(monkeypatch):
+    monkeypatch.setattr(reader, "_BYTES", 10)
+    ring, names = Ring(), "xyz"
+    for at, text in enumerate("ab", 1):
+        for name in names:
+            ring.visit(URL + name, name + text, at)
+    keys = [(site_of(URL, "host"), URL + name) for name in names]
+    assert [bool(row.body) for row in ring.answer("a", Look(keys, True, True)).rows] == [True, False, False]
+    assert ring.since(2) == [("changed", name, f"- {name}a", f"+ {name}b") for name in names]
 
 
 def test_following_tells_each_change_once_through_skew_and_failure():
@@ -142,7 +157,7 @@ def test_nodes_send_only_what_changed_and_skip_sites_that_stand_still(monkeypatc
         ring.visit(dice.choice(urls), "text", at)
         if at % 9 == 0:
             every, since = list(Pages(ring).all(False)), dice.randint(at // 2, at + 1)
-            ring.sent, wanted = 0, [found for found in every if seen_at(found.page.result) >= since]
+            ring.sent, wanted = 0, [found for found in every if stored_at(found.page.result) >= since]
             assert list(Pages(ring).all(False, since=since)) == wanted and ring.sent == len(wanted)
     monkeypatch.setattr(Store, "between", None)
     assert ring.answer("a", Scan(0, "", False, since=500)).rows == []

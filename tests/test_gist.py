@@ -60,6 +60,12 @@ ANYWHERE = [
     ("<p>Request ID: {}</p>", "8f3a9c01", "77aa01bc"),
     ('<form><input type="hidden" name="csrf" value="{}"></form>', "a1", "b2"),
     ('<p>See <a href="/map;jsessionid={0}?sid={0}">the map</a> first.</p>', "a1", "b2"),
+    ('<p>See <a href="/map.pdf?id=7&amp;X-Amz-Signature={0}&amp;_wpnonce={0}">the map</a> first.</p>', "a1", "b2"),
+    ('<p>See <a href="/map?_={0}&amp;utm_source={0}">the map</a> first.</p>', "1930000000000", "1930000000700"),
+    ('<p>See <a href="#panel-{0}">the map</a> or <a href="javascript:go({0})">this</a> first.</p>', "1", "2"),
+    ("<ul><li>Posted {} by Ann</li></ul>", "just now", "3 minutes ago"),
+    ("<table><tr><th>Seen</th><td>{} days ago</td></tr></table>", "2", "3"),
+    ('<p><span class="view-count">{}</span></p>', "41", "42"),
     ("<script>var t = {}</script>", "1", "2"),
     ('<div class="advert">{}</div>', "Shoes", "Hats"),
     (f"<h2>Related articles</h2>{TEASERS}", "Leeds", "York"),
@@ -89,6 +95,20 @@ EDITS = [
     ("<p>Fares rise as of {}</p>", "1 May 2041", "1 June 2041"),
     ("<p>Next session: {}</p>", "2041-05-17", "2041-05-18"),
     ("<p>Groups of up to {} visitors</p>", "20", "25"),
+    ("<table><tr><td>Starter</td><td>{} visits</td></tr></table>", "10,000", "5,000"),
+    ("<table><tr><td><p>Starter</p></td><td><p><b>{}</b> views</p></td></tr></table>", "900", "800"),
+    ('<table><tr><td>May</td><td class="pageviews">{}</td></tr></table>', "900", "800"),
+    ("<table><tr><td>Ads</td><td>{}</td></tr></table>", "5", "10"),
+    ("<table><tr><th>Last updated</th><td>{}</td></tr></table>", "2021-05-17", "2021-06-01"),
+    ('<div role="table"><div role="row"><span>Pro</span> <span>{} followers</span></div></div>', "50", "60"),
+    ("<ul><li>{} page views</li><li>Support</li></ul>", "10k", "5k"),
+    ("<ol><li><p>Loaded in {} ms</p></li></ol>", "12", "90"),
+    ("<dl><dt>Visitors:</dt><dd>{} visitors</dd></dl>", "20", "25"),
+    ("<ul><li>每月 {} 次访问</li></ul>", "1万", "2万"),
+    ('<p>Read <a href="/fees-{}.pdf">the fees</a> first.</p>', "1", "2"),
+    ('<p>Read <a href="/viewtopic.php?t={}&amp;sid=ab12">the thread</a> first.</p>', "41", "42"),
+    ('<p>Or <a href="mailto:{}@site.example">write to us</a> first.</p>', "ann", "bob"),
+    ('<p>Plan: <a href="https://{}.example/"><img src="/plan.png"></a></p>', "maps", "plans"),
     ("<p>{} left in stock</p>", "3", "2"),
     ("<pre>sha256 {}</pre>", "8f3a9c01" * 8, "77aa01bc" * 8),
     ("<p>Updated 3 minutes ago: the lift is {}</p>", "working", "broken"),
@@ -176,7 +196,9 @@ def test_a_front_page_changes_with_its_headlines(item, intro):
 def test_a_feed_changes_with_its_entries():
     def feed(built, count):
         items = "".join(f"<item><title>Log</title><link>http://site.example/{n}</link></item>" for n in range(count))
-        return marks(f"<rss><channel><lastBuildDate>{built}</lastBuildDate>{items}</channel></rss>", "text/xml")
+        return marks(
+            f"<rss><channel><lastBuildDate>{built}</lastBuildDate>{items}</channel></rss>", "text/xml", fetched=1
+        )
 
     assert feed(1, 2)["hub"] and b"site.example/1" in unpack(feed(1, 2)["main"])
     assert differs(feed(1, 2), feed(1, 3)) and not differs(feed(1, 2), feed(2, 2))
@@ -186,6 +208,19 @@ def test_a_sitemap_changes_with_its_urls():
     text = "<urlset><url><loc>http://site.example/{}</loc></url></urlset>"
     old, new = (marks(text.format(name), "text/xml") for name in "ab")
     assert old["hub"] and differs(old, new)
+
+
+@pytest.mark.parametrize(
+    ("media_type", "text", "is_change"),
+    [
+        ("text/plain", "Plans\n- {} visits", True),
+        ("text/plain", "| Starter | {} visits |", True),
+        ("text/csv", "Starter,{} visits", True),
+        ("text/plain", "Plans\n{} visits", False),
+    ],
+)
+def test_plain_text_has_tables_and_lists_too(media_type, text, is_change):
+    assert differs(*(marks(text.format(n), media_type) for n in (10, 5))) == is_change
 
 
 def test_files_change_with_their_bytes():

@@ -1,14 +1,24 @@
 """`crawl --refresh` and `crawl --watch`, against real sites."""
 
+import gzip
 import json
+import shutil
 import signal
+from datetime import UTC, datetime
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
+from warcio import ArchiveIterator
 
 from node import config
 from node.errors import RingcrawlError
-from tests.command import run, start, until
+from node.export.output import Output
+from node.export.pages import Pages
+from node.export.selection import Selection
+from node.export.source import Options
+from node.stopped import Stopped
+from tests.command import export, run, start, until
 from tests.web import Reply, Web, page, plain
 
 
@@ -50,6 +60,53 @@ def test_a_refresh_of_a_crawl_that_was_not_watched():
         found = records()
         assert [found[name[1:]]["status"] for name in names] == [200, 200, 200, 404, 200, 200]
         assert "other things" in found["edited"]["text"]
+
+
+def test_a_refresh_stores_what_differs_and_the_archives_have_what_came_before():
+    def shop(price, n):
+        beside = f"<aside><p>{price} euros</p></aside>"
+        return {
+            "/aside": article("kettles") + beside,
+            "/link": article("fees").replace("</main>", f"<p>Read <a href='/fees/{n}'>the fees</a>.</p></main>"),
+            "/header": Reply(article("maps"), headers={"X-Robots-Tag": f"max-snippet:{n}"}),
+            "/same": Reply(gzip.compress(article("clocks").encode(), mtime=n), headers={"Content-Encoding": "gzip"}),
+        }
+
+    def archived(*statuses):
+        with Stopped(Path("ringcrawl-data")) as stopped:
+            Output("all.wacz", "wacz", Options(Selection(statuses))).write(Pages(stopped))
+        found = {}
+        with ZipFile("all.wacz") as package, package.open("archive/data.warc.gz") as file:
+            for record in ArchiveIterator(file):
+                if record.rec_type == "response":
+                    name, date = (record.rec_headers[key] for key in ("WARC-Target-URI", "WARC-Date"))
+                    capture = date, int(record.http_headers.get_statuscode()), record.content_stream().read()
+                    found.setdefault(name.removeprefix(site.url("/")), []).append(capture)
+            assert len(package.read("indexes/index.cdx").splitlines()) == sum(map(len, found.values()))
+        return found
+
+    with Web(hosts=1) as web:
+        (site,) = web.sites
+        later = {"/gone": Reply(status=404), "/locked": Reply(status=403), "/down": page(text="Back soon")}
+        site.routes = shop(20, 1) | {name: article(f"puffins{name}") for name in later}
+        site["/"] = page(*site.routes)
+        run("crawl", site.url(), "--delay", 0, "--nodes", 2, "--exclude", "/fees/", "-o", "out.jsonl")
+        first, since = records(), datetime.now(UTC).isoformat()
+        site.routes |= shop(15, 2) | later
+        assert "0 new, 3 changed, 1 gone, 4 unchanged." in run("crawl", "--refresh").err
+    fresh = {url.removeprefix(site.url("/")): record for url, record in export("--since", since).items()}
+    assert (
+        fresh.keys() == {"aside", "link", "header", "gone", "locked", "down"} and "15 euros" in fresh["aside"]["text"]
+    )
+    diffs = {(c := json.loads(line))["url"]: c["diff"] for line in run("changes", "--json").out.splitlines()}
+    assert diffs.keys() == set(map(site.url, ["/link", *later]))
+    assert diffs[site.url("/link")] == f"- [the fees]({site.url('/fees/1')})\n+ [the fees]({site.url('/fees/2')})"
+    shutil.rmtree("ringcrawl-data/n1")
+    found = archived()
+    for name, status in {"gone": 404, "locked": 403, "down": 200}.items():
+        (date, _, body), newest = found[name]
+        assert b"puffins" in body and date == first[name]["fetched_at"] < newest[0] and newest[1] == status
+    assert len(found["same"]) == 1 and [status for _, status, _ in archived("200")["gone"]] == [200]
 
 
 def test_watching_follows_a_sitemap_until_it_is_interrupted():

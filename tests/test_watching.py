@@ -11,7 +11,7 @@ from node.sites import site_of
 from node.watch import versions
 from node.watch.rates import estimate, index, noted
 from protocol import messages
-from protocol.records import MAX_INTERVALS, Fact, Page, Visits, merge_pages
+from protocol.records import EVERYWHERE, MAX_INTERVALS, Fact, Page, Visits, merge_pages
 from tests.watched import Edited, Watched, ask, holders, site, stored, watching
 
 
@@ -72,13 +72,13 @@ def test_a_page_that_changes_is_visited_more_and_all_within_the_intervals():
     web = site(4)
     _, busy, calm, _ = web.urls
     world = watching(web, min_interval=2, max_interval=30)
-    web.texts[busy] = lambda: str(world.now)
+    web.texts[busy] = lambda: f"{world.now:9.3f}"
     world.run(200)
     assert len(web.visits(busy)) > 5 * len(web.visits(calm))
     assert all(2 <= gap < 31 for url in web.urls for gap in gaps(web.visits(url)))
     assert stored(world, calm).result.edition == 0
     store = world.running()[0].core.store
-    assert len(versions.earlier(store.marks(store.get(site_of(busy, "host"), busy)))) == 5
+    assert len(versions.earlier(store.body(store.get(site_of(busy, "host"), busy)))) == 5
     status = ask(world, messages.AskStatus())
     assert not status.ended and "the next revisit is in" in status.waiting[-1]
     ask(world, messages.Configure({"watch": False}))
@@ -93,11 +93,22 @@ def test_a_failure_keeps_the_page_and_a_gone_page_comes_back():
     world.run(3)
     web.statuses = {failing: 500, locked: 403, gone: 410}
     world.run(30)
-    assert [stored(world, url).result.status for url in (failing, locked, gone)] == [200, 200, 410]
+    assert [stored(world, url).result.status for url in (failing, locked, gone)] == [200, 403, 410]
     web.statuses = {}
     world.run(20)
-    assert [stored(world, url).result.edition for url in (failing, locked, gone)] == [0, 0, 2]
+    assert [stored(world, url).result.edition for url in (failing, locked, gone)] == [0, 2, 2]
     assert stored(world, gone).result.changed_at > 39_000 > stored(world, gone).result.first_at
+
+
+def test_a_session_that_has_run_out_replaces_no_page():
+    web = site(3)
+    _, locked, gone = web.urls
+    world = watching(web, min_interval=2, max_interval=5)
+    world.running()[0].core.put(Fact("login http://h0.test", EVERYWHERE))
+    world.run(3)
+    web.statuses = {locked: 403, gone: 404}
+    world.run(15)
+    assert [stored(world, url).result.status for url in (locked, gone)] == [200, 404]
 
 
 def test_new_links_are_followed_from_the_same_text_and_revisits_follow_the_rules():
@@ -181,7 +192,7 @@ def test_watching_goes_on_through_a_join_a_failover_and_a_restart(ahead):
     assert stored(world, edited).visits.serial > serial + 2
     for holder in holders(world, edited):
         entry = holder.core.store.get(site_of(edited, "host"), edited)
-        assert len(versions.earlier(holder.core.store.marks(entry))) == 2
+        assert len(versions.earlier(holder.core.store.body(entry))) == 2
     assert not list(web.too_early(0.1))
 
 

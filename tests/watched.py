@@ -32,13 +32,13 @@ class Edited(Web):
             return Response(self.statuses.get(url, 404)), None
         text = self.texts.get(url, url)
         text = text() if callable(text) else text
-        marks = {"gist": crc32(text.encode()), "main": pack(text.encode()), "hub": url in self.hubs}
+        marks = {"fingerprint": (crc32(text.encode()), None), "length": len(text), "hub": url in self.hubs}
         if url in self.dates:
             marks["dates"] = pack(msgpack.packb(self.dates[url]))
         leads = pack_leads(dict.fromkeys(self.links[url], Lead.LISTED if url in self.dates else Lead.LINK))
         checksum = crc32(leads + msgpack.packb(marks))
         content = pack(msgspec.json.encode({"text": text}))
-        return Response(200, body=b"page"), Parsed(
+        return Response(200, body=text.encode()), Parsed(
             content, leads, False, checksum, None, "html", marks=msgpack.packb(marks)
         )
 

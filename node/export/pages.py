@@ -92,9 +92,11 @@ class Pages:
             yield from ((row.page.site, row.page.key, name, row) for row in answer.rows)
             resume = answer.resume
 
-    def all(self, everything: bool, bodies: bool = False, since: int | None = None) -> Iterator[Found]:
+    def all(
+        self, everything: bool, bodies: bool = False, since: int | None = None, earlier: bool = False
+    ) -> Iterator[Found]:
         """A file that went unread always comes with its body, so that it can be read now."""
-        return self._read(Scan(0, "", everything, bodies, 0 if since is None else max(1, since)))
+        return self._read(Scan(0, "", everything, bodies, 0 if since is None else max(1, since), earlier=earlier))
 
     def changed(self, since: int) -> Iterator[Found]:
         """The pages that are new, changed or gone since then, without their content."""
@@ -121,16 +123,17 @@ class Pages:
             if request.brief:
                 pass
             elif found.state == State.UNREAD and found.body is None:
-                found = self._completed(found, copies, bodies=True)
-            elif found.content is None and found.page.result and found.page.result.has_body:
-                found = self._completed(found, copies, request.bodies)
+                found = self._completed(found, copies, True, request.earlier)
+            elif _lacks_content(found):
+                found = self._completed(found, copies, request.bodies, request.earlier)
             yield found
 
-    def _completed(self, found: Found, copies: dict[str, Row], bodies: bool) -> Found:
+    def _completed(self, found: Found, copies: dict[str, Row], bodies: bool, earlier: bool) -> Found:
         page = found.page
+        request = Look([(page.site, page.key)], content=True, bodies=bodies, earlier=earlier)
         # Only owners send content unasked, and a new owner may not have the body yet.
         for name in sorted(self._sources, key=lambda name: not (name in copies and copies[name].has_body)):
-            for row in self._ask(name, Look([(page.site, page.key)], content=True, bodies=bodies)).rows:
+            for row in self._ask(name, request).rows:
                 if (
                     row.content is not None
                     and row.page.result
@@ -155,6 +158,28 @@ class Pages:
                 return {url: _combine(rows) for url, rows in copies.items()}
             except _MovedError:
                 self._survey()
+
+    def histories(self, urls: Iterable[str]) -> Iterator[Found]:
+        """Like `look`, with each page's marks, body and earlier versions."""
+        left = {url: (site_of(url, self.info.key), url) for url in urls}
+        while left:
+            request = Look(list(left.values()), content=True, bodies=True, marks=True, earlier=True)
+            copies: dict[str, dict[str, Row]] = {}
+            try:
+                for name in self._sources:
+                    for row in self._ask(name, request).rows:
+                        copies.setdefault(row.page.key, {})[name] = row
+                for url, rows in copies.items():
+                    found = _combine(rows.values())
+                    yield self._completed(found, rows, True, True) if _lacks_content(found) else found
+                    del left[url]
+                return
+            except _MovedError:
+                self._survey()
+
+
+def _lacks_content(found: Found) -> bool:
+    return found.content is None and found.page.result is not None and found.page.result.has_body
 
 
 def _combine(copies: Iterable[Row]) -> Found:

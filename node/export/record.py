@@ -1,18 +1,21 @@
 """A record as users see it, whatever the format."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 import msgspec
+from msgspec.structs import replace
 
 from node.export.pages import Found
 from node.frontier.traps import trap
 from node.packing import unpack
 from node.parse.job import Content
 from node.states import OUTSIDE, REFUSED, State, word
-from node.watch.versions import seen_at
-from protocol.records import LISTED, UNFOLLOWED
+from node.watch.versions import earlier
+from protocol.records import LISTED, UNFOLLOWED, Outcome, Page, Version
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
+_STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD, Outcome.JUNK: State.SOFT404}
 _EPOCH = datetime(1970, 1, 1)
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
@@ -58,6 +61,14 @@ def content(found: Found) -> Content:
     return msgspec.json.decode(content_json(found), type=Content)
 
 
-def changed_at(found: Found) -> int:
-    """When the page was last seen to change, in milliseconds since 1970; 0 if it has never answered."""
-    return seen_at(found.page.result) if found.page.result else 0
+def capture_of(page: Page, version: Version) -> Found:
+    """An earlier version as a record of its own. It has a body if its response is kept, and no content."""
+    result = version.result
+    state = State.REDIRECT if result.redirect else _STATES.get(result.outcome, State.FAILED)
+    return Found(replace(page, result=result), state, None, version.body)
+
+
+def captures(found: Found) -> Iterator[Found]:
+    """The earlier responses that a record's body holds, oldest first, and then the record."""
+    yield from (capture_of(found.page, version) for version in reversed(earlier(found.body)) if version.body)
+    yield found

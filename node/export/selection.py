@@ -9,10 +9,10 @@ from typing import Self
 
 from node.errors import RingcrawlError
 from node.export.pages import Found
-from node.export.record import changed_at
 from node.kinds import kinds_named, names_in
 from node.settings import check_pattern
 from node.states import word
+from node.watch.versions import stored_at
 
 _STATES = ("fetched", "dead", "failed", "retrying", "refused", "queued", "skipped")
 _CODES = re.compile(r"([1-9]\d\d)(?:-([1-9]\d\d))?|([1-9])xx")
@@ -64,7 +64,7 @@ class Selection:
 
     @property
     def cutoff(self) -> int | None:
-        """Nothing is taken that last changed before this, so the nodes need not send it."""
+        """Nothing is taken that was stored before this, so the nodes need not send it."""
         return None if self._regardless else self.since
 
     def takes(self, found: Found, *, any_type: bool = False) -> bool:
@@ -76,7 +76,8 @@ class Selection:
             named = declared in self._media_types or f"{declared.partition('/')[0]}/*" in self._media_types
             if not (named or (result and result.kind in self._kinds)):
                 return False
-        if self.since is not None and changed_at(found) < max(1, self.since) and found.page.key not in self._regardless:
+        stored = stored_at(result) if result else 0
+        if self.since is not None and stored < max(1, self.since) and found.page.key not in self._regardless:
             return False
         return not self._patterns or any(pattern.search(found.page.key) for pattern in self._patterns)
 

@@ -7,6 +7,7 @@ from itertools import chain
 
 from node import extras
 from node.export.pages import Found, Pages
+from node.export.record import captures
 from node.export.selection import Selection
 from node.states import State
 
@@ -30,8 +31,16 @@ class Export:
 
     def found(self, *, bodies: bool = False, notice: Callable[[Found], None] | None = None) -> Iterator[Found]:
         """The chosen records. Each call reads the crawl anew. `notice` sees all records, chosen or not."""
+        since = None if notice else self.options.selection.cutoff
+        return self._chosen(self.pages.all(self.options.everything, bodies, since=since), notice)
+
+    def captures(self) -> Iterator[Found]:
+        """The chosen responses, a page's earlier ones too. Each is chosen by its own status, type and time."""
+        records = self.pages.all(self.options.everything, True, self.options.selection.cutoff, earlier=True)
+        return self._chosen(chain.from_iterable(map(captures, records)), None)
+
+    def _chosen(self, records: Iterator[Found], notice: Callable[[Found], None] | None) -> Iterator[Found]:
         selection = self.options.selection
-        records = self.pages.all(self.options.everything, bodies, since=None if notice else selection.cutoff)
         if selection.everything and not notice:
             return self._read(records)
 

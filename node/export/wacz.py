@@ -58,7 +58,7 @@ def _page(found: Found) -> bytes:
     page, result = found.page, found.page.result
     if not (result and result.status // 100 == 2 and (result.kind == "html" or page.depth == 0)):
         return b""
-    name = hashlib.sha256(page.key.encode()).hexdigest()[:32]
+    name = hashlib.sha256(f"{result.fetched_at} {page.key}".encode()).hexdigest()[:32]
     return _line({"id": name, "url": page.key, "ts": iso(result.fetched_at), "title": content(found).title or page.key})
 
 

@@ -45,7 +45,7 @@ class Archive:
         if self._name and self._name.isprintable():
             fields["WARC-Filename"] = self._name
         self._record("warcinfo", fields, _lines(facts))
-        for found in export.found(bodies=True):
+        for found in export.captures():
             if (result := found.page.result) and found.body and not result.notes & Note.SKIPPED:
                 self._exchange(found.page.key, result, found.body)
                 yield found

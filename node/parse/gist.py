@@ -1,4 +1,4 @@
-"""What a revisit compares: a page's main text, and a hash of it without its noise."""
+"""What a revisit compares: a hash of a page's main text and of its links' targets, without their noise."""
 
 import re
 import time
@@ -9,10 +9,15 @@ from node.parse.compression import inflate
 from node.parse.leads import Lead
 from node.parse.page import Page
 from node.parse.sniff import FEED
-from node.watch.main_text import main_text
-from node.watch.noise import is_noise, steady, timeless
+from node.watch.main_text import Main, main_text
+from node.watch.noise import DATA, is_noise, steady, timeless
+from node.watch.targets import steady_target
+from protocol.records import MAX_URL
 
-LONGEST = 2**20  # characters of main text that are kept for diffs; the hash covers all
+LONGEST, MOST_LINKS = 2**20, 10_000  # characters of main text, and links, that a diff is made of; the hash covers all
+_TABLE = re.compile("csv|separated-values|json", re.IGNORECASE)
+_LINE = re.compile("^(?=.)", re.MULTILINE)
+_ROW = re.compile(r"^(?= *+(?:[-*+•] |\d{1,9}[.)] |\|)|[^\t\n]*+\t)", re.MULTILINE)  # of a list or table in plain text
 # A PDF that is made for each request says when, and has a new id.
 _PDF_STAMPS = re.compile(
     rb"/(?:CreationDate|ModDate) ?\([^)]{0,40}\)|/ID ?\[[^\]]{0,200}\]"
@@ -21,33 +26,45 @@ _PDF_STAMPS = re.compile(
 
 
 def annotate(page: Page, fetched: float | None) -> None:
-    """`fetched` is in seconds since 1970, for a page that is read again; None means now."""
-    text, hub = _main(page)
-    page.marks |= {"main": pack(text[:LONGEST].encode(errors="replace")), "hub": hub}
+    """`fetched` is in seconds since 1970, for a stored page that is read again. That gives its text and links too."""
+    text, hub, hrefs = _main(page)
+    links = [(words, url) for words, href in hrefs if not is_noise(steady(words)) and (url := _target(page, href))]
+    page.marks["hub"] = hub
+    if fetched is not None:
+        page.marks |= {"main": pack(text[:LONGEST].encode(errors="replace")), "links": links[:MOST_LINKS]}
     if page.type not in ("html", "text", "xml") or (page.text is None and not page.links):
         # By its bytes, since a node's extras decide what text it finds.
         document = page.document
         body, _ = inflate(document.body, document.content_encoding, document.limit(page.type))
-        page.marks["gist"] = _hash(_PDF_STAMPS.sub(b"", body) if page.type == "pdf" else body)
+        fingerprint = _hash(_PDF_STAMPS.sub(b"", body) if page.type == "pdf" else body)
+        page.marks |= {"fingerprint": (fingerprint, None), "length": len(body) + 1}
         return
     lines = [line for line in map(steady, text.split("\n")) if not is_noise(line)]
-    page.marks["gist"] = _hash(_encoded(lines))
-    now = fetched or time.time()
-    if page.type == "html" and (without := [timeless(line, now) for line in lines]) != lines:
-        page.marks["timeless"] = _hash(_encoded(without))
+    now, targets = fetched or time.time(), [url for _, url in links]
+    without = [timeless(line, now) for line in lines] if page.type == "html" else lines
+    hashes = _hash(_encoded(lines + targets)), None if without == lines else _hash(_encoded(without + targets))
+    page.marks |= {"fingerprint": hashes, "length": len(text) + 1}
 
 
-def _main(page: Page) -> tuple[str, bool]:
+def _main(page: Page) -> Main:
     if page.roots:
-        text, hub = main_text(page.roots, page.document.url)
+        text, hub, links = main_text(page.roots, page.document.url)
         text = text or page.text or ""
         is_titled = not page.title or text.partition("\n")[0] == page.title
-        return text if is_titled else f"{page.title}\n{text}", hub
+        return Main(text if is_titled else f"{page.title}\n{text}", hub, links)
     if page.kind != Lead.LINK:
-        return "\n".join(link.url for link in page.links), True
+        return Main("\n".join(link.url for link in page.links), True, [])
     if page.media_type == FEED:  # entries may all have one title
-        return "\n".join(filter(None, [page.title, page.text, *(link.url for link in page.links)])), True
-    return page.text or "", False
+        return Main("\n".join(filter(None, [page.title, page.text, *(link.url for link in page.links)])), True, [])
+    is_table = _TABLE.search(page.document.content_type or "")
+    return Main((_LINE if is_table else _ROW).sub(DATA, page.text or ""), False, [])
+
+
+def _target(page: Page, href: str) -> str:
+    """Empty for a script, and for a place in the page itself."""
+    if (href := href.strip()).startswith("#") or href.lower().startswith(("javascript:", "data:", "blob:")):
+        return ""
+    return steady_target(page.resolve(href) or href[:MAX_URL])
 
 
 def _encoded(lines: list[str]) -> bytes:

@@ -9,9 +9,9 @@ from node.frontier.errands import is_errand
 from node.states import EXPORTED, State
 from node.store.records import LAST_KEY, Entry, Key, Store
 from node.store.schema import DIGEST
-from node.watch.versions import seen_at
+from node.watch.versions import seen_at, stored_at
 from protocol.messages import Look, Row, Rows, Scan
-from protocol.records import Page
+from protocol.records import Page, Result
 
 _RECORDS = 2000
 _BYTES = 4 * 2**20
@@ -23,16 +23,24 @@ _MOST_SITES = 100_000
 _latest: dict[int, tuple[int, str, int]] = {}
 
 
-def _row(store: Store, entry: Entry, content: bool, whole: bool) -> Row:
+def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row:
     assert isinstance(entry.record, Page)
     if not (content and entry.body_version):
         return Row(entry.record, entry.state, bool(entry.body_version), None)
-    if whole and (body := store.body(entry)):
+    if request.bodies and (body := store.body(entry, earlier=request.earlier)):
         return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", leads=b"", marks=b""))
     return Row(entry.record, entry.state, True, store.content(entry))
 
 
-def _changed(store: Store, after: Key, since: int) -> tuple[list[Entry], Key | None]:
+def _size(row: Row) -> int:
+    return row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
+
+
+def _time(entry: Entry, of: Callable[[Result], int]) -> int:
+    return of(entry.record.result) if isinstance(entry.record, Page) and entry.record.result else 0
+
+
+def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[Entry], Key | None]:
     """Like `Store.scan`, but it passes over the sites that are known to have had no change since."""
     found, room = list[Entry](), _RECORDS
     sites = store.tallies.after(after[0] - 1, DIGEST, _RECORDS)
@@ -44,12 +52,11 @@ def _changed(store: Store, after: Key, since: int) -> tuple[list[Entry], Key | N
         if start == LAST_KEY or (read == LAST_KEY and latest < since):
             continue
         entries = store.between(site, start + "\0", LAST_KEY, room)
-        times = [seen_at(e.record.result) if isinstance(e.record, Page) and e.record.result else 0 for e in entries]
-        found += [entry for entry, at in zip(entries, times, strict=True) if at >= since]
+        found += [entry for entry in entries if _time(entry, stored_at if noise else seen_at) >= since]
         room -= len(entries)
         end = LAST_KEY if room else entries[-1].record.key
         if start <= read and (site in _latest or len(_latest) < _MOST_SITES):
-            _latest[site] = digest, max(read, end), max([latest, *times])
+            _latest[site] = digest, max(read, end), max([latest, *(_time(entry, stored_at) for entry in entries)])
         if not room:
             return found, (site, end)
     return found, (sites[-1][0], LAST_KEY) if len(sites) == _RECORDS else None
@@ -57,14 +64,17 @@ def _changed(store: Store, after: Key, since: int) -> tuple[list[Entry], Key | N
 
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
     after, states = (request.site, request.after), _EVERYTHING if request.everything else EXPORTED
-    entries, resume = _changed(store, after, request.since) if request.since else store.scan(after, states, _RECORDS)
+    if request.since:
+        entries, resume = _changed(store, after, request.since, noise=not request.brief)
+    else:
+        entries, resume = store.scan(after, states, _RECORDS)
     rows, size = [], 0
     for entry in entries:
         if entry.state not in states or is_errand(entry.record.key):
             continue
         content = not request.brief and with_content(entry.record.site)
-        rows.append(row := _row(store, entry, content, request.bodies))
-        size += row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
+        rows.append(row := _row(store, entry, content, request))
+        size += _size(row)
         if size >= _BYTES:
             return Rows(rows, (row.page.site, row.page.key))
     return Rows(rows, resume)
@@ -74,6 +84,10 @@ def look(store: Store, request: Look) -> Rows:
     entries = [store.get(site, url) for site, url in request.keys]
     for site in {site for site, _ in request.keys} if request.templates else ():
         entries += store.errands(site, State.QUEUED, _RECORDS)
-    pages = (entry for entry in entries if entry and entry.state != State.FACT)
-    rows = ((entry, _row(store, entry, request.content, request.bodies)) for entry in pages)
-    return Rows([replace(row, marks=msgpack.packb(store.marks(e))) if request.marks else row for e, row in rows])
+    rows, size = [], 0
+    for entry in entries:
+        if entry and entry.state != State.FACT:
+            row = _row(store, entry, request.content and not (request.bodies and size >= _BYTES), request)
+            rows.append(replace(row, marks=msgpack.packb(store.marks(entry))) if request.marks else row)
+            size += _size(row)
+    return Rows(rows)

@@ -159,8 +159,10 @@ class Store:
         entry = self.get(site, key)
         return entry.record if entry and isinstance(entry.record, Fact) else None
 
-    def body(self, entry: Entry) -> Body | None:
-        row = self.db.execute(f"SELECT {_BODY} FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+    def body(self, entry: Entry, *, earlier: bool = True) -> Body | None:
+        """A body that is to be stored again or copied needs its earlier versions."""
+        columns = _BODY if earlier else _BODY.removesuffix(", earlier")
+        row = self.db.execute(f"SELECT {columns} FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return Body(row[0], row[1], bool(row[2]), *row[3:]) if row else None
 
     def leads(self, entry: Entry) -> bytes | None:

@@ -35,7 +35,7 @@ CREATE INDEX to_expand ON records (site) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
     packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB,
-    request BLOB, rendered BLOB, marks BLOB
+    request BLOB, rendered BLOB, marks BLOB, earlier BLOB
 );
 CREATE TABLE sites (site INTEGER PRIMARY KEY, {", ".join(f"{column} INTEGER NOT NULL" for column in TALLY)});
 CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;

@@ -9,6 +9,7 @@ from protocol.records import Page, Record
 
 BATCH_RECORDS = 4000
 BATCH_BYTES = 4 * 2**20
+_LARGE = 8 * BATCH_BYTES  # a message has no room for the largest body beside more than this
 _REPAIR_WORK = 4 * BATCH_RECORDS
 RESEND = 1.0  # seconds, doubling
 RESEND_CAP = 8.0
@@ -26,6 +27,7 @@ class Stream:
         self._number = 0
         self._keys: list[Key] = []
         self._size = 0
+        self._crowded = False  # the last batch left no room for repair
         self._patience = self.resend_at = 0.0
 
     @property
@@ -72,18 +74,19 @@ class Stream:
             return None
         self._number += 1
         batch = Batch(*self._header, self._number, [], {}, [])
+        # Repair keeps a share of each batch, or follows a large one, so that a busy crawl cannot starve it.
+        queue = {} if self._repair and self._crowded else self.queue
         self._keys, self._size = [], 0
-        # Repair keeps a share of each batch, so that a busy crawl cannot starve it.
         share = 2 if self._repair else 1
-        for key, record in self.queue.items():
+        for key, record in queue.items():
             if len(self._keys) * share >= BATCH_RECORDS or self._size * share >= BATCH_BYTES:
                 break
             self._keys.append(key)
             self._add(batch, record, with_body=False)
         for key in self._keys:
             del self.queue[key]
-        work = 0
-        while self._repair and work < _REPAIR_WORK and (self._size < BATCH_BYTES or not work):
+        work, self._crowded = 0, self._size > _LARGE
+        while self._repair and work < _REPAIR_WORK and (self._size < BATCH_BYTES or not (work or self._crowded)):
             if (taken := self._repair.take()) is None:
                 break
             item, cost = taken

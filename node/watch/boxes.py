@@ -11,7 +11,7 @@ class Named(Enum):
     FRAME = auto()  # unless it is the author's, inside the content
     LINKS = auto()  # if it is full of links: a restaurant has a "menu" too
     COMMENTS = auto()
-    CLOCK = auto()  # if it is short
+    CLOCK = auto()  # or a counter: if it is short, and in no table or list
 
 
 TAGS = {"nav": Named.NOISE, "aside": Named.FRAME, "footer": Named.FRAME, "header": Named.LINKS, "marquee": Named.LINKS}
@@ -25,9 +25,9 @@ _NAMES = {
         |outbrain|guanggao|breadcrumbs?|pagination|pager|consent|gdpr|onetrust|navbar|topnav|navheader|navfooter
         |cookies? ?(?:bar|banner|notice|law|popup|box|message|msg|warning|policy|notification)|sphinxsidebar|headerlink
         |most ?(?:read|popular|viewed|shared)|related (?:posts?|articles?|stories|products?|links|content|news)
-        |(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi|csrf""",
+        |csrf""",
     Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown"
-    "|(?<! )counter(?! )",
+    "|(?<! )counter(?! )|(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi",
     Named.COMMENTS: "comments|comment (?:list|area|section)|disqus",
     Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget"
     "|banner|sponsor|related|trending",

@@ -2,17 +2,22 @@
 
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Iterator
-from typing import Self
+from contextlib import closing
+from itertools import islice
+from typing import NamedTuple, Self
 
 import msgpack
 
 from node.export.pages import Found, Pages
+from node.export.record import capture_of
 from node.states import PAGES, State
 from node.watch.plan import LINKED
-from node.watch.report import Change, net, steps
-from node.watch.versions import current, earlier, seen_at
-from protocol.records import Finding
+from node.watch.reading import Text, texts
+from node.watch.report import Change, Step, describe, first_seen, net, steps, without_noise
+from node.watch.versions import earlier, retired, seen_at
+from protocol.records import Finding, Page
 
 # Milliseconds by which each poll looks further back: for clocks that differ, and results that are stored late.
 SLACK = 120_000
@@ -22,6 +27,12 @@ CREATE TABLE told (url TEXT PRIMARY KEY, edition INTEGER, at INTEGER, state TEXT
 CREATE TABLE due (url TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE changes (at INTEGER, url TEXT, change BLOB);
 """
+
+
+class _Plan(NamedTuple):
+    page: Page
+    steps: list[Step]
+    told: tuple[int, int, str]  # its row of `told`, once the steps are
 
 
 def outset(pages: Pages) -> int | None:
@@ -68,10 +79,7 @@ class Changes:
         began, names = _now(), pages.names
         for found in pages.changed(self._window(names)):
             self._notice(found)
-        while urls := [url for (url,) in self._db.execute("SELECT url FROM due LIMIT ?", (_BATCH,))]:
-            for found in pages.look(urls, marks=True).values():
-                self._describe(found)
-            self._db.executemany("DELETE FROM due WHERE url = ?", zip(urls))
+        self._describe(pages)
         self._first = False
         if pages.names == names:
             self._read |= dict.fromkeys(names, began)
@@ -100,26 +108,63 @@ class Changes:
         else:
             self._db.execute("INSERT OR IGNORE INTO due VALUES (?)", (url,))
 
-    def _describe(self, found: Found) -> None:
-        url, result = found.page.key, found.page.result
-        if result is None:
+    def _describe(self, pages: Pages) -> None:
+        """Turn the pages that are due into changes. Their responses are read ahead, on all cores."""
+        if not self._db.execute("SELECT 1 FROM due").fetchone():
             return
+        plans = deque[_Plan]()
+
+        def captures() -> Iterator[Found]:
+            for plan in map(self._plan, self._due(pages)):
+                if plan.steps:
+                    plans.append(plan)
+                    yield from _to_read(plan)
+                else:
+                    self._tell(plan, [])
+
+        with closing(texts(captures())) as read:
+            for first in read:
+                plan = plans.popleft()
+                self._tell(plan, [first, *islice(read, 2 * len(plan.steps) - 1)])
+        self._db.execute("DELETE FROM due")
+
+    def _tell(self, plan: _Plan, read: list[Text | None]) -> None:
+        url = plan.page.key
+        for step, before, after in zip(plan.steps, read[::2], read[1::2], strict=True):
+            change = describe(url, step, before, after)
+            self._db.execute("INSERT INTO changes VALUES (?, ?, ?)", (change.at, url, msgpack.packb(change)))
+        self._db.execute("REPLACE INTO told VALUES (?, ?, ?, ?)", (url, *plan.told))
+        self._db.execute("DELETE FROM due WHERE url = ?", (url,))
+
+    def _due(self, pages: Pages) -> Iterator[Found]:
+        query, urls = "SELECT url FROM due WHERE url > ? ORDER BY url LIMIT ?", [""]
+        while urls := [url for (url,) in self._db.execute(query, (urls[-1], _BATCH))]:
+            yield from (found for found in pages.histories(urls) if found.page.result)
+
+    def _plan(self, found: Found) -> _Plan:
+        url, result = found.page.key, found.page.result
+        assert result
         marks = msgpack.unpackb(found.marks) if found.marks else {}
-        latest = current(marks, result)
-        versions, state = [latest, *earlier(marks)], f"{latest.gist} {latest.status} {latest.redirect}"
-        first_at = result.first_at or result.fetched_at
+        versions = without_noise([retired(result, found.body, marks, 0), *earlier(found.body)])
+        state = f"{marks.get('fingerprint')} {result.outcome:d} {result.status} {result.redirect}"
+        at, first_at = seen_at(result), result.first_at or result.fetched_at
         told = self._db.execute("SELECT edition, at, state FROM told WHERE url = ?", (url,)).fetchone()
-        if told and told[2] == state and (told[1] == latest.at or told[1] not in (v.at for v in versions)):
-            changes = []  # a node died before it had copied this change, and its heir found it again
+        if told and told[2] == state and (told[1] == at or told[1] not in map(first_seen, versions)):
+            planned = []  # a node died before it had copied this change, and its heir found it again
         elif self._first and not told:
-            changes = [net(url, versions, first_at, self.since)]
+            planned = [net(versions, first_at, self.since)]
         else:
             # A page that was not noticed before has not changed between the first window and the start.
             unseen = self._start - SLACK
-            changes = steps(url, versions, first_at, told[1] if told else None if first_at >= unseen else unseen)
-        self._db.execute("REPLACE INTO told VALUES (?, ?, ?, ?)", (url, result.edition, latest.at, state))
-        rows = ((change.at, url, msgpack.packb(change)) for change in changes)
-        self._db.executemany("INSERT INTO changes VALUES (?, ?, ?)", rows)
+            planned = steps(versions, first_at, told[1] if told else None if first_at >= unseen else unseen)
+        return _Plan(found.page, planned, (result.edition, at, state))
+
+
+def _to_read(plan: _Plan) -> Iterator[Found]:
+    """Two for each step."""
+    for step in plan.steps:
+        for version in (step.old, step.new):
+            yield capture_of(plan.page, version) if version else Found(plan.page, State.FAILED, None)
 
 
 def _now() -> int:

@@ -17,6 +17,7 @@ _LINKED = etree.XPath(f"sum(descendant-or-self::a/@{_SIZE})")
 _AD_ADDRESS = re.compile(
     r"(?:^|[/.])(?:ads?|adclick|adserver|doubleclick|sponsor|click)[/.?]|utm_medium=(?:cpc|banner)"
 )
+ITEMS, ITEM_ROLES = ("td", "th", "li", "dt", "dd"), ("cell", "gridcell", "row", "listitem")
 PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
 _LABEL = 60  # characters
 SMALL = 400  # bytes, of an advert or a banner
@@ -67,6 +68,16 @@ class Declared:
         self._drop_named()
         self._drop_labelled()
 
+    def _is_item(self, box: Element) -> bool:
+        """A table's cell or a list's item, unless that lays out the page, as one around the page's heading does."""
+        if not (box.tag in ITEMS or box.get("role") in ITEM_ROLES) or box in self._spine:
+            return False
+        table = next(box.iterancestors("table"), None) if box.tag in ("td", "th") else None
+        if table is None:
+            return True
+        holds_heading = table in self._spine and self._heading is not None and self._heading.tag == "h1"
+        return not (holds_heading or table.get("role") == "presentation")
+
     def _framing(self, heading: Element) -> int:
         boxes = [heading, *heading.iterancestors()][:3]
         is_logo = any(link.get("href") == "/" for link in heading.iter("a"))
@@ -90,7 +101,7 @@ class Declared:
             return False
         size = size_of(box)
         if kind == Named.CLOCK:
-            return size < _LABEL and (box.tag == "div" or not is_inside(box, "tr", "li", "dd"))
+            return size < _LABEL and not any(map(self._is_item, (box, *box.iterancestors())))
         if kind == Named.COMMENTS:
             return self._heading is not None and total - size >= STORY
         if size > max(SMALL if self._spine else 0, total / 2) and box.tag not in TAGS and prose_size(box) > total / 2:
@@ -122,7 +133,7 @@ class Declared:
                 found.append(box if size_of(box) < size_of(element) + _LABEL else element)
             elif not (text := (element.text or "").strip()) or element in self._spine:
                 continue
-            elif ADVERT.match(text):
+            elif ADVERT.match(text) and not (element.tag == "td" and self._is_item(element)):
                 box = self._box_of(element) if len(text) < 20 and not len(element) else element
                 found.append(box if size_of(box) < SMALL else element)
             elif len(text) < _LABEL and TEASERS.match(text):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
-from node.watch.noise import is_noise, steady
+from node.watch.noise import DATA, is_noise, steady
 
 MOST_LINES = 200
 _WIDTH = 400  # characters of a line
@@ -38,7 +38,7 @@ def _lines(old: str, new: str) -> Iterator[str]:
 
 def _split(text: str) -> tuple[list[str], list[str]]:
     kept = [(line, key) for line in text.split("\n") if not is_noise(key := steady(line))] if text else []
-    return [line for line, _ in kept], [key for _, key in kept]
+    return [line.removeprefix(DATA) for line, _ in kept], [key for _, key in kept]
 
 
 def _shared(a: Sequence[str], b: Sequence[str]) -> int:

@@ -40,7 +40,7 @@ def ungisted(store: Store, page: Page, answer: Answer, watching: bool) -> Body |
     if same and not (watching and (page.visits is None or page.visits.hub is None)):
         return None
     entry = store.get(page.site, page.key)
-    return store.body(entry) if entry and "gist" not in store.marks(entry) else None
+    return store.body(entry, earlier=False) if entry and "fingerprint" not in store.marks(entry) else None
 
 
 def stored_document(like: Document, page: Page, body: Body) -> Document:

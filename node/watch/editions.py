@@ -1,9 +1,11 @@
-"""What a revisit's answer means: nothing, the same page, or a new edition."""
+"""What a revisit's answer means: nothing, the same response, or a new edition.
+
+Every response that differs is stored. The rules for noise decide only whether it counts as a change.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
 
 import msgpack
 from msgspec.structs import replace
@@ -16,13 +18,30 @@ from node.packing import unpack
 from node.parse.leads import Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Store
+from node.urls import origin
 from node.watch import versions
 from node.watch.diary import Diary
 from node.watch.earlier import validators
+from node.watch.headers import telling
 from node.watch.plan import LINKED, is_hub
-from protocol.records import LOOPING, MAX_URL, Body, Finding, Note, Outcome, Page, Record, Result, Visits
+from node.watch.targets import steady_target
+from node.watch.versions import Marks, is_page
+from protocol.codes import ErrorCode
+from protocol.records import (
+    EVERYWHERE,
+    LOOPING,
+    MAX_URL,
+    Body,
+    Finding,
+    Note,
+    Outcome,
+    Page,
+    Record,
+    Result,
+    Version,
+    Visits,
+)
 
-Marks = dict[str, Any]
 _WORK = 2000  # announcements in one call
 
 
@@ -56,18 +75,21 @@ class Editions:
         found = Finding.SAME if result.final else Finding.NOTHING
         if result.outcome == Outcome.FETCHED and not (page.result and page.result.final):
             found = Finding.NEW
-        return replace(self.diary.first(page, found), hub=bool(marks.get("hub")) if "gist" in marks else None)
+        return replace(self.diary.first(page, found), hub=bool(marks.get("hub")) if "hub" in marks else None)
 
     def continued(self, page: Page, result: Result, body: Body | None) -> tuple[Result, Body | None]:
-        """A page is fetched again because a setting asks for more of it. It keeps its past."""
+        """A page is fetched again because a setting asks for more of it, or a login has come. It keeps its past."""
         old, entry = page.result, self._store.get(page.site, page.key)
         assert old is not None
-        if body and entry:
-            marks = versions.carry(
-                self._store.marks(entry), old, _unpacked(body.marks), False, self._rules.settings.versions
-            )
-            body = replace(body, marks=msgpack.packb(marks))
-        return replace(result, edition=old.edition, first_at=old.first_at, changed_at=old.changed_at), body
+        if not (body and entry and (old.edition or (old.final and is_page(old) and not old.notes & Note.SKIPPED))):
+            return replace(result, edition=old.edition, first_at=old.first_at, changed_at=old.changed_at), body
+        before, after = self._store.marks(entry), _unpacked(body.marks)
+        # What was cut short, or not built in a browser, differs from the whole page although nobody has edited it.
+        alike = "fingerprint" in before and "fingerprint" in after and old.code == result.code
+        unsure = is_page(old) and is_page(result) and not (alike and not (old.notes ^ result.notes) & Note.RENDERED)
+        changed = not unsure and _found(old, result, before, after) != Finding.SAME
+        body = self._with_past(entry, before, result, body, changed or (unsure and old.checksum != result.checksum))
+        return _following(old, result, changed), body
 
     def miss(self, page: Page, retries: int = 0) -> None:
         self._note(page, self.diary.missed(page, retries))
@@ -82,11 +104,11 @@ class Editions:
         self.revisits += 1
         before = self._store.marks(entry) | _unpacked(answer.before)
         result = judge(page, answer, self._name)
-        if answer.response.status == 304 and _is_page(old):
+        if answer.response.status == 304 and is_page(old):
             self._note(page, _described(self.diary.seen(page, Finding.SAME, False), before))
-        elif not result.final or (_is_page(old) and result.redirect and self._is_gate(page, answer)):
+        elif not result.final or (is_page(old) and result.redirect and self._is_gate(page, answer)):
             self.miss(page, settings.retries)
-        elif result.outcome == Outcome.FAILED or (_is_page(old) and _shows_nothing(old, result)):
+        elif is_page(old) and (self._is_unread(entry, result, answer) or self._is_logged_out(page, result)):
             self.miss(page)
         else:
             differs = (old.checksum, old.redirect) != (result.checksum, result.redirect)
@@ -102,40 +124,57 @@ class Editions:
             and self._rules.settings.retries > 0
         )
 
+    def _is_unread(self, entry: Entry, new: Result, answer: Answer) -> bool:
+        """The body was not downloaded, or it is the stored one, and this time the browser or the parser failed."""
+        assert isinstance(entry.record, Page) and entry.record.result
+        if new.notes & Note.SKIPPED:
+            return True
+        failed = (new.code == ErrorCode.RENDER and not answer.rendered) or (new.error and is_page(new) and not new.kind)
+        if not failed or new.code == entry.record.result.code:
+            return False
+        stored, body = self._store.body(entry, earlier=False), body_of(answer.response, None)
+        return bool(stored and body and stored.data == body.data)
+
+    def _is_logged_out(self, page: Page, result: Result) -> bool:
+        """The answer tells of a session that has run out, and not of the page."""
+        to_login = result.status not in (301, 308) and bool(LOGIN_PAGE.search(result.redirect))
+        turned_away = to_login or result.status in (401, 403)
+        return turned_away and self._store.contains(EVERYWHERE, f"login {origin(page.key)}")
+
     def _compare(self, page: Page, entry: Entry, before: Marks, result: Result, answer: Answer) -> None:
-        old, parsed = page.result, answer.parsed
-        assert old is not None
-        after = _unpacked(parsed.marks) if parsed else {}
+        old, parsed, body = page.result, answer.parsed, body_of(answer.response, answer.parsed, answer.rendered)
+        assert old and body
+        after, stored = _unpacked(body.marks), self._store.body(entry, earlier=False)
         found, links, dated = _found(old, result, before, after), [], []
-        if (
-            parsed
-            and result.outcome != Outcome.JUNK
-            and (old.checksum != result.checksum or answer.rendered or not _is_page(old))
-        ):
+        same = stored is not None and _is_same_response(old, stored, result, body)
+        if parsed and result.outcome != Outcome.JUNK and not same:
             links = self._new_links(page, entry, parsed.leads)
             dated = _newer(before.get("dates"), after.get("dates"), links)
-        hub = is_hub(page) or bool(after.get("hub"))
-        visits = self.diary.seen(page, found, found != Finding.SAME or bool(dated) or (hub and bool(links)))
-        visits = _described(visits, after)
-        lacking = not entry.body_version or old.noindex != result.noindex
-        redated = "gist" in before and before.get("dates") != after.get("dates")
-        if found == Finding.SAME and not (links or lacking or redated):
+        hub, changed = is_hub(page) or bool(after.get("hub")), found != Finding.SAME
+        visits = _described(self.diary.seen(page, found, changed or bool(dated) or (hub and bool(links))), after)
+        if (
+            stored
+            and same
+            and not changed
+            and (self._rules.is_embedded(page) or _reads_alike(old, stored, result, body))
+        ):
             self._note(page, replace(visits, validators=validators(answer.response.head), basis=old.fetched_at))
             return
-        changed, body = found != Finding.SAME, body_of(answer.response, parsed, answer.rendered)
-        assert body is not None
-        marks = versions.carry(before, old, after, changed, self._rules.settings.versions)
-        result = replace(
-            result,
-            worth=old.worth,
-            edition=old.edition + 1,
-            first_at=old.first_at or old.fetched_at,
-            changed_at=result.fetched_at if changed else old.changed_at,
-        )
-        new = Page(page.key, page.site, LOOPING, result=result, visits=visits)
-        self._put(new, replace(body, marks=msgpack.packb(marks)))
+        body = self._with_past(entry, before, result, body, changed)
+        result = replace(_following(old, result, changed), worth=old.worth, edition=old.edition + 1)
+        self._put(Page(page.key, page.site, LOOPING, result=result, visits=visits), body)
         if self._rules.settings.watch and hub and (links or dated):
             self._calls.append(self._called(links, dated))
+
+    def _with_past(self, entry: Entry, before: Marks, result: Result, body: Body, changed: bool) -> Body:
+        """The new body with the page's earlier versions, which the stored response joins unless it came again."""
+        assert isinstance(entry.record, Page) and entry.record.result
+        old, stored = entry.record.result, self._store.body(entry)
+        past = versions.earlier(stored)
+        if old.has_body and (changed or not (stored and _is_same_response(old, stored, result, body))):
+            past.insert(0, versions.retired(old, stored, before, result.fetched_at if changed else 0))
+        newest = Version(result, body, length=_unpacked(body.marks).get("length", 0))
+        return versions.with_earlier(newest, past, self._rules.settings.versions)
 
     def _new_links(self, page: Page, entry: Entry, leads: bytes) -> list[str]:
         """Those that the crawl may follow, and that the stored edition lacks. An advert's is seldom among them."""
@@ -161,14 +200,41 @@ class Editions:
         yield from (Page(url, site_of(url, key), LOOPING, called=LINKED) for url in links if len(url) <= MAX_URL)
 
 
+def _following(old: Result, new: Result, changed: bool) -> Result:
+    changed_at = new.fetched_at if changed else old.changed_at
+    return replace(new, edition=old.edition, first_at=old.first_at or old.fetched_at, changed_at=changed_at)
+
+
+def _is_same_response(old: Result, stored: Body, new: Result, body: Body) -> bool:
+    if (old.status, old.redirect, old.checksum, stored.rendered) != (
+        new.status,
+        new.redirect,
+        new.checksum,
+        body.rendered,
+    ):
+        return False
+    # Only what a parser has read has a checksum, and that is of the decoded body.
+    return (bool(new.checksum) or stored.data == body.data) and telling(stored.head) == telling(body.head)
+
+
+def _reads_alike(old: Result, stored: Body, new: Result, body: Body) -> bool:
+    """Other settings, extras or a later parser may find more in the same response."""
+    before, after = ((each.outcome, each.final, each.code, each.noindex, each.kind, each.notes) for each in (old, new))
+    # A recording's content tells the speed of its download.
+    return before == after and stored.leads == body.leads and (new.kind != "html" or stored.content == body.content)
+
+
 def _found(old: Result, new: Result, before: Marks, after: Marks) -> Finding:
     if new.outcome in (Outcome.DEAD, Outcome.JUNK):
-        return Finding.GONE if old.outcome == Outcome.FETCHED else Finding.SAME
+        was_there = old.outcome == Outcome.FETCHED or (old.outcome == Outcome.FAILED and old.changed_at)
+        return Finding.GONE if was_there else Finding.SAME
+    if new.outcome != Outcome.FETCHED:
+        return Finding.CHANGED if old.outcome == Outcome.FETCHED else Finding.SAME
     if old.outcome != Outcome.FETCHED:
         return Finding.NEW
     if old.redirect or new.redirect:
-        same = old.redirect == new.redirect
-    elif "gist" in before and "gist" in after:
+        same = steady_target(old.redirect) == steady_target(new.redirect)
+    elif "fingerprint" in before and "fingerprint" in after:
         same = not versions.differs(before, after)
     else:
         same = old.checksum == new.checksum
@@ -183,20 +249,8 @@ def _newer(old: bytes | None, new: bytes | None, links: list[str]) -> list[str]:
     return [url for url, date in _unpacked(unpack(new)).items() if date > dates.get(url, 0) and url not in added]
 
 
-def _is_page(result: Result) -> bool:
-    return result.outcome == Outcome.FETCHED and not result.redirect
-
-
-def _shows_nothing(old: Result, new: Result) -> bool:
-    """The session has run out, or the page could not be read this time."""
-    if new.redirect:
-        return bool(LOGIN_PAGE.search(new.redirect)) and new.status not in (301, 308)
-    unread = new.notes & Note.SKIPPED or (new.error and not new.kind and not old.error)
-    return _is_page(new) and bool(unread)
-
-
 def _described(visits: Visits, marks: Marks) -> Visits:
-    return replace(visits, hub=bool(marks.get("hub"))) if "gist" in marks else visits
+    return replace(visits, hub=bool(marks.get("hub"))) if "hub" in marks else visits
 
 
 def _unpacked(marks: bytes) -> Marks:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from lxml import etree
 
 from node.derive.chrome import HEADINGS, flatten_depths
-from node.derive.tree import Element, all_text, block_text, drop, squeeze
+from node.derive.tree import Element, all_text, block_text, drop, fit, squeeze
 from node.watch.boxes import Named, named
 from node.watch.declared import (
+    ITEMS,
     PRICE,
     SMALL,
     STORY,
@@ -25,7 +26,7 @@ from node.watch.declared import (
     prose_size,
     size_of,
 )
-from node.watch.noise import is_stamp, steady
+from node.watch.noise import DATA, is_stamp, steady
 
 _UNSHOWN = ("title", "script", "style", "svg", "noscript", "iframe", "textarea", "dialog", "Hidden", "HiddenAnchor")
 _BOXES = ("div", "section", "aside", "table", "td", "center", "form")
@@ -40,12 +41,15 @@ _NEWS = re.compile(r"news|headline|latest|stories|posts|最新|新闻|要闻|公
 _FRONT = re.compile(r"/(?:(?:index|default|home|news|latest|blog)(?:\.\w+)?)?$")
 _HEADLINE = 20  # bytes of a link's text; a menu's are shorter
 _DEEPEST = 50  # boxes within boxes that are looked into
+_DIGIT = re.compile(r"\d")
+_WITH_ROLE = etree.XPath("descendant::*/@role/..")
 _IS_DEEP = etree.XPath(f"boolean({'*/' * _DEEPEST}*)")
 
 
 class Main(NamedTuple):
     text: str
     hub: bool
+    links: list[tuple[str, str]]  # the text and `href` of each
 
 
 def main_text(roots: list[Element], url: str) -> Main:
@@ -75,7 +79,20 @@ class _Scope(Declared):
         news = [box for box in outside if is_story and is_front and self._is_news(box)]
         drop(root, [*(set(outside) - set(news)), *self._frame(core, is_story, set(news))])
         rolling = not is_story and (len(headlines) >= 3 or (is_front and len(links) >= 5))
-        return Main(block_text(root), bool(news) or rolling)
+        targets = [(squeeze(all_text(link)), link.get("href", "")) for link in links_in(root)]
+        return Main(self._text(), bool(news) or rolling, targets)
+
+    def _text(self) -> str:
+        """A line for each block. Those of tables and lists that hold a number begin with `DATA`."""
+        items = set(filter(self._is_item, (*self._root.iter(*ITEMS), *_WITH_ROLE(self._root))))
+        for item in (item for item in items if items.isdisjoint(item.iterancestors())):
+            for element in item.iter():
+                if element.text and _DIGIT.search(element.text):
+                    element.text = _marked(element.text)
+                if element.tail and element is not item and _DIGIT.search(element.tail):
+                    element.tail = _marked(element.tail)
+        lines = block_text(self._root).split("\n")
+        return "\n".join(DATA + line.replace(DATA, "") if DATA in line else line for line in lines)
 
     def _core(self) -> Element:
         """The smallest box with the heading and most of the prose."""
@@ -146,6 +163,10 @@ class _Scope(Declared):
     def _is_news(self, box: Element) -> bool:
         names = f"{names_of(box)} {squeeze(all_text(box))[:20]}"
         return bool(_NEWS.search(names)) and any(size_of(link) >= _HEADLINE for link in links_in(box))
+
+
+def _marked(text: str) -> str:
+    return _DIGIT.sub(rf"\g<0>{DATA}", fit(text))
 
 
 def _is_frame(box: Element, above: bool) -> bool:

@@ -46,6 +46,9 @@ _CUE = r"""(?: \b(?:generated|rendered|cached|refreshed|retrieved|fetched|access
 # In these, the first group stays.
 _CLOCK = _pattern(rf"({_CUE}{_TO})(?:{_STAMP}|{_EPOCH})(?!\ ?[-–~]\ ?\d\d?:)")
 _TODAY = _pattern(rf"(^(?:today|今天|今日){_TO})(?:{_WEEKDAY}{_GAP})?{_DATE}(?:{_GAP}{_WEEKDAY})?\.?$")
+_TOKEN = rf"""((?:\b|_)(?:sid|[a-z]{{0,3}}sess(?:ion)?[ _-]?id|session(?==|\W{{1,3}}\w{{16}})
+    |[cx]srf(?:[ _-]?token)?|nonce
+    |(?:request|trace|ray|correlation)[ _-]?id){_TO} | [?&]token= ) (?=[a-z_-]{{0,60}}\d)[\w+/=-]{{6,}}"""
 _ALWAYS = _pattern(
     rf"""(\b(?:generated|rendered|served|loaded|processed|executed|(?:render|load|generation|execution)\ time:?)
         \ (?:in\ )? | (?:耗时|用时|执行时间){_TO} ) \d[\d.]*+\ ?(?:m?s\b|(?:milli)?sec|毫?秒)
@@ -53,11 +56,9 @@ _ALWAYS = _pattern(
     | (\byou\ are\ (?:our\ |the\ )?visitor\ (?:number\ |no\.?\ |\#)? | \bvisitor\ (?:number\ |no\.?\ |\#)
         | 您是(?:本站的?)?第\ ? ) {_NUMBER}
     | (\byou\ are\ (?:our|the)\ ) {_NUMBER}(?:st|nd|rd|th)(?=\ visitor)
-    | (\b(?:viewed|visited|accessed|been\ read)\ ) {_NUMBER}\ ?times?
-    | ((?:\b|_)(?:sid|[a-z]{{0,3}}sess(?:ion)?[ _-]?id|session(?==|\W{{1,3}}\w{{16}})
-        |[cx]srf(?:[ _-]?token)?|nonce
-        |(?:request|trace|ray|correlation)[ _-]?id){_TO} | [?&]token= ) (?=[a-z_-]{{0,60}}\d)[\w+/=-]{{6,}}"""
+    | (\b(?:viewed|visited|accessed|been\ read)\ ) {_NUMBER}\ ?times? | {_TOKEN}"""
 )
+_TOKENS = _pattern(_TOKEN)
 _AGO = _pattern(
     r"""(?:\b(?:about|over|less\ than)\ )? (?:\b(?:\d{1,3}|an?|one|a\ few)\ ?(?:[smh]|secs?|seconds?|mins?|minutes?|hrs?
         |hours?|moments?),?\ ){1,3}ago\b | \bjust\ now\b
@@ -94,19 +95,23 @@ _HINTS = re.compile(
 )
 _WORDY = re.compile("ago|just now|yesterday|[前刚剛昨]")
 MARK = "\0"
+DATA = "\ufdd0"  # a noncharacter, with which a line of a table or list begins
 
 
 def steady(line: str) -> str:
     """The line with a mark in place of its noise. Only for comparing."""
+    # The numbers and dates of a table are what it is for. There, only ages and tokens change by themselves.
+    is_data, line = line.startswith(DATA), line.removeprefix(DATA)
     lowered = quiet = line.lower()
     if not (_DIGITS.search(lowered) or _WORDY.search(lowered)):
         return line
-    if _HAS_TIME.search(quiet):
+    if not is_data and _HAS_TIME.search(quiet):
         quiet = _TODAY.sub(_keep_cue, _CLOCK.sub(_keep_cue, quiet))
     if _HINTS.search(quiet):
-        quiet = _AGO.sub(MARK, _ALWAYS.sub(_keep_cue, quiet))
+        quiet = _AGO.sub(MARK, (_TOKENS if is_data else _ALWAYS).sub(_keep_cue, quiet))
         if len(quiet) <= _BYLINE and (not _SENTENCE.search(quiet) or _LIVE.search(quiet)):
-            quiet = _COUNTER.sub(MARK * 2, _LONG_AGO.sub(MARK, quiet))
+            quiet = _LONG_AGO.sub(MARK, quiet)
+            quiet = quiet if is_data else _COUNTER.sub(MARK * 2, quiet)
     return line if quiet == lowered else quiet
 
 
