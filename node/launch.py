@@ -10,6 +10,7 @@ from node.access import Access
 from node.core import Core
 from node.errors import RingcrawlError
 from node.frontier.rules import SHARED
+from node.frontier.scope import login_fact
 from node.seeds import parse_seed
 from node.settings import Config, Peer
 from node.store.folder import STORE
@@ -59,6 +60,8 @@ def open_core(launch: Launch, now: float) -> Core:
         number = core.rules.round + (not launch.rerun)
         logins = core.rules.logins | {login.origin: number for login in launch.access.logins}
         core.configure({"round": number, "logins": logins})
+    for login in launch.access.logins:
+        core.put(login_fact(login.origin))
     core.propose(config.crawl)
     store.set_meta("settings", msgspec.json.encode(values))
     core.add_seeds(parse_seed(text) for text in config.crawl.seeds)

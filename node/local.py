@@ -6,14 +6,14 @@ import secrets
 import shutil
 import socket
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import msgspec
 
-from node import extras, render
+from node import extras, needs, render
 from node.access import Access
 from node.config import cluster_settings, crawl_settings
 from node.errors import RingcrawlError
@@ -25,13 +25,12 @@ from node.remote import Remote
 from node.seeds import parse_seed
 from node.settings import Config, Peer
 from node.stopped import store_paths
-from node.store.folder import in_use, lock
+from node.store.folder import LOCK, in_use, lock, make_private
 from node.watch.laps import next_lap
 from protocol.messages import Status
 from protocol.search import Results, Search
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
-NEEDS_FILE = "needs.txt"  # which kinds of access the last run had, without their values
 _NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
 
 
@@ -46,11 +45,6 @@ def read_ring(folder: Path) -> Config | None:
         return None
     except (OSError, msgspec.MsgspecError) as error:
         raise RingcrawlError(f"cannot read {folder / RING_FILE}: {error}") from None
-
-
-def read_needs(folder: Path) -> list[str]:
-    path = folder / NEEDS_FILE
-    return path.read_text(errors="replace").splitlines() if path.exists() else []
 
 
 def delete_crawl(data: Path) -> None:
@@ -71,7 +65,8 @@ class LocalRing:
     """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
 
     The keywords are the settings of [crawl] and [refresh], and `cluster` holds those of [cluster].
-    `access` reaches the nodes on their standard input, and is never written.
+    `access` reaches the nodes on their standard input, and is never written. A run that lacks some of the last
+    one's is refused, unless `without` names that: "login", "ca" or "proxy".
     A folder that already holds a crawl is resumed; with `refresh`, each of its pages is revisited once.
     """
 
@@ -83,6 +78,7 @@ class LocalRing:
         cluster: dict[str, Any] | None = None,
         access: Access | None = None,
         refresh: bool = False,
+        without: Collection[str] = (),
         **crawl: Any,
     ) -> None:
         if not 1 <= nodes <= 64:
@@ -91,7 +87,7 @@ class LocalRing:
         self._crawl = crawl_settings(crawl, "LocalRing")
         if refresh and self._crawl.watch:
             raise RingcrawlError("a refresh revisits each page once and ends, so it cannot go with watch")
-        self._refresh, self.lap = refresh, 0
+        self._refresh, self._without, self.lap = refresh, without, 0
         self._cluster = cluster_settings(cluster or {}, "LocalRing")
         self._access = access or Access()
         self._peers: dict[str, Peer] = {}
@@ -149,10 +145,11 @@ class LocalRing:
         # The nodes of a ring that was killed may still be stopping.
         self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", STOPPING)
         self.lap = next_lap(store_paths(self.data)) if self._refresh else 0
-        if needs := self._access.needs():
-            (self.data / NEEDS_FILE).write_text("\n".join(needs) + "\n")
-        else:
-            (self.data / NEEDS_FILE).unlink(missing_ok=True)
+        needs.renew(self.data, self._access, self._without if folders else needs.KINDS)
+        # Each node closes its own folder. This one is left alone if it holds the user's other files too.
+        ours = {RING_FILE, needs.FILE, LOCK, *(folder.name for folder in folders)}
+        if self._access.logins and ours.issuperset(os.listdir(self.data)):
+            make_private(self.data)
         self._peers = {}
         with ExitStack() as sockets:
             listeners = {name: sockets.enter_context(self._listen(name)) for name in (*self._founders, *spare)}

@@ -1,14 +1,8 @@
-"""The URLs at which a session begins and ends. Both patterns are for a whole URL."""
+"""The URLs at which a session begins."""
 
 import re
 
-_FILES = "m?js|css|map|png|jpe?g|gif|svg|webp|avif|ico|woff2?"
-
-# It also serves as a pattern of `exclude`. A script or an icon that is named after logging out does not do it.
-LOGOUT = re.compile(
-    rf"(?i)^[^/]*//[^/]*+(?![^?]*\.(?:{_FILES})(?:\?|$)).*?(?:[/?&=:_.]|%3A)(?:user|do)?"
-    r"(?:log[-_]?o(?:ut|ff)|sign[-_]?out|signoff)(?:\.\w+)?(?:$|[/?&;=])"
-)
+from protocol.records import Note, Page
 
 _NAME = r"(?:wp-|user|service|special(?::|%3A)user)?(?:log[-_]?[io]n|sign[-_]?[io]n)(?:[-_]?(?:page|form|required))?"
 LOGIN_PAGE = re.compile(
@@ -17,3 +11,8 @@ LOGIN_PAGE = re.compile(
     rf"|[?&](?:SAMLRequest=|(?:do|action|title|page|view)={_NAME}(?:&|$))",
     re.IGNORECASE,
 )
+
+
+def is_login_form(page: Page) -> bool:
+    """A seed has redirected to this page, and that is no more than a login form."""
+    return bool(page.result and page.result.notes & Note.LOGIN_FORM and page.depth == 0 and page.hops)

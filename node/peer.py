@@ -26,7 +26,7 @@ from node.launch import Launch, open_core
 from node.parse.job import Parsed
 from node.service import Service
 from node.settings import split_address
-from node.store.folder import lock
+from node.store.folder import lock, make_private
 from node.visitor import Visitor
 from protocol import messages
 from protocol.endpoint import Endpoint
@@ -132,6 +132,8 @@ class Peer:
 
     def _chores(self, now: float) -> None:
         self._chores_at = now + 0.5
+        if self._core.rules.scope.logins:  # also another node's, of whose pages this one keeps copies
+            make_private(Path(self._launch.folder))
         self._visitor.tidy()
         self._service.tend()
         if (halt := disk.shortage(self._launch.folder)) != self._core.halt:

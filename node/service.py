@@ -167,6 +167,7 @@ class Service:
             cluster.virtual_nodes,
             cluster.key,
             {name: getattr(self._core.rules.settings, name) for name in SHARED},
+            bool(self._core.rules.scope.logins),
         )
 
     def _checked(self, request: m.Configure) -> dict[str, Any]:
@@ -175,7 +176,7 @@ class Service:
         if request.paused is not None:
             values["paused"] = request.paused
         # What robots.txt or the address guard refused may be allowed now.
-        if request.retry or values.keys() & {"allow_networks", "networks", "avoid_traps", "user_agent"}:
+        if request.retry or values.keys() & {"allow_networks", "networks", "avoid_traps", "user_agent", "ignore"}:
             values["round"] = self._core.rules.round + 1
         return values
 

@@ -11,8 +11,10 @@ from node import __version__
 from node.errors import RingcrawlError
 from node.kinds import LARGEST, kinds_named, sizes_named
 from node.languages import languages_named
+from node.patterns import check_pattern
 
 MIB = 1024 * 1024
+PATTERN_KEYS = ("include", "exclude", "render", "allow_actions")
 _LARGEST = 2**62
 _ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]|(\w[\w.-]{0,252})):(\d{1,5})", re.ASCII)
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
@@ -181,7 +183,7 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 
     def __post_init__(self) -> None:
-        for key in ("include", "exclude", "render", "allow_actions"):
+        for key in PATTERN_KEYS:
             for pattern in getattr(self, key):
                 check_pattern(key, pattern)
         kinds_named(self.types)
@@ -279,18 +281,3 @@ def _is_wildcard(host: str) -> bool:
         return ipaddress.ip_address(host).is_unspecified
     except ValueError:
         return False
-
-
-def check_pattern(key: str, pattern: str) -> None:
-    if not pattern:
-        raise RingcrawlError(f"{key} holds an empty pattern, which would match every URL")
-    if not pattern.isprintable():
-        raise RingcrawlError(
-            f"{key} pattern {pattern!r} holds a control character; in TOML, put a pattern with backslashes "
-            "in single quotes"
-        )
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        hint = r"; for file names, write \.pdf$ and not *.pdf" if pattern.startswith("*") else ""
-        raise RingcrawlError(f"{key} pattern '{pattern}' is not a regular expression: {error}{hint}") from None

@@ -124,7 +124,13 @@ class Stopped:
         view, ledger, cluster = self._view, self._ledger, self._cluster
         settings = {name: getattr(self._rules.settings, name) for name in SHARED}
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
-        return m.RingInfo("", view.id, view.table, [], ledger.missing(view), ledger.copies(view), *shape, settings)
+        members = view.id, view.table, list[str](), ledger.missing(view), ledger.copies(view)
+        return m.RingInfo("", *members, *shape, settings, bool(self._rules.scope.logins))
+
+    def count(self, sites: Iterable[int], states: Iterable[State]) -> int:
+        """The URLs of these sites that are in these states."""
+        stores = self._stores.values()
+        return sum(max(store.tallies.get(*each) for store in stores) for each in itertools.product(sites, states))
 
     def search(self, request: Search) -> Results:
         """The indexes are built in the background, for as long as this is open."""

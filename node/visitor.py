@@ -68,7 +68,9 @@ class Visitor:
         stored = self._core.store.get(job.page.site, job.page.key) if job.revisit else None
         # What scripts build may change while the page that loads them does not.
         extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_version else None
-        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra)
+        # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
+        anonymous = job.url != job.page.key and bool(rules.action(job.url))
+        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra, anonymous)
         at, wall, parsed = self._clock(), time.time(), None
         if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
@@ -110,6 +112,7 @@ class Visitor:
         max_size: int,
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
+        anonymous: bool = False,
     ) -> Awaitable[Response]:
         core, rules = self._core, self._core.rules
         return self._client.get(
@@ -124,6 +127,7 @@ class Visitor:
             cleared=lambda: core.cleared(job, self._clock()),
             sizer=sizer,
             extra=extra,
+            anonymous=anonymous,
         )
 
     async def _render(self, job: Job, answer: Answer, document: Document) -> Answer:

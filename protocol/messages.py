@@ -129,6 +129,7 @@ class RingInfo(Message, frozen=True):
     virtual_nodes: Count
     key: str
     settings: dict[str, Any]
+    private: bool = False  # some pages may have been fetched with a login
 
 
 class NodeStatus(Struct, frozen=True):

@@ -5,15 +5,11 @@ from node.check.verdicts import Verdict, follow
 from node.export.pages import Found
 from node.fetch.response import Response
 from node.fetch.session import Session
-from node.login_urls import LOGIN_PAGE, LOGOUT
+from node.login_urls import LOGIN_PAGE
 from node.states import State
 from protocol.records import Outcome, Page, Result
 
 SITE = "https://a.test"
-
-
-def test_a_host_is_no_way_to_log_out():
-    assert not LOGOUT.search("https://logout.test/") and LOGOUT.search("https://logout.test/logout.json")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from node.export.pages import Found
 from node.export.record import reason
 from node.frontier.traps import MAX_HOPS
-from node.login_urls import LOGIN_PAGE
+from node.login_urls import LOGIN_PAGE, is_login_form
 from node.states import JUNK, State
 from protocol.codes import ErrorCode
 from protocol.records import Outcome, Result
@@ -55,7 +55,8 @@ def follow(url: str, look: Callable[[str], Found | None]) -> Finding:
         return Finding(Verdict.UNCHECKED, "its URL held a credential, which was blanked", None, end)
     if verdict != Verdict.OK:
         return Finding(verdict, result.error or f"HTTP {result.status}", result.status or None, end)
-    if not LOGIN_PAGE.search(url) and any(map(LOGIN_PAGE.search, chain)):
+    walled = any(map(LOGIN_PAGE.search, chain)) or (url != end and is_login_form(found.page))
+    if walled and not LOGIN_PAGE.search(url):
         return Finding(Verdict.BLOCKED, LOGIN, result.status, end)
     return Finding(verdict, None, result.status, end)
 

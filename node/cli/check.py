@@ -24,7 +24,6 @@ from node.errors import RingcrawlError
 from node.export.pages import Found, Pages
 from node.frontier.scope import Scope
 from node.local import RING_FILE, LocalRing, delete_crawl
-from node.login_urls import LOGOUT
 from node.seeds import Seed, spelt_out
 from node.settings import Config
 from node.states import State
@@ -88,8 +87,6 @@ def _check(
     settings: dict[str, Any] = msgspec.structs.asdict(file.crawl)
     settings |= {name: value for name, value in _DEFAULTS.items() if name not in written}
     settings |= {**flag_values(flags), "seeds": [], "watch": False}
-    if access.logins:
-        settings["exclude"] = [*settings["exclude"], LOGOUT.pattern]
     with checked_seeds(texts, inputs) as seeds, _folder(data) as folder:
         if next(seeds(), None) is None:
             raise RingcrawlError("the input holds no URL")

@@ -56,7 +56,11 @@ def wait(timeout: float, **place: Any) -> None:
         return status
 
     status = Place(**place).use(follow)
-    say("\n".join([f"The crawl has ended: {report.headline(status)}.", *report.left_out(status)]))
+    say(
+        "\n".join(
+            [f"The crawl has ended: {report.headline(status)}.", *report.left_out(status), *report.advice(status)]
+        )
+    )
     if status.incomplete:
         raise RingcrawlError(status.incomplete)
 

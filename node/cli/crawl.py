@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from node import config as configs
-from node.access import Access
 from node.cli import report
 from node.cli.access import access_flags, take_access
 from node.cli.common import (
@@ -26,23 +26,24 @@ from node.cli.common import (
     say,
     setting_flags,
 )
+from node.cli.ending import summarise
 from node.cli.examples import check_examples
 from node.cli.export import open_output, shape_options, summary, take_shape
 from node.cli.running import check_seeds, fates_of, run
 from node.cli.web import beside, web_flags
 from node.errors import RingcrawlError
-from node.export.pages import Found, Pages
-from node.local import LocalRing, delete_crawl, read_needs, read_ring
+from node.export.pages import Pages
+from node.local import LocalRing, delete_crawl, read_ring
+from node.needs import KINDS
 from node.seeds import Seed, spelt_out
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
 from node.watch.laps import findings
 from node.web.plan import Target
-from protocol.messages import RingInfo, Status
+from protocol.messages import RingInfo
 from protocol.records import Finding, Via
 
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
-_NAMED = 5
 
 
 @click.command()
@@ -57,6 +58,9 @@ _NAMED = 5
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
 @click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end.")
+@click.option(
+    "--without", multiple=True, type=click.Choice(KINDS, False), help="Go on without this, which the last run had."
+)
 @web_flags
 @access_flags
 @setting_flags
@@ -71,6 +75,7 @@ def crawl(
     add: bool,
     fresh: bool,
     refresh: bool,
+    without: tuple[str, ...],
     web: bool,
     web_listen: str | None,
     web_hostname: tuple[str, ...],
@@ -79,7 +84,8 @@ def crawl(
     """Crawl on this machine until the crawl ends.
 
     Running it again resumes, also with other limits or another number of nodes, and retries what
-    failed for a passing reason. With no seeds and no --config, it resumes with its earlier settings.
+    failed for a passing reason. A flag that is not given keeps its earlier value, unless --config
+    states the settings. A login, CA or proxy is never stored, and must be given again.
     With --watch it runs until it is interrupted.
     """
     shape = take_shape(flags)
@@ -98,15 +104,13 @@ def crawl(
         earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given())
         if earlier and not config:
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
-            if not (texts or inputs):
-                settings, nodes = earlier.settings, nodes or len(store_paths(data))
-        if not (texts or inputs):
-            _require_access(data, access)
+            settings, nodes = earlier.settings, nodes or len(store_paths(data))
         settings |= {**({"watch": False} if refresh else {}), **overrides, "seeds": []}
         configs.check_intervals(settings["min_interval"], settings["max_interval"], "the settings")
         try:
+            terms = msgspec.structs.asdict(cluster)
             local = LocalRing(
-                data, nodes or 1, cluster=msgspec.structs.asdict(cluster), access=access, refresh=refresh, **settings
+                data, nodes or 1, cluster=terms, access=access, refresh=refresh, without=without, **settings
             )
             ended = run(local, given())
         except InterruptError:
@@ -116,7 +120,9 @@ def crawl(
     with Stopped(data) as stopped:
         status, pages = stopped.status(), Pages(stopped)
         fates = fates_of(pages, first)
-        _summarise(status, fates, ended, time.monotonic() - began, settings)
+        say(f"{'Finished' if ended else 'Stopped'} after {time.monotonic() - began:,.1f} s: {report.headline(status)}.")
+        for line in summarise(stopped, replace(status, ended=ended), fates, settings):
+            say(line)
         if refresh:
             _tell_findings(findings((found.page for found in pages.all(False)), local.lap))
         if ended:
@@ -137,15 +143,6 @@ def crawl(
             say(f"The web page ended with the crawl. Open it again with: ringcrawl web{where}")
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
-
-
-def _require_access(data: Path, access: Access) -> None:
-    """A resume without seeds promises the earlier settings, so it must not go on logged out or past the proxy."""
-    if missing := [need for need in read_needs(data) if need not in access.needs()]:
-        raise RingcrawlError(
-            f"the crawl in {data} ran with {' and '.join(missing[:_NAMED])}, which it does not store; "
-            "repeat the whole command to resume it"
-        )
 
 
 def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
@@ -175,15 +172,3 @@ def _tell_findings(found: Counter[Finding]) -> None:
         f"Refreshed: {found[Finding.NEW]:,} new, {found[Finding.CHANGED]:,} changed, {found[Finding.GONE]:,} gone, "
         f"{found[Finding.SAME]:,} unchanged{unseen}."
     )
-
-
-def _summarise(status: Status, fates: dict[str, Found], ended: bool, seconds: float, settings: dict[str, Any]) -> None:
-    say(f"{'Finished' if ended else 'Stopped'} after {seconds:,.1f} s: {report.headline(status)}.")
-    for line in (*report.left_out(status), *report.advice(status)):
-        say(line)
-    if ended and report.totals(status)["queued"]:
-        limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
-        say(f"The queued URLs are held back by {limits}; raise it and run again to go on.")
-    away = [(seed, found.page.key) for seed, found in fates.items() if found.page.via == Via.LINK]
-    for seed, target in away[:_NAMED] if settings["scope"] not in ("any", "page") else ():
-        say(f"The seed {seed} redirects to another domain, so {target} was tried as a single page; seed that to go on.")

@@ -54,7 +54,8 @@ def summary(out: Output, written: int) -> str:
     reasons = ", ".join(f"{number:,} {reason}" for reason, number in out.left_out.most_common())
     rest = f"; left out {out.left_out.total():,}: {reasons}" if reasons else ""
     deleted = f" Deleted {count(out.deleted, 'file')} of an earlier export." if out.deleted else ""
-    return f"Wrote {count(written, out.noun)} to {out.name}{rest}.{deleted}"
+    hint = " On a site of your own, crawl again with --ignore noindex to keep those that say noindex."
+    return f"Wrote {count(written, out.noun)} to {out.name}{rest}.{deleted}{hint * bool(out.left_out['noindex'])}"
 
 
 @click.command()

@@ -7,7 +7,7 @@ import msgspec
 
 from node.cli.common import count
 from node.extras import install, installed
-from node.states import FETCHED, OUTSIDE, REFUSED, State
+from node.states import FETCHED, OUTSIDE, PAGES, REFUSED, State
 from protocol.messages import NodeStatus, Status
 
 
@@ -62,17 +62,39 @@ def left_out(status: Status) -> list[str]:
     return ["Not fetched:", *lines] if lines else []
 
 
+def is_much(left_out: int, pages: int) -> bool:
+    """Enough was left out, beside the pages that were fetched, that the user may not have meant it."""
+    return left_out > 0 and 4 * left_out >= pages
+
+
 def advice(status: Status) -> list[str]:
-    """What would get more out of the pages that were fetched."""
-    lines = []
-    if number := status.counts.get(State.SHELL.name):
+    """What would get more pages, or more out of those that were fetched."""
+    lines, pages = [], sum(status.counts.get(state.name, 0) for state in PAGES)
+    if is_much(number := status.counts.get(State.NOFOLLOW.name, 0), pages):
+        lines.append(
+            f"The crawl stops short of {count(number, 'URL')} in its scope, since the site says nofollow. "
+            "If the site is yours, add --ignore nofollow."
+        )
+    if is_much(number := status.counts.get(State.ROBOTS.name, 0), pages):
+        lines.append(f"robots.txt forbids {count(number, 'URL')}. If the site is yours, add --ignore robots.")
+    if number := status.counts.get(State.ACTION.name, 0):
+        lines.append(
+            f"Held back {count(number, 'link')} that may act on the site, such as by deleting or logging out. "
+            "`ringcrawl why URL` gives the sign, and --allow-actions PATTERN lets through those that only read."
+        )
+    if number := status.counts.get(State.PATTERN.name, 0):
+        lines.append(
+            f"A pattern ran out of time on {count(number, 'URL')}; `ringcrawl why URL` names it. "
+            "Write it without repeats within repeats, and run again."
+        )
+    if number := status.counts.get(State.SHELL.name, 0):
         shells = "an empty script shell" if number == 1 else "empty script shells"
         first = "" if installed("render") else f"install Chromium and the extra 'render' ({install('render')}), and "
         lines.append(
             f"{count(number, 'page')} looked like {shells}. To run the JavaScript, {first}"
             "add --render PATTERN; --render . takes every page."
         )
-    if number := status.counts.get(State.UNREAD.name):
+    if number := status.counts.get(State.UNREAD.name, 0):
         lines.append(_unread(count(number, "file")))
     return lines
 

@@ -13,6 +13,7 @@ from node.export.pages import Found, Pages
 from node.export.record import reason
 from node.frontier.traps import MAX_HOPS
 from node.local import LocalRing, NoNodesError
+from node.login_urls import is_login_form
 from node.seeds import Seed
 from node.states import PAGES, State, word
 from node.watch.figures import WATCHING
@@ -82,7 +83,7 @@ def check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None
     """Name the seeds that gave no page, and raise if none gave one. `whole` says that `fates` has all of them."""
     empty = not any(state.name in status.counts for state in PAGES)
     fine = () if empty else (*PAGES, State.QUEUED, State.LANGUAGE)
-    barren = {url: found for url, found in fates.items() if found.state not in fine}
+    barren = {url: found for url, found in fates.items() if found.state not in fine or is_login_form(found.page)}
     causes = "".join(f"\n  {url}: {_cause(found)}" for url, found in itertools.islice(barren.items(), _NAMED))
     if empty or (whole and barren and len(barren) == len(fates)):
         raise RingcrawlError(f"no seed gave a page:{causes}" if causes else "no seed gave a page")
@@ -91,6 +92,11 @@ def check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None
 
 
 def _cause(found: Found) -> str:
+    if is_login_form(found.page):
+        return (
+            f"it redirects to a login form, {found.page.key}. Log in with a browser and give its cookies with "
+            "--cookies, or use --auth or --header; if you have, the site did not accept them"
+        )
     if why := reason(found):
         return why
     if found.state == State.REDIRECT:

@@ -4,6 +4,7 @@ The module has `write(export, target)`, which returns how much it wrote. It may 
 refuse early whatever it cannot do. It is imported only when it is chosen.
 """
 
+import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable
@@ -87,6 +88,7 @@ class Output:
     def write(self, pages: Pages) -> int:
         export = Export(pages, self._options, self._say)
         self.left_out, self._target.whole = export.left_out, lambda: not pages.shortfall
+        mask = os.umask(0o077) if pages.info.private else None  # new files are as private as the data folder
         try:
             written: int = self._module.write(export, self._target)
         except BrokenPipeError:
@@ -95,5 +97,8 @@ class Output:
             raise RingcrawlError(f"cannot write {self.name}: {error.strerror or error}") from None
         except sqlite3.OperationalError as error:
             raise RingcrawlError(f"cannot write {self.name}: {error}") from None
+        finally:
+            if mask is not None:
+                os.umask(mask)
         self.deleted = self._target.deleted
         return written

@@ -16,6 +16,7 @@ from protocol.records import LISTED, UNFOLLOWED, Outcome, Page, Version
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
 _STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD, Outcome.JUNK: State.SOFT404}
+_BY_RULE = (State.EXCLUDED, State.PATTERN, State.ACTION, State.TRAP, State.TYPE, State.LANGUAGE)  # whatever the result
 _EPOCH = datetime(1970, 1, 1)
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
@@ -24,7 +25,7 @@ def reason(found: Found) -> str | None:
     """Why there is no page, or only part of one."""
     if found.state == State.PROBED:
         return "only its status was asked for, since it lies outside the crawl"
-    if found.page.result and found.state not in (State.EXCLUDED, State.TRAP, State.TYPE, State.LANGUAGE):
+    if found.page.result and found.state not in _BY_RULE:
         return found.page.result.error or None
     if found.state == State.TRAP:
         return trap(found.page)

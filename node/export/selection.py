@@ -10,7 +10,7 @@ from typing import Self
 from node.errors import RingcrawlError
 from node.export.pages import Found
 from node.kinds import kinds_named, names_in
-from node.settings import check_pattern
+from node.patterns import Patterns, check_pattern
 from node.states import word
 from node.watch.versions import stored_at
 
@@ -49,10 +49,9 @@ class Selection:
         names = names_in(types)
         self._media_types = tuple(name for name in names if "/" in name)
         self._kinds = kinds_named(name for name in names if "/" not in name)
-        self._patterns = []
-        for pattern in urls:
+        for pattern in (urls := list(urls)):
             check_pattern("--match", pattern)
-            self._patterns.append(re.compile(pattern))
+        self._patterns = Patterns(urls)
         self.since = None if since is None else moment(since)
         self._regardless: frozenset[str] = frozenset()
         self.everything = not (self._statuses or names or self._patterns) and since is None
@@ -79,7 +78,7 @@ class Selection:
         stored = stored_at(result) if result else 0
         if self.since is not None and stored < max(1, self.since) and found.page.key not in self._regardless:
             return False
-        return not self._patterns or any(pattern.search(found.page.key) for pattern in self._patterns)
+        return not self._patterns or bool(self._patterns.first(found.page.key))
 
 
 def _statuses(text: str) -> Iterable[int | str]:

@@ -1,16 +1,19 @@
 """One record, in words."""
 
-import re
 from typing import Any
 
+from node import actions
 from node.export.pages import Found
 from node.export.record import fields, reason
 from node.extras import installed
 from node.frontier.errands import is_template, seeds_in
 from node.kinds import OFFICE
+from node.login_urls import is_login_form
+from node.patterns import Patterns, SlowPatternError
+from node.settings import PATTERN_KEYS
 from node.states import State, word
 from protocol.codes import ErrorCode
-from protocol.records import LISTED, UNFOLLOWED, Page, Via
+from protocol.records import LISTED, UNFOLLOWED, Linked, Page, Via
 
 
 def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
@@ -54,8 +57,20 @@ def _rule(found: Found, settings: dict[str, Any]) -> str | None:
             if installed(extra := "documents" if page.result.kind in ("pdf", *OFFICE) else "media"):
                 return f"unread in the crawl; the extra '{extra}' is installed now, so exports read it"
         case State.EXCLUDED:
-            patterns = [pattern for pattern in settings["exclude"] if re.search(pattern, page.key)]
-            return f"matched by exclude: {', '.join(patterns)}"
+            return f"matched by exclude: {_tried(settings['exclude'], page.key, True)}"
+        case State.PATTERN:
+            patterns = [pattern for key in PATTERN_KEYS for pattern in settings[key]]
+            return f"a pattern ran out of time on it: {_tried(patterns, page.key, None) or ', '.join(patterns)}"
+        case State.ACTION:
+            marked = "the markup of its link, such as a confirmation" if page.linked == Linked.AS_ACTION else None
+            sign = marked or actions.sign(page.key, lambda area: True) or actions.sign(page.key)
+            return f"held back, since it may act on the site: {sign}. If it only reads, add it to allow_actions"
+        case State.NOFOLLOW:
+            return "linked only with nofollow. On a site of your own, --ignore nofollow follows it"
+        case State.ROBOTS:
+            return f"{reason(found)}. On a site of your own, --ignore robots fetches it"
+        case State.FETCHED if is_login_form(page):
+            return "a seed redirects to it and it is a login form, so its links were not followed"
         case State.INCLUDE:
             return f"not matched by include: {', '.join(settings['include'])}"
         case State.SCOPE:
@@ -66,3 +81,15 @@ def _rule(found: Found, settings: dict[str, Any]) -> str | None:
             limits = [f"{name} ({settings[name]})" for name in ("max_pages", "max_pages_per_host") if settings[name]]
             return "waits for its turn" + (f", or is held back by {' or '.join(limits)}" if limits else "")
     return None
+
+
+def _tried(patterns: list[str], url: str, outcome: bool | None) -> str:
+    """The patterns that have this outcome on the URL, where None stands for running out of time."""
+
+    def attempt(pattern: str) -> bool | None:
+        try:
+            return bool(Patterns([pattern]).first(url))
+        except SlowPatternError:
+            return None
+
+    return ", ".join(pattern for pattern in patterns if attempt(pattern) is outcome)

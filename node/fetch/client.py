@@ -53,6 +53,7 @@ class Client:
         only: Sequence[Network] = (),
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
+        anonymous: bool = False,
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
@@ -60,14 +61,15 @@ class Client:
         addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
         just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
 
-        A login is used for its own origin, except on links that log out. The response holds none of it.
+        A login is used for its own origin, and the response holds none of it. An `anonymous` request has no login
+        and no cookies, and sets none.
         """
         response = Response()
         pieces: list[bytes] = []
         terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout), only)
         origin = urls.origin(url)
         session = self._sessions.get(origin)
-        active = session if session and not session.would_end(url) else None
+        active = None if anonymous else session
         try:
             base, headers = _template(origin, user_agent)
             if extra:
@@ -78,13 +80,13 @@ class Client:
             request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
             if active:
                 response.sent_cookies = active.add_cookies(url, request)
-            elif not session:
+            elif not (session or anonymous):
                 response.sent_cookies = self._jars.add_header(site, url, request)
             async with terms.deadline:
                 answer = await self._transport.handle_async_request(request)
                 try:
                     _take_head(answer, response)
-                    if (values := response.all("set-cookie")) and (active or not session):
+                    if (values := response.all("set-cookie")) and (active or not (session or anonymous)):
                         news = active.store_cookies(url, values) if active else self._jars.store(site, url, values)
                         response.new_cookies, response.first_cookies = news
                     await _read(answer, response, pieces, max_size, sizer)

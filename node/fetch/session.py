@@ -10,7 +10,6 @@ from node.access import Login
 from node.fetch.cookies import Jars
 from node.fetch.library import httpx
 from node.fetch.response import Response
-from node.login_urls import LOGOUT
 from node.parse.compression import inflate
 from protocol.codes import ErrorCode
 
@@ -45,10 +44,6 @@ class Session:
             for each in login.cookies
         )
         self._jar.store("", login.origin + "/", [line.encode().decode("latin-1") for line in lines])
-
-    @staticmethod
-    def would_end(url: str) -> bool:
-        return bool(LOGOUT.search(url))
 
     def headers(self, usual: httpx.Headers) -> httpx.Headers:
         return httpx.Headers([*(field for field in usual.raw if field[0].lower() not in self.names), *self._headers])

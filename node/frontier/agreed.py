@@ -2,7 +2,6 @@
 
 import ipaddress
 import json
-import re
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 from node.frontier.order import strategy_for
 from node.frontier.scope import SCOPE_FACTS, Scope
 from node.frontier.wants import Wants
+from node.patterns import Patterns
 from node.settings import CrawlSettings, RefreshSettings
 from node.sites import host_site
 from node.states import JUNK, OUTSIDE, PAGES, REFUSED, WORK, State
@@ -27,10 +27,10 @@ _UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
 # The states that a change of each setting can affect.
 _AFFECTS: dict[str, tuple[State, ...]] = {
     **dict.fromkeys(("scope", "include", "exclude", "max_depth", "sitemaps", "probe"), _BOUNDED),
-    **dict.fromkeys(("allow_networks", "networks"), _BOUNDED),
+    **dict.fromkeys(("allow_networks", "networks", "allow_actions"), _BOUNDED),
     **dict.fromkeys(("retries", "round"), _UNFINISHED),
     **dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE)),
-    **dict.fromkeys(("requisites", "render"), (*{*_BOUNDED, *PAGES},)),
+    **dict.fromkeys(("requisites", "render", "ignore"), (*{*_BOUNDED, *PAGES},)),
     **dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC)),
     **dict.fromkeys(("watch", "refreshing"), (*WATCHED, State.QUEUED)),
     "logins": (State.FAILED, State.REDIRECT, State.INTERNAL),
@@ -96,8 +96,9 @@ class Agreed:
         else:
             self.scope.learn(fact.key)
             if kind != "domain":
-                site = host_site(hostname(f"//{name.partition(' ')[0]}/"), self.key)
-                self._stale.add(((*_UNSCOPED, State.ADDRESS, State.INTERNAL), site))
+                site = host_site(hostname(f"{name}/" if kind == "login" else f"//{name.partition(' ')[0]}/"), self.key)
+                wide = kind in ("login", "area") or self.settings.ignore
+                self._stale.add((_AFFECTS["ignore"] if wide else (*_UNSCOPED, State.ADDRESS, State.INTERNAL), site))
                 if self.plan.on:
                     self.replan(site)
             elif self.settings.scope == "domain":
@@ -119,14 +120,15 @@ class Agreed:
         self.logins: dict[str, int] = self._values["logins"]
         self.networks = tuple(ipaddress.ip_network(network) for network in settings.allow_networks)
         self.only = tuple(ipaddress.ip_network(network) for network in settings.networks)
-        self._include = [re.compile(pattern) for pattern in settings.include]
-        self._exclude = [re.compile(pattern) for pattern in settings.exclude]
+        self._include = Patterns(settings.include)
+        self._exclude = Patterns(settings.exclude)
+        self._allowed_actions = Patterns(settings.allow_actions)
         if self._ordering != (ordering := [getattr(settings, name) for name in settings.ORDERING]):
             self._ordering, self.strategy = ordering, strategy_for(self._store, settings)
         self.lap: int = self._values["lap"]
         self.refreshing: bool = self._values["refreshing"] and not settings.watch
         self.plan.follow(settings, self.lap if self.refreshing else 0)
-        self.wants = Wants(settings)
+        self.wants = Wants(settings, self.scope)
         self.generation += 1
 
     def replan(self, site: int | None) -> None:

@@ -31,6 +31,7 @@ MAX_HOPS = 5
 _CACHE_BYTES = 1_500_000  # of distinct robots.txt files; parsed, they take some tens of times that
 _FILE_BYTES = 60  # charged for a file besides its text
 _CACHE_ORIGINS = 100_000
+_NO_RULES = Robots(b"", "")
 
 
 @dataclass(slots=True)
@@ -57,10 +58,17 @@ class Gate:
             self._agent, self._size = self._rules.settings.agent, 0
 
     def known(self, origin: str) -> Robots | None:
+        if self._is_ignored(origin):
+            return _NO_RULES
         return cached[0].robots if (cached := self._cache.get(origin)) else None
+
+    def _is_ignored(self, origin: str) -> bool:
+        return "robots" in self._rules.wants.ignored(f"{origin}/")
 
     def robots(self, site: int, origin: str, now: float, wall: float) -> Robots | None:
         """The origin's rules, unless they have to be fetched."""
+        if self._is_ignored(origin):
+            return _NO_RULES
         if cached := self._cache.get(origin):
             self._cache.move_to_end(origin)
             return cached[0].robots if now < cached[1] else None
@@ -106,7 +114,7 @@ class Gate:
         url, status = f"{origin}/robots.txt", response.status or 0
         page = self._store.page(site, url) or Page(url, site, UNFOLLOWED)
         cut_off = is_page(response) and response.code not in (None, ErrorCode.TOO_LARGE)
-        if 0 < status < 500 and status != 429 and not cut_off:
+        if (0 < status < 500 and status != 429 and not cut_off) or (status and self._is_ignored(origin)):
             self._accept(page, origin, attempt.url, answer)
             host.forget(origin)
             return

@@ -2,19 +2,22 @@
 
 import ipaddress
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
+from node import actions
 from node.fetch.guard import literal_address, permitted
 from node.frontier.agreed import SHARED as SHARED
 from node.frontier.agreed import Agreed
 from node.frontier.errands import is_errand, is_template
 from node.frontier.traps import trap
 from node.login_urls import LOGIN_PAGE
+from node.patterns import SlowPatternError
 from node.states import OUTSIDE, State
 from node.store.records import Entry
 from node.urls import hostname, origin
 from node.watch.plan import ANNOUNCED, WATCHED
-from protocol.records import LISTED, UNFOLLOWED, Note, Outcome, Page, Result
+from protocol.records import LISTED, UNFOLLOWED, Linked, Note, Outcome, Page, Result, Via
 
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -58,6 +61,10 @@ class Rules(Agreed):
     def asks(self, page: Page) -> dict[str, object]:
         """What the parser is to note about the page; see `Document.asks`."""
         asks, settings = self.strategy.asks(page), self.settings
+        if ignored := self.wants.ignored(page.key):
+            asks = {"ignore": ignored} | asks  # first, since the others heed it
+        if page.depth == 0 and page.hops:
+            asks["login_form"] = page.referrer if page.hops == 1 else ""
         if settings.languages:
             asks["languages"] = settings.languages, page.depth == 0
         if settings.forms:
@@ -109,7 +116,8 @@ class Rules(Agreed):
         base, result = origin(page.key), page.result
         if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.key == f"{base}/robots.txt":
             return False
-        return result.status in (401, 403) or bool(LOGIN_PAGE.search(result.redirect))
+        redirect = result.redirect
+        return result.status in (401, 403) or bool(redirect and (page.depth == 0 or LOGIN_PAGE.search(redirect)))
 
     def is_requisite(self, page: Page) -> bool:
         return page.requisite and self.settings.requisites
@@ -133,8 +141,11 @@ class Rules(Agreed):
                 return State.NOFOLLOW
             if settings.max_depth is not None and page.depth > settings.max_depth:
                 return State.DEPTH
-            if self._include and not any(pattern.search(url) for pattern in self._include):
-                return State.INCLUDE
+            try:
+                if self._include and not self._include.first(url):
+                    return State.INCLUDE
+            except SlowPatternError:
+                return State.PATTERN
             if not self.strategy.wanted(page):
                 return State.TOPIC
         return self._refusal(page)
@@ -147,16 +158,51 @@ class Rules(Agreed):
         return self._bound(page) if page.depth < LISTED else State.DEPTH
 
     def _refusal(self, page: Page) -> State | None:
-        if self._exclude and self.exclusion(page.key):
-            return State.EXCLUDED
+        try:
+            if self._exclude and self._exclude.first(page.key):
+                return State.EXCLUDED
+            if self._is_held(page):
+                return State.ACTION
+            if self.wants.render:
+                self.wants.render.first(page.key)
+        except SlowPatternError:
+            return State.PATTERN
         if trap(page):
             return State.TRAP
         if _private(hostname(page.key), self.networks) and not self.scope.trusts(page.key):
             return State.ADDRESS
         return None
 
-    def exclusion(self, url: str) -> str | None:
-        return next((pattern.pattern for pattern in self._exclude if pattern.search(url)), None)
+    def _is_held(self, page: Page) -> bool:
+        """The link may act, and either a login would go with it, or the site has warned crawlers off."""
+        url, is_seed = page.key, page.via <= Via.SEED
+        if is_seed and not page.hops:
+            return False
+        if self.scope.has_login(url):
+            acts = (page.linked == Linked.AS_ACTION and not is_seed) or actions.sign(url, self.scope.has_seed_in)
+        elif "?" in url and (page.depth == UNFOLLOWED or {"nofollow", "robots"} & {*self.wants.ignored(url)}):
+            acts = actions.query_command(url)
+        else:
+            return False
+        return bool(acts) and not self._allowed_actions.first(url)
+
+    def objection(self, url: str) -> str | None:
+        """Why a request that is no page of the crawl, such as one by a script, must not be made."""
+        try:
+            if pattern := self._exclude.first(url):
+                return f"it matches exclude ({pattern[:200]})"
+            return self.action(url)
+        except SlowPatternError as error:
+            return str(error)
+
+    def action(self, url: str) -> str | None:
+        """Why the login must not be sent to this URL, by the URL alone."""
+        if not (self.scope.has_login(url) and (sign := actions.sign(url, self.scope.has_seed_in))):
+            return None
+        with suppress(SlowPatternError):
+            if self._allowed_actions.first(url):
+                return None
+        return f"it may act on the site: {sign} (see allow_actions)"
 
     def sweep(self, limit: int) -> Iterator[Entry]:
         """Bring up to `limit` stored states in line with the settings, and yield those that change."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from node.actions import areas
 from node.fetch.guard import seed_may_allow
 from node.sites import site_of
 from node.store.records import LAST_KEY, Store
-from node.urls import hostname, port, registered_domain
+from node.urls import hostname, origin, port, registered_domain
 from protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
-SCOPE_FACTS = ("host", "domain", "folder", "allow")
+SCOPE_FACTS = ("host", "domain", "folder", "origin", "area", "allow", "login")
 _CACHED = 100_000
 _FOLDERS = 150_000
 _DEEPEST = 64  # folders
@@ -17,6 +18,20 @@ _DEEPEST = 64  # folders
 def _place(url: str) -> str:
     """Host, port and path. A site's http and https are one place."""
     return url.partition("://")[2].partition("?")[0]
+
+
+def _authority(url: str) -> str:
+    return url.split("/", 3)[2]
+
+
+def origin_fact(url: str) -> Fact:
+    """A seed has this host and port, which a folder's fact says too."""
+    return Fact(f"origin {_authority(url)}", EVERYWHERE)
+
+
+def login_fact(origin: str) -> Fact:
+    """Some node has a login for the origin."""
+    return Fact(f"login {origin}", EVERYWHERE)
 
 
 def may_be_folder(url: str) -> bool:
@@ -34,8 +49,8 @@ def seed_facts(url: str, *, typed: bool) -> Iterator[Fact]:
     host = hostname(url)
     yield Fact(f"host {host}", EVERYWHERE)
     yield Fact(f"domain {registered_domain(host)}", EVERYWHERE)
-    if not may_be_folder(url):
-        yield folder_fact(url)
+    yield origin_fact(url) if may_be_folder(url) else folder_fact(url)
+    yield from (Fact(f"area {area}", EVERYWHERE) for area in areas(url))
     if typed and seed_may_allow(host):
         yield Fact(f"allow {host} {port(url)}", EVERYWHERE)
 
@@ -45,6 +60,7 @@ class Scope:
         self._store = store
         self._known: dict[str, bool] = {}
         self._folders: set[str] = set()
+        self.logins = {key.partition(" ")[2] for key in self._keys("login ", _CACHED)}  # origins
 
     def seed_records(self, url: str, guessed: bool, key: str) -> Iterator[Record]:
         """The records for a seed that the user gave. The seeds of one folder share their facts."""
@@ -59,6 +75,11 @@ class Scope:
 
     def learn(self, key: str) -> None:
         self._known.pop(key, None)
+        kind, _, place = key.partition(" ")
+        if kind == "folder":
+            self._known.pop(f"origin {place.partition('/')[0]}", None)
+        elif kind == "login":
+            self.logins.add(place)
 
     def _has(self, key: str) -> bool:
         if (known := self._known.get(key)) is None:
@@ -67,8 +88,24 @@ class Scope:
             known = self._known[key] = self._store.contains(EVERYWHERE, key)
         return known
 
+    def _keys(self, start: str, most: int) -> list[str]:
+        return [key for key, _ in self._store.versions(EVERYWHERE, start, start + LAST_KEY, False, most)]
+
     def seeded(self) -> bool:
-        return bool(self._store.versions(EVERYWHERE, "host ", f"host {LAST_KEY}", False, 1))
+        return bool(self._keys("host ", 1))
+
+    def has_seed_at(self, url: str) -> bool:
+        """A seed has this URL's host and port."""
+        key = f"origin {_authority(url)}"
+        if key not in self._known and not self._has(key):
+            self._known[key] = bool(self._keys(f"folder {_authority(url)}/", 1))
+        return self._known[key]
+
+    def has_seed_in(self, area: str) -> bool:
+        return self._has(f"area {area}")
+
+    def has_login(self, url: str) -> bool:
+        return bool(self.logins) and origin(url) in self.logins
 
     def trusts(self, url: str) -> bool:
         """A seed named this private address and port."""

@@ -1,18 +1,20 @@
 """How much of a response the settings ask for."""
 
-import re
+from collections.abc import Sequence
 
 from node.frontier.results import cut_at
+from node.frontier.scope import Scope
 from node.kinds import KINDS, kinds_named, size_for, sizes_named
 from node.languages import JUDGED, UNKNOWN, languages_named
+from node.patterns import Patterns, SlowPatternError
 from node.settings import CrawlSettings
 from protocol.records import Note, Result
 
 
 class Wants:
-    def __init__(self, settings: CrawlSettings) -> None:
-        self._settings = settings
-        self._render = [re.compile(pattern) for pattern in settings.render]
+    def __init__(self, settings: CrawlSettings, scope: Scope) -> None:
+        self._settings, self._scope = settings, scope
+        self.render = Patterns(settings.render)
         self._languages = languages_named(settings.languages)
         # HTML is needed for its links.
         unwanted = set(KINDS) - {"html", *(kinds_named(settings.types) or KINDS)}
@@ -24,7 +26,14 @@ class Wants:
         return size_for(kind, self.sizes, self._settings.max_size)
 
     def rendered(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self._render)
+        try:
+            return bool(self.render.first(url))
+        except SlowPatternError:  # the rules refuse such a URL
+            return False
+
+    def ignored(self, url: str) -> Sequence[str]:
+        """Which of the site's directives are disregarded there."""
+        return self._settings.ignore if self._settings.ignore and self._scope.has_seed_at(url) else ()
 
     def more(self, url: str, result: Result) -> bool:
         """Whether fetching the page again would give more than this result holds."""
@@ -36,11 +45,15 @@ class Wants:
         # A parser that crashed named no kind, so only a limit that has grown for all kinds is sure to give more.
         if result.error and 0 < cut_at(result) < (self.size(kind) if kind else self._least):
             return True
+        if notes & Note.NOFOLLOW and "nofollow" in self.ignored(url):
+            return True
+        if (result.noindex or notes & Note.NOINDEX_IGNORED) and result.noindex == ("noindex" in self.ignored(url)):
+            return True
         if self._settings.forms and kind == "html" and not notes & Note.FORMS:
             return True
         if self._settings.requisites and kind in ("html", "style") and not notes & Note.REQUISITES:
             return True
-        return bool(self._render) and kind == "html" and not notes & Note.RENDERED and self.rendered(url)
+        return bool(self.render) and kind == "html" and not notes & Note.RENDERED and self.rendered(url)
 
     def _is_misjudged(self, result: Result) -> bool:
         """Other languages were wanted when it was fetched. See node.parse.languages for what the result holds."""

@@ -79,7 +79,7 @@ def parse(document: Document) -> Parsed:
         body = _inflate_file(page, body, "gzip")
     media_type = sniff(content_type, body, document.sitemap, document.url)
     page.type = kind = kind_of(media_type)
-    page.media_type = media_type
+    page.media_type, page.size = media_type, len(body)
     if document.sizes and not document.limit(kind):
         return Parsed.skipped(Note.UNWANTED, kind)
     if kind not in _TEXTS:

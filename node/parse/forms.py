@@ -55,7 +55,7 @@ Element = etree._Element
 
 def annotate(page: Page, argument: None) -> None:
     page.notes |= Note.FORMS
-    if "nofollow" in page.rules:
+    if "nofollow" in page.rules and page.obeys_nofollow:
         return
     owned: dict[Element, list[Element]] = {}
     elements = [

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from node.parse.actions import mark_actions
 from node.parse.directives import robots_rules
 from node.parse.job import Link
 from node.parse.page import Page
@@ -61,6 +62,7 @@ def read_html(page: Page, body: bytes) -> None:
             _read_meta(page, element)
         elif tag in ("frame", "iframe") and (src := element.get("src")):
             page.add_link(src, _squeeze(element.get("title")))
+    mark_actions(page, elements, lowered)
 
 
 def text_of(markup: str) -> str:

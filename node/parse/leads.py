@@ -15,9 +15,12 @@ class Lead(IntEnum):
     LINE = 4  # a line of a text file that holds only URLs; it counts if the file is a sitemap or a seed
     REFRESH = 5  # the target of a meta refresh or Refresh header, unless the page also links to it
     REQUISITE = 6  # an image, script or style, whether or not the page also links to it
+    ACTION = 7  # a link whose markup says that it acts
+    NOFOLLOW_ACTION = 8
 
 
-FOLLOWED = frozenset({Lead.LINK, Lead.REFRESH})  # what counts as a link in the graph
+NOT_FOLLOWED = frozenset({Lead.NOFOLLOW, Lead.NOFOLLOW_ACTION})
+FOLLOWED = frozenset({Lead.LINK, Lead.REFRESH, Lead.ACTION})  # what counts as a link in the graph
 
 
 def pack_leads(leads: dict[str, int]) -> bytes:

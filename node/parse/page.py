@@ -17,6 +17,10 @@ from protocol.codes import ErrorCode, Failure
 from protocol.records import MAX_URL, Note
 
 _LONGEST_CACHED = 512
+# The bytes that one page's links may add to the store: a fixed room, and more for each byte of the page itself.
+# That is 250,000 links of the usual length even on a page of 3 MB, and a full sitemap of URLs with 1,000 characters.
+_LINK_ROOM, _ROOM_PER_BYTE = 40 * 2**20, 4
+_RECORD = 50  # bytes that a link takes besides its URL, which is stored twice, and that of its referrer
 
 
 @lru_cache(maxsize=32768)
@@ -47,6 +51,10 @@ class Page:
         self.marks: dict[str, Any] = {}
         self.failure = Failure()
         self.rules: set[str] = set()
+        self.obeys_nofollow = True
+        self.actions: set[str] = set()  # the URLs of the links that are marked as acting
+        self.size = len(document.body)  # in bytes, without compression once that is undone
+        self._link_bytes = 0
         self._refreshes: set[int] = set()  # places in `links`
         self.encoding = "utf-8"
         self.set_base(document.url)
@@ -69,6 +77,7 @@ class Page:
         base = normalise(href, self.document.url, self.encoding)
         self._base = base if base and len(base) <= MAX_URL else self.document.url
         self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
+        self._cached = _LONGEST_CACHED - len(self._folder)  # the longest href that is worth keeping
         self._resolved: dict[str, str] = {}
 
     def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
@@ -85,13 +94,34 @@ class Page:
         # A space before the fragment belongs to the URL; at its very end it would be trimmed.
         href = href[: href.find("#") + 1] or href
         if (url := self._resolved.get(href)) is None:
-            url = self._resolved[href] = self._resolve(href)
+            url = self._resolved[href] = self._resolve(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
+            self._link_bytes += 2 * len(url)
         return url
+
+    def _fits(self) -> bool:
+        """Whether there is room for more links. A long `base` or URL can make many bytes of each short one."""
+        if self._link_bytes <= _LINK_ROOM + _ROOM_PER_BYTE * self.size:
+            return True
+        self.fail(ErrorCode.TOO_MANY_LINKS, "its links are too many or too long to keep, so only the first were kept")
+        return False
+
+    def _bound_links(self) -> None:
+        """Unlike `resolve`, this counts referrers, and links that repeat an earlier one."""
+        lists, overhead = (self.links, self.requisites, self.preloads), len(self.document.url) + _RECORD
+        if sum(map(len, lists)) * (2 * MAX_URL + overhead) <= _LINK_ROOM:
+            return
+        self._link_bytes = 0
+        for links in lists:
+            for index, link in enumerate(links):
+                if not self._fits():
+                    del links[index:]
+                    break
+                self._link_bytes += 2 * len(link.url) + overhead
 
     def _resolve(self, href: str) -> str:
         if not href or href == "#":
             url: str | None = self._base
-        elif len(href) > _LONGEST_CACHED or (url := _resolve_in_folder(href, self._folder, self.encoding)) == "":
+        elif len(href) > self._cached or (url := _resolve_in_folder(href, self._folder, self.encoding)) == "":
             url = normalise(href, self._base, self.encoding)
         return url if url and len(url) <= MAX_URL else ""
 
@@ -101,17 +131,27 @@ class Page:
             self.add_link(href)
             self._refreshes.update(range(before, len(self.links)))
 
-    def finish(self, checksum: int) -> Parsed:
-        if "nofollow" in self.rules:
-            for link in self.links:
-                link.nofollow = True
-        followed = [link.url for link in self.links if not link.nofollow]
+    def _leads(self) -> dict[str, int]:
+        obeying = self.obeys_nofollow
+        followed = [link.url for link in self.links if not (link.nofollow and obeying)]
         leads: dict[str, int] = dict.fromkeys(followed, self.kind.value)
         if len(followed) < len(self.links):
             leads = dict.fromkeys([link.url for link in self.links], Lead.NOFOLLOW.value) | leads
+            self.notes |= Note.NOFOLLOW
         if self._refreshes:
-            linked = {link.url for n, link in enumerate(self.links) if n not in self._refreshes and not link.nofollow}
+            others = (link for n, link in enumerate(self.links) if n not in self._refreshes)
+            linked = {link.url for link in others if not (link.nofollow and obeying)}
             leads |= {url: Lead.REFRESH.value for url in leads.keys() - linked if leads[url] == Lead.LINK}
+        for url in self.actions.intersection(leads) if self.actions else ():
+            leads[url] = (Lead.NOFOLLOW_ACTION if leads[url] == Lead.NOFOLLOW else Lead.ACTION).value
+        return leads
+
+    def finish(self, checksum: int) -> Parsed:
+        self._bound_links()
+        if "nofollow" in self.rules:
+            for link in self.links:
+                link.nofollow = True
+        leads = self._leads()
         self.requisites += [link for link in self.preloads if link.url not in leads]
         leads.update((link.url, Lead.REQUISITE.value) for link in self.requisites)
         content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))

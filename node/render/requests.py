@@ -75,8 +75,8 @@ class Requests:
 
     async def fetch(self, url: str, cached: bool, extra: dict[str, str]) -> Response:
         """One hop, with the body decoded. Any refusal is in `error`."""
-        if pattern := self._rules.exclusion(url):
-            return Response(error=f"it matches exclude ({pattern[:200]})")
+        if objection := self._rules.objection(url):
+            return Response(error=objection)
         self._count += 1
         if self._count > MOST_REQUESTS:
             return self._limit(f"the page made more than {MOST_REQUESTS} requests")

@@ -6,9 +6,10 @@ from zlib import crc32
 from node.frontier.errands import is_errand, is_template
 from node.frontier.nesting import looping
 from node.frontier.rules import Rules
-from node.frontier.scope import folder_fact, may_be_folder, seed_facts
+from node.frontier.scope import folder_fact, may_be_folder, origin_fact, seed_facts
 from node.frontier.traps import MAX_HOPS
 from node.frontier.unrolling import take_up, unroll
+from node.login_urls import LOGIN_PAGE, is_login_form
 from node.parse.leads import FOLLOWED, Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Store
@@ -19,6 +20,7 @@ from protocol.records import (
     MAX_URL,
     UNFOLLOWED,
     Credit,
+    Linked,
     Note,
     Outcome,
     Page,
@@ -47,10 +49,16 @@ class Offspring:
         if page.via <= Via.SEED and result.serial and result.status:
             yield from take_up(self._store, self._rules, page.site)
         leads = self._store.leads(entry)
+        if is_login_form(page):
+            return
+        # A seed's redirect widens the scope only now, when it is known not to be a step towards a login form.
+        if page.hops and page.via <= Via.SEED and not (result.redirect and LOGIN_PAGE.search(url)):
+            yield from seed_facts(url, typed=False)
         if page.via <= Via.SEED and may_be_folder(url) and not result.edition and _is_page_in_folder(page, result):
             yield folder_fact(url)
         if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
-            yield from self._seed(url.replace("https:", "http:", 1), url, 0)
+            yield from seed_facts(plain := url.replace("https:", "http:", 1), typed=False)
+            yield Page(plain, page.site, 0, Via.SEED, 0, url)
         if result.outcome != Outcome.FETCHED:
             return
         if result.redirect:
@@ -73,16 +81,13 @@ class Offspring:
         giver = crc32(page.key.encode())
         return {url: ((giver, amount),) for url, amount in gifts.items()}
 
-    def _seed(self, url: str, referrer: str, hops: int, credits: tuple[Credit, ...] = ()) -> Iterator[Record]:
-        yield from seed_facts(url, typed=False)
-        yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, referrer, credits=credits)
-
     def _redirect(self, page: Page, url: str, gifts: dict[str, tuple[Credit, ...]]) -> Iterator[Record]:
         if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth > UNFOLLOWED:
             return
         hops, credits = min(page.hops, MAX_HOPS) + 1, gifts.get(url, ())
         if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
-            yield from self._seed(url, page.key, hops, credits)
+            yield origin_fact(url)
+            yield Page(url, site_of(url, self._key), 0, Via.SEED, hops, page.key, credits=credits)
         else:
             yield Page(
                 url,
@@ -94,6 +99,7 @@ class Offspring:
                 page.guide,
                 requisite=page.requisite,
                 credits=credits,
+                linked=Linked.PLAINLY,
             )
 
     def _follow(self, page: Page, entry: Entry, leads: dict[str, int]) -> Iterator[Page]:
@@ -103,7 +109,7 @@ class Offspring:
         # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
         listed = 1 if seed else LISTED + 1
         depths: dict[int, int] = {Lead.LINK: page.depth + 1, Lead.NOFOLLOW: UNFOLLOWED, Lead.LISTED: listed}
-        depths[Lead.REFRESH] = page.depth + 1
+        depths |= {Lead.REFRESH: page.depth + 1, Lead.ACTION: page.depth + 1, Lead.NOFOLLOW_ACTION: UNFOLLOWED}
         # A site that answers every path with one page would multiply its relative requisites.
         levels = 1 if page.result and page.result.kind == "html" and not page.charged else _REQUISITE_LEVELS
         if not (page.guide or (page.requisite and page.hops >= levels)):
@@ -138,10 +144,11 @@ class Offspring:
                 hops = min(page.hops, MAX_HOPS) + 1
                 yield Page(url, site_of(url, key), depth, Via.LINK, hops, source, credits=gifts.get(url, ()))
                 continue
+            linked = Linked.AS_ACTION if lead >= Lead.ACTION else Linked.PLAINLY
             if gifts and url in gifts:
-                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, credits=gifts[url])
-            elif is_new(url, depth):
-                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source)
+                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, credits=gifts[url], linked=linked)
+            elif is_new(url if linked == Linked.PLAINLY else f"action {url}", depth):
+                yield Page(url, site_of(url, key), depth, Via.LINK, 0, source, linked=linked)
 
     def _without_recent(self, leads: dict[str, int], depth: int) -> dict[str, int]:
         """Most of a page's links were on the pages before it."""

@@ -15,7 +15,7 @@ from node.frontier.results import Answer, body_of, judge
 from node.frontier.rules import Rules
 from node.login_urls import LOGIN_PAGE
 from node.packing import unpack
-from node.parse.leads import Lead, unpack_leads
+from node.parse.leads import NOT_FOLLOWED, Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Store
 from node.urls import origin
@@ -184,7 +184,7 @@ class Editions:
         return [
             url
             for url, lead in unpack_leads(leads).items()
-            if lead != Lead.NOFOLLOW
+            if lead not in NOT_FOLLOWED
             and known.get(url) != lead
             and (lead != Lead.LINE or page.guide or page.depth == 0)
             and (lead == Lead.SITEMAP or scope.covers(url, reach))

@@ -84,7 +84,7 @@ class Ledger:
         rules, site = self.rules, site_of(url, self.rules.key)
         if page := self.store.page(site, url + BAIT):
             return page.result
-        if rules.exclusion(url) or not rules.scope.covers(url, rules.settings.scope):
+        if rules.objection(url) or not rules.scope.covers(url, rules.settings.scope):
             return Result(Outcome.ROBOTS, True, 0)
         self.put(Page(url + BAIT, site, 1, referrer=suspect.key), None)
         return None

@@ -1,0 +1,36 @@
+"""What `crawl` says when it has run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from node.cli import report
+from node.cli.common import count
+from node.export.pages import Found
+from node.states import PAGES, State
+from node.stopped import Stopped
+from protocol.messages import Status
+from protocol.records import Via
+
+_NAMED = 5
+
+
+def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], settings: dict[str, Any]) -> Iterator[str]:
+    """`fates` has the record at the end of each seed's redirects."""
+    yield from report.left_out(status)
+    yield from report.advice(status)
+    if status.ended and report.totals(status)["queued"]:
+        limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
+        yield f"The queued URLs are held back by {limits}; raise it and run again to go on."
+    if settings["scope"] == "prefix":
+        sites = {found.page.site for found in fates.values() if found.page.via <= Via.SEED}
+        outside = stopped.count(sites, [State.SCOPE])
+        if report.is_much(outside, stopped.count(sites, PAGES)):
+            yield (
+                f"{count(outside, 'URL')} on the seed's own host lay outside its folder. "
+                "To crawl the whole host, run again with --scope host."
+            )
+    away = [(seed, found.page.key) for seed, found in fates.items() if found.page.via == Via.LINK]
+    for seed, target in away[:_NAMED] if settings["scope"] not in ("any", "page") else ():
+        yield (
+            f"The seed {seed} redirects to another domain, so {target} was tried as a single page; seed that to go on."
+        )

@@ -1,0 +1,31 @@
+"""The logins, CA and proxy of a local crawl's last run, without their values. The next must not silently lack them."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from node.access import Access
+from node.errors import RingcrawlError
+
+FILE = "needs.txt"
+KINDS = ("login", "ca", "proxy")
+_NAMED = 5
+
+
+def renew(data: Path, access: Access, without: Collection[str]) -> None:
+    """Refuse a run that lacks what the last one had, unless it does so on purpose; else note what this one has."""
+    path, given = data / FILE, access.needs()
+    earlier = path.read_text(errors="replace").splitlines() if path.exists() else []
+    if missing := [need for need in earlier if need.strip() and need not in given and _kind(need) not in without]:
+        flags = " ".join(f"--without {kind}" for kind in dict.fromkeys(map(_kind, missing)))
+        raise RingcrawlError(
+            f"the crawl in {data} ran with {' and '.join(missing[:_NAMED])}, which it does not store. "
+            f"Give that again, or go on with {flags}"
+        )
+    if given:
+        path.write_text("\n".join(given) + "\n")
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _kind(need: str) -> str:
+    return next((kind for kind in KINDS if need.lower().startswith(f"a {kind}")), KINDS[0])
