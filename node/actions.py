@@ -36,10 +36,10 @@ _MAYBE_VERBS = _set(
 # What commands act on, and the words between.
 _OBJECTS = _set(
     """account address all article as attachment basket blog cache cart category comment confirm customer data do
-    document entry event favorite file folder forum from group id image issue item job key link list mail me member message
-    msg my note notification now order page password photo plugin post product profile project read record review role
-    row section selected session setting status subscription tag task theme thread ticket to token topic user wishlist
-    xml"""
+    document entry event favorite file folder forum from group id image issue item job key link list mail me member
+    message msg my note notification now order page password photo plugin post product profile project read record
+    review role row section selected session setting status subscription tag task theme thread ticket to token topic
+    user wishlist xml"""
 )
 # Below these, a path's words are the subject of a page, or the name of a file that is shown.
 _TOPICS = _set(

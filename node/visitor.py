@@ -2,12 +2,12 @@
 
 import resource
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from node.core import Core
-from node.fetch.client import Client, Sizer
+from node.fetch.client import Client, Credentials, Sizer
 from node.fetch.response import Response
 from node.fetch.robots import MAX_SIZE
 from node.frontier.frontier import Job
@@ -68,16 +68,15 @@ class Visitor:
         stored = self._core.store.get(job.page.site, job.page.key) if job.revisit else None
         # What scripts build may change while the page that loads them does not.
         extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_version else None
-        # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
-        anonymous = job.url != job.page.key and bool(rules.action(job.url))
-        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra, anonymous)
+        passes = rules.cookies.passes(job.url, rules.plan.now)
+        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra)
         at, wall, parsed = self._clock(), time.time(), None
         if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Note.PROBED if job.probe else Note.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
             document = self._document(job, response, max_size, sizes)
             parsed = await self._parsers.parse(document)
-        answer = Answer(response, parsed, at, wall)
+        answer = Answer(response, parsed, at, wall, passes)
         if rendering and parsed and parsed.kind == "html" and response.code is not ErrorCode.SKIPPED:
             answer = await self._render(job, answer, document)
         if job.revisit and (body := ungisted(self._core.store, job.page, answer, settings.watch)):
@@ -104,7 +103,7 @@ class Visitor:
             rules.asks(job.page),
         )
 
-    def _get(
+    async def _get(
         self,
         job: Job,
         url: str,
@@ -112,10 +111,13 @@ class Visitor:
         max_size: int,
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
-        anonymous: bool = False,
-    ) -> Awaitable[Response]:
+        credentials: Credentials = "all",
+    ) -> Response:
         core, rules = self._core, self._core.rules
-        return self._client.get(
+        # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
+        if url != job.page.key and rules.action(url):
+            credentials = "none"
+        response = await self._client.get(
             url,
             site=str(jar),
             user_agent=rules.settings.user_agent,
@@ -127,8 +129,13 @@ class Visitor:
             cleared=lambda: core.cleared(job, self._clock()),
             sizer=sizer,
             extra=extra,
-            anonymous=anonymous,
+            credentials=credentials,
+            shared=rules.cookies.around(url),
         )
+        if response.domain_cookies:
+            for fact in rules.cookies.facts(url, response.domain_cookies, job.page.hops > 0, time.time()):
+                core.put(fact)
+        return response
 
     async def _render(self, job: Job, answer: Answer, document: Document) -> Answer:
         if self._renderer is None:
@@ -137,11 +144,11 @@ class Visitor:
             self._renderer = Renderer(self._core, self._parsers)
         key, at = self._core.rules.key, answer.at
 
-        async def get(url: str, max_size: int, extra: dict[str, str]) -> Response:
+        async def get(url: str, max_size: int, extra: dict[str, str], credentials: Credentials) -> Response:
             nonlocal at
             host = host_id(site_of(url, key), key)
             try:
-                return await self._get(job, url, host, max_size, extra=extra)
+                return await self._get(job, url, host, max_size, None, extra, credentials)
             finally:
                 if host == job.host.id:
                     at = self._clock()  # its delay counts from here

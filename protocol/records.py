@@ -116,6 +116,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     edition: Count = 0  # how many results it has replaced, also those that differ only in noise
     first_at: Count = 0  # when the first edition was fetched, if this is a later one
     changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
+    bounced: Count = 0  # for a temporary redirect to a sibling host, one more than the `passes` that the request had
 
     @property
     def has_body(self) -> bool:

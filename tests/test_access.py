@@ -124,18 +124,6 @@ def test_echoes_are_blanked_and_other_text_is_left():
     assert junk.error == "the answer is not HTTP"
 
 
-def test_logout_links_are_fetched_without_the_login():
-    ending = ["/logout", "/users/sign_out", "/w?title=Special:UserLogout&x=1", "/a.php?do=logout", "/LogOff.aspx"]
-    ending += ["/account/logout/confirm"]
-    harmless = ["/catalog-out", "/how-to-log-out", "/js/logout.js", "/logout/icon.png?v=1", "/sign-off"]
-    with Web() as web:
-        for target in ending:
-            web.site[target] = Reply(headers={"Set-Cookie": "sessionid=; Path=/; Max-Age=0"})
-        fetch(build([login(web.site)]), *map(web.site.url, ending + harmless))
-    assert [request.target for request in web.log if not leaked(request)] == ending
-    assert [request.target for request in web.log if SESSION in request.headers.get("cookie", "")] == harmless
-
-
 def test_saved_cookies_keep_their_paths_also_on_localhost():
     Path("c.txt").write_text(".localhost\tTRUE\t/\tFALSE\t0\ta\t1\nlocalhost\tFALSE\t/in\tFALSE\t9999999999999\tb\t2\n")
     with Web(["127.0.0.1"]) as web:

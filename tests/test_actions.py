@@ -37,7 +37,8 @@ ACTING = {
     "Jenkins": "/job/quay/doDelete /job/quay/7/stop /job/quay/disable /job/quay/build?delay=0sec&crumb=ab",
     "Redmine": "/projects/quay/wiki/Fees/edit /docs/42/delete /wiki/Fees/rename /-/edit/main/README.md",
     "News": "/vote?id=1&how=up /hide?id=1&auth=ab12cd34ef /users/ann/follow /newsletter/unsubscribe",
-    "plain PHP": """/delete.php /invoice_delete.php /list.php?del=7 /list.php?delete_id=7 /index.php?page=logout /?logout
+    "plain PHP": """/delete.php /invoice_delete.php /list.php?del=7 /list.php?delete_id=7 /index.php?page=logout
+        /?logout
         /x.php?cmd=rm /x.php?Action=Delete /x.php?op=DEL_USER /x?_method=DELETE /delete-invoice/7 /files/delete/a.pdf
         /a.pdf?action=delete /beitrag/7/l%C3%B6schen /account/logout/confirm /tags/delete?name=boats""",
 }
@@ -48,7 +49,8 @@ READING = f"""
     /category/trash/?page=2 /author/admin/ /users/admin /questions/12/delete-branch /questions/12/remove-a-key-from-it
     /search?q=delete /search?q=logout /?s=edit+post /?q=and/or /doku.php?id=delete /doku.php?id=quay&do=index
     /index.php?title=Quay&action=view /index.php?title=Delete /index.php?title=Quay&action=history /?action=editorial
-    /editorial/ /editions/7 /credits /deleted-scenes /news?page=2 /news?archive=2031 /news/archive?year=2031 /news/archive/2 /news?order=asc /list?reset=1
+    /editorial/ /editions/7 /credits /deleted-scenes /news?page=2 /news?archive=2031
+    /news/archive?year=2031 /news/archive/2 /news?order=asc /list?reset=1
     /watch?v=dQw4w9WgXcQ /products/watch /products/new /3/install/ /3/library/copy.html /?p=63 /?replytocom=3
     /js/logout.js /static/admin/css/base.css /img/delete.png /lib/edit/main.js /a.css?hash=1f2e3d4c5b
     /files/report.pdf?token=ab12cd34ef /items?page_token=ab12cd34ef /story?sid=1234 /?token=bitcoin /commit/?id={HEX}

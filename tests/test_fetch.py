@@ -546,8 +546,8 @@ async def test_cookies_reach_a_subdomain_only_if_they_name_the_domain(site, dns)
     dns["shop.test"] = dns["www.shop.test"] = [site.host]
     site["/set"] = setting("own=1", "shared=1; Domain=shop.test", "foreign=1; Domain=bank.test")
     async with getter() as get:
-        await get(f"http://shop.test:{site.web.port}/set")
-        await get(f"http://www.shop.test:{site.web.port}/")
+        response = await get(f"http://shop.test:{site.web.port}/set")
+        await get(f"http://www.shop.test:{site.web.port}/", shared=response.domain_cookies)
     assert site.log[-1].headers["cookie"] == "shared=1"
 
 

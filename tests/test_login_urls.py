@@ -26,7 +26,7 @@ def test_other_pages(path):
 
 def test_a_csrf_token_stays_in_pages_but_a_session_does_not():
     session = Session(Login(SITE))
-    session.store_cookies(SITE, ["XSRF-TOKEN=token-123456", "sessionid=secret-12345"])
+    session.store_cookies(f"{SITE}/", ["XSRF-TOKEN=token-123456", "sessionid=secret-12345"])
     response = Response(status=200, body=b"token-123456 secret-12345")
     session.redact(response, 1000)
     assert response.body == b"token-123456 " + b"*" * 12

@@ -12,6 +12,7 @@ from node.parse.document import parse
 from node.parse.job import Document, Parsed
 from node.parse.leads import Lead, unpack_leads
 from node.urls import normalise
+from protocol.codes import ErrorCode
 
 SITE = "http://site.test"
 
@@ -305,3 +306,21 @@ def test_mangled_documents_never_raise():
         for _ in range(rng.randint(1, 4)):
             body[rng.randrange(len(body))] = rng.choice(b"<>&\"':/\0\x01\xff !")
         read(bytes(body[: rng.randint(0, 2 * len(body))]), rng.choice([None, "text/xml", "text/html"]))
+
+
+@pytest.mark.parametrize(
+    ("base", "url", "href"),
+    [("d" * 1900, "", "{}"), ("d" * 8000, "", ""), ("", "p" * 4000, "{}")],
+    ids=["a long base", "one long link over and over", "a long referrer"],
+)
+def test_a_page_may_add_only_so_much(base, url, href):
+    html = f'<base href="/{base}/">' + "".join(f'<a href="{href.format(n)}">x</a>' for n in range(30_000))
+    parsed = parse(Document(f"http://a.test/{url}", "text/html", "", [], None, html.encode(), 10**7, "test", False))
+    assert parsed.code == ErrorCode.TOO_MANY_LINKS
+    assert 0 < len(unpack_leads(parsed.leads)) < 12_000 and len(unpack(parsed.content)) < 25_000_000
+
+
+def test_a_real_index_page_keeps_all_its_links():
+    html = "".join(f'<a href="/simple/some-package-{n}/">some-package-{n}</a>' for n in range(170_000))
+    parsed = parse(Document("https://a.test/simple/", "text/html", "", [], None, html.encode(), 2**24, "test", False))
+    assert (parsed.error, len(unpack_leads(parsed.leads))) == (None, 170_000)

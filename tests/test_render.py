@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import socket
 from contextlib import suppress
@@ -159,3 +160,35 @@ def test_a_check_believes_the_browser_and_keeps_pages_that_are_loaded_ahead():
     assert report["summary"]["pages"] == 2  # as a requisite, /next would have been read beyond max_depth
     assert [link["url"] for link in report["links"]] == [site.url("/lost")]
     assert [each["url"] for each in report["unread"]] == [site.url("/shell")]
+
+
+def test_a_login_goes_only_where_a_browser_would_send_it():
+    def private(request):
+        given = " ".join(name for name in ("authorization", "cookie") if name in request.headers) or "nothing"
+        origin = request.headers.get("origin", "*")
+        cors = {"Access-Control-Allow-Origin": origin, "Access-Control-Allow-Credentials": "true"}
+        return Reply(f"show('{request.target}: {given};')", type="text/javascript", headers=cors)
+
+    with Web(2) as web, Web([web.site.host]) as beside:
+        home, foreign = web.sites
+        asking = f"""
+            const ask = (path, credentials) => fetch("{home.url()}" + path, {{credentials}}).then(text).then(eval);
+            ask("plain", "same-origin"), ask("include", "include"), ask("omit", "omit"), ask("x?do=delete", "include");
+            document.body.append(Object.assign(document.createElement("script"), {{src: "{home.url()}tag"}}));"""
+        for site in (home, foreign, beside.site):
+            serve(site)
+            site["/"] = app(asking)
+        home["*"] = private
+        home["/"] = app(asking) + page(foreign.url(), beside.site.url())
+        flags = ["--scope", "any", "--allow-networks", "127.0.0.0/8", "--render", "/$", "--delay", 0, "--no-sitemaps"]
+        login = ["--auth", "ann:pw-5f1c9a77", "--header", "Cookie: sid=93aa41c0"]
+        records = by_url(run("crawl", home.url(), *flags, *login, "-o", "-").out)
+
+    def got(site):
+        return dict(re.findall(r"/(\w+): ([a-z ]+);", records[site.url()]["text"]))
+
+    both = "authorization cookie"
+    assert got(home) == {"plain": both, "include": both, "tag": both, "omit": "nothing"}
+    assert got(beside.site) == {"plain": "nothing", "include": "cookie", "tag": "cookie", "omit": "nothing"}
+    assert got(foreign) == dict.fromkeys(["plain", "include", "tag", "omit"], "nothing")
+    assert "/x?do=delete" not in home.targets

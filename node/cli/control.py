@@ -56,11 +56,9 @@ def wait(timeout: float, **place: Any) -> None:
         return status
 
     status = Place(**place).use(follow)
-    say(
-        "\n".join(
-            [f"The crawl has ended: {report.headline(status)}.", *report.left_out(status), *report.advice(status)]
-        )
-    )
+    say(f"The crawl has ended: {report.headline(status)}.")
+    for line in (*report.left_out(status), *report.advice(status)):
+        say(line)
     if status.incomplete:
         raise RingcrawlError(status.incomplete)
 

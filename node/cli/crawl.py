@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from node import config as configs
+from node import needs
 from node.cli import report
 from node.cli.access import access_flags, take_access
 from node.cli.common import (
@@ -34,7 +35,6 @@ from node.cli.web import beside, web_flags
 from node.errors import RingcrawlError
 from node.export.pages import Pages
 from node.local import LocalRing, delete_crawl, read_ring
-from node.needs import KINDS
 from node.seeds import Seed, spelt_out
 from node.settings import Config
 from node.stopped import NoCrawlError, Stopped, store_paths
@@ -59,7 +59,10 @@ _FOLLOWED = 1000  # seeds whose fate the summary looks at
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
 @click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end.")
 @click.option(
-    "--without", multiple=True, type=click.Choice(KINDS, False), help="Go on without this, which the last run had."
+    "--without",
+    multiple=True,
+    type=click.Choice(needs.KINDS, False),
+    help="Go on without this, which the last run had.",
 )
 @web_flags
 @access_flags
@@ -91,7 +94,7 @@ def crawl(
     shape = take_shape(flags)
     file = configs.load(config) if config else Config()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
-    access = take_access(flags, file, () if inputs else texts)
+    access = take_access(flags, file, () if inputs else texts or needs.logins(data))
     overrides, began = flag_values(flags), time.monotonic()
     out = open_output(output, config, shape) if output else None
     target = Target(str(data.absolute()))

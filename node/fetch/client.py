@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
-from typing import cast
+from typing import Literal, cast
 
 from node import urls
 from node.access import Access
-from node.fetch.cookies import Jars
+from node.fetch.cookies import Cookie, Jars, cookie_header, news
 from node.fetch.guard import Network
 from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Pool
@@ -22,6 +22,7 @@ _START = 4096  # bytes of a body that tell its type
 
 # Given a response's head and the start of its body, the most bytes to read; 0 skips the body.
 Sizer = Callable[[Response, bytes], int]
+Credentials = Literal["all", "cookies", "none"]  # how much of a login goes with a request
 
 
 class Client:
@@ -53,7 +54,8 @@ class Client:
         only: Sequence[Network] = (),
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
-        anonymous: bool = False,
+        credentials: Credentials = "all",
+        shared: Sequence[Cookie] = (),
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
@@ -61,34 +63,34 @@ class Client:
         addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
         just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
 
-        A login is used for its own origin, and the response holds none of it. An `anonymous` request has no login
-        and no cookies, and sets none.
+        A login is used for its own origin, as far as `credentials` says, and the response holds none of it.
+        `shared` are the cookies of the URL's domain.
         """
         response = Response()
         pieces: list[bytes] = []
         terms = Terms(networks, trusted, cleared, asyncio.timeout(timeout), only)
         origin = urls.origin(url)
         session = self._sessions.get(origin)
-        active = None if anonymous else session
+        active = None if credentials == "none" else session
         try:
             base, headers = _template(origin, user_agent)
             if extra:
                 headers = headers.copy()
                 headers.update(extra)
-            headers = active.headers(headers) if active else headers
+            headers = active.headers(headers) if active and credentials == "all" else headers
+            cookies = active.cookies(shared) if active else [] if session else [*self._jars.cookies(site), *shared]
+            if cookies and (line := cookie_header(url, cookies)):
+                headers, response.sent_cookies = httpx.Headers([*headers.raw, (b"Cookie", line)]), True
             extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
             request = httpx.Request("GET", base, headers=headers, stream=_NO_BODY, extensions=extensions)
-            if active:
-                response.sent_cookies = active.add_cookies(url, request)
-            elif not (session or anonymous):
-                response.sent_cookies = self._jars.add_header(site, url, request)
             async with terms.deadline:
                 answer = await self._transport.handle_async_request(request)
                 try:
                     _take_head(answer, response)
-                    if (values := response.all("set-cookie")) and (active or not (session or anonymous)):
-                        news = active.store_cookies(url, values) if active else self._jars.store(site, url, values)
-                        response.new_cookies, response.first_cookies = news
+                    if (lines := response.all("set-cookie")) and (active or not session):
+                        received = active.store_cookies(url, lines) if active else self._jars.store(site, url, lines)
+                        response.new_cookies, response.first_cookies = news(cookies, received)
+                        response.domain_cookies = [cookie for cookie in received if cookie.wide]
                     await _read(answer, response, pieces, max_size, sizer)
                 finally:
                     await answer.aclose()

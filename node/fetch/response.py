@@ -2,10 +2,12 @@
 
 import re
 import time
+from collections.abc import Sequence
 from datetime import UTC
 
 import msgspec
 
+from node.fetch.cookies import Cookie
 from protocol.codes import ErrorCode
 
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
@@ -33,6 +35,7 @@ class Response(msgspec.Struct):
     new_cookies: bool = False  # one came, went or changed its value
     first_cookies: bool = False  # one came that the jar had no value for
     sent_cookies: bool = False
+    domain_cookies: Sequence[Cookie] = ()  # those that it sets for a whole domain, which are the caller's to keep
 
     def header(self, name: str) -> str | None:
         """The first value of a header; but of Content-Type the last, as in browsers."""

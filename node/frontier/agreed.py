@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from node.frontier.domain_cookies import COOKIE, DomainCookies
 from node.frontier.order import strategy_for
 from node.frontier.scope import SCOPE_FACTS, Scope
 from node.frontier.wants import Wants
@@ -50,7 +51,7 @@ class Agreed:
 
     def __init__(self, store: Store, key: str) -> None:
         self._store, self.key = store, key
-        self.scope, self.plan = Scope(store), Plan(store)
+        self.scope, self.plan, self.cookies = Scope(store), Plan(store), DomainCookies(store)
         self._rerated: set[int] = set()  # sites where a group of pages has a new rate
         self._rerate_at = 0.0
         self._facts: dict[str, Fact] = {}
@@ -91,6 +92,8 @@ class Agreed:
         elif kind == RATE:
             if self.settings.watch:
                 self._rerated.add(fact.site)
+        elif kind == COOKIE:
+            self._stale.update(((State.REDIRECT,), site) for site in self.cookies.learn(fact))
         elif kind not in SCOPE_FACTS:
             self.strategy.learn(fact)
         else:

@@ -81,6 +81,8 @@ class Recorder:
             tries = SPENT
         elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
             tries -= not rules.wants.more(page.key, result)  # the try is left for settings that ask for more
+        elif result.bounced:
+            tries = 0  # a cookie that comes later may let it through
         elif result.final and page.result and page.result.final and not page.result.redirect:
             tries = SPENT
         charges = job.charges and response.code is not ErrorCode.ADDRESS

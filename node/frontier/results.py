@@ -4,8 +4,10 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import can_ada
+from msgspec.structs import replace
 
 from node.fetch.response import Response
+from node.frontier.domain_cookies import is_bounce
 from node.packing import pack
 from node.parse.job import Parsed
 from node.urls import normalise, origin
@@ -22,6 +24,7 @@ class Answer(NamedTuple):
     parsed: Parsed | None  # of a page
     at: float  # when the response ended, on the monotonic clock
     wall: float  # and in seconds since 1970
+    passes: int = 0  # see `DomainCookies.passes`; as the request left
     rendered: bytes = b""  # the page as a browser built it
     before: bytes = b""  # the marks of the stored page, read anew because it was fetched without its gist
 
@@ -91,7 +94,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         failure = failure or (parsed.failure if parsed else Failure())
     else:
         outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _PASSING
-    return Result(
+    result = Result(
         outcome,
         final,
         serial_after(page),
@@ -108,6 +111,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
             else ()
         ),
     )
+    return replace(result, bounced=answer.passes + 1) if redirect and is_bounce(page.key, status, redirect) else result
 
 
 def encoding_of(response: Response) -> str:

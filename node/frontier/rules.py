@@ -108,7 +108,9 @@ class Rules(Agreed):
         return State.PARTIAL if result.error else State.FETCHED
 
     def _falls_short(self, page: Page, result: Result) -> bool:
-        """The settings now ask for more than the result holds."""
+        """The settings now ask for more than the result holds, or a cookie may get more."""
+        if result.bounced and self.cookies.may_pass_now(page, result, self.plan.now):
+            return True
         return self._bound(page) is None if result.notes & Note.PROBED else self.wants.more(page.key, result)
 
     def _was_locked(self, page: Page) -> bool:

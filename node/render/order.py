@@ -3,7 +3,17 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from node.fetch.client import Credentials
 from node.fetch.response import Response
+
+
+class Wanted(NamedTuple):
+    """A request that a page makes."""
+
+    url: str
+    cached: bool  # its response may come from the cache, and go into it
+    headers: dict[str, str]
+    credentials: Credentials
 
 
 class Order(NamedTuple):
@@ -12,8 +22,8 @@ class Order(NamedTuple):
     user_agent: str
     timeout: float
     max_size: int  # of the document, and of what is built
-    # Given a URL, whether its response may be cached, and headers to send, that response with its body decoded.
-    fetch: Callable[[str, bool, dict[str, str]], Awaitable[Response]]
+    fetch: Callable[[Wanted], Awaitable[Response]]  # the response has its body decoded
+    logins: list[str]  # the origins of the page's own site that have one
 
 
 class Built(NamedTuple):

@@ -19,8 +19,9 @@ from node.parse.job import Content, Document, Link, Parsed, pack_content
 from node.parse.leads import Lead, pack_leads, unpack_leads
 from node.parse.pool import ParserPool
 from node.render import RenderError, chromium
-from node.render.order import Built, Order
+from node.render.order import Built, Order, Wanted
 from node.render.requests import Get, Memory, Requests
+from node.urls import hostname, registered_domain
 from protocol.codes import ErrorCode
 from protocol.records import Note
 
@@ -47,10 +48,12 @@ class Renderer:
             self._memory = Memory(self._core)
         requests, max_size = Requests(self._core, self._memory, get), rules.wants.size("html")
 
-        async def fetch(url: str, cached: bool, extra: dict[str, str]) -> Response:
-            return await _run_in(home, requests.fetch(url, cached, extra))
+        async def fetch(wanted: Wanted) -> Response:
+            return await _run_in(home, requests.fetch(wanted))
 
-        order = Order(document.url, answer.response, rules.settings.user_agent, rules.settings.timeout, max_size, fetch)
+        settings, domain = rules.settings, registered_domain(hostname(document.url))
+        logins = [origin for origin in rules.scope.logins if registered_domain(hostname(f"{origin}/")) == domain]
+        order = Order(document.url, answer.response, settings.user_agent, settings.timeout, max_size, fetch, logins)
         try:
             built = await _run_in(self._loop, self._build(order))
         except RingcrawlError as error:

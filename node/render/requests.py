@@ -9,11 +9,13 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from node.core import Core
+from node.fetch.client import Credentials
 from node.fetch.response import Response
 from node.fetch.robots import MAX_SIZE, Robots
 from node.frontier.gate import DAY, MAX_HOPS, Gate
 from node.frontier.results import encoding_of, failure_of, is_page, redirect_of
 from node.parse.compression import inflate
+from node.render.order import Wanted
 from node.sites import site_of
 from node.urls import origin
 from protocol.codes import ErrorCode
@@ -27,7 +29,8 @@ _ENTRY_BYTES = 500
 _FRESH = 600.0  # seconds
 _UNREADABLE = 30.0  # seconds before a robots.txt that could not be read is tried again
 
-Get = Callable[[str, int, dict[str, str]], Awaitable[Response]]  # given a URL, the most bytes to read, and headers
+# Given a URL, the most bytes to read, headers, and how much of a login to send.
+Get = Callable[[str, int, dict[str, str], Credentials], Awaitable[Response]]
 T = TypeVar("T")
 
 
@@ -73,9 +76,9 @@ class Requests:
         self.withdrawn = False  # the node may no longer fetch for this page
         self.limited = ""  # the limit that the page ran into
 
-    async def fetch(self, url: str, cached: bool, extra: dict[str, str]) -> Response:
+    async def fetch(self, wanted: Wanted) -> Response:
         """One hop, with the body decoded. Any refusal is in `error`."""
-        if objection := self._rules.objection(url):
+        if objection := self._rules.objection(wanted.url):
             return Response(error=objection)
         self._count += 1
         if self._count > MOST_REQUESTS:
@@ -83,8 +86,10 @@ class Requests:
         async with self._slots:
             if self._room <= 0:
                 return self._limit(f"the page loaded more than {_SIZES} times max_size")
-            key = f"{extra.get('origin')} {url}" if cached else ""
-            response = self._memory.responses.get(key) or await self._fetch(url, key, extra)
+            # What was fetched with a login must not reach a page that may not have it.
+            credentials = wanted.credentials if self._rules.scope.has_login(wanted.url) else ""
+            key = f"{credentials} {wanted.headers.get('origin')} {wanted.url}" if wanted.cached else ""
+            response = self._memory.responses.get(key) or await self._fetch(wanted, key)
             self._room -= len(response.body)
             return response
 
@@ -92,13 +97,13 @@ class Requests:
         self.limited = reason
         return Response(error=reason)
 
-    async def _fetch(self, url: str, key: str, extra: dict[str, str]) -> Response:
-        robots = await self._robots(url)
+    async def _fetch(self, wanted: Wanted, key: str) -> Response:
+        robots = await self._robots(url := wanted.url)
         if isinstance(robots, str):
             return Response(error=robots)
         if rule := robots.rule(url):
             return Response(error=f"forbidden by robots.txt ({rule[:200]})")
-        response = await self._decoded(url, self._rules.settings.max_size, extra)
+        response = await self._decoded(url, self._rules.settings.max_size, wanted.headers, wanted.credentials)
         forbidden = "no-store" in "".join(response.all("cache-control")).lower()
         if key and not (forbidden or response.error) and (response.status or 0) < 400:
             headers = [header for header in response.headers if header[0] != "set-cookie"]
@@ -106,8 +111,8 @@ class Requests:
             self._memory.responses.put(key, replace(response, headers=headers), _FRESH, size)
         return response
 
-    async def _decoded(self, url: str, limit: int, extra: dict[str, str]) -> Response:
-        response = await self._get(url, limit, extra)
+    async def _decoded(self, url: str, limit: int, extra: dict[str, str], credentials: Credentials) -> Response:
+        response = await self._get(url, limit, extra, credentials)
         self.withdrawn |= response.code is ErrorCode.WITHDRAWN
         body, error = await asyncio.to_thread(inflate, response.body, encoding_of(response), limit)
         return replace(response, body=body, error=response.error or error)
@@ -124,7 +129,7 @@ class Requests:
     async def _seek(self, base: str) -> Robots | str:
         url = f"{base}/robots.txt"
         for _ in range(MAX_HOPS + 1):
-            response = await self._decoded(url, MAX_SIZE, {})
+            response = await self._decoded(url, MAX_SIZE, {}, "all")
             if not (url := redirect_of(response, url)).startswith(("http://", "https://")):
                 break
         status = response.status or 0

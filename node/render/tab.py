@@ -5,6 +5,7 @@ Requests are caught with the DevTools protocol. Playwright's own routes miss the
 
 import asyncio
 import json
+import secrets
 import time
 from base64 import b64encode
 from contextlib import suppress
@@ -14,11 +15,12 @@ from typing import Any
 from playwright import async_api as playwright
 from w3lib.encoding import html_to_unicode
 
+from node.fetch.client import Credentials
 from node.fetch.response import Response
 from node.frontier.results import encoding_of, failure_of
 from node.parse.compression import inflate
 from node.render import RenderError
-from node.render.order import Built, Order
+from node.render.order import Built, Order, Wanted
 from node.urls import normalise, origin
 from protocol.records import MAX_URL
 
@@ -54,9 +56,15 @@ class Tab:
         self._served_data: dict[str, None] = {}
         self._opened: dict[str, None] = {}  # in other windows
         self._missed = ""
+        self._marker = secrets.token_hex(16)
 
     async def build(self, context: playwright.BrowserContext, seconds: float) -> Built:
         deadline = time.monotonic() + seconds - min(_READING, seconds / 4)
+        # The browser never has a login. It has this cookie in its place, and so shows where it would send one.
+        for url in self._order.logins:
+            await context.add_cookies(
+                [{"name": self._marker, "value": "1", "url": url, "httpOnly": True, "sameSite": "Lax"}]
+            )
         page = await context.new_page()
         self._session = await context.new_cdp_session(page)
         work = asyncio.create_task(self._build(deadline))
@@ -175,7 +183,8 @@ class Tab:
             return None
         self._open.append(url)
         try:
-            response = await self._order.fetch(url, kind in ("Script", "Stylesheet"), self._passed_on(url, sent))
+            cached = kind in ("Script", "Stylesheet")
+            response = await self._order.fetch(Wanted(url, cached, self._passed_on(url, sent), self._login(url, sent)))
         finally:
             self._open.remove(url)
             self._active_at = time.monotonic()
@@ -186,6 +195,12 @@ class Tab:
         if kind in _VITAL and (response.error or (response.status or 0) >= 400):
             self._missed = self._missed or f"{url[:200]}: {response.error or failure_of(response).message}"
         return None if response.error or not response.status else (response.status, _headers(response), response.body)
+
+    def _login(self, url: str, sent: dict[str, str]) -> Credentials:
+        """No browser would add a login's headers to a request that another origin's page makes."""
+        if self._marker not in sent.get("cookie", ""):
+            return "none"
+        return "all" if origin(url) == origin(self._order.url) else "cookies"
 
     def _passed_on(self, url: str, sent: dict[str, str]) -> dict[str, str]:
         """Another origin was asked no preflight, so it gets none of the headers that would need one."""
