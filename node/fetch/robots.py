@@ -14,6 +14,10 @@ _TOKEN = re.compile(r"\*(?!\S)|[\w.-]*", re.ASCII)
 _TARGET = re.compile(r"(?:[^:/?#]+://[^/?#]*)?([^#]*)")
 _UNRESERVED = string.ascii_letters + string.digits + "-._~"
 _TO_RESPELL = re.compile(rb"%[0-9A-Fa-f]{2}|[^\w.~:/?@!&()+,;=\[\]-]")
+# Where a rule's query begins. One such as /*next=/ leaves the question mark to its wildcard.
+_QUERY = re.compile(r"[^?]*\?|[^*]*\*[^=]*=")
+# Reserved characters that mean the same in a query whether or not they are escaped, unlike &, = and +.
+_IN_QUERY = {ord(character): f"%{ord(character):02X}" for character in ":/?@!(),;[]"}
 _MISSPELT = {"useragent": "user-agent", "user agent": "user-agent"} | dict.fromkeys(
     ("dissallow", "dissalow", "disalow", "diasllow", "disallaw"), "disallow"
 )
@@ -39,24 +43,52 @@ class _Rule(NamedTuple):
         return at == len(path) if len(self.parts) == 1 else path.endswith(self.parts[-1], at)
 
 
+class _Table:
+    """Rules by the text before their first wildcard."""
+
+    __slots__ = ("_lengths", "_rules")
+
+    def __init__(self, rules: list[_Rule]) -> None:
+        self._rules: dict[str, list[_Rule]] = {}
+        for rule in sorted(rules, key=lambda rule: -rule.rank):
+            self._rules.setdefault(rule.parts[0], []).append(rule)
+        self._lengths = sorted(set(map(len, self._rules)))
+
+    def best(self, path: str, best: _Rule) -> _Rule:
+        """The highest rule that matches, if it outranks `best`."""
+        for length in self._lengths:
+            if length > len(path):
+                break
+            for rule in self._rules.get(path[:length], ()):
+                if rule.rank <= best.rank:
+                    break
+                if rule.needle in path and rule.matches(path):
+                    best = rule
+        return best
+
+
+_ALLOW_ALL = _Rule(-1, "", [""], False, b"")
+
+
 class Robots:
     """The part of one robots.txt that applies to the crawler whose product token is `agent`."""
 
-    __slots__ = ("_lengths", "_rules", "crawl_delay", "sitemaps")
+    __slots__ = ("_queries", "_rules", "crawl_delay", "sitemaps")
 
     def __init__(self, body: bytes, agent: str) -> None:
         self.sitemaps: list[str] = []
-        self._rules: dict[str, list[_Rule]] = {}  # By the text before the first wildcard, best first.
-        delays = []
+        delays, rules, queries = [], [], []
         for key, value in self._read_group(body, _token(agent)):
             if key == "crawl-delay":
                 delays.append(_seconds(value))
             elif value:
-                rule = _compile(value, allow=key == "allow")
-                self._rules.setdefault(rule.parts[0], []).append(rule)
-        for rules in self._rules.values():
-            rules.sort(key=lambda rule: -rule.rank)
-        self._lengths = sorted(set(map(len, self._rules)))
+                pattern = "*".join(map(_spell, value.removesuffix(b"$").split(b"*")))
+                rules.append(_compile(pattern, value, allow=key == "allow"))
+                if start := _QUERY.match(pattern):
+                    queries.append(_compile(_escape(pattern, start.end()), value, allow=key == "allow"))
+        self._rules = _Table(rules) if rules else None
+        # RFC 9309, 2.2.2: queries are also compared with their reserved characters escaped.
+        self._queries = _Table(queries) if queries else None
         self.crawl_delay: float | None = max((delay for delay in delays if 0 <= delay < math.inf), default=None)
 
     def allows(self, url: str) -> bool:
@@ -65,18 +97,12 @@ class Robots:
     def rule(self, url: str) -> str | None:
         """The Disallow line that forbids the URL, or None."""
         path = _path(url)
-        if path == "/robots.txt":
+        if path == "/robots.txt" or not self._rules:
             return None
-        best, written = -1, b""
-        for length in self._lengths:
-            if length > len(path):
-                break
-            for rule in self._rules.get(path[:length], ()):
-                if rule.rank <= best:
-                    break
-                if rule.needle in path and rule.matches(path):
-                    best, written = rule.rank, rule.written
-        return None if best % 2 else f"Disallow: {_printable(written)}"
+        best = self._rules.best(path, _ALLOW_ALL)
+        if self._queries and (start := path.find("?") + 1):
+            best = self._queries.best(_escape(path, start), best)
+        return None if best.rank % 2 else f"Disallow: {_printable(best.written)}"
 
     def _read_group(self, body: bytes, agent: str) -> list[tuple[str, bytes]]:
         """The lines of all groups that name the agent, or else of those for *. Notes the sitemaps on the way."""
@@ -128,11 +154,14 @@ def _seconds(value: bytes) -> float:
         return math.nan
 
 
-def _compile(pattern: bytes, allow: bool) -> _Rule:
-    anchored = pattern.endswith(b"$")
-    parts = [_spell(part) for part in pattern.removesuffix(b"$").split(b"*")]
-    length = len("*".join(parts)) + anchored
-    return _Rule(2 * length + allow, max(parts[1:], key=len, default=""), parts, anchored, pattern)
+def _compile(pattern: str, written: bytes, allow: bool) -> _Rule:
+    anchored, parts = written.endswith(b"$"), pattern.split("*")
+    rank = 2 * (len(pattern) + anchored) + allow
+    return _Rule(rank, max(parts[1:], key=len, default=""), parts, anchored, written)
+
+
+def _escape(text: str, query: int) -> str:
+    return text[:query] + text[query:].translate(_IN_QUERY)
 
 
 def _path(url: str) -> str:
