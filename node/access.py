@@ -3,7 +3,12 @@
 It is no [crawl] setting, since those are copied and stored. Each node holds it in memory only.
 """
 
+from functools import cache
+from ipaddress import ip_address, ip_network
+
 from msgspec import Struct
+
+_network = cache(ip_network)
 
 
 class Cookie(Struct, frozen=True):
@@ -31,18 +36,33 @@ class Proxy(Struct, frozen=True):
     host: str
     port: int
     authorization: str = ""
-    # Host patterns, as `matches` reads them:
-    bypass: list[str] = []
-    resolves: list[str] = []  # may be asked for although this machine cannot resolve them
 
     def __repr__(self) -> str:
         return f"Proxy({self.host!r}, {self.port})"
+
+    def __str__(self) -> str:
+        return f"the proxy {self.host} port {self.port}"
+
+
+class Proxies(Struct, frozen=True):
+    """One for each scheme."""
+
+    http: Proxy | None = None
+    https: Proxy | None = None
+    # Host patterns, as `matches` reads them:
+    bypass: list[str] = []
+    resolves: list[str] = []  # may be asked for although this machine cannot resolve them
+    seeds: set[str] = set()  # hosts for which the same holds; a node adds them as it meets them
+
+    def of(self, secure: bool, host: str) -> Proxy | None:
+        proxy = self.https if secure else self.http
+        return proxy if proxy and not matches(host, self.bypass) else None
 
 
 class Access(Struct, frozen=True, kw_only=True):
     logins: list[Login] = []
     ca: str = ""  # PEM certificates that are trusted besides the default ones
-    proxy: Proxy | None = None
+    proxy: Proxies | None = None
 
     def needs(self) -> list[str]:
         """What was given, in words that are safe to store and show."""
@@ -51,6 +71,9 @@ class Access(Struct, frozen=True, kw_only=True):
 
 
 def matches(host: str, patterns: list[str]) -> bool:
-    """A pattern is a host, `*.domain` for the hosts below a domain, or `*`."""
+    """A pattern is a name, `*.domain` for the hosts below a domain, `*`, or a range of hosts written as addresses."""
     host = host.removesuffix(".")
+    if ":" in host or host.rpartition(".")[2].isdigit():
+        address = ip_address(host)
+        return any(pattern == "*" or ("/" in pattern and address in _network(pattern)) for pattern in patterns)
     return any(host.endswith(pattern[1:]) if pattern[0] == "*" else host == pattern for pattern in patterns)

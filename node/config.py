@@ -17,6 +17,7 @@ from w3lib.encoding import html_to_unicode
 
 from node.errors import RingcrawlError
 from node.kinds import names_in, parse_size
+from node.proxies import DIRECT
 from node.seeds import parse_seed
 from node.settings import (
     MIB,
@@ -75,6 +76,8 @@ def load(path: Path) -> Config:
     if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
         raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
     network = _convert(document.get("network", {}), NetworkSettings, f"{path} [network]")
+    if document.get("network", {}).get("proxy") == "":
+        network = msgspec.structs.replace(network, proxy=DIRECT)
     return Config(
         cluster=cluster,
         peers=read_peers(document.get("peers", []), path),

@@ -4,14 +4,13 @@ import base64
 import os
 import re
 import ssl
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from urllib.parse import unquote_to_bytes
 
 from w3lib.encoding import html_to_unicode
 
-from node import cookie_file, urls
-from node.access import Access, Cookie, Login, Proxy
+from node import cookie_file, proxies, urls
+from node.access import Access, Cookie, Login
 from node.errors import RingcrawlError
 from node.seeds import parse_seed
 from node.settings import MIB, LoginSettings, NetworkSettings, Variable
@@ -21,25 +20,24 @@ _LARGEST_LOGIN = 64 * 1024
 _MOST_COOKIES = 300
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----", re.ASCII)
-_PROXY = re.compile(r"(?:http://)?(?:(.*)@)?(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?/?", re.IGNORECASE)
 _OURS = ("host", "connection", "content-length", "transfer-encoding", "te", "upgrade", "accept-encoding", "range")
 _ELSEWHERE = {"user-agent": "use the setting user_agent", "proxy-authorization": "put the login in the proxy's URL"}
 
 
-def build(logins: Sequence[LoginSettings], network: NetworkSettings | None = None, seeds: Iterable[str] = ()) -> Access:
-    """Reads the files and variables that are named. Of two logins for an origin, the later adds to the earlier."""
+def build(logins: Sequence[LoginSettings], network: NetworkSettings | None = None) -> Access:
+    """Reads the files and variables that are named, and the proxy variables.
+
+    Of two logins for an origin, the later adds to the earlier.
+    """
     network = network or NetworkSettings()
     found: dict[str, Login] = {}
     for settings in logins:
         origin = origin_of(settings.origin)
         with _about(f"the login for {origin}"):
             found[origin] = _login(settings, found.get(origin) or Login(origin))
-    proxy = None
-    if network.proxy:
-        named = {urls.hostname(parse_seed(text).url).strip("[]").removesuffix(".") for text in (*found, *seeds)}
-        resolves = _patterns("proxy_resolves", network.proxy_resolves) + sorted(named)
-        proxy = Proxy(*_proxy(_value(network.proxy)), _patterns("no_proxy", network.no_proxy), resolves)
-    return Access(logins=list(found.values()), ca=_certificates(network.ca) if network.ca else "", proxy=proxy)
+    if chosen := proxies.choose(_value(network.proxy), network.no_proxy, network.proxy_resolves):
+        chosen.seeds.update(map(urls.hostname, (origin + "/" for origin in found)))
+    return Access(logins=list(found.values()), ca=_certificates(network.ca) if network.ca else "", proxy=chosen)
 
 
 def origin_of(text: str) -> str:
@@ -113,31 +111,6 @@ def _value(value: str | Variable) -> str:
 
 def _basic(pair: bytes) -> str:
     return "Basic " + base64.b64encode(pair).decode()
-
-
-def _proxy(text: str) -> tuple[str, int, str]:
-    match = _PROXY.fullmatch(text.strip()) if text.isprintable() else None
-    url = match and "://" not in (match[1] or "") and urls.normalise(f"http://{match[2]}{match[3] or ''}/")
-    if not (match and url):
-        raise RingcrawlError(
-            "write the proxy as http://HOST:PORT or http://USER:PASSWORD@HOST:PORT; "
-            "SOCKS and https:// proxies cannot be used"
-        )
-    pair = match[1] and unquote_to_bytes(match[1] if ":" in match[1] else match[1] + ":")
-    return urls.hostname(url).strip("[]"), urls.port(url), _basic(pair) if pair else ""
-
-
-def _patterns(key: str, texts: list[str]) -> list[str]:
-    patterns = []
-    for text in filter(None, re.split(r"[\s,]+", ",".join(texts))):
-        wide, host = text.startswith((".", "*.")), text.removeprefix("*").removeprefix(".")
-        if text == "*":
-            patterns.append(text)
-        elif re.fullmatch(r"\w[\w.-]*|\[[\da-fA-F:]+\]", host) and (url := urls.normalise(f"http://{host}/")):
-            patterns.append("*." * wide + urls.hostname(url).strip("[]").removesuffix("."))
-        else:
-            raise RingcrawlError(f"{key} takes hosts such as wiki.example.com, *.example.com or *, with no port")
-    return patterns
 
 
 def _certificates(path: str) -> str:

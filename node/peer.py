@@ -20,6 +20,7 @@ from node import contacts, disk
 from node.errors import RingcrawlError
 from node.frontier.frontier import Job
 from node.frontier.results import Answer
+from node.frontier.scope import Scope
 from node.inbox import Inbox
 from node.journal import Journal
 from node.launch import Launch, open_core
@@ -27,6 +28,7 @@ from node.parse.job import Parsed
 from node.service import Service
 from node.settings import split_address
 from node.store.folder import lock, make_private
+from node.urls import hostname, registered_domain
 from node.visitor import Visitor
 from protocol import messages
 from protocol.endpoint import Endpoint
@@ -118,6 +120,8 @@ class Peer:
 
     async def _visit(self, job: Job) -> Answer:
         """A result that is too large for a message could never be copied, and would hold up all that follow."""
+        if (proxies := self._launch.access.proxy) and _is_for_seed(job, self._core.rules.scope):
+            proxies.seeds.add(hostname(job.url))
         answer = await self._visitor.visit(job)
         if answer.parsed and len(answer.parsed.content) + len(answer.parsed.leads) > messages.MAX_PARSED:
             return answer._replace(parsed=Parsed.failed("its text and links are too large to keep"))
@@ -169,6 +173,12 @@ class Peer:
             self._inbox.receive(route, data, clock())
             self._woken.set()
             await asyncio.sleep(0)
+
+
+def _is_for_seed(job: Job, scope: Scope) -> bool:
+    """It goes to a seed's host, or to where that host's robots.txt has moved within its domain."""
+    domains = {registered_domain(hostname(url)) for url in (job.url, job.page.key)}
+    return len(domains) == 1 and scope.covers(job.page.key, "host")
 
 
 async def _run(launch: Launch, endpoint: Endpoint) -> None:

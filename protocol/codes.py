@@ -15,7 +15,10 @@ class ErrorCode(StrEnum):
     TRAP = "trap"  # also a page that was fetched, and found to be one
     WITHDRAWN = "withdrawn"  # the node may no longer make the request; never stored
     # No answer
-    UNREACHABLE = "unreachable"  # DNS, connecting, or a reset; the detail is any status that a proxy gave
+    NO_HOST = "no_host"  # DNS says that the name has no address
+    DNS = "dns"  # it says nothing, for a reason that may pass
+    PROXY = "proxy"  # it cannot be reached or used, so the site was not tried; the detail is any status that it gave
+    UNREACHABLE = "unreachable"  # connecting, or a reset; the detail is any status that a proxy gave
     NOT_HTTP = "not_http"
     CERTIFICATE = "certificate"
     TIMEOUT = "timeout"

@@ -1,8 +1,14 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("tests.command")
 
 from tests import command  # noqa: E402
+
+# Here and not in a fixture, so that fixtures of any scope are free of them too.
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]
 
 
 @pytest.fixture(autouse=True)

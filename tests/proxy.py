@@ -4,9 +4,17 @@ import select
 import socket
 import socketserver
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+
+@contextmanager
+def deaf(host, port):
+    """A listener whose queue is full, so that connecting hangs until it accepts."""
+    with socket.create_server((host, port), backlog=0) as listener, socket.socket() as filler:
+        filler.connect((host, port))
+        yield listener
 
 
 class Proxy(socketserver.ThreadingTCPServer):
@@ -39,6 +47,9 @@ class _Handler(socketserver.StreamRequestHandler):
             self.wfile.write(b"HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n")
             return
         method, target, _ = lines[0].split()
+        if method == "OPTIONS":
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n")
+            return
         url = urlsplit("//" + target if method == "CONNECT" else target)
         address = ip_address(proxy.names.get(url.hostname, url.hostname))
         assert address.is_loopback

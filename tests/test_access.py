@@ -15,13 +15,14 @@ import trustme
 import uvloop
 
 from node.access import Access
+from node.fetch import transport
 from node.fetch.client import Client
 from node.logins import build
 from node.packing import unpack
 from node.settings import LoginSettings, NetworkSettings
 from protocol.codes import ErrorCode
 from tests.command import by_url, free_address, run
-from tests.proxy import Proxy
+from tests.proxy import Proxy, deaf
 from tests.web import Reply, Web, page, redirect
 
 PASSWORD, KEY, SESSION, RENEWED = "pw-5f1c9a77", "key-0b7d22e1", "sid-93aa41c0", "sid-77e0d1b5"
@@ -176,12 +177,33 @@ def test_the_guard_holds_behind_a_proxy(names):
     assert [each.code for each in responses] == [
         ErrorCode.ADDRESS,
         ErrorCode.ADDRESS,
-        ErrorCode.UNREACHABLE,
+        ErrorCode.NO_HOST,
         None,
         None,
     ]
     assert "proxy_resolves" in responses[2].error
     assert len(proxy.heads) == 2
+
+
+def test_a_lookup_that_hangs_is_left_to_the_proxy_and_not_repeated(monkeypatch):
+    monkeypatch.setattr(transport, "PATIENCE", 0.3)
+    real = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: real(host, *a) if a[0] else time.sleep(9) or [])
+    with Web() as web, Proxy({"a.test": web.site.host}) as proxy:
+        began = time.monotonic()
+        responses = fetch(through(proxy, proxy_resolves=["*"]), *[f"http://a.test:{web.port}/"] * 10)
+    assert [response.status for response in responses] == [404] * 10
+    assert time.monotonic() - began < 2.5
+
+
+def test_a_proxy_is_reached_at_the_address_that_accepts(names, ca):
+    with Web(ca=ca, names=["*.a.test"]) as web, Proxy({"my_blog.a.test": web.site.host}) as proxy:
+        port, url = proxy.server_address[1], f"https://my_blog.a.test:{web.port}/"
+        names["proxy.test"] = ["127.255.0.2", "127.255.0.1", "127.0.0.1"]
+        network = NetworkSettings(proxy=f"proxy.test:{port}", ca="ca.pem", proxy_resolves=["*"])
+        with deaf("127.255.0.2", port):
+            (response,) = fetch(build([], network), url, timeout=1.9)
+    assert response.status == 404
 
 
 def test_address_connections_count_for_each_site_behind_a_proxy():

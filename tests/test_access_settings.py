@@ -8,7 +8,7 @@ import pytest
 import trustme
 
 from node import config
-from node.access import Access, Cookie, Login
+from node.access import Access, Cookie, Login, Proxies
 from node.cli.access import access_flags, take_access
 from node.cookie_file import cookies_for, parse
 from node.errors import RingcrawlError
@@ -70,8 +70,78 @@ def test_cookies_go_to_the_seeds_that_they_fit():
     assert names == {SITE: ["sid", "empty"], "https://a.example.com": ["sid"]}
 
 
-def test_the_proxy_may_resolve_the_seeds():
-    assert given("--proxy", "p:1", "--proxy-resolves", ".Corp,x").proxy.resolves == ["*.corp", "x", "wiki.example.com"]
+def test_the_proxy_may_resolve_the_named_hosts_and_those_of_logins():
+    proxies = given("--proxy", "p:1", "--proxy-resolves", ".Corp,x", "--auth", "a:b").proxy
+    assert (proxies.resolves, proxies.seeds) == (["*.corp", "x"], {"wiki.example.com"})
+
+
+@pytest.mark.parametrize(
+    ("variables", "args", "http", "https"),
+    [
+        ({"http_proxy": "http://a:1/"}, [], "a:1", None),
+        ({"HTTP_PROXY": "a:1", "HTTPS_PROXY": " b:2 "}, [], None, "b:2"),
+        ({"https_proxy": "a", "HTTPS_PROXY": "b:2"}, [], None, "a:1080"),
+        ({"http_proxy": "", "https_proxy": "HTTP://[::1]:80", "ALL_PROXY": "c:3"}, [], "c:3", "::1:80"),
+        ({"all_proxy": "a:1", "ALL_PROXY": "b:2"}, [], "a:1", "a:1"),
+        ({"http_proxy": "a:1", "https_proxy": "b:2", "ALL_PROXY": "socks5://c"}, [], "a:1", "b:2"),
+        ({"ALL_PROXY": "socks5://c", "NO_PROXY": "*"}, [], None, None),
+        ({"ALL_PROXY": "socks5://c", "no_proxy": "site.test"}, ["--proxy", "a"], "a:80", "a:80"),
+        ({"ALL_PROXY": "socks5://c"}, ["--proxy", ""], None, None),
+        ({"http_proxy": "a:1", "no_proxy": "*"}, ["--no-proxy", "other.test"], "a:1", None),
+        ({"http_proxy": "a:1", "no_proxy": "x", "NO_PROXY": "site.test"}, [], "a:1", None),
+    ],
+)
+def test_which_proxy_is_used(monkeypatch, variables, args, http, https):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    proxies = given(*args).proxy or Proxies()
+    chosen = (proxies.of(secure, "site.test") for secure in (False, True))
+    assert [proxy and f"{proxy.host}:{proxy.port}" for proxy in chosen] == [http, https]
+
+
+def test_an_empty_proxy_in_the_file_goes_direct_unless_a_flag_names_one(monkeypatch):
+    monkeypatch.setenv("http_proxy", "a:1")
+    assert given(toml="[network]\nno_proxy = 'x'").proxy.http.host == "a"
+    assert given(toml="[network]\nproxy = ''").proxy is None
+    assert given("--proxy", "b:2", toml="[network]\nproxy = ''").proxy.of(False, "site.test").host == "b"
+    assert given("--proxy", "", toml="[network]\nproxy = 'b:2'").proxy is None
+
+
+HOSTS = ["a.test", "www.a.test.", "ba.test", "localhost", "127.0.0.1", "10.2.3.4", "::1", "fd00::5"]
+
+
+@pytest.mark.parametrize(
+    ("text", "by_variable", "by_flag"),
+    [
+        ("A.test.", ["a.test", "www.a.test."], ["a.test"]),
+        (".a.test", ["a.test", "www.a.test."], ["www.a.test."]),
+        ("*.a.test", ["www.a.test."], ["www.a.test."]),
+        (" localhost , ::1,,10.9.0.0/8", ["localhost", "10.2.3.4", "::1"], ["localhost", "10.2.3.4", "::1"]),
+        ("[0::1] fd00::/8 127.0.0.1", ["127.0.0.1", "::1", "fd00::5"], ["127.0.0.1", "::1", "fd00::5"]),
+        ("a.test:80,<local>,10.*,10.0.0.0/99,http://a.test,.,*,ba.test", ["ba.test"], None),
+    ],
+)
+def test_which_hosts_are_reached_directly(monkeypatch, text, by_variable, by_flag):
+    def direct(*args):
+        return [host for host in HOSTS if not given(*args).proxy.of(False, host)]
+
+    monkeypatch.setenv("http_proxy", "p:1")
+    monkeypatch.setenv("no_proxy", text)
+    assert direct() == by_variable
+    if by_flag:
+        assert direct("--no-proxy", text) == by_flag
+    else:
+        with pytest.raises(RingcrawlError, match="with no port"):
+            direct("--no-proxy", text)
+
+
+@pytest.mark.parametrize("name", ["http_proxy", "HTTPS_PROXY", "ALL_PROXY"])
+@pytest.mark.parametrize("url", ["socks5h://a:hush@p:1", "https://a:hush@p", "https://p", "http://a:hush@p:x"])
+def test_a_variable_that_cannot_be_used_is_named(monkeypatch, name, url):
+    monkeypatch.setenv(name, url)
+    with pytest.raises(RingcrawlError, match=f"variable {name} .* SOCKS and https://") as caught:
+        given()
+    assert "hush" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import functools
 import gzip
 import inspect
 import socket
+import ssl
 import struct
 import subprocess
 import sys
@@ -16,9 +17,10 @@ import pytest
 import trustme
 import uvloop
 
-from node.fetch import cookies, pool, resolver, transport
+from node.fetch import cookies, dial, pool, resolver, tls
 from node.fetch.client import Client
 from protocol.codes import ErrorCode
+from tests.proxy import deaf
 from tests.web import Raw, Reply, Web, endless, in_turn, silence
 
 LOOPBACK = [ip_network("127.0.0.0/8")]
@@ -331,24 +333,62 @@ async def test_dead_names_hold_up_no_others(web, dns):
         assert (await get(f"http://quick.test:{web.port}/", timeout=3)).status == 200
         missing = await get("http://missing.test/")
     over.set()
-    assert missing.code is ErrorCode.UNREACHABLE
+    assert missing.code is ErrorCode.NO_HOST
     assert missing.error == "DNS cannot resolve missing.test: name or service not known"
 
 
 @on_both_loops
 async def test_the_next_address_is_tried_when_one_fails_or_hangs(web, dns, monkeypatch):
-    monkeypatch.setattr(transport, "PATIENCE", 0.1)
-    with socket.socket() as refusing, socket.socket() as hanging, socket.socket() as filler:
-        refusing.bind(("127.255.0.1", web.port))
-        hanging.bind(("127.255.0.2", web.port))
-        hanging.listen(0)
-        filler.connect(hanging.getsockname())
+    monkeypatch.setattr(dial, "HEAD_START", 0.05)
+    with deaf("127.255.0.2", web.port):
         dns["three.test"] = ["127.255.0.1", "127.255.0.2", web.site.host]
-        async with getter() as get:
+        async with getter(connections=2, per_address=1) as get:
             assert (await get(f"http://three.test:{web.port}/")).status == 200
             checks = []
             assert (await get(f"http://three.test:{web.port}/", cleared=lambda: not checks.append(1))).status == 200
+            assert (await get(f"http://127.255.0.2:{web.port}/", timeout=0.05)).code is ErrorCode.TIMEOUT
     assert (len(checks), web.site.connections) == (1, 1)
+
+
+@on_both_loops
+async def test_a_slow_first_address_still_wins_after_the_next_has_been_tried(web, dns, monkeypatch):
+    async def slowly(address, port):
+        tried.append(str(address))
+        await asyncio.sleep(0.2 if str(address) == web.site.host else 60)
+        return await connect(address, port)
+
+    tried, connect = [], dial.dial
+    monkeypatch.setattr(dial, "dial", slowly)
+    monkeypatch.setattr(dial, "HEAD_START", 0.02)
+    dns["two.test"] = [web.site.host, "127.255.0.1"]
+    assert (await fetch(f"http://two.test:{web.port}/", timeout=2)).status == 200
+    assert tried == dns["two.test"]
+
+
+@on_both_loops
+async def test_the_next_address_is_tried_only_when_it_has_a_free_slot(site, dns, monkeypatch):
+    monkeypatch.setattr(dial, "HEAD_START", 0.01)
+    site["/slow"], dns["two.test"] = Reply(wait=0.15), ["127.255.0.2", site.host]
+    with deaf("127.255.0.2", site.web.port):
+        async with getter(per_address=1) as get:
+            responses = await asyncio.gather(get(site.url("/slow")), get(f"http://two.test:{site.web.port}/"))
+    assert [response.status for response in responses] == [200, 200]
+    assert site.gaps[0] >= 0
+
+
+@on_both_loops
+async def test_a_temporary_dns_failure_is_tried_again_or_bridged(web, dns, monkeypatch):
+    def answer():
+        if next(failing):
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return [web.site.host]
+
+    monkeypatch.setattr(resolver, "RETRY", 0)
+    monkeypatch.setattr(resolver, "TTL", 0)
+    dns["a.test"], failing = answer, iter([True, True, True, False, True])
+    async with getter() as get:
+        codes = [(await get(f"http://a.test:{web.port}/")).code for _ in range(3)]
+    assert (codes, len(dns.asked)) == ([ErrorCode.DNS, None, None], 5)
 
 
 # Connections
@@ -492,6 +532,40 @@ async def test_https(ca, dns):
             assert (await get(f"https://secure.test.:{web.port}/")).status == 200
             wrong = await get(f"https://other.test:{web.port}/")
         assert (wrong.code, "mismatch" in wrong.error) == (ErrorCode.CERTIFICATE, True)
+
+
+@on_both_loops
+async def test_an_underscore_matches_a_wildcard_and_nothing_else_is_loosened(ca, dns):
+    good = ["my_blog.a.test", "_.a.test."]
+    bad = ["x.my_blog.a.test", "x_.y.a.test", "my_blog.other.test", "my_blog.test", "b_c.test", "part_x.c.test"]
+    with Web(ca=ca) as web, Web([web.site.host], ca=trustme.CA(), names=["*.a.test"]) as forged:
+        ca.issue_cert("*.a.test", "*.test", "c.test").configure_cert(web._tls)
+        dns.update({name: [web.site.host] for name in good + bad})
+        async with getter() as get:
+            urls = [f"https://{name}:{web.port}/" for name in (*good, *bad, web.site.host)]
+            codes = [(await get(url)).code for url in (*urls, f"https://{good[0]}:{forged.port}/")]
+    assert codes == [None] * len(good) + [ErrorCode.CERTIFICATE] * (len(bad) + 2)
+    assert (len(web.log), forged.log) == (len(good), [])
+
+
+def test_a_certificate_may_itself_name_an_underscore():
+    subject = {"subject": [[("commonName", "A_b.test")]]}
+    assert tls.certifies(subject, "a_b.test")
+    assert not tls.certifies(subject | {"subjectAltName": [("DNS", "other.test")]}, "a_b.test")
+    for kind, name, fits in [("DNS", "x.a_b.test", True), ("DNS", "*.A_b.test", True), ("URI", "x.a_b.test", False)]:
+        assert tls.certifies({"subjectAltName": [(kind, name)]}, "x.a_b.test") == fits
+
+
+@on_both_loops
+async def test_the_suites_of_browsers_are_offered_and_no_weaker_ones(ca):
+    suites = dict.fromkeys(["AES128-GCM-SHA256", "AES256-SHA", "ECDHE-RSA-AES128-SHA"], 404)
+    suites |= dict.fromkeys(["CAMELLIA128-SHA", "AECDH-AES128-SHA", "NULL-SHA256"])
+    with Web(ca=ca) as web:
+        ca.issue_cert(web.site.host, key_type=trustme.KeyType.RSA).configure_cert(web._tls)
+        web._tls.maximum_version = ssl.TLSVersion.TLSv1_2
+        for suite, status in suites.items():
+            web._tls.set_ciphers(f"{suite}:@SECLEVEL=0")
+            assert (await fetch(web.site.url())).status == status, suite
 
 
 @on_both_loops

@@ -73,6 +73,7 @@ def _judge(result: Result) -> Verdict:
         return _STATUSES.get(status, Verdict.BROKEN)
     if result.outcome == Outcome.FETCHED and result.final:
         return Verdict.OK
-    if result.code == ErrorCode.TIMEOUT:
+    if result.code in (ErrorCode.TIMEOUT, ErrorCode.DNS):
         return Verdict.TIMED_OUT
-    return Verdict.BLOCKED if result.code in (ErrorCode.CRAWL_DELAY, ErrorCode.ADDRESS) else Verdict.BROKEN
+    untried = result.code in (ErrorCode.CRAWL_DELAY, ErrorCode.ADDRESS, ErrorCode.PROXY)
+    return Verdict.BLOCKED if untried else Verdict.BROKEN

@@ -12,6 +12,7 @@ from node.access import Access
 from node.cli.common import F, say
 from node.cookie_file import cookies_for
 from node.errors import RingcrawlError
+from node.proxies import DIRECT
 from node.seeds import parse_seed
 from node.settings import Config, LoginSettings, Variable
 
@@ -25,8 +26,12 @@ def access_flags(command: F) -> F:
         click.option("--auth", metavar="USER[:PASSWORD]", help="Basic auth for the seed's origin only."),
         click.option("--cookies", metavar="FILE", help="A cookies.txt file, for the seeds' origins only."),
         click.option("--ca", metavar="FILE", help="Also trust these certificates."),
-        click.option("--proxy", metavar="URL", help="An HTTP proxy: http://[USER:PASSWORD@]HOST:PORT."),
-        click.option("--no-proxy", multiple=True, metavar="HOST", help="Reach this host or *.domain directly."),
+        click.option(
+            "--proxy",
+            metavar="URL",
+            help="http://[USER:PASSWORD@]HOST:PORT, or '' for none. [default: $http_proxy, $https_proxy]",
+        ),
+        click.option("--no-proxy", multiple=True, metavar="HOST", help="Reach this host, *.domain or range directly."),
         click.option(
             "--proxy-resolves", multiple=True, metavar="HOST", help="A host or *.domain that only the proxy resolves."
         ),
@@ -39,7 +44,9 @@ def access_flags(command: F) -> F:
 def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Access:
     """What the file and the flags give; the flags are popped. `seeds` are as typed, and none if a file has any."""
     headers, auth, cookies = flags.pop("header"), flags.pop("auth"), flags.pop("cookies")
+    direct = flags["proxy"] == ""
     given = {key: list(value) if isinstance(value, tuple) else value for key in _NETWORK if (value := flags.pop(key))}
+    given |= {"proxy": DIRECT} if direct else {}
     tables, seeds = list(file.logins), list(seeds)
     if headers or auth is not None or cookies is not None:
         if cookies == "":
@@ -53,7 +60,7 @@ def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Ac
         tables.append(
             LoginSettings(origin=origin, headers=_headers(headers), user=user, password=password, cookies=cookies or "")
         )
-    return logins.build(tables, msgspec.structs.replace(file.network, **given), seeds)
+    return logins.build(tables, msgspec.structs.replace(file.network, **given))
 
 
 def _origins(texts: list[str], several: bool) -> list[str]:

@@ -76,7 +76,7 @@ def node(
     (me,) = configs.read_peers([(configs.written(listed) if listed else {"name": name}) | given], Path("the flags"))
     if owner := next((peer.name for peer in ring.peers if peer.address == me.address and not listed), None):
         raise RingcrawlError(f"{me.address} is the address of {owner} in {config}")
-    access, folder = logins.build(ring.logins, ring.network, ring.crawl.seeds), str(data or DEFAULT_DATA / name)
+    access, folder = logins.build(ring.logins, ring.network), str(data or DEFAULT_DATA / name)
     host = split_address(me.address)[0]
     neighbours = sum(peer.name != name and split_address(peer.address)[0] == host for peer in ring.peers)
     workers = workers or -(-cores() // (1 + neighbours))

@@ -14,7 +14,7 @@ from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Pool
 from node.fetch.response import Response
 from node.fetch.session import Session
-from node.fetch.transport import Terms, Transport
+from node.fetch.transport import DNS, Terms, Transport
 from protocol.codes import ErrorCode
 
 _NO_BODY = httpx.ByteStream(b"")
@@ -97,12 +97,13 @@ class Client:
         except FetchError as error:
             response.code, response.error, response.detail = error.code, str(error), error.detail
         except TimeoutError:
-            response.code = ErrorCode.TIMEOUT
+            response.code = ErrorCode.DNS if terms.awaiting is DNS else ErrorCode.TIMEOUT
             response.error = f"timeout after {timeout:g} s, waiting for {terms.awaiting}"
         except Exception as error:
             response.code = ErrorCode.UNREACHABLE if response.status is None else ErrorCode.CUT_OFF
             response.error = f"the fetch failed: {type(error).__name__}: {error}"
         response.body = b"".join(pieces)
+        response.proxy, response.address, response.lost = terms.proxy, terms.address, terms.lost
         response.request, response.seconds = terms.sent, terms.sent_at and time.monotonic() - terms.sent_at
         if active or response.sent_cookies:
             response.request = _without(terms.sent, active.names if active else (b"cookie",))

@@ -1,14 +1,13 @@
 """One TCP or TLS connection, as a stream of bytes."""
 
 import asyncio
-import os
 import socket
 import ssl
 from contextlib import suppress
 from typing import NamedTuple, cast
 
-from node.fetch.guard import Address
-from node.fetch.library import FetchError, httpx
+from node.fetch.library import FetchError, code_of, reason
+from node.fetch.tls import certifies
 from protocol.codes import ErrorCode
 
 # OpenSSL's codes for a chain that leads to no trusted authority.
@@ -85,26 +84,13 @@ class Connection(asyncio.Protocol):
 _Opened = tuple[asyncio.BaseTransport, Connection]
 
 
-async def connect(origin: Origin, address: Address, tls: ssl.SSLContext | None, patience: float | None) -> Connection:
-    """Connect to `address` and to no other. `patience` limits the TCP handshake."""
-    return await attach(origin, await dial(address, origin.port, patience), tls)
-
-
-async def dial(address: Address, port: int, patience: float | None) -> socket.socket:
-    try:
-        async with asyncio.timeout(patience):
-            return await _dial(address, port)
-    except OSError as error:
-        raise FetchError(_code(error), f"cannot connect to {address} port {port}: {_reason(error)}") from error
-
-
 async def attach(origin: Origin, sock: socket.socket, tls: ssl.SSLContext | None) -> Connection:
-    """A connection over a socket that leads to the origin."""
+    """A connection over a socket that leads to the origin. The certificate's name is checked, by `tls` or here."""
     loop = asyncio.get_running_loop()
     name = origin.host.removesuffix(".") if tls else None
     try:
         opening = loop.create_connection(lambda: Connection(origin), sock=sock, ssl=tls, server_hostname=name)
-        _, connection = await (_handshake(loop.create_task(opening), sock) if tls else opening)
+        transport, connection = await (_handshake(loop.create_task(opening), sock) if tls else opening)
     except ssl.SSLCertVerificationError as error:
         message = f"the TLS certificate of {origin.host} is not valid: {error.verify_message.rstrip('.')}"
         if error.verify_code in _UNKNOWN_ISSUER:
@@ -113,7 +99,10 @@ async def attach(origin: Origin, sock: socket.socket, tls: ssl.SSLContext | None
             )
         raise FetchError(ErrorCode.CERTIFICATE, message) from error
     except OSError as error:
-        raise FetchError(_code(error), f"the handshake with {origin.host} failed: {_reason(error)}") from error
+        raise FetchError(code_of(error), f"the handshake with {origin.host} failed: {reason(error)}") from error
+    if tls and not tls.check_hostname and not certifies(transport.get_extra_info("peercert") or {}, name or ""):
+        connection.close()
+        raise FetchError(ErrorCode.CERTIFICATE, f"the TLS certificate of {origin.host} is not valid: Hostname mismatch")
     return connection
 
 
@@ -132,43 +121,3 @@ async def _handshake(opening: asyncio.Task[_Opened], sock: socket.socket) -> _Op
         opening.add_done_callback(discard)
         raise
     return opening.result()
-
-
-def tls_context(ca: str = "") -> ssl.SSLContext:
-    """Trusts the default authorities, and the PEM certificates in `ca`."""
-    try:
-        context = httpx.create_ssl_context()
-    except OSError as error:
-        source = f" in SSL_CERT_FILE ({path})" if (path := os.environ.get("SSL_CERT_FILE")) else ""
-        raise FetchError(ErrorCode.CERTIFICATE, f"cannot load the certificates{source}: {_reason(error)}") from error
-    if ca:
-        context.load_verify_locations(cadata=ca)
-        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # what was given need not be a root
-    # Python 3.13 turns this on, and then refuses chains that browsers accept.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.set_alpn_protocols(["http/1.1"])
-    return context
-
-
-async def _dial(address: Address, port: int) -> socket.socket:
-    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
-    sock = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-    try:
-        sock.setblocking(False)
-        await asyncio.get_running_loop().sock_connect(sock, (str(address), port))
-    except BaseException:
-        sock.close()
-        raise
-    return sock
-
-
-def _code(error: OSError) -> ErrorCode:
-    return ErrorCode.TIMEOUT if isinstance(error, TimeoutError) else ErrorCode.UNREACHABLE
-
-
-def _reason(error: OSError) -> str:
-    if isinstance(error, ssl.SSLError):
-        return f"TLS error ({(getattr(error, 'reason', None) or str(error)).replace('_', ' ').lower()})"
-    if error.errno:
-        return os.strerror(error.errno).lower()
-    return "no answer" if isinstance(error, TimeoutError) else "the connection closed"

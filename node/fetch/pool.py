@@ -41,6 +41,10 @@ class Pool:
         self._idle: OrderedDict[Connection, tuple[Server, float]] = OrderedDict()
         self._closed = False
 
+    def has_slot(self, address: Place) -> bool:
+        server = self._servers.get(address)
+        return not (self._slots.locked() or (server and server.slots.locked()))
+
     async def acquire(self, address: Place, deadline: asyncio.Timeout) -> Server:
         """Take a slot at an address, to be given back by `release`. The deadline stands still during a wait."""
         server = self._servers.get(address)

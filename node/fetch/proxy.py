@@ -5,9 +5,13 @@ import socket
 
 from node.access import Proxy
 from node.fetch.connection import Origin
+from node.fetch.dial import race
 from node.fetch.head import HeadReader
 from node.fetch.library import FetchError
+from node.fetch.resolver import Resolver
 from protocol.codes import ErrorCode
+
+GATEWAY = (502, 503, 504)  # what a proxy answers when it cannot reach a site
 
 
 def absolute(proxy: Proxy, origin: Origin, message: bytes) -> bytes:
@@ -18,30 +22,49 @@ def absolute(proxy: Proxy, origin: Origin, message: bytes) -> bytes:
 
 async def tunnel(proxy: Proxy, origin: Origin, sock: socket.socket) -> None:
     """Have the proxy at the other end of `sock` join it to the origin."""
-    loop, reader, authority = asyncio.get_running_loop(), HeadReader(), _authority(origin)
-    request = b"CONNECT %b HTTP/1.1\r\nHost: %b\r\n%b\r\n" % (authority, authority, _credentials(proxy))
-    try:
-        await loop.sock_sendall(sock, request)
-        head = None
-        while head is None:
-            data = await loop.sock_recv(sock, 65536)
-            head = reader.feed(data) if data else reader.finish()
-    except (OSError, FetchError):
-        raise failure(proxy, "gave no HTTP answer to CONNECT") from None
-    if head.status == 407:
+    authority = _authority(origin)
+    status = await _ask(proxy, sock, b"CONNECT %b HTTP/1.1\r\nHost: %b\r\n" % (authority, authority))
+    if status is None:
+        raise FetchError(ErrorCode.UNREACHABLE, f"{proxy} gave no HTTP answer to CONNECT")
+    if status == 407:
         raise unauthorised(proxy)
-    if head.status // 100 != 2:
-        raise failure(proxy, f"did not connect to {authority.decode()} (HTTP {head.status})", head.status)
+    if status // 100 != 2:
+        message = f"{proxy} did not connect to {authority.decode()} (HTTP {status})"
+        raise FetchError(ErrorCode.UNREACHABLE, message, status)
+
+
+async def options(proxy: Proxy, sock: socket.socket) -> int | None:
+    """The status of a request that is for the proxy itself, and goes no further."""
+    authority = _authority(Origin(False, proxy.host, proxy.port))
+    return await _ask(proxy, sock, b"OPTIONS * HTTP/1.1\r\nHost: %b\r\nMax-Forwards: 0\r\n" % authority)
+
+
+async def dial_proxy(proxy: Proxy, resolver: Resolver) -> socket.socket:
+    try:
+        address, sock = await race(await resolver.resolve(proxy.host), proxy.port)
+    except FetchError as error:
+        raise FetchError(ErrorCode.PROXY, f"{proxy} cannot be reached: {error}") from None
+    resolver.prefer(proxy.host, address)
+    return sock
 
 
 def unauthorised(proxy: Proxy) -> FetchError:
     if proxy.authorization:
-        return failure(proxy, "refused its user and password (HTTP 407)", 407)
-    return failure(proxy, "asks for a login (HTTP 407); write it as http://USER:PASSWORD@HOST:PORT", 407)
+        return FetchError(ErrorCode.PROXY, f"{proxy} refused its user and password (HTTP 407)", 407)
+    message = f"{proxy} asks for a login (HTTP 407); write it as http://USER:PASSWORD@HOST:PORT"
+    return FetchError(ErrorCode.PROXY, message, 407)
 
 
-def failure(proxy: Proxy, reason: str, status: int = 0) -> FetchError:
-    return FetchError(ErrorCode.UNREACHABLE, f"the proxy {proxy.host} port {proxy.port} {reason}", status)
+async def _ask(proxy: Proxy, sock: socket.socket, start: bytes) -> int | None:
+    loop, reader, head = asyncio.get_running_loop(), HeadReader(), None
+    try:
+        await loop.sock_sendall(sock, b"%b%b\r\n" % (start, _credentials(proxy)))
+        while head is None:
+            data = await loop.sock_recv(sock, 65536)
+            head = reader.feed(data) if data else reader.finish()
+    except (OSError, FetchError):
+        return None
+    return head.status
 
 
 def _authority(origin: Origin) -> bytes:

@@ -7,7 +7,9 @@ from datetime import UTC
 
 import msgspec
 
+from node.access import Proxy
 from node.fetch.cookies import Cookie
+from node.fetch.guard import Address
 from protocol.codes import ErrorCode
 
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
@@ -36,6 +38,10 @@ class Response(msgspec.Struct):
     first_cookies: bool = False  # one came that the jar had no value for
     sent_cookies: bool = False
     domain_cookies: Sequence[Cookie] = ()  # those that it sets for a whole domain, which are the caller's to keep
+    # The way that the request went, or was to go:
+    proxy: Proxy | None = None
+    address: Address | None = None  # the site's, if this machine could tell it
+    lost: bool = False  # no connection was made, nor was one refused
 
     def header(self, name: str) -> str | None:
         """The first value of a header; but of Content-Type the last, as in browsers."""

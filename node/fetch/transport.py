@@ -8,26 +8,29 @@ bytes of their head, and must be closed. Failures are raised as `FetchError`.
 """
 
 import asyncio
-import socket
+import math
 import ssl
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from node.access import Access, Proxy, matches
+from node.access import Access, Proxies, Proxy, matches
 from node.fetch import guard
-from node.fetch.connection import Connection, Origin, attach, connect, dial, tls_context
+from node.fetch.connection import Connection, Origin, attach
+from node.fetch.dial import DialError, race
 from node.fetch.framing import framing_of
 from node.fetch.head import Head, HeadReader
 from node.fetch.library import FetchError, httpx
 from node.fetch.pool import Place, Pool, Server
-from node.fetch.proxy import absolute, failure, tunnel, unauthorised
-from node.fetch.resolver import Resolver
+from node.fetch.proxy import absolute, dial_proxy, tunnel, unauthorised
+from node.fetch.resolver import TTL, Resolver
+from node.fetch.tls import openssl_can_match, tls_context
 from protocol.codes import ErrorCode
 
-# Seconds that an address gets to accept a connection, when the host has another to try.
-PATIENCE = 2.0
+DNS = "DNS"
+# Seconds that this machine's resolver gets for a name that may be left to the proxy.
+PATIENCE = 3.0
 
 
 @dataclass(slots=True)
@@ -40,26 +43,28 @@ class Terms:
     deadline: asyncio.Timeout
     only: Sequence[guard.Network] = ()  # if any, no other address may be reached
     # What the transport is waiting for, in words that explain a timeout.
-    awaiting: str = "DNS"
+    awaiting: str = DNS
     # The request's head, and when it left.
     sent: bytes = b""
     sent_at: float = 0.0
+    # As in `Response`:
+    proxy: Proxy | None = None
+    address: guard.Address | None = None
+    lost: bool = False
 
     def check(self) -> None:
         if not self.cleared():
             raise FetchError(ErrorCode.WITHDRAWN, "the request was withdrawn before it was sent")
 
-    def patience(self) -> float:
-        when = self.deadline.when()
-        return PATIENCE if when is None else min(PATIENCE, (when - asyncio.get_running_loop().time()) / 2)
-
 
 class Transport(httpx.AsyncBaseTransport):
     def __init__(self, pool: Pool, access: Access) -> None:
         self._pool = pool
-        self._ca, self._proxy = access.ca, access.proxy
+        self._ca, self._proxies = access.ca, access.proxy or Proxies()
         self._resolver = Resolver()
-        self._tls: ssl.SSLContext | None = None
+        self._contexts: dict[bool, ssl.SSLContext] = {}
+        self._unresolved: set[str] = set()  # names that are left to the proxy
+        self._forget_at = 0.0
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         terms: Terms = request.extensions["terms"]
@@ -79,14 +84,14 @@ class Transport(httpx.AsyncBaseTransport):
         await asyncio.sleep(0)
 
     async def _send(self, origin: Origin, message: bytes, terms: Terms, reuse: bool) -> httpx.Response:
-        proxy = self._proxy if self._proxy and not matches(origin.host, self._proxy.bypass) else None
+        proxy = terms.proxy = self._proxies.of(origin.secure, origin.host)
         reaching = self._reach_through(proxy, origin, terms, reuse) if proxy else self._reach(origin, terms, reuse)
         server, connection = await reaching
         relay = None if origin.secure else proxy  # reads the request, unlike a tunnel
         reused = not connection.listening
         reader = HeadReader()
         try:
-            terms.awaiting = "an answer through the proxy" if proxy else "an answer"
+            terms.awaiting = f"an answer through {proxy}" if proxy else "an answer"
             terms.check()
             connection.send(absolute(relay, origin, message) if relay else message)
             terms.sent, terms.sent_at = message, time.monotonic()
@@ -95,6 +100,8 @@ class Transport(httpx.AsyncBaseTransport):
                 data = await connection.read()
                 if reused and not data and not reader.received:
                     raise _Stale
+                if relay and not data and not reader.received:
+                    raise FetchError(ErrorCode.UNREACHABLE, f"{relay} closed the connection without answering")
                 head = reader.feed(data) if data else reader.finish()
             if relay and head.status == 407:
                 raise unauthorised(relay)
@@ -116,34 +123,65 @@ class Transport(httpx.AsyncBaseTransport):
             addresses = [address for address in found if guard.permitted(address, terms.networks)]
             if not addresses:
                 raise FetchError(ErrorCode.ADDRESS, guard.refusal(origin.host, found[0]))
-        terms.awaiting = "a connection"
-        failures = []
-        for address in addresses:
-            server = await self._pool.acquire(address, terms.deadline)
-            if reuse and (connection := self._pool.reuse(server, origin)):
-                return server, connection
-            try:
-                tls = await self._prepare(server, origin, terms)
-                patience = None if address is addresses[-1] else terms.patience()
-                return server, await connect(origin, address, tls, patience)
-            except BaseException as error:
-                self._pool.release(server)
-                if not isinstance(error, FetchError) or error.code not in (ErrorCode.UNREACHABLE, ErrorCode.TIMEOUT):
-                    raise
-                self._resolver.demote(origin.host, address)
-                failures.append(error)
-        raise failures[0]
+        terms.awaiting, terms.address = "a connection", addresses[0]
+        server = await self._pool.acquire(addresses[0], terms.deadline)
+        if reuse and (connection := self._pool.reuse(server, origin)):
+            return server, connection
+        return await self._connect(origin, addresses, server, terms)
+
+    async def _connect(
+        self, origin: Origin, addresses: list[guard.Address], first: Server, terms: Terms
+    ) -> tuple[Server, Connection]:
+        """Each attempt holds a slot at its own address, of which `first` is one. Only the winner's is kept."""
+        slots = {addresses[0]: first}
+
+        async def admit(address: guard.Address, wait: bool) -> bool:
+            if address not in slots:
+                if not (wait or self._pool.has_slot(address)):
+                    return False
+                slots[address] = await self._pool.acquire(address, terms.deadline)
+            await self._pool.make_room(slots[address])
+            terms.check()
+            return True
+
+        def release(*given: guard.Address) -> None:
+            for address in given:
+                self._pool.release(slots.pop(address))
+
+        try:
+            tls = self._tls(origin)
+            while True:
+                address, sock = await race(addresses, origin.port, admit, release)
+                release(*slots.keys() - {address})
+                terms.address, addresses = address, [other for other in addresses if other != address]
+                try:
+                    connection = await attach(origin, sock, tls)
+                except FetchError as error:
+                    if error.code is ErrorCode.CERTIFICATE or not addresses:
+                        raise
+                    release(address)
+                else:
+                    self._resolver.prefer(origin.host, address)
+                    return slots.pop(address), connection
+        except DialError as error:
+            terms.address, terms.lost = error.address, not error.refused
+            raise
+        finally:
+            release(*slots)
 
     async def _reach_through(
         self, proxy: Proxy, origin: Origin, terms: Terms, reuse: bool
     ) -> tuple[Server, Connection]:
-        server = await self._pool.acquire(await self._place(proxy, origin.host, terms), terms.deadline)
+        place = await self._place(origin.host, terms)
+        terms.awaiting = f"a connection through {proxy}"
+        server = await self._pool.acquire(place, terms.deadline)
         if reuse and (connection := self._pool.reuse(server, origin)):
             return server, connection
-        terms.awaiting = "a connection through the proxy"
         try:
-            tls = await self._prepare(server, origin, terms)
-            sock = await self._dial_proxy(proxy, terms)
+            tls = self._tls(origin)
+            await self._pool.make_room(server)
+            terms.check()
+            sock = await dial_proxy(proxy, self._resolver)
             try:
                 if tls:
                     await tunnel(proxy, origin, sock)
@@ -155,44 +193,49 @@ class Transport(httpx.AsyncBaseTransport):
             self._pool.release(server)
             raise
 
-    async def _place(self, proxy: Proxy, host: str, terms: Terms) -> Place:
+    async def _place(self, host: str, terms: Terms) -> Place:
         """The proxy may choose any of a host's addresses, so all must pass the guard."""
-        try:
-            found = await self._resolver.resolve(host)
-        except FetchError as error:
-            if matches(host, proxy.resolves):
+        if host in self._proxies.seeds or matches(host, self._proxies.resolves):
+            if not (found := await self._try_to_resolve(host, terms)):
                 if terms.only:
                     reason = f"only the proxy can resolve {host}, so it cannot be held to the networks setting"
-                    raise FetchError(ErrorCode.ADDRESS, reason) from None
+                    raise FetchError(ErrorCode.ADDRESS, reason)
                 return host
-            raise FetchError(error.code, f"{error} (if the proxy can, add it to proxy_resolves)") from None
+        else:
+            try:
+                found = await self._resolver.resolve(host)
+            except FetchError as error:
+                raise FetchError(error.code, f"{error} (if the proxy can, add it to proxy_resolves)") from None
         # The resolver gives localhost an IPv6 address too, which need not be allowed separately.
         for address in found[:1] if guard.is_localhost(host) else found:
             if not guard.within(address, terms.only):
                 raise FetchError(ErrorCode.ADDRESS, guard.outside(host, address))
             if not terms.trusted and not guard.permitted(address, terms.networks):
                 raise FetchError(ErrorCode.ADDRESS, guard.refusal(host, address))
+        terms.address = found[0]
         return found[0]
 
-    async def _dial_proxy(self, proxy: Proxy, terms: Terms) -> socket.socket:
-        try:
-            *others, last = await self._resolver.resolve(proxy.host)
-            for address in others:
-                try:
-                    return await dial(address, proxy.port, terms.patience())
-                except FetchError:
-                    self._resolver.demote(proxy.host, address)
-            return await dial(last, proxy.port, None)
-        except FetchError as error:
-            raise failure(proxy, f"cannot be reached: {error}") from None
+    async def _try_to_resolve(self, host: str, terms: Terms) -> list[guard.Address]:
+        """Where only the proxy resolves public names, a lookup may hang. It must not cost each request its time."""
+        if time.monotonic() >= self._forget_at:
+            self._unresolved, self._forget_at = set(), time.monotonic() + TTL
+        if host not in self._unresolved:
+            left = (terms.deadline.when() or math.inf) - asyncio.get_running_loop().time()
+            try:
+                async with asyncio.timeout(None if terms.only else min(PATIENCE, left / 2)):
+                    return await self._resolver.resolve(host)
+            except (FetchError, TimeoutError) as error:
+                if terms.only and isinstance(error, FetchError) and error.code is ErrorCode.DNS:
+                    raise
+                self._unresolved.add(host)
+        return []
 
-    async def _prepare(self, server: Server, origin: Origin, terms: Terms) -> ssl.SSLContext | None:
-        """Make ready for a new connection, and return the TLS context if it needs one."""
-        if origin.secure and self._tls is None:
-            self._tls = tls_context(self._ca)
-        await self._pool.make_room(server)
-        terms.check()
-        return self._tls if origin.secure else None
+    def _tls(self, origin: Origin) -> ssl.SSLContext | None:
+        if not origin.secure:
+            return None
+        if (checks := openssl_can_match(origin.host)) not in self._contexts:
+            self._contexts[checks] = tls_context(self._ca, checks)
+        return self._contexts[checks]
 
 
 class _Stale(Exception):

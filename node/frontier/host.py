@@ -13,7 +13,14 @@ NEVER = float("-inf")
 LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
 SLOWEST = 30.0  # the longest rest that slowing down leads to
 OVERLOADED = (429, 503)
-_NO_ANSWER = (ErrorCode.TIMEOUT, ErrorCode.UNREACHABLE, ErrorCode.NOT_HTTP)
+NO_ANSWER = (
+    ErrorCode.NO_HOST,
+    ErrorCode.DNS,
+    ErrorCode.PROXY,
+    ErrorCode.UNREACHABLE,
+    ErrorCode.NOT_HTTP,
+    ErrorCode.TIMEOUT,
+)
 
 
 class Lane(IntEnum):
@@ -82,7 +89,7 @@ class Host:
     def answered(self, response: Response, crawl_delay: float, delay: float, now: float) -> float:
         """Adapt to an answer. Returns the longest wait that now applies."""
         self.last = max(self.last, now)
-        if response.status in OVERLOADED or response.code in _NO_ANSWER:
+        if response.status in OVERLOADED or response.code in NO_ANSWER:
             self.failures += 1
             self.slow = max(delay, min(SLOWEST, max(2 * self.slow, 2 * delay, 0.5)))
         else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import can_ada
 from msgspec.structs import replace
 
+from node.fetch.proxy import GATEWAY
 from node.fetch.response import Response
 from node.frontier.domain_cookies import is_bounce
 from node.packing import pack
@@ -58,6 +59,7 @@ def cut_at(result: Result | None) -> int:
 def failure_of(response: Response) -> Failure:
     if response.status is not None and not is_page(response):
         message = f"HTTP {response.status} {_PHRASES.get(response.status, '')}".rstrip()
+        message += f", through {response.proxy}" if response.proxy and response.status in GATEWAY else ""
         return Failure(message, ErrorCode.STATUS, response.status)
     return Failure(response.error, response.code, response.detail) if response.error and response.code else Failure()
 
