@@ -41,13 +41,16 @@ _OBJECTS = _set(
     review role row section selected session setting status subscription tag task theme thread ticket to token topic
     user wishlist xml"""
 )
-# Below these, a path's words are the subject of a page, or the name of a file that is shown.
+# Below these, a path is that of a file which is shown.
+_SOURCES = _set("blame blob plain raw src tree")
+# Below these, a path's words are mostly the subject of a page. An application may be installed there too.
 _TOPICS = _set(
-    """blob commands doc docs documentation faq glossary guide guides handbook help howto kb man manual plain raw
-    reference src tree tutorial tutorials"""
+    """commands doc docs documentation faq glossary guide guides handbook help howto kb man manual reference tutorial
+    tutorials"""
 )
 # After these comes the name of a page or a person, though a command may follow that.
-_NAMING = _set("author authors blog category define dictionary label search tag tags topic topics wiki word")
+_NAMING = _set("author authors category define dictionary label search tag tags topic topics wiki word")
+_ARTICLES = _set("article articles blog news")  # and after these, a title with hyphens
 _PEOPLE = _set("member members people profile u user users")
 _ADMIN = re.compile(
     r"(?:wp-|site|super|_)?admin(?:istrat(?:or|ion)|[-_]?(?:cp|panel|area))?|adm|acp|mcp|modcp|backend|backoffice"
@@ -180,9 +183,14 @@ def _stem(segment: str) -> tuple[str, str]:
     return (stem, extension.lower()) if dot and stem and extension.isalnum() and len(extension) <= 6 else (segment, "")
 
 
-def _is_talk(before: list[str]) -> bool:
-    """What follows these segments is a subject or a name."""
-    return bool(before) and (before[-1].lower() in _NAMING or not _TOPICS.isdisjoint(map(str.lower, before)))
+def _is_talk(segment: str, before: list[str]) -> bool:
+    """The segment is the subject of a page or the name of something, by those before it."""
+    above, extension = [each.lower() for each in before], _stem(segment)[1]
+    if not _SOURCES.isdisjoint(above[:-1] if extension in _SCRIPTS else above):
+        return True
+    if not above or extension in _SCRIPTS or segment in _LOGOUTS or segment == "wp-admin":
+        return False
+    return above[-1] in _NAMING or not _TOPICS.isdisjoint(above) or (above[-1] in _ARTICLES and "-" in segment)
 
 
 def _is_id(segment: str) -> bool:
@@ -209,7 +217,7 @@ def _acts(segment: str, before: list[str], names: set[str]) -> bool:
     """`names` are those of the parameters that follow, which may say what is acted on."""
     stem, extension = _stem(segment)
     words, script, after_id = _words(stem), extension in _SCRIPTS, len(before) > 1 and _is_id(before[-1])
-    if extension in _FILES or (_is_talk(before) and not (names or (after_id and _is_command(words)))):
+    if extension in _FILES or (_is_talk(segment, before) and not (names or (after_id and _is_command(words)))):
         return False
     if _is_command(words):
         return True
@@ -227,7 +235,7 @@ def _areas(url: str) -> Iterator[tuple[str, str]]:
     segments, extension = _segments(path), path.rpartition(".")[2].lower()
     for index, segment in enumerate(segments):
         before, (stem, ending) = segments[:index], _stem(segment.lower())
-        if _is_talk(before) or extension in _ASSETS:
+        if _is_talk(segment, before) or extension in _ASSETS:
             continue
         area = "/".join([host, *before, stem])
         if _ADMIN.fullmatch(stem) and extension not in _FILES and (not ending or ending in _SCRIPTS):

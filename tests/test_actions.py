@@ -37,6 +37,8 @@ ACTING = {
     "Jenkins": "/job/quay/doDelete /job/quay/7/stop /job/quay/disable /job/quay/build?delay=0sec&crumb=ab",
     "Redmine": "/projects/quay/wiki/Fees/edit /docs/42/delete /wiki/Fees/rename /-/edit/main/README.md",
     "News": "/vote?id=1&how=up /hide?id=1&auth=ab12cd34ef /users/ann/follow /newsletter/unsubscribe",
+    "installed in a folder": """/blog/wp-admin/ /blog/admin/ /blog/delete /docs/wp-admin/about.php /wiki/logout
+        /help/admin.php /help/tickets/delete.php /docs/logout""",
     "plain PHP": """/delete.php /invoice_delete.php /list.php?del=7 /list.php?delete_id=7 /index.php?page=logout
         /?logout
         /x.php?cmd=rm /x.php?Action=Delete /x.php?op=DEL_USER /x?_method=DELETE /delete-invoice/7 /files/delete/a.pdf
@@ -45,7 +47,8 @@ ACTING = {
 READING = f"""
     / /help/how-to-delete-your-account /help/delete-account /docs/cli/delete /docs/api/logout.html /docs/admin/setup
     /wiki/Delete /wiki/Edit_conflict /wiki/Special:RecentChanges /wiki/Special:Log/move /wiki/User:Admin
-    /blog/2031/edit-distance /blog/2031/archive /blog/archive /blog/delete /tag/delete /tag/delete/page/2
+    /blog/2031/edit-distance /blog/2031/archive /blog/archive /blog/delete-account /tag/delete
+    /tag/delete/page/2
     /category/trash/?page=2 /author/admin/ /users/admin /questions/12/delete-branch /questions/12/remove-a-key-from-it
     /search?q=delete /search?q=logout /?s=edit+post /?q=and/or /doku.php?id=delete /doku.php?id=quay&do=index
     /index.php?title=Quay&action=view /index.php?title=Delete /index.php?title=Quay&action=history /?action=editorial
