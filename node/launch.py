@@ -37,8 +37,9 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def open_core(launch: Launch, now: float) -> Core:
-    config, me = launch.config, launch.me
+    config, me, began = launch.config, launch.me, time.monotonic()
     store = Store(connect(Path(launch.folder) / STORE))
+    now += time.monotonic() - began  # a migration may take long
     _claim(store, launch)
     state = State.LEAVING if launch.leaving else State.UP
     member = Member(me.name, 0, state, store.meta("id"), me.address, me.zone, me.weight)

@@ -25,7 +25,8 @@ from node.remote import Remote
 from node.seeds import parse_seed
 from node.settings import Config, Peer
 from node.stopped import store_paths
-from node.store.folder import LOCK, in_use, lock, make_private
+from node.store.folder import LOCK, STORE, in_use, lock, make_private
+from node.store.schema import connect
 from node.watch.laps import next_lap
 from protocol.messages import Status
 from protocol.search import Results, Search
@@ -144,6 +145,10 @@ class LocalRing:
         spare = [folder.name for folder in folders if folder.name not in self._founders]
         # The nodes of a ring that was killed may still be stopping.
         self._until(lambda: not any(map(in_use, folders)), f"other processes to let go of {self.data}", STOPPING)
+        for folder in folders:
+            # An earlier format is migrated here, since the nodes have only so long to form a ring.
+            with lock(folder):
+                connect(folder / STORE).close()
         self.lap = next_lap(store_paths(self.data)) if self._refresh else 0
         needs.renew(self.data, self._access, self._without if folders else needs.KINDS)
         # Each node closes its own folder. This one is left alone if it holds the user's other files too.

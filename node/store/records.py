@@ -28,7 +28,7 @@ class Entry(Struct, frozen=True, gc=False):
     body_version: int  # 0 if the body is not here
 
 
-def _encode(record: Record) -> bytes:
+def encode(record: Record) -> bytes:
     fields: tuple[object, ...]
     if isinstance(record, Fact):
         fields = record.serial, record.value
@@ -90,7 +90,7 @@ class Store:
             return None
 
         state, rank, unexpanded = (*place(new), new.unexpanded) if isinstance(new, Page) else _FACT
-        data = _encode(new)
+        data = encode(new)
         if old is None:
             values = new.site, new.key, state, rank, unexpanded, mark, body_mark, data
             number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0

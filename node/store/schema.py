@@ -8,6 +8,7 @@ from node.errors import RingcrawlError
 from node.states import State
 
 FORMAT = 3
+_RELEASED = 2  # the first format that a release wrote
 APPLICATION = int.from_bytes(b"ring")
 
 # A site's tally: a count for each state, then these. The digests are sums of versions, modulo 2^62.
@@ -15,6 +16,7 @@ CHARGED, DIGEST, BODY_DIGEST = range(len(State), len(State) + 3)
 TALLY = [*(f"n_{state.name.lower()}" for state in State), "charged", "digest", "body_digest"]
 MASK = 2**62 - 1
 
+SITES = f"CREATE TABLE sites (site INTEGER PRIMARY KEY, {', '.join(f'{column} INTEGER NOT NULL' for column in TALLY)})"
 _TABLES = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -37,7 +39,7 @@ CREATE TABLE bodies (
     packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB,
     request BLOB, rendered BLOB, marks BLOB, earlier BLOB
 );
-CREATE TABLE sites (site INTEGER PRIMARY KEY, {", ".join(f"{column} INTEGER NOT NULL" for column in TALLY)});
+{SITES};
 CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -52,7 +54,10 @@ def uri(path: Path, *, readonly: bool) -> str:
 
 
 def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
-    """Open a store, or one in memory, and create it if it is new."""
+    """Open a store, or one in memory, and create it if it is new.
+
+    One of an earlier format is migrated, unless `readonly`. So whoever writes must hold its folder's lock.
+    """
     name = ":memory:" if path is None else uri(path, readonly=readonly)
     try:
         db = sqlite3.connect(name, uri=True, cached_statements=256)
@@ -65,9 +70,11 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
             raise RingcrawlError(
                 f"{path} has format {version}, from a newer ringcrawl; this one reads format {FORMAT}, so upgrade it"
             )
-        if tables and version < FORMAT:
+        if tables and version < _RELEASED:
             raise RingcrawlError(f"{path} has format {version}, which no release of ringcrawl wrote; crawl again")
         if readonly:
+            if tables and version < FORMAT:
+                _view(db)
             return db if tables else connect(None)
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
@@ -75,6 +82,26 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
         )
         if not tables:
             db.executescript(_TABLES)
+        elif path and version < FORMAT:
+            _migrate(db, path)
     except sqlite3.Error as error:
         raise RingcrawlError(f"cannot open {path}: {error}") from None
     return db
+
+
+def _view(db: sqlite3.Connection) -> None:
+    from node.store import format2  # it imports this module
+
+    format2.view(db)
+
+
+def _migrate(db: sqlite3.Connection, path: Path) -> None:
+    from node.store import format2
+
+    try:
+        format2.migrate(db, path)
+    except (sqlite3.Error, OSError) as error:
+        db.close()  # which gives back the room that the attempt took
+        raise RingcrawlError(
+            f"cannot migrate {path} to store format {FORMAT}: {error}. It is unchanged, and can still be exported"
+        ) from None

@@ -73,7 +73,8 @@ class Editions:
         """The visits to store with a result that is no revisit's."""
         marks = _unpacked(body.marks) if body else {}
         found = Finding.SAME if result.final else Finding.NOTHING
-        if result.outcome == Outcome.FETCHED and not (page.result and page.result.final):
+        old = page.result
+        if result.outcome == Outcome.FETCHED and not (old and (old.final or (is_page(old) and not result.final))):
             found = Finding.NEW
         return replace(self.diary.first(page, found), hub=bool(marks.get("hub")) if "hub" in marks else None)
 
@@ -82,7 +83,9 @@ class Editions:
         old, entry = page.result, self._store.get(page.site, page.key)
         assert old is not None
         if not (body and entry and (old.edition or (old.final and is_page(old) and not old.notes & Note.SKIPPED))):
-            return replace(result, edition=old.edition, first_at=old.first_at, changed_at=old.changed_at), body
+            # A page that is cut off every time is new only once.
+            first_at = old.first_at or (old.fetched_at if is_page(old) and not result.final else 0)
+            return replace(result, edition=old.edition, first_at=first_at, changed_at=old.changed_at), body
         before, after = self._store.marks(entry), _unpacked(body.marks)
         # What was cut short, or not built in a browser, differs from the whole page although nobody has edited it.
         alike = "fingerprint" in before and "fingerprint" in after and old.code == result.code

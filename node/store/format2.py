@@ -1,0 +1,192 @@
+"""Stores of format 2, as the first release wrote them.
+
+A node migrates its store in one transaction, so an interruption leaves it as it was. A reader changes nothing, and sees
+the store through views that convert each row as it is read. A row's conversion depends on that row alone, so the copies
+on other nodes come out the same.
+"""
+
+import json
+import logging
+import re
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgpack
+from msgspec.structs import replace
+
+from node.packing import unpack
+from node.states import State
+from node.store.records import Store, encode
+from node.store.schema import FORMAT, SITES, TALLY
+from node.watch.versions import pack_versions, seen_at
+from protocol.codes import ErrorCode
+from protocol.records import EVERYWHERE, Fact, Note, Outcome, Page, Result, Version, Visits, body_version, version
+
+log = logging.getLogger("ringcrawl")
+
+_FACT = 17  # the state
+_NOFOLLOW = 1  # the lead
+_PAGE = "depth via hops referrer guide charged round tries result expanded requisite credits visits called"
+_RESULT = """outcome final serial fetched_at node status content_type redirect error noindex checksum kind notes sketch
+    worth score language edition first_at changed_at"""
+# The rest, `validators` and `basis`, may be those of a response that was thrown away. They would get a 304 for good.
+_VISITS = "serial node seen_at tried_at found lap misses heeded hub calm unchanged changed"
+_PAGE_FIELDS, _RESULT_FIELDS, _VISITS_FIELDS = _PAGE.split(), _RESULT.split(), _VISITS.split()
+
+# Format 2 has only messages. The first pattern that matches gives the code, and its group the detail.
+_UNANSWERED = {
+    r"robots\.txt asks for ": ErrorCode.CRAWL_DELAY,
+    r"HTTP (\d{3})\b": ErrorCode.STATUS,
+    r"the answer is not HTTP": ErrorCode.NOT_HTTP,
+    r"the TLS certificate of |cannot load the certificates": ErrorCode.CERTIFICATE,
+    r"timeout after \d|.*: (?:no answer|\w+ timed out)$": ErrorCode.TIMEOUT,
+    r".*\b(?:allow_networks|the networks setting)\b": ErrorCode.ADDRESS,
+    r"the body was cut off": ErrorCode.CUT_OFF,
+    r"the proxy .*\(HTTP (\d{3})\)|": ErrorCode.UNREACHABLE,
+}
+_PARTIAL = {
+    r"rendering |Chromium ": ErrorCode.RENDER,
+    r"the body is larger than max_size \(([\d,]+) bytes\)": ErrorCode.TOO_LARGE,
+    r"timeout after \d": ErrorCode.TIMEOUT,
+    r"reading .* needs ringcrawl's extra ": ErrorCode.MISSING_EXTRA,
+    r"the (?:body was cut off|file is cut off|\S+ data is |body is compressed|fetch failed)": ErrorCode.CUT_OFF,
+    r"": ErrorCode.UNREADABLE,
+}
+_REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOTS, Outcome.JUNK: ErrorCode.TRAP}
+
+_BATCH = 1000  # records
+_TELL = 3.0  # seconds between two lines about the progress
+_RECORDS = "SELECT id, site, key, state, version, body_version, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
+
+
+def view(db: sqlite3.Connection) -> None:
+    """Have this connection read the store as one of today's format. Its versions and digests stay as they are."""
+    db.create_function("page", 2, _page_data, deterministic=True)
+    db.create_function("earlier", 2, _earlier_data, deterministic=True)
+    known = {name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")}
+    db.executescript(f"""
+        CREATE TEMP VIEW records AS SELECT id, site, key, state, rank, unexpanded, version, body_version,
+            iif(state = {_FACT}, data, page(data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
+            FROM main.records AS old;
+        CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads, content, head, data, request, rendered, marks,
+            earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier FROM main.bodies AS old;
+        CREATE TEMP VIEW sites AS SELECT site, {", ".join(c if c in known else f"0 AS {c}" for c in TALLY)}
+            FROM main.sites;
+    """)
+
+
+def migrate(db: sqlite3.Connection, path: Path) -> None:
+    """The caller holds the folder's lock, so no node is running on it."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        db.execute("ALTER TABLE bodies ADD COLUMN earlier BLOB DEFAULT x''")
+        db.execute("DROP TABLE sites")
+        db.execute(SITES)
+        store, last, told_at = Store(db), 0, time.monotonic()
+        (end,) = db.execute("SELECT max(id) FROM records").fetchone()
+        while rows := db.execute(_RECORDS, (last, _BATCH)).fetchall():
+            for row in rows:
+                _convert(store, *row)
+            store.tallies.flush()
+            last = rows[-1][0]
+            if time.monotonic() >= told_at + _TELL:
+                log.warning("Migrating %s to store format %d: %d%%", path, FORMAT, 100 * last // end)
+                told_at = time.monotonic()
+        for origin in sorted(set(_logins(store, path))):
+            store.merge(Fact(f"login {origin}", EVERYWHERE), None, lambda _: (State.FACT, 0))
+        store.tallies.mark_stale(set(State) - {State.FACT})
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+    log.warning("Migrated %s to store format %d, which earlier releases cannot open.", path, FORMAT)
+
+
+def _convert(
+    store: Store, number: int, site: int, key: str, state: int, mark: int, body_mark: int, data: bytes
+) -> None:
+    db, charged = store.db, False
+    if state != _FACT:
+        row = db.execute("SELECT leads FROM bodies WHERE id = ?", (number,)).fetchone() if body_mark else None
+        page = _page(key, site, data, row and row[0])
+        charged, mark, body_mark = page.charged, version(page), body_mark and body_version(page)
+        query = "UPDATE records SET version = ?, body_version = ?, data = ? WHERE id = ?"
+        db.execute(query, (mark, body_mark, encode(page), number))
+        if body_mark and page.result and page.result.edition:
+            _convert_marks(db, number, page.result)
+    store.tallies.count(site, 1, state, charged, mark, body_mark)
+
+
+def _convert_marks(db: sqlite3.Connection, number: int, result: Result) -> None:
+    """Other bodies are not written again, which would take their room twice over. Nothing reads their old marks."""
+    (packed,) = db.execute("SELECT marks FROM bodies WHERE id = ?", (number,)).fetchone()
+    if earlier := _earlier(marks := msgpack.unpackb(packed) if packed else {}, result):
+        rest = {name: value for name, value in marks.items() if name not in ("past", "main", "gist", "timeless")}
+        db.execute("UPDATE bodies SET marks = ?, earlier = ? WHERE id = ?", (msgpack.packb(rest), earlier, number))
+
+
+def _logins(store: Store, path: Path) -> Iterator[str]:
+    if fact := store.fact(EVERYWHERE, "set logins"):
+        yield from json.loads(fact.value)
+    # A local crawl's nodes lie in its folder.
+    if (needs := path.absolute().parent.parent / "needs.txt").is_file():
+        yield from re.findall(r"^a login for (\S+)$", needs.read_text(errors="replace"), re.MULTILINE)
+
+
+def _page(key: str, site: int, data: bytes, leads: bytes | None) -> Page:
+    # A page that was never watched lacks the last two fields.
+    fields: dict[str, Any] = dict(zip(_PAGE_FIELDS, msgpack.unpackb(data, use_list=False), strict=False))
+    if fields["result"]:
+        result = Result(**dict(zip(_RESULT_FIELDS, fields["result"], strict=True)))
+        if result.error:
+            code, detail = _code(result)
+            result = replace(result, code=code, detail=detail)
+        if leads and _NOFOLLOW in msgpack.unpackb(unpack(leads)).values():
+            result = replace(result, notes=result.notes | Note.NOFOLLOW)
+        fields["result"] = result
+    if fields.get("visits"):
+        fields["visits"] = Visits(**dict(zip(_VISITS_FIELDS, fields["visits"], strict=False)))
+    return Page(key, site, **fields)
+
+
+def _code(result: Result) -> tuple[ErrorCode, int]:
+    if code := _REFUSALS.get(result.outcome):
+        return code, 0
+    if result.redirect:
+        return ErrorCode.REDIRECT, 0
+    if result.status and not 200 <= result.status <= 300:
+        return ErrorCode.STATUS, result.status
+    if result.error.startswith("the sitemap is larger than"):
+        return ErrorCode.TOO_LARGE, 50 * 2**20
+    message, table = (
+        result.error.removeprefix("robots.txt could not be read: "),
+        _PARTIAL if result.status else _UNANSWERED,
+    )
+    match, code = next((match, code) for pattern, code in table.items() if (match := re.match(pattern, message)))
+    return code, int(match[1].replace(",", "")) if match.lastindex else 0
+
+
+def _earlier(marks: dict[str, Any], current: Result) -> bytes:
+    """Format 2 kept only the main text of an earlier version."""
+    versions, until = [], seen_at(current)
+    for at, status, text, _, redirect in marks.get("past", ()):
+        if status:
+            outcome = Outcome.DEAD if status in (404, 410) else Outcome.FETCHED if status < 400 else Outcome.FAILED
+            result = Result(outcome, True, 0, at, status=status, redirect=redirect)
+            versions.append(Version(result, None, until, text=text or b""))
+        until = at
+    return pack_versions(versions)
+
+
+def _is_migrated(data: bytes) -> bool:
+    """A node may migrate the store while a reader has it open."""
+    return data[0] & 0x0F > len(_PAGE_FIELDS)  # the length of a short msgpack array
+
+
+def _page_data(data: bytes, leads: bytes | None) -> bytes:
+    return data if _is_migrated(data) else encode(_page("", 0, data, leads))
+
+
+def _earlier_data(marks: bytes, data: bytes) -> bytes:
+    result = None if _is_migrated(data) or not marks else _page("", 0, data, None).result
+    return _earlier(msgpack.unpackb(marks), result) if result else b""
