@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from node.actions import areas
 from node.errors import RingcrawlError
 from node.export.pages import Pages
+from node.frontier.scope import Scope
 from node.states import State
 from node.stopped import Stopped, store_paths
 from node.store import format2
@@ -80,6 +82,9 @@ def test_a_reader_changes_nothing_and_sees_what_the_migration_gives():
         (0, "the proxy p port 1 did not connect to a:443 (HTTP 502)", ErrorCode.UNREACHABLE, 502),
         (0, "robots.txt could not be read: cannot connect to 192.0.2.1 port 80: no answer", ErrorCode.TIMEOUT, 0),
         (0, "robots.txt could not be read: a is outside the ranges of the networks setting", ErrorCode.ADDRESS, 0),
+        (0, "the proxy p port 1 refused its user and password (HTTP 407)", ErrorCode.PROXY, 407),
+        (0, "robots.txt could not be read: DNS cannot resolve a: name or service not known", ErrorCode.NO_HOST, 0),
+        (0, "DNS cannot resolve a: temporary failure in name resolution", ErrorCode.DNS, 0),
         (0, "the TLS certificate of a is not valid: certificate has expired", ErrorCode.CERTIFICATE, 0),
         (200, "reading a PDF needs ringcrawl's extra 'documents': in a clone, run pip", ErrorCode.MISSING_EXTRA, 0),
         (200, "rendering failed: timeout after 30 s", ErrorCode.RENDER, 0),
@@ -117,15 +122,17 @@ def test_copies_that_agreed_still_do(name):
 
 
 @pytest.mark.parametrize("source", ["needs.txt", "set logins"])
-def test_a_login_becomes_a_fact(source):
-    data = unpacked("refreshed")
-    if source == "needs.txt":
-        with closing(sqlite3.connect(store_paths(data)[0])) as db, db:
+def test_a_login_and_the_area_of_its_seed_become_facts(source):
+    path, place = store_paths(data := unpacked("refreshed"))[0], HOME.removeprefix("http://")
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE records SET key = key || 'admin/' WHERE key = ?", (f"folder {place}/",))
+        if source == "needs.txt":
             db.execute("DELETE FROM records WHERE key = 'set logins'")
-    else:
-        (data / "needs.txt").unlink()
-    with closing(connect(store_paths(data)[0])) as db:
-        assert Store(db).get(EVERYWHERE, f"login {HOME}").state == State.FACT
+        else:
+            (data / "needs.txt").unlink()
+    with closing(connect(path)) as db:
+        scope = Scope(Store(db))
+        assert scope.logins == {HOME} and scope.has_seed_in(*areas(f"{HOME}/admin/posts"))
 
 
 def test_an_interrupted_migration_leaves_the_store_as_it_was(monkeypatch):
@@ -133,7 +140,7 @@ def test_an_interrupted_migration_leaves_the_store_as_it_was(monkeypatch):
     before = contents(path)
     if not (child := os.fork()):
         # With so small a cache, the changes are in the file when the process dies.
-        monkeypatch.setattr(format2, "_logins", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+        monkeypatch.setattr(format2, "_new_facts", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
         try:
             (db := sqlite3.connect(path)).execute("PRAGMA cache_size = 1")
             format2.migrate(db, path)
@@ -146,7 +153,7 @@ def test_an_interrupted_migration_leaves_the_store_as_it_was(monkeypatch):
         raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch, pytest.raises(RingcrawlError, match=r"disk is full\. It is unchanged"):
-        patch.setattr(format2, "_logins", full)
+        patch.setattr(format2, "_new_facts", full)
         connect(path)
     assert contents(path) == before
     connect(path).close()

@@ -17,9 +17,10 @@ from typing import Any
 import msgpack
 from msgspec.structs import replace
 
+from node.actions import areas
 from node.packing import unpack
 from node.states import State
-from node.store.records import Store, encode
+from node.store.records import LAST_KEY, Store, encode
 from node.store.schema import FORMAT, SITES, TALLY
 from node.watch.versions import pack_versions, seen_at
 from protocol.codes import ErrorCode
@@ -42,6 +43,9 @@ _UNANSWERED = {
     r"HTTP (\d{3})\b": ErrorCode.STATUS,
     r"the answer is not HTTP": ErrorCode.NOT_HTTP,
     r"the TLS certificate of |cannot load the certificates": ErrorCode.CERTIFICATE,
+    r"the proxy .*(?:\(HTTP (407)\)|cannot be reached)": ErrorCode.PROXY,
+    r"DNS cannot resolve \S+ (?:.* not known|no address|it has no address)": ErrorCode.NO_HOST,
+    r"DNS cannot resolve |timeout after .* waiting for DNS": ErrorCode.DNS,
     r"timeout after \d|.*: (?:no answer|\w+ timed out)$": ErrorCode.TIMEOUT,
     r".*\b(?:allow_networks|the networks setting)\b": ErrorCode.ADDRESS,
     r"the body was cut off": ErrorCode.CUT_OFF,
@@ -59,6 +63,7 @@ _REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOT
 
 _BATCH = 1000  # records
 _TELL = 3.0  # seconds between two lines about the progress
+_KEYS = "SELECT key FROM records WHERE site = ? AND key BETWEEN ? AND ?"
 _RECORDS = "SELECT id, site, key, state, version, body_version, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
 
 
@@ -95,8 +100,8 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
             if time.monotonic() >= told_at + _TELL:
                 log.warning("Migrating %s to store format %d: %d%%", path, FORMAT, 100 * last // end)
                 told_at = time.monotonic()
-        for origin in sorted(set(_logins(store, path))):
-            store.merge(Fact(f"login {origin}", EVERYWHERE), None, lambda _: (State.FACT, 0))
+        for key in sorted(set(_new_facts(store, path))):
+            store.merge(Fact(key, EVERYWHERE), None, lambda _: (State.FACT, 0))
         store.tallies.mark_stale(set(State) - {State.FACT})
         db.execute(f"PRAGMA user_version = {FORMAT}")
     log.warning("Migrated %s to store format %d, which earlier releases cannot open.", path, FORMAT)
@@ -125,12 +130,18 @@ def _convert_marks(db: sqlite3.Connection, number: int, result: Result) -> None:
         db.execute("UPDATE bodies SET marks = ?, earlier = ? WHERE id = ?", (msgpack.packb(rest), earlier, number))
 
 
-def _logins(store: Store, path: Path) -> Iterator[str]:
-    if fact := store.fact(EVERYWHERE, "set logins"):
-        yield from json.loads(fact.value)
+def _new_facts(store: Store, path: Path) -> Iterator[str]:
+    """The keys of those that keep a login from links that act, and let it into the areas that the seeds are in."""
+    origins = list(json.loads(fact.value)) if (fact := store.fact(EVERYWHERE, "set logins")) else []
     # A local crawl's nodes lie in its folder.
     if (needs := path.absolute().parent.parent / "needs.txt").is_file():
-        yield from re.findall(r"^a login for (\S+)$", needs.read_text(errors="replace"), re.MULTILINE)
+        origins += re.findall(r"^a login for (\S+)$", needs.read_text(errors="replace"), re.MULTILINE)
+    for origin in origins:
+        yield f"login {origin}"
+        scheme, _, authority = origin.partition("://")
+        first = f"folder {authority}/"
+        for (key,) in store.db.execute(_KEYS, (EVERYWHERE, first, first + LAST_KEY)):
+            yield from (f"area {area}" for area in areas(key.replace("folder ", f"{scheme}://", 1)))
 
 
 def _page(key: str, site: int, data: bytes, leads: bytes | None) -> Page:

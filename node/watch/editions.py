@@ -18,7 +18,6 @@ from node.packing import unpack
 from node.parse.leads import NOT_FOLLOWED, Lead, unpack_leads
 from node.sites import site_of
 from node.store.records import Entry, Store
-from node.urls import origin
 from node.watch import versions
 from node.watch.diary import Diary
 from node.watch.earlier import validators
@@ -28,7 +27,6 @@ from node.watch.targets import steady_target
 from node.watch.versions import Marks, is_page
 from protocol.codes import ErrorCode
 from protocol.records import (
-    EVERYWHERE,
     LOOPING,
     MAX_URL,
     Body,
@@ -142,7 +140,7 @@ class Editions:
         """The answer tells of a session that has run out, and not of the page."""
         to_login = result.status not in (301, 308) and bool(LOGIN_PAGE.search(result.redirect))
         turned_away = to_login or result.status in (401, 403)
-        return turned_away and self._store.contains(EVERYWHERE, f"login {origin(page.key)}")
+        return turned_away and self._rules.scope.has_login(page.key)
 
     def _compare(self, page: Page, entry: Entry, before: Marks, result: Result, answer: Answer) -> None:
         old, parsed, body = page.result, answer.parsed, body_of(answer.response, answer.parsed, answer.rendered)
