@@ -71,6 +71,8 @@ class Core:
         self._around = Surroundings(membership, self.put, self.frontier.place_again)
         self.reporter = Reporter(self, now)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
+        self.outage: str | None = None  # why it waits for its own network
+        self.warning: str | None = None  # why its requests may be failing, although it does not wait
         self.stopping = False
         self.keep_until = now  # an export is reading, so nothing is deleted
         self.due = now  # when `step` should next be called
@@ -169,8 +171,16 @@ class Core:
     # Fetching
 
     def fetching(self, now: float) -> bool:
-        blocked = self.rules.paused or self.halt or self.stopping or self.outbox.full or self.expander.busy
-        return not blocked and self.membership.standing(now) != Standing.MINORITY
+        blocked = self.halt or self.outage or self.outbox.full or self.expander.busy
+        return not blocked and self.may_request(now)
+
+    def may_request(self, now: float) -> bool:
+        return not (self.rules.paused or self.stopping) and self.membership.standing(now) != Standing.MINORITY
+
+    def take_probe(self, site: int, url: str, now: float) -> Job | None:
+        """Unlike `take`, this gives a job in an outage."""
+        standing = self.membership.standing(now)
+        return self.frontier.take_probe(site, url, now, standing) if self.may_request(now) else None
 
     def take(self, now: float, wall: float) -> Job | None:
         if not self.fetching(now):
@@ -193,8 +203,7 @@ class Core:
 
     def cleared(self, job: Job, now: float) -> bool:
         """To be asked just before the request leaves."""
-        allowed = not (self.rules.paused or self.stopping) and self.membership.owns(job.host.position)
-        return allowed and self.membership.standing(now) != Standing.MINORITY
+        return (job.witness or not self.outage) and self.membership.owns(job.host.position) and self.may_request(now)
 
     def called_off(self, now: float) -> Collection[Job]:
         """The open requests that must be dropped."""
@@ -321,7 +330,7 @@ class Core:
         self.reporter.sample(now)
         # A node asks for what its waiting hosts need, and for about as much again as it has lately used.
         lately = self.reporter.lately_begun if frontier.working else 0
-        wanted = 0 if self.rules.paused or self.halt else frontier.schedule.starved + lately
+        wanted = 0 if self.rules.paused or self.halt or self.outage else frontier.schedule.starved + lately
         limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
         self.budget.update(limit, serial, owned[CHARGED], frontier.charging, wanted)
         if self.rules.settings.watch and self.membership.agreed:

@@ -8,15 +8,17 @@ import signal
 import sqlite3
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import uvloop
 
 from node import contacts, disk
+from node.access import Proxies
 from node.errors import RingcrawlError
 from node.frontier.frontier import Job
 from node.frontier.results import Answer
@@ -24,6 +26,7 @@ from node.frontier.scope import Scope
 from node.inbox import Inbox
 from node.journal import Journal
 from node.launch import Launch, open_core
+from node.outage.monitor import Monitor
 from node.parse.job import Parsed
 from node.service import Service
 from node.settings import split_address
@@ -55,7 +58,9 @@ class Peer:
         self._service = Service(core, partial(self.stop, goodbye=False), launch.folder)
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())
-        self._tasks: dict[Job, asyncio.Task[Answer]] = {}
+        self._monitor = Monitor(core, launch.access.proxy or Proxies(), clock, self._start, self._cancel, self._spawn)
+        self._tasks: dict[Job, asyncio.Task[Answer | None]] = {}
+        self._background: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
         self._failure: BaseException | None = None
         self._goodbye = False
@@ -69,8 +74,8 @@ class Peer:
             self._woken.set()
 
     async def run(self) -> None:
-        core, listening = self._core, asyncio.create_task(self._listen())
-        listening.add_done_callback(self._note_failure)
+        core = self._core
+        self._spawn(self._listen())
         try:
             while not self._finished(clock()):
                 await self._turn()
@@ -83,7 +88,7 @@ class Peer:
             log.info("removed from the ring" if core.membership.state == State.REMOVED else "stopped")
         finally:
             self._failure = self._failure or asyncio.CancelledError()
-            for task in (listening, *self._tasks.values()):
+            for task in (*self._background, *self._tasks.values()):
                 task.cancel()
             await self._visitor.close()
             await self._service.close()
@@ -102,13 +107,11 @@ class Peer:
         if now >= core.due:
             self._step(now)
         for doomed in self._tasks if now >= self._stop_at else core.called_off(now):
-            self._tasks[doomed].cancel()
+            self._cancel(doomed)
         for _ in range(_STARTS):
             if not (self._visitor.has_room and (job := core.take(clock(), time.time()))):
                 break
-            task = self._loop.create_task(self._visit(job))
-            task.add_done_callback(partial(self._finish, job))
-            self._tasks[job] = task
+            self._start(job)
         due = min(core.due, now + core.pause) if core.stopping or self._service.busy else core.due
         core.due = due
         if self._visitor.has_room and core.fetching(now):
@@ -117,6 +120,21 @@ class Peer:
         await self._woken.wait()
         self._woken.clear()
         timer.cancel()
+
+    def _start(self, job: Job) -> asyncio.Task[Answer | None]:
+        visit = self._visit(job) if job.witness else self._monitor.attend(job, self._visit)
+        task = self._tasks[job] = self._loop.create_task(visit)
+        task.add_done_callback(partial(self._finish, job))
+        return task
+
+    def _cancel(self, job: Job) -> None:
+        self._tasks[job].cancel()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self._loop.create_task(work)
+        task.add_done_callback(self._note_end)
+        self._background.add(task)
+        self._woken.set()
 
     async def _visit(self, job: Job) -> Answer:
         """A result that is too large for a message could never be copied, and would hold up all that follow."""
@@ -143,6 +161,7 @@ class Peer:
         if (halt := disk.shortage(self._launch.folder)) != self._core.halt:
             self._core.halt = halt
             self._core.poke()
+        self._monitor.watch(now)
         self._inbox.read_replies()
         self._journal.write(now)
         if now >= self._redial_at:
@@ -153,7 +172,7 @@ class Peer:
         if self._launch.descriptor is None:
             contacts.remember(self._launch.config, view.table)
 
-    def _finish(self, job: Job, task: asyncio.Task[Answer]) -> None:
+    def _finish(self, job: Job, task: asyncio.Task[Answer | None]) -> None:
         del self._tasks[job]
         self._woken.set()
         if self._failure is None:
@@ -162,7 +181,8 @@ class Peer:
             except Exception as error:
                 self._failure = error
 
-    def _note_failure(self, task: asyncio.Task[None]) -> None:
+    def _note_end(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
         if not task.cancelled():
             self._failure = self._failure or task.exception()
             self._woken.set()

@@ -15,6 +15,16 @@ class Reporter:
         self._core = core
         self._samples = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
         self.dropped = 0  # messages that could not be read
+        self._feats: dict[str, int] = {}
+
+    def has(self, feat: str) -> None:
+        """Tell the others at once of something that has worked here, such as that a name has "resolved"."""
+        if feat not in self._feats:
+            self._feats[feat] = 1
+            self._core.wave()
+
+    def others_have(self, feat: str) -> bool:
+        return any(feat in beat.report.figures for beat in self._core.membership.beats.values())
 
     def sample(self, now: float) -> None:
         if now >= self._samples[1][0] + 1:
@@ -33,12 +43,12 @@ class Reporter:
         figures["backlog"] = core.outbox.backlog + core.outbox.behind(Pass.BODIES)
         if core.rules.plan.on:
             figures |= figures_of(frontier.watcher, frontier.recorder.editions, core.rules.plan)
-        return figures
+        return figures | self._feats
 
     def waiting(self, now: float) -> tuple[str, ...]:
         """What holds this node up, that the others cannot see for themselves."""
         core, membership = self._core, self._core.membership
-        reasons = [core.halt] if core.halt else []
+        reasons = [reason for reason in (core.halt, core.outage, core.warning) if reason]
         reasons += membership.disagreements.values()
         if unheard := membership.liveness.unheard(membership.view, now):
             reasons.append(f"gets no message from {', '.join(unheard)}, although other nodes do: check that link")

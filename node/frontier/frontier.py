@@ -21,7 +21,7 @@ from node.urls import origin
 from node.watch.lanes import first_queued, lanes_after
 from node.watch.watcher import Watcher
 from protocol.codes import ErrorCode, Failure
-from protocol.records import SITE_BITS, Body, Outcome, Page, Record, Result
+from protocol.records import SITE_BITS, UNFOLLOWED, Body, Outcome, Page, Record, Result
 from ring.budget import Budget
 from ring.membership import Membership
 from ring.quorum import Standing
@@ -89,12 +89,9 @@ class Frontier:
 
     def notice(self, site: int, state: int, rank: float | None = None) -> None:
         """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
-        position = site >> SITE_BITS
-        if not self._membership.owns(position):
+        if not self._membership.owns(site >> SITE_BITS):
             return
-        number = host_id(site, self._rules.key)
-        if (host := self._hosts.get(number)) is None:
-            host = self._hosts[number] = Host(number, position)
+        host = self._host(site)
         if state in AHEAD:
             host.retrying = (host.retrying or set()) | {site}
         strategy = self._rules.strategy
@@ -106,6 +103,18 @@ class Frontier:
         self.working.add(host)
         if not host.starved or state in AHEAD:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
+
+    def _host(self, site: int) -> Host:
+        number = host_id(site, self._rules.key)
+        if (host := self._hosts.get(number)) is None:
+            host = self._hosts[number] = Host(number, site >> SITE_BITS)
+        return host
+
+    def _recall_pace(self, host: Host) -> None:
+        # Its last owner may have had an answer from it until the moment of the handover.
+        fact = self._store.fact(host.id, PACE)
+        host.known, host.last = True, max(host.last, self._membership.gained_at)
+        host.rest = host.pace = float(fact.value) if fact else 0.0
 
     # Choosing
 
@@ -132,6 +141,22 @@ class Frontier:
                 return job
         return None
 
+    def take_probe(self, site: int, url: str, now: float, standing: Standing) -> Job | None:
+        """A request for the robots.txt of the URL's origin, if its host may be asked now."""
+        if not self._membership.owns(site >> SITE_BITS):
+            return None
+        if not (host := self._host(site)).known:
+            self._recall_pace(host)
+        resting = host.ready_at(self._rules.settings, 2 if standing == Standing.ALONE else 1) > now
+        if resting or any(job.host is host and not job.suspended for job in self.jobs):
+            return None
+        url = f"{origin(url)}/robots.txt"
+        job = Job(url, Page(f"{url}#witness", site, UNFOLLOWED), host, True, False, witness=True)
+        host.last = now
+        host.flying += ((site, job.page.key, False),)
+        self.jobs.add(job)
+        return job
+
     def _visit(self, host: Host, now: float, wall: float, factor: int, budget: bool) -> Job | None:
         settings = self._rules.settings
         if not self._membership.owns(host.position):
@@ -140,10 +165,7 @@ class Frontier:
         if host.seeking or len(host.flying) >= settings.host_concurrency:
             return None
         if not host.known:
-            # Its last owner may have had an answer from it until the moment of the handover.
-            fact = self._store.fact(host.id, PACE)
-            host.known, host.last = True, max(host.last, self._membership.gained_at)
-            host.rest = host.pace = float(fact.value) if fact else 0.0
+            self._recall_pace(host)
         lane, entry = self._choose(host, now, budget)
         ready = host.ready_at(settings, factor)
         if entry is None:
@@ -297,14 +319,20 @@ class Frontier:
 
     # Recording
 
+    def suspend(self, job: Job, at: float) -> None:
+        """The job's request ended then, but `finish` is yet to come."""
+        job.suspended, job.host.last = True, max(job.host.last, at)
+
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
         """`answer` is None if the request was called off."""
         host, page, base = job.host, job.page, origin(job.page.key)
-        if job.robots:
+        if job.robots and not job.witness:
             host.seeking = False
-        if answer is None or answer.response.code is ErrorCode.WITHDRAWN:
+        if answer is None or job.witness or answer.response.code is ErrorCode.WITHDRAWN:
             host.last = now
-            if page.result or not job.charges:
+            if page.result and page.result.redirect and not (job.robots or job.revisit):
+                self._retry(host, NEVER, page)  # a second try for the sake of a cookie is not stored
+            elif page.result or not job.charges:
                 self.notice(page.site, State.RETRY)
         else:
             if job.robots:

@@ -16,3 +16,5 @@ class Job:
     crawl_delay: float = 0.0
     probe: bool = False  # only the status is wanted
     revisit: bool = False  # its answer is compared with the stored one
+    witness: bool = False  # it tests for an outage, and nothing is recorded
+    suspended: bool = False  # its request has failed, and it is not yet known whose fault that was
