@@ -159,7 +159,16 @@ def test_a_price_beside_the_prose_counts():
     assert differs(*(marks(f"<main><div>{STORY}</div><aside>Buy for ${price}</aside></main>") for price in (5, 6)))
 
 
-@pytest.mark.parametrize("form", ["%A, %d %B %Y", "%Y年%m月%d日", "Ann's page, %H:%M:%S", "%Y-%m-%d %H:%M"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%A, %d %B %Y",
+        "%Y年%m月%d日",
+        "Ann's page, %H:%M:%S",
+        "%Y-%m-%d %H:%M",
+        "See <a href='/?from=%Y%m%d%H%M%S'>more</a> news",
+    ],
+)
 def test_a_bare_clock_is_known_by_telling_the_time(form):
     def visit(now, shown):
         return marks(STORY.format(inside=f"<p>{shown.strftime(form)}</p>"), fetched=now.timestamp())

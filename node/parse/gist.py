@@ -11,7 +11,7 @@ from node.parse.page import Page
 from node.parse.sniff import FEED
 from node.watch.main_text import Main, main_text
 from node.watch.noise import DATA, is_noise, steady, timeless
-from node.watch.targets import steady_target
+from node.watch.targets import steady_target, timeless_target
 from protocol.records import MAX_URL
 
 LONGEST, MOST_LINKS = 2**20, 10_000  # characters of main text, and links, that a diff is made of; the hash covers all
@@ -42,7 +42,8 @@ def annotate(page: Page, fetched: float | None) -> None:
     lines = [line for line in map(steady, text.split("\n")) if not is_noise(line)]
     now, targets = fetched or time.time(), [url for _, url in links]
     without = [timeless(line, now) for line in lines] if page.type == "html" else lines
-    hashes = _hash(_encoded(lines + targets)), None if without == lines else _hash(_encoded(without + targets))
+    lines, without = lines + targets, without + [timeless_target(url, now) for url in targets]
+    hashes = _hash(_encoded(lines)), None if without == lines else _hash(_encoded(without))
     page.marks |= {"fingerprint": hashes, "length": len(text) + 1}
 
 

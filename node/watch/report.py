@@ -109,12 +109,12 @@ def _edits(before: Text, after: Text) -> list[str]:
     if before.links is None or after.links is None:  # a text that was kept by itself does not tell its tables
         return diff(before.main.replace(DATA, ""), after.main.replace(DATA, ""))
     lines = diff(before.main, after.main)
-    # A link that came or went with its words is in those lines already.
-    words = {text for text, _ in before.links} & {text for text, _ in after.links}
-    old, new = ([link for link in side.links or () if link[0] in words or not lines] for side in (before, after))
-    if lines:
+    old, new = before.links, after.links
+    if lines:  # they show the links that came or went with their words
         common = set(old) & set(new)
         old, new = ([link for link in side if link not in common] for side in (old, new))
+        words = {text for text, _ in old} & {text for text, _ in new}
+        old, new = ([link for link in side if link[0] in words] for side in (old, new))
     moved = diff(_listed(old), _listed(new))
     return lines + [line for line in moved if line[0] != " "][: max(0, MOST_LINES - len(lines))]
 
