@@ -160,6 +160,16 @@ def test_an_interrupted_migration_leaves_the_store_as_it_was(monkeypatch):
     assert contents(path)[0] == FORMAT
 
 
+def test_a_read_only_copy_opens_with_its_log_and_gets_no_new_file(monkeypatch):
+    data = unpacked("killed")
+    for path in data.glob("*/*-shm"):
+        path.unlink()
+    files = set(data.rglob("*"))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    with Stopped(data) as stopped:
+        assert stopped.status().counts["FETCHED"] > PAGES // 4 and set(data.rglob("*")) == files
+
+
 def test_a_crawl_that_was_killed_on_three_nodes_resumes():
     data = unpacked("killed")
     assert all(Path(f"{path}-wal").stat().st_size for path in store_paths(data))

@@ -59,8 +59,12 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
     One of an earlier format is migrated, unless `readonly`. So whoever writes must hold its folder's lock.
     """
     name = ":memory:" if path is None else uri(path, readonly=readonly)
+    # A log that was copied without its index, to where none can be made, is indexed in memory.
+    bare = readonly and path and not os.access(path.parent, os.W_OK) and not Path(f"{path}-shm").exists()
     try:
-        db = sqlite3.connect(name, uri=True, cached_statements=256)
+        db = sqlite3.connect(f"{name}&vfs=unix-none" if bare else name, uri=True, cached_statements=256)
+        if bare:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
         application, version, tables = db.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
