@@ -23,7 +23,7 @@ def crawling(founders, pages=400):
     web = Web(rng, hosts=12, pages=pages)
     web.flaky.clear()
     world = World(rng, web, ClusterSettings(), CrawlSettings(scope="any", sitemaps=False))
-    world.latency = lambda: 0.05
+    world.latency, world.connecting = lambda: 0.05, lambda: 0.01
     for machine in [world.add_machine(listed=True) for _ in range(founders)]:
         machine.start()
     world.run(6)

@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections import Counter
 from contextlib import ExitStack
+from hashlib import sha256
 
 from .mutants import MUTANTS
 from .scenario import BrokenPromiseError, Scenario
@@ -15,6 +16,7 @@ parser.add_argument("--count", type=int, default=100)
 parser.add_argument("--nodes", type=int, help="the size of every ring; by default 2 to 12")
 parser.add_argument("--mutant", choices=MUTANTS, help="switch off one rule")
 parser.add_argument("--trace", action="store_true", help="tell each story")
+parser.add_argument("--digest", action="store_true", help="a hash of each run, to compare two versions of the code")
 options = parser.parse_args()
 
 verdicts, faults, sizes = Counter(), Counter(), Counter()
@@ -23,6 +25,7 @@ with ExitStack() as stack:
         stack.enter_context(change)
     for seed in range(options.first, options.first + options.count):
         scenario = Scenario(seed, options.nodes, options.trace)
+        scenario.world.digest = digest = sha256() if options.digest else None
         try:
             scenario.run()
             verdicts["reported as incomplete" if scenario.flagged else "complete"] += 1
@@ -32,6 +35,9 @@ with ExitStack() as stack:
         except Exception:
             verdicts["FAILED: exception"] += 1
             print(f"seed {seed}: {traceback.format_exc()}", flush=True)
+        if digest:
+            digest.update(f"{scenario.world.story} {scenario.web.log}".encode())
+            print(f"seed {seed}: {digest.hexdigest()[:16]}")
         faults += scenario.faults
         sizes[scenario.size] += 1
 print(f"verdicts: {dict(verdicts)}\nfaults: {dict(faults)}\nring sizes: {dict(sorted(sizes.items()))}")

@@ -1,10 +1,12 @@
 """One virtual machine: what `node.peer` does with sockets and a clock, done with events."""
 
 from node.core import STEP, Core
+from node.fetch.response import Response
 from node.frontier.results import Answer
 from node.service import Service
 from node.store.records import Store
 from node.store.schema import connect
+from protocol.codes import ErrorCode
 from ring.quorum import Standing
 from ring.view import Member, State
 
@@ -28,12 +30,12 @@ class Machine:
         self.core.membership.contacts.update(world.machines)
         self.core.propose(world.settings)
         self.service = Service(self.core, lambda: None)
-        self._open, self._alarm = {}, None
+        self._open = {}  # each job's request, or None until that has left
+        self._alarm = None
         self._turn()
 
     def crash(self):
-        for request in self._open.values():
-            request.end = min(request.end, self.world.now)
+        self._end_requests()
         self.db.rollback()
         self.core = self.frozen = None
 
@@ -48,13 +50,18 @@ class Machine:
     def freeze(self):
         self.frozen = []
         # A frozen process cannot close its connections; what the server goes on doing is not held against it.
-        for request in self._open.values():
+        self._end_requests()
+
+    def _end_requests(self):
+        for request in filter(None, self._open.values()):
             request.end = min(request.end, self.world.now)
 
     def thaw(self):
+        """As in an event loop, all that became ready meanwhile runs before the node's next turn."""
         backlog, self.frozen = self.frozen or [], None
-        for event in backlog:
-            self.handle(*event)
+        for _, action, *arguments in backlog:
+            action(*arguments)
+        self.handle(self.core, lambda: None)
 
     def handle(self, core, action, *arguments):
         """An event for the process that `core` stands for, which may have ended since."""
@@ -92,10 +99,8 @@ class Machine:
         if core.membership.stage and len(core.membership.view.up) < world.cluster.replicas:
             world.spare = 0
         while job := core.take(now, now):
-            request = Request(job.url, self.name, now, now + world.latency(), alone, world.split)
-            world.web.log.append(request)
-            self._open[job] = request
-            world.at(request.end, self.handle, core, self._answer, job)
+            self._open[job] = None
+            world.at(now + world.connecting(), self.handle, core, self._send, job, alone)
         due = min(core.due, now + 4 * STEP) if self.service.busy else core.due
         core.due = due
         if core.fetching(now):
@@ -109,6 +114,19 @@ class Machine:
             self._alarm = None
             self.handle(core, lambda: None)
 
+    def _send(self, job, alone):
+        core, world, now = self.core, self.world, self.world.now
+        if job not in self._open:
+            return
+        if core.cleared(job, now):
+            world.split |= core.membership.standing(now) == Standing.ALONE
+            request = self._open[job] = Request(job.url, self.name, now, now + world.latency(), alone, world.split)
+            world.web.log.append(request)
+            world.at(request.end, self.handle, core, self._answer, job)
+        else:
+            del self._open[job]
+            core.finish(job, Answer(Response(code=ErrorCode.WITHDRAWN), None, now, now), now)
+
     def _answer(self, job):
         if request := self._open.pop(job, None):
             response, parsed = self.world.web.answer(job.url)
@@ -117,6 +135,6 @@ class Machine:
 
     def _abort(self, jobs):
         for job in [job for job in self._open if job in jobs]:
-            request = self._open.pop(job)
-            request.end = min(request.end, self.world.now)
+            if request := self._open.pop(job):
+                request.end = min(request.end, self.world.now)
             self.core.finish(job, None, self.world.now)

@@ -3,11 +3,16 @@
 from unittest.mock import patch
 
 from node.core import Core
+from node.frontier.frontier import Frontier
 from node.sync import stream
 from node.sync.expander import Expander
 from node.sync.outbox import Outbox
 from protocol.messages import Batch
 from protocol.records import Page
+from ring.beat import Stage
+from ring.liveness import Liveness
+from ring.membership import Membership
+from ring.quorum import Standing
 
 
 def acknowledgements_outlive_their_view():
@@ -73,6 +78,43 @@ def done_travels_without_the_body():
     return [patch.object(stream, "needs_body", lambda record: False)]
 
 
+def the_lease_never_ends():
+    """Rule: a node fetches only while a majority has lately heard it."""
+    return [patch.object(Liveness, "backers", lambda self, now: list(self.counters))]
+
+
+def requests_leave_unchecked():
+    """Rule: ownership is checked again just before a request leaves."""
+    return [patch.object(Core, "cleared", lambda self, job, now: True)]
+
+
+def gained_hosts_get_no_rest():
+    """Rule: a host that has moved gets its full delay first."""
+    return [patch.object(Membership, "gained_at", property(lambda self: float("-inf"), lambda *_: None), create=True)]
+
+
+def hosts_move_before_the_sync():
+    """Rule: a node takes up a host only when every member has synced for the view."""
+    lowest = Membership.lowest_stage
+    return [patch.object(Membership, "lowest_stage", lambda self: max(lowest(self), min(self.stage, Stage.SYNCED)))]
+
+
+def open_requests_are_not_awaited():
+    """Rule: a member has synced only once its requests to the hosts that moved away have ended."""
+    return [patch.object(Core, "_foreign_jobs", lambda self: [])]
+
+
+def requests_outlive_the_lease():
+    """Rule: a node that has lost its majority drops its open requests."""
+    return [patch.object(Core, "called_off", lambda self, now: ())]
+
+
+def a_lone_node_keeps_its_pace():
+    """Rule: a node that is alone in a ring of two goes on at twice the delay."""
+    take = Frontier.take
+    return [patch.object(Frontier, "take", lambda self, now, wall, _: take(self, now, wall, Standing.MAJORITY))]
+
+
 MUTANTS = {
     mutant.__name__: mutant
     for mutant in (
@@ -81,5 +123,12 @@ MUTANTS = {
         links_go_to_the_owner_alone,
         pages_count_as_expanded_at_once,
         done_travels_without_the_body,
+        the_lease_never_ends,
+        requests_leave_unchecked,
+        gained_hosts_get_no_rest,
+        hosts_move_before_the_sync,
+        open_requests_are_not_awaited,
+        requests_outlive_the_lease,
+        a_lone_node_keeps_its_pace,
     )
 }

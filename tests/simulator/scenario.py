@@ -17,6 +17,7 @@ from .web import Web
 from .world import World
 
 TIMEOUT, DELAY = 3.0, 0.3
+QUEUE = 25  # pages for each host of a busy web
 PATIENCE = 150  # seconds from the last fault to the end
 SIZES = [2] * 8 + [3] * 14 + [4] * 9 + [5] * 6 + [6, 6, 7, 7, 8, 9, 10, 11, 12]
 # Half the runs lower the limits, so that these small crawls reach them.
@@ -30,7 +31,7 @@ TIGHT = {
     "node.service._READING": 0.3,
 }
 GENTLE = ["join", "leave"]
-ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "one_way", "isolate", "blackout", "storm"]
+ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "cut_off", "one_way", "isolate", "blackout", "storm"]
 ROUGH += ["lose", "lose", "lose_unheard", "lose_unheard", "lose_in_blackout"]
 
 
@@ -46,17 +47,22 @@ def expect(holds, kind, detail):
 
 
 class Scenario:
-    """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover."""
+    """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover.
 
-    def __init__(self, seed, size=None, trace=False, first_fault=None):
+    In a `busy` one all pages are seeds, so every host's queue outlasts the faults, which outlast the failure timeout.
+    """
+
+    def __init__(self, seed, size=None, trace=False, first_fault=None, busy=None):
         self.rng = rng = random.Random(seed)
         self.size = size or rng.choice(SIZES)
         self.mood = "rough" if first_fault else rng.choice(["gentle", "reckless", *["rough"] * 6])
         replicas = 3 if self.size > 3 and rng.random() < 0.3 else 2
         cluster = ClusterSettings(replicas=replicas, failure_timeout=TIMEOUT, virtual_nodes=rng.choice([1, 4, 16]))
-        self.web = Web(rng, hosts=rng.randint(4, 8) + self.size, pages=rng.randint(30, 60) + 2 * self.size)
-        depth = rng.choice([None, None, None, rng.randint(4, 9)])
-        self.depths = self.web.depths(depth)
+        self.busy = rng.random() < 0.2 if busy is None else busy
+        hosts, depth = rng.randint(4, 8) + self.size, rng.choice([None, None, None, rng.randint(4, 9)])
+        self.web = Web(rng, hosts, pages=QUEUE * hosts if self.busy else rng.randint(30, 60) + 2 * self.size)
+        self.seeds = self.web.urls if self.busy else self.web.urls[:1]
+        self.depths = dict.fromkeys(self.seeds, 0) if self.busy else self.web.depths(depth)
         budget = rng.randint(1, len(self.depths)) if self.mood == "gentle" and rng.random() < 0.6 else None
         settings = CrawlSettings(scope="any", delay=DELAY, max_depth=depth, max_pages=budget, sitemaps=False, retries=9)
         self.world = world = World(rng, self.web, cluster, settings, trace)
@@ -83,6 +89,8 @@ class Scenario:
         for machine in [world.add_machine(listed=number < founders) for number in range(self.size)]:
             world.at(rng.uniform(0, 0.5), machine.start)
         self._watch(rng.uniform(1.5, 3) + (founders == 1) * TIMEOUT / 2)
+        while self.busy and not self.seeded and world.now < PATIENCE:
+            self._watch(0.5)
         for _ in range(rng.randint(1, 5)):
             fault, self.first_fault = self.first_fault or rng.choice(GENTLE if self.mood == "gentle" else ROUGH), None
             self._go_on_exporting(rng.randint(1, 3))
@@ -134,7 +142,7 @@ class Scenario:
                 continue
             machine = self.rng.choice(machines)
             if not self.seeded:
-                machine.ask(messages.AddSeeds([(self.web.urls[0], False)]), self._on_seeded)
+                machine.ask(messages.AddSeeds([(url, False) for url in self.seeds]), self._on_seeded)
             elif not machine.service.busy:
                 machine.ask(messages.AskStatus(), lambda status, asked=world.now: self._on_status(status, asked))
             for name in self.leaving[:]:
@@ -187,9 +195,8 @@ class Scenario:
         self.world.note(f"{fault} {detail}")
 
     def _later(self, action):
-        self.world.at(
-            self.world.now + self.rng.choice([self.rng.uniform(0, 1), self.rng.uniform(1, 3 * TIMEOUT)]), action
-        )
+        short = self.rng.uniform(TIMEOUT, 2 * TIMEOUT) if self.busy else self.rng.uniform(0, 1)
+        self.world.at(self.world.now + self.rng.choice([short, self.rng.uniform(1, 3 * TIMEOUT)]), action)
 
     def _revive(self, machine):
         if machine.core is None and machine.name in self.world.machines:
@@ -267,6 +274,10 @@ class Scenario:
     def partition(self, _):
         links = self._sides()
         self._cut("partition", links | {(b, a) for a, b in links})
+
+    def cut_off(self, machine):
+        links = {(machine.name, other) for other in self.world.machines}
+        self._cut("cut_off", links | {(b, a) for a, b in links})
 
     def one_way(self, _):
         self._cut("one_way", self._sides())

@@ -22,6 +22,7 @@ class World:
         self.split = False  # a node has gone on alone, and the ring has not been whole since
         self.spare = 0  # disks that may be lost before `status` next reports full copies
         self.story = []
+        self.digest = None  # a hash object, which is told of every message
         self._zones = rng.choice([1, 1, 2, 3])
         self._events, self._order, self._names = [], itertools.count(), itertools.count()
 
@@ -55,12 +56,18 @@ class World:
             action(*arguments)
         self.now = until
 
+    def connecting(self):
+        """From taking a job to sending its request. A few wait long, as for DNS or a slot at a crowded address."""
+        return self.rng.uniform(0.5, 5) if self.rng.random() < 0.03 else self.rng.uniform(0, 0.02)
+
     def latency(self):
         """Of a web request. A few outlast the failure timeout."""
-        return self.rng.uniform(1, 4) if self.rng.random() < 0.02 else self.rng.uniform(0.005, 0.2)
+        return self.rng.uniform(1, 6) if self.rng.random() < 0.02 else self.rng.uniform(0.005, 0.2)
 
     def send(self, sender, receiver, message):
         rng = self.rng
+        if self.digest:
+            self.digest.update(f"{self.now} {sender} {receiver} {len(getattr(message, 'records', ()))}".encode())
         if (sender, receiver) in self.cut or rng.random() < self.loss:
             return
         if self.encoded:
