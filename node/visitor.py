@@ -17,7 +17,7 @@ from node.parse.compression import inflate
 from node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from node.parse.pool import ParserPool
 from node.sites import site_of
-from node.watch.earlier import conditions, stored_document, ungisted
+from node.watch.earlier import conditions, stored_document, to_read_again
 from protocol.codes import ErrorCode
 from protocol.records import Note
 
@@ -79,7 +79,7 @@ class Visitor:
         answer = Answer(response, parsed, at, wall, passes)
         if rendering and parsed and parsed.kind == "html" and response.code is not ErrorCode.SKIPPED:
             answer = await self._render(job, answer, document)
-        if job.revisit and (body := ungisted(self._core.store, job.page, answer, settings.watch)):
+        if job.revisit and (body := to_read_again(self._core.store, job.page, answer, settings.watch)):
             document = stored_document(self._document(job, Response(), max_size, sizes), job.page, body)
             answer = answer._replace(before=(await self._parsers.parse(document)).marks)
         return answer

@@ -98,6 +98,8 @@ EDITS = [
     ("<table><tr><td>Starter</td><td>{} visits</td></tr></table>", "10,000", "5,000"),
     ("<table><tr><td><p>Starter</p></td><td><p><b>{}</b> views</p></td></tr></table>", "900", "800"),
     ('<table><tr><td>May</td><td class="pageviews">{}</td></tr></table>', "900", "800"),
+    ('<table><tfoot class="footer"><tr><td>All</td><td class="comments">{}</td></tr></tfoot></table>', "9", "8"),
+    ('<table class="ranking"><tr><td><a href="/l">Leeds United</a></td><td>{}</td></tr></table>', "9", "8"),
     ("<table><tr><td>Ads</td><td>{}</td></tr></table>", "5", "10"),
     ("<table><tr><th>Last updated</th><td>{}</td></tr></table>", "2021-05-17", "2021-06-01"),
     ('<div role="table"><div role="row"><span>Pro</span> <span>{} followers</span></div></div>', "50", "60"),
@@ -152,6 +154,13 @@ def test_the_smallest_edit_is_a_change(layout):
 )
 def test_the_frame_of_div_soup_is_no_change(case):
     assert not changed("soup", "before", case)
+
+
+@pytest.mark.parametrize(
+    "box", ['<a class="button" href="https://files.example/app-{}.zip">Download</a>', "<ul><li>{} visits</li></ul>"]
+)
+def test_a_download_or_a_list_of_figures_beside_the_prose_counts(box):
+    assert changed("named", "after", (f"<div>{box}</div>", 10, 5))
 
 
 def test_a_price_beside_the_prose_counts():

@@ -4,10 +4,13 @@ import gzip
 import json
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
 
+import msgpack
 import pytest
 from warcio import ArchiveIterator
 
@@ -53,6 +56,12 @@ def test_a_refresh_of_a_crawl_that_was_not_watched():
         site["/robots.txt"] = plain("User-agent: *\nDisallow: /forbidden")
         site["/advert"], site["/new"] = article("/advert", "<a href='/new'>Buy now</a>"), article("news")
         site["/edited"], site["/gone"], site["/failing"] = article("other things"), Reply(status=404), Reply(status=500)
+        with closing(sqlite3.connect("ringcrawl-data/n1/store.sqlite")) as db, db:
+            by_other_rules = msgpack.packb({"fingerprint": (1, None)})
+            db.execute(
+                "UPDATE bodies SET marks = ? WHERE id IN (SELECT id FROM records WHERE key LIKE '%/advert')",
+                (by_other_rules,),
+            )
         said = run("crawl", "--refresh", "-o", "out.jsonl").err
         assert "1 new, 1 changed, 1 gone, 3 unchanged; 2 gave no answer" in said
         assert sorted(site.targets) == sorted(["/", "/robots.txt", "/sitemap.xml", "/new", *names[:-1]])

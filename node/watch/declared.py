@@ -18,6 +18,8 @@ _AD_ADDRESS = re.compile(
     r"(?:^|[/.])(?:ads?|adclick|adserver|doubleclick|sponsor|click)[/.?]|utm_medium=(?:cpc|banner)"
 )
 ITEMS, ITEM_ROLES = ("td", "th", "li", "dt", "dd"), ("cell", "gridcell", "row", "listitem")
+_TABLE_PARTS = ("table", "thead", "tbody", "tfoot", "tr", "td", "th")
+DIGIT = re.compile(r"\d")
 PRICE = re.compile(r"[$€£¥￥] ?\d|\d ?[€元]")
 _LABEL = 60  # characters
 SMALL = 400  # bytes, of an advert or a banner
@@ -78,6 +80,11 @@ class Declared:
         holds_heading = table in self._spine and self._heading is not None and self._heading.tag == "h1"
         return not (holds_heading or table.get("role") == "presentation")
 
+    def _has_figures(self, box: Element) -> bool:
+        """Whether it holds a table's cell or a list's item with a number of its own, outside any link."""
+        items = (item for item in box.iter(*ITEMS) if item.find(".//a") is None and self._is_item(item))
+        return any(DIGIT.search(all_text(item)) for item in items)
+
     def _framing(self, heading: Element) -> int:
         boxes = [heading, *heading.iterancestors()][:3]
         is_logo = any(link.get("href") == "/" for link in heading.iter("a"))
@@ -98,6 +105,8 @@ class Declared:
 
     def _is_chrome(self, box: Element, kind: Named, total: int) -> bool:
         if box.tag in ("html", "body", "main") or is_inside(box, "pre", "code"):
+            return False
+        if kind != Named.NOISE and box.tag in _TABLE_PARTS and self._has_figures(box):
             return False
         size = size_of(box)
         if kind == Named.CLOCK:

@@ -2,12 +2,14 @@
 
 import re
 
+import msgpack
 from msgspec.structs import replace
 
 from node.frontier.results import Answer
 from node.packing import unpack
 from node.parse.job import Document
 from node.store.records import Store
+from node.watch.versions import differs, is_page
 from protocol.records import MAX_VALIDATOR, Body, Outcome, Page
 
 _HEADERS = [
@@ -31,16 +33,23 @@ def conditions(page: Page, head: bytes) -> dict[str, str]:
     return {name: value for name, value in (("If-None-Match", tag), ("If-Modified-Since", date)) if value}
 
 
-def ungisted(store: Store, page: Page, answer: Answer, watching: bool) -> Body | None:
-    """The stored body, if it was fetched without its gist and this answer calls for that."""
+def to_read_again(store: Store, page: Page, answer: Answer, watching: bool) -> Body | None:
+    """The stored body, if this answer calls for its fingerprint and it has none, or one that says "changed".
+
+    That one may have been made under other settings, or by the rules of an earlier release.
+    """
     old, parsed, status = page.result, answer.parsed, answer.response.status
-    if old is None or old.outcome != Outcome.FETCHED or old.redirect or status is None or status >= 500:
+    if old is None or not is_page(old) or status is None or status >= 500:
         return None
-    same = status == 304 or (parsed and parsed.checksum == old.checksum and not answer.rendered)
-    if same and not (watching and (page.visits is None or page.visits.hub is None)):
+    if (entry := store.get(page.site, page.key)) is None:
         return None
-    entry = store.get(page.site, page.key)
-    return store.body(entry, earlier=False) if entry and "fingerprint" not in store.marks(entry) else None
+    if "fingerprint" in (before := store.marks(entry)):
+        after = msgpack.unpackb(parsed.marks) if parsed and parsed.marks else {}
+        wanted = "fingerprint" in after and differs(before, after)
+    else:
+        same = status == 304 or (parsed and parsed.checksum == old.checksum and not answer.rendered)
+        wanted = not same or (watching and (page.visits is None or page.visits.hub is None))
+    return store.body(entry, earlier=False) if wanted else None
 
 
 def stored_document(like: Document, page: Page, body: Body) -> Document:

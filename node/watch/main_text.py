@@ -14,6 +14,7 @@ from node.derive.chrome import HEADINGS, flatten_depths
 from node.derive.tree import Element, all_text, block_text, drop, fit, squeeze
 from node.watch.boxes import Named, named
 from node.watch.declared import (
+    DIGIT,
     ITEMS,
     PRICE,
     SMALL,
@@ -31,7 +32,8 @@ from node.watch.noise import DATA, is_stamp, steady
 _UNSHOWN = ("title", "script", "style", "svg", "noscript", "iframe", "textarea", "dialog", "Hidden", "HiddenAnchor")
 _BOXES = ("div", "section", "aside", "table", "td", "center", "form")
 _LISTS = ("ul", "ol")
-_RELEASE = re.compile(r"\d\.\d|\.(?:pdf|zip|gz|docx?|xlsx?|csv)\b")
+_FILE = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|csv)\b")
+_RELEASE = re.compile(rf"\d\.\d|{_FILE.pattern}")
 _CONTENT = re.compile(r"(?:^| )(?:main|content|main[-_]?content|article|story|post|entry)(?: |$)", re.IGNORECASE)
 _FACT = re.compile(
     "content|main|post|entry|story|reply|answer|notice|alert|announce|price|stock|product|hours|event|info|detail|status"
@@ -41,7 +43,6 @@ _NEWS = re.compile(r"news|headline|latest|stories|posts|最新|新闻|要闻|公
 _FRONT = re.compile(r"/(?:(?:index|default|home|news|latest|blog)(?:\.\w+)?)?$")
 _HEADLINE = 20  # bytes of a link's text; a menu's are shorter
 _DEEPEST = 50  # boxes within boxes that are looked into
-_DIGIT = re.compile(r"\d")
 _WITH_ROLE = etree.XPath("descendant::*/@role/..")
 _IS_DEEP = etree.XPath(f"boolean({'*/' * _DEEPEST}*)")
 
@@ -87,9 +88,9 @@ class _Scope(Declared):
         items = set(filter(self._is_item, (*self._root.iter(*ITEMS), *_WITH_ROLE(self._root))))
         for item in (item for item in items if items.isdisjoint(item.iterancestors())):
             for element in item.iter():
-                if element.text and _DIGIT.search(element.text):
+                if element.text and DIGIT.search(element.text):
                     element.text = _marked(element.text)
-                if element.tail and element is not item and _DIGIT.search(element.tail):
+                if element.tail and element is not item and DIGIT.search(element.tail):
                     element.tail = _marked(element.tail)
         lines = block_text(self._root).split("\n")
         return "\n".join(DATA + line.replace(DATA, "") if DATA in line else line for line in lines)
@@ -120,7 +121,9 @@ class _Scope(Declared):
                 for box in inner.itersiblings("div", "p", "span", "center", "td", preceding=above):
                     if box in spared or size_of(box) >= SMALL or (not is_story and linked_size(box) >= _HEADLINE):
                         continue
-                    if _is_frame(box, above) or (is_named and is_story and not _is_fact(box)):
+                    if _is_frame(box, above) or (
+                        is_named and is_story and not (_is_fact(box) or self._has_figures(box))
+                    ):
                         found.append(box)
             inner = outer
         return found
@@ -141,7 +144,9 @@ class _Scope(Declared):
         links = links_in(box)
         if not links or box.find(".//th") is not None or any(_RELEASE.search(all_text(link)) for link in links):
             return False
-        if self._marked and box.tag == "section":
+        if _offers_file(box) or (box.tag == "table" and self._has_figures(box)):
+            return False
+        if self._marked and (box.tag == "section" or (len(links) == 1 and not self._leads_away(box))):
             return False
         size = size_of(box)
         if size < SMALL and self._leads_away(box):
@@ -166,7 +171,7 @@ class _Scope(Declared):
 
 
 def _marked(text: str) -> str:
-    return _DIGIT.sub(rf"\g<0>{DATA}", fit(text))
+    return DIGIT.sub(rf"\g<0>{DATA}", fit(text))
 
 
 def _is_frame(box: Element, above: bool) -> bool:
@@ -178,8 +183,12 @@ def _is_frame(box: Element, above: bool) -> bool:
     return bool(_FOOT.search(steady(text))) or (above and is_stamp(text.strip()))
 
 
+def _offers_file(box: Element) -> bool:
+    return any(_FILE.search(link.get("href", "")) for link in links_in(box))
+
+
 def _is_fact(box: Element) -> bool:
     """What belongs to the content although it stands beside it."""
     text = steady(squeeze(all_text(box)))
-    is_told = _FACT.search(names_of(box)) or PRICE.search(text) or _RELEASE.search(text)
+    is_told = _FACT.search(names_of(box)) or PRICE.search(text) or _RELEASE.search(text) or _offers_file(box)
     return bool(is_told) or next(box.iter("table", "dl", "time", "h2", "pre"), None) is not None
