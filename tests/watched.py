@@ -78,7 +78,7 @@ def site(pages, hosts=1):
 def watching(web, nodes=1, **settings):
     usual = {"scope": "any", "sitemaps": False, "watch": True, "delay": 0.1, "avoid_traps": False}
     world = World(random.Random(1), web, ClusterSettings(virtual_nodes=16), CrawlSettings(**usual | settings))
-    world.latency, world.encoded = lambda: 0.01, nodes > 1
+    world.connecting, world.latency, world.encoded = lambda: 0.0, lambda: 0.01, nodes > 1
     for machine in [world.add_machine(listed=True) for _ in range(nodes)]:
         machine.start()
     world.run(6)
