@@ -67,6 +67,8 @@ class Scenario:
         settings = CrawlSettings(scope="any", delay=DELAY, max_depth=depth, max_pages=budget, sitemaps=False, retries=9)
         self.world = world = World(rng, self.web, cluster, settings, trace)
         world.lag, world.encoded = rng.choice([0.001, 0.01, 0.05]), rng.random() < 0.05
+        # A few requests wait long before they leave, as for DNS or for a slot at a crowded address.
+        world.connecting = lambda: rng.uniform(0.5, 5) if rng.random() < 0.03 else rng.uniform(0, 0.02)
         if self.mood != "gentle":
             world.loss, world.repeats = rng.choice([0, 0, 0.02, 0.1]), rng.choice([0, 0.02])
         self.seeded = self.ended = False

@@ -18,6 +18,7 @@ class World:
         self.cut = set()  # (from, to)
         self.loss = self.repeats = 0.0
         self.lag = 0.002
+        self.connecting = lambda: 0.0  # seconds from taking a job to sending its request
         self.encoded = False  # messages go through their wire format
         self.split = False  # a node has gone on alone, and the ring has not been whole since
         self.spare = 0  # disks that may be lost before `status` next reports full copies
@@ -56,13 +57,9 @@ class World:
             action(*arguments)
         self.now = until
 
-    def connecting(self):
-        """From taking a job to sending its request. A few wait long, as for DNS or a slot at a crowded address."""
-        return self.rng.uniform(0.5, 5) if self.rng.random() < 0.03 else self.rng.uniform(0, 0.02)
-
     def latency(self):
         """Of a web request. A few outlast the failure timeout."""
-        return self.rng.uniform(1, 6) if self.rng.random() < 0.02 else self.rng.uniform(0.005, 0.2)
+        return self.rng.uniform(1, 4) if self.rng.random() < 0.02 else self.rng.uniform(0.005, 0.2)
 
     def send(self, sender, receiver, message):
         rng = self.rng
