@@ -1,18 +1,19 @@
 """The parsed robots.txt files that a node keeps in memory."""
 
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
 from node.frontier import gate as module
 from node.frontier.gate import Gate
-from node.settings import CrawlSettings
+from node.frontier.rules import Rules
+from node.store.records import Store
+from node.store.schema import connect
 
 
 @pytest.fixture
 def gate():
-    return Gate(None, SimpleNamespace(settings=CrawlSettings()), "a", None)
+    return Gate(store := Store(connect(None)), Rules(store, "host"), "a", None)
 
 
 def text(number, padding=100):
