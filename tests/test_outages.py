@@ -117,7 +117,7 @@ def test_a_check_tells_dead_names_from_a_passing_failure(internet):
     internet.faults = {f"{name}.test": fault for name, fault in faults.items()}
     internet.root["/"] = page(*map(internet.url, faults), "http://seed.test:1/", "http://10.77.0.112:2/")
     internet.drop("tcp sport 2")
-    check = internet.start("check", internet.url("seed"), "--timeout", 1.5, "--json").finish(1)
+    check = internet.start("check", internet.url("seed"), "--timeout", 1, "--json").finish(1)
     assert {link["url"]: link["verdict"] for link in check.json["links"]} == {
         internet.url("gone"): "broken",
         internet.url("lame"): "timed_out",
@@ -131,7 +131,7 @@ def test_a_check_tells_dead_names_from_a_passing_failure(internet):
 def test_a_crawl_ends_when_its_only_host_dies(internet):
     internet.root["/"] = page("/last")
     internet.root["/last"] = lambda _: internet.drop("meta l4proto tcp") or silence()
-    crawl = internet.start("crawl", internet.url("seed"), "--timeout", 0.5, "--no-sitemaps").finish()
+    crawl = internet.start("crawl", internet.url("seed"), "--timeout", 0.3, "--no-sitemaps").finish()
     assert "1 failed" in crawl.err
 
 
@@ -170,7 +170,7 @@ def crawl_more(ring, *urls):
 
 def test_a_node_waits_for_its_proxy_and_asks_no_host_out_of_turn(monkeypatch):
     hurry(monkeypatch)
-    with Web() as web, (relay := Relay(web.site)).ring(delay=0.2, timeout=100) as ring:
+    with Web() as web, (relay := Relay(web.site)).ring(delay=0.1, timeout=100) as ring:
         ring.until(lambda status: status.ended, "the seed")
         for fault, url, cause in (
             (b"", "http://127.9.0.1/more", "gives no answers"),
@@ -184,7 +184,7 @@ def test_a_node_waits_for_its_proxy_and_asks_no_host_out_of_turn(monkeypatch):
             relay.faults.clear()
             assert set(ring.until(lambda status: status.ended, "the end").counts) == {"FETCHED", "INTERNAL"}
     times = [request.arrived for request in web.log if request.target == "http://127.9.0.1/robots.txt"]
-    assert min(b - a for a, b in itertools.pairwise(times)) > 0.19
+    assert min(b - a for a, b in itertools.pairwise(times)) > 0.09
 
 
 def test_dead_hosts_behind_a_proxy_are_not_waited_for(monkeypatch):
