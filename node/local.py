@@ -13,7 +13,7 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from node import extras, needs, render
+from node import extras, logins, needs, render
 from node.access import Access
 from node.config import cluster_settings, crawl_settings
 from node.errors import RingcrawlError
@@ -90,7 +90,7 @@ class LocalRing:
             raise RingcrawlError("a refresh revisits each page once and ends, so it cannot go with watch")
         self._refresh, self._without, self.lap = refresh, without, 0
         self._cluster = cluster_settings(cluster or {}, "LocalRing")
-        self._access = access or Access()
+        self._access = access or logins.build([])
         self._peers: dict[str, Peer] = {}
         self._founders: list[str] = []
         self._processes: dict[str, NodeProcess] = {}

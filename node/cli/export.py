@@ -66,7 +66,7 @@ def summary(out: Output, written: int) -> str:
 @click.option("--status", multiple=True, metavar="STATUS", help="Only such as 404, 2xx, 500-599, fetched or failed.")
 @click.option("--type", "types", multiple=True, metavar="TYPE", help="Only such as html, pdf, image or text/csv.")
 @click.option("--match", multiple=True, metavar="PATTERN", help="Only URLs that match this regular expression.")
-@click.option("--since", metavar="TIME", help="Only what is new or changed since, such as 2031-05-17 or 6h.")
+@click.option("--since", metavar="TIME", help="Only what was stored since, such as 2031-05-17 or 6h.")
 @click.option("--all", "everything", is_flag=True, help="Also the URLs that are queued, or outside the crawl's bounds.")
 @where
 def export(output: str, since: str | None, **flags: Any) -> None:

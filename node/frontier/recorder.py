@@ -53,7 +53,7 @@ class Recorder:
         if worth := page.result.worth if page.result else self._rules.strategy.worth(page):
             result = replace(result, worth=worth)
         visits = self.editions.first(page, result, body) if self._rules.plan.on else None
-        if page.result and page.result.edition:
+        if page.result:
             result, body = self.editions.continued(page, result, body)
         route = page.depth, page.via, page.hops, page.referrer
         new = Page(page.key, page.site, *route, page.guide, charges, self._rules.round, tries, result, expanded)

@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     wall: float  # and in seconds since 1970
     passes: int = 0  # see `DomainCookies.passes`; as the request left
     rendered: bytes = b""  # the page as a browser built it
-    before: bytes = b""  # the marks of the stored page, read anew because it was fetched without its gist
+    before: bytes = b""  # the marks of the stored page, read anew to compare this one with
 
 
 def is_page(response: Response) -> bool:
