@@ -15,7 +15,7 @@ from benchmarks import namespace
 from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling, search
 from benchmarks.plot import draw, lacking
 from benchmarks.tables import MISSED, Figures, say
-from node.local import cores
+from ringcrawl.node.client.local import cores
 
 PARTS = {
     "peers": peers,

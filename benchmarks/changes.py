@@ -7,11 +7,11 @@ from collections.abc import Callable
 from benchmarks.distant import Log
 from benchmarks.rings import peak_mb, stored, until
 from benchmarks.tables import Figures, say
-from node.errors import RingcrawlError
-from node.local import LocalRing
-from node.sites import host_site
-from protocol.records import SITE_BITS
-from ring.view import State, View
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.host_ids import id_of_host
+from ringcrawl.protocol.records import HOST_BITS
+from ringcrawl.ring.view import MemberState, View
 
 _PATIENCE = 3 * 3600  # seconds
 _PROGRESS = 30  # seconds between lines
@@ -42,7 +42,7 @@ def follow(ring: LocalRing, log: Log, change: Callable[[], object]) -> Figures:
             continue
         members = [member for member in view.table if member.name in live and member.incarnation]
         lives |= {(member.name, member.incarnation) for member in members}
-        dead |= {member.name for member in members if member.state != State.UP}
+        dead |= {member.name for member in members if member.state != MemberState.UP}
         settled = status.replicated and set(view.up) == live
         if time.monotonic() > said + _PROGRESS:
             said, stores = time.monotonic(), (f"{name} {stored(ring, name) / 1e6:,.0f} MB" for name in sorted(live))
@@ -68,4 +68,4 @@ def _view(ring: LocalRing) -> View:
 
 
 def _owner(view: View, host: str) -> str | None:
-    return view.placement.owner(host_site(host, "host") >> SITE_BITS)
+    return view.placement.owner(id_of_host(host, "host") >> HOST_BITS)

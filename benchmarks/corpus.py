@@ -8,17 +8,17 @@ from pathlib import Path
 
 import msgspec
 
-from node.packing import pack
-from node.parse.job import Content, Link, pack_content
-from node.parse.leads import Lead, pack_leads
-from node.sites import site_of
-from node.states import State
-from node.stopped import Stopped
-from node.store.folder import STORE
-from node.store.records import Store
-from node.store.schema import connect
-from protocol.records import SITE_BITS, Body, Outcome, Page, Result
-from ring.view import View
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
+from ringcrawl.node.common.packing import pack
+from ringcrawl.node.common.states import State
+from ringcrawl.node.parse.job import Content, Link, pack_content
+from ringcrawl.node.store.folder import STORE
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import connect
+from ringcrawl.protocol.records import HOST_BITS, Body, Outcome, Page, Result
+from ringcrawl.ring.view import View
 
 VOCABULARY, LINKS, HOSTS = 200_000, 20, 300
 _COMMONEST = "the of and to a in is that for it with as on be by this are from or at which you not an have"
@@ -66,8 +66,8 @@ class Corpus:
         anchors = "".join(f'<a href="{link.url}">{link.text}</a> ' for link in links)
         html = f'<html lang="en"><head><title>{title}</title></head><body><p>{"<p>".join(lines)}<p>{anchors}'
         content = Content(title, "\n".join([*lines, " ".join(link.text for link in links)]), links)
-        leads = pack_leads({link.url: Lead.LINK.value for link in links})
-        return Body(_HEAD, pack(html.encode()), True, "", pack_content(content), leads)
+        outlinks = pack_outlinks({link.url: LinkKind.LINK.value for link in links})
+        return Body(_HEAD, pack(html.encode()), True, "", pack_content(content), outlinks)
 
     def fill(self, data: Path) -> None:
         """Each page goes to its holders, as a finished crawl would have left it."""
@@ -79,9 +79,9 @@ class Corpus:
             for n, url in enumerate(self.urls):
                 fetched = now - self.rng.randrange(10**11)
                 result = Result(Outcome.FETCHED, True, 1, fetched, "n1", 200, "text/html", checksum=n, kind="html")
-                page, body = Page(url, site_of(url, info.key), 1, result=result), self.body(n)
+                page, body = Page(url, host_id_of(url, info.key), 1, result=result), self.body(n)
                 page = msgspec.structs.replace(page, expanded=page.route)
-                for name in view.placement.holders(page.site >> SITE_BITS):
+                for name in view.placement.holders(page.host_id >> HOST_BITS):
                     stores[name].merge(page, body, lambda _: (State.FETCHED, 0))
             for store in stores.values():
                 store.commit()

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import lxml.html
 
-from node.derive.details import derive
-from node.export.duplicates import Duplicates
-from node.export.fingerprint import fingerprint
-from node.parse.html import text_of
+from ringcrawl.node.export.duplicates import Duplicates
+from ringcrawl.node.export.fingerprint import fingerprint
+from ringcrawl.node.parse.derive.details import derive
+from ringcrawl.node.parse.html import text_of
 
 
 def edited(text: str, share: float, rng: random.Random) -> str:

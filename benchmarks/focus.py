@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lxml import html
 
 from benchmarks.tables import table
-from tests.focused import Crawl
+from tests.support.focused import Crawl
 
 
 class Site(NamedTuple):

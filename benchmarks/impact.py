@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.command import LOOPBACK, Cluster
-from tests.web import Web, page
+from tests.support.command import LOOPBACK, Cluster
+from tests.support.web import Web, page
 
 _CHANGE, _LEARN, _COUNT = 1.5, 12.0, 12.0  # seconds
 _TARGETS = {"impact": (1.5, float("inf")), "history": (0.67, 1.5)}

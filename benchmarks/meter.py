@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-RINGCRAWL = [sys.executable, "-c", "from node.cli import main; main()"]
+RINGCRAWL = [sys.executable, "-c", "from ringcrawl.node.cli import main; main()"]
 _PR_SET_CHILD_SUBREAPER = 36
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from benchmarks.tables import MISSED, say, table, targets
-from node.frontier.order.graph import Graph
-from tests.ordered import Crawl
+from ringcrawl.node.plugins.order.graph import Graph
+from tests.support.ordered import Crawl
 
 TARGETS = {"opic": 1.05, "pagerank": 1.08}
 STRATEGIES = ("bfs", *TARGETS)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from statistics import mean
 
-from ring.placement import Placement, Seat, position
+from ringcrawl.ring.placement import Placement, Seat, position
 
 SIZES = (2, 3, 5, 10, 20, 50)
 VIRTUAL_NODES = (1, 16, 64, 256, 1024)

@@ -17,12 +17,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.tables import MISSED, say, targets
-from node.cli.common import Place
-from node.remote import Remote
-from node.stopped import Stopped
-from protocol.search import Search
-from tests.command import LOOPBACK, Cluster
-from tests.web import Reply, Site, Web
+from ringcrawl.node.cli.common import Place
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.protocol.search import Search
+from tests.support.command import LOOPBACK, Cluster
+from tests.support.web import Reply, Site, Web
 
 DOCS = Path("/usr/share/doc")
 SAMPLE = 300

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.tables import Figures
-from node.local import LocalRing, cores
-from node.store.folder import STORE
-from node.store.schema import connect
+from ringcrawl.node.client.local import LocalRing, cores
+from ringcrawl.node.store.folder import STORE
+from ringcrawl.node.store.schema import connect
 
 _SAMPLE = 0.1  # seconds
 _QUIET = 5  # percent of a core

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 from benchmarks.namespace import address
 from benchmarks.nginx import PORT
-from node.sites import host_site
+from ringcrawl.node.common.host_ids import id_of_host
 
 
 def url(number: int, hosts: int) -> str:
@@ -22,7 +22,7 @@ def by_site(numbers: range, hosts: int) -> Iterator[str]:
     names: dict[int, list[str]] = {}
     for host, name in (_draw(number, hosts) for number in numbers):
         names.setdefault(host, []).append(name)
-    for host in sorted(names, key=lambda host: host_site(address(host), "host")):
+    for host in sorted(names, key=lambda host: id_of_host(address(host), "host")):
         yield from map(folder(host).__add__, sorted(names[host]))
 
 

@@ -1,6 +1,6 @@
 """`python -m node` is the `ringcrawl` command."""
 
-from node.cli import main
+from ringcrawl.node.cli import main
 
 if __name__ == "__main__":
     main()

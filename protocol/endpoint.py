@@ -1,4 +1,4 @@
-"""A peer's sockets: one that everybody calls, and two to each other peer, so that beats never queue behind data."""
+"""A peer's sockets: one that everybody calls, and two to each other peer, so heartbeats never queue behind data."""
 
 import socket as sockets
 from collections.abc import Collection, Iterator
@@ -9,9 +9,9 @@ import zmq
 import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
-from protocol.transport import Context, Socket, dial, frames, joined, key_pair, prepare
+from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined, key_pair, prepare
 
-_BEATS, _BATCHES = 32, 2  # messages queued for one peer
+_HEARTBEATS, _BATCHES = 32, 2  # messages queued for one peer
 _INCOMING = 8
 
 
@@ -70,7 +70,7 @@ class Endpoint:
     def send(self, address: str, data: bytes, *, bulk: bool) -> None:
         with suppress(zmq.ZMQError):
             if (socket := self._dialled.get((address, bulk))) is None:
-                socket = dial(self._context, address, self._secret, _BATCHES if bulk else _BEATS, self._timeout)
+                socket = dial(self._context, address, self._secret, _BATCHES if bulk else _HEARTBEATS, self._timeout)
                 self._dialled[address, bulk] = socket
             socket.send_multipart(frames(b"", data), zmq.DONTWAIT)
 

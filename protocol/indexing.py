@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from protocol.base import Message
-from protocol.search import Search
-from ring.view import Count, Name
+from ringcrawl.protocol.base import Message
+from ringcrawl.protocol.search import Search
+from ringcrawl.ring.view import Count, Name
 
 DEPTH = 30  # results of a logged query that count: three pages
 
@@ -52,8 +52,8 @@ class Replay(Message, frozen=True):
 class Ranking(Struct, frozen=True, array_like=True):
     search: Search
     at: Count  # milliseconds since 1970
-    places: list[tuple[str, float, Count]]  # each URL, what it is sorted by, and its edition
-    changes: dict[str, tuple[Count, Count]]  # `edition` and `changed_at`, of these pages and of the last ones
+    places: list[tuple[str, float, Count]]  # each URL, what it is sorted by, and its version
+    changes: dict[str, tuple[Count, Count]]  # `version` and `changed_at`, of these pages and of the last ones
 
 
 class Replayed(Message, frozen=True):

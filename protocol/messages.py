@@ -6,13 +6,13 @@ import msgpack
 import msgspec
 from msgspec import Meta, Struct, field
 
-from protocol.base import Message
-from protocol.indexing import IndexingReply, IndexingRequest
-from protocol.records import Body, Fact, Page, Site
-from protocol.search import SearchReply, SearchRequest
-from protocol.survey import Survey, Surveyed
-from ring.beat import Beat
-from ring.view import Count, Member, Name
+from ringcrawl.protocol.base import Message
+from ringcrawl.protocol.indexing import IndexingReply, IndexingRequest
+from ringcrawl.protocol.records import Body, Fact, HostId, Page
+from ringcrawl.protocol.search import SearchReply, SearchRequest
+from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.ring.heartbeat import Heartbeat
+from ringcrawl.ring.view import Count, Member, Name
 
 VERSION = 3
 MAX_PARSED = 256 * 2**20  # a page's text and links, packed
@@ -26,7 +26,7 @@ MAX_BODY = 448 * 2**20  # earlier versions get only the room that a body leaves 
 class Span(Struct, frozen=True, array_like=True, gc=False):
     """Asks whether the receiver has the same records, or the same bodies, for a run of one site's keys."""
 
-    site: Site
+    host_id: HostId
     bodies: bool
     digest: Count
     first: str | None = None  # None: the whole site
@@ -84,7 +84,7 @@ class Stop(Message, frozen=True):
 class Scan(Message, frozen=True):
     """Asks for the pages after a key, in order."""
 
-    site: Site
+    host_id: HostId
     after: str
     everything: bool  # also those that are queued or outside the crawl
     bodies: bool = False  # whole, and not just their content
@@ -94,10 +94,10 @@ class Scan(Message, frozen=True):
 
 
 class Look(Message, frozen=True):
-    keys: list[tuple[Site, str]]
+    keys: list[tuple[HostId, str]]
     content: bool = False
     bodies: bool = False  # of as many pages as fit in an answer, and of at least one
-    marks: bool = False
+    annotations: bool = False
     templates: bool = False  # also the templates that are queued at those sites
     earlier: bool = False  # bodies come with their earlier versions
 
@@ -115,7 +115,7 @@ class Done(Message, frozen=True):
 
 class Refusal(Message, frozen=True):
     reason: str
-    passing: bool = False  # asking again may succeed
+    transient: bool = False  # asking again may succeed
 
 
 class RingInfo(Message, frozen=True):
@@ -164,17 +164,17 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
     has_body: bool
     content: bytes | None
     body: Body | None = None
-    marks: bytes = b""
+    annotations: bytes = b""
 
 
 class Rows(Message, frozen=True):
     rows: list[Row]
-    resume: tuple[Site, str] | None = None  # where a scan goes on
+    resume: tuple[HostId, str] | None = None  # where a scan goes on
     stamp: str = ""  # changes whenever the node may have deleted a result
 
 
 Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | SearchReply | IndexingReply
-AnyMessage = Beat | Batch | Ack | Request | Reply
+AnyMessage = Heartbeat | Batch | Ack | Request | Reply
 
 
 class MalformedError(Exception):

@@ -12,13 +12,13 @@ import msgpack
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from protocol.codes import ErrorCode, Failure
-from ring.view import Count
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.ring.view import Count
 
 # A site is a host's position on the ring, followed by 31 more bits of a hash of its name.
-SITE_BITS = 31
+HOST_BITS = 31
 EVERYWHERE = -1  # the site of the facts that every node holds
-Site = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
+HostId = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
 
 # Depths beyond any real path, so that a link always wins the merge.
 LISTED = 1 << 30  # plus the links from a sitemap's entry: no path from a seed is known
@@ -27,14 +27,14 @@ LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are k
 
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
-MAX_CREDITS = 128
+MAX_PAYMENTS = 128
 MAX_INTERVALS = 8
 MAX_VALIDATOR = 256
 
 pack_fields = msgpack.Packer().pack  # `packb` would make a new buffer for each call
 
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
-Credit = tuple[Count, Amount]  # a hash of the page that gave it, and how much
+Payment = tuple[Count, Amount]  # a hash of the page that gave it, and how much
 Interval = tuple[Annotated[float, Meta(ge=1e-6, le=1e18)], Amount]  # seconds between two visits, and how many such
 Intervals = Annotated[tuple[Interval, ...], Meta(max_length=MAX_INTERVALS)]
 Moment = Annotated[int, Meta(ge=0, lt=2**44)]  # milliseconds, by the clock of the node that made the visit
@@ -65,12 +65,12 @@ class Finding(IntEnum):
     GONE = 4
 
 
-class Note:
-    """The bits of `Result.notes`: what was asked of a fetch, and what it showed."""
+class Flag:
+    """The bits of `Result.flags`: what was asked of a fetch, and what it showed."""
 
     PROBED = 1  # only the status was wanted
     UNWANTED = 2  # the body is of a type that was not wanted
-    REQUISITES = 4  # the leads include what it takes to show the page
+    REQUISITES = 4  # the outlinks include what it takes to show the page
     RENDERED = 8  # a browser was asked to build it
     SHELL = 16  # it seems to be empty until its scripts have run
     UNREAD = 32  # reading it needs an extra that the node lacked
@@ -107,14 +107,14 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     noindex: bool = False
     checksum: Count = 0
     kind: str = ""  # of the body, by its content: one of the names that the `types` setting takes
-    notes: Count = 0
-    sketch: Count = 0  # of its text, to tell junk by
+    flags: Count = 0
+    signature: Count = 0  # of its text, to tell junk by
     # These stay empty unless a setting needs them.
-    worth: Amount = 0.0  # what the strategy made of the page's credits
+    cash_kept: Amount = 0.0  # what the strategy made of the page's credits
     score: Amount | None = None  # its relevance
     language: str = ""
-    edition: Count = 0  # how many results it has replaced, also those that differ only in noise
-    first_at: Count = 0  # when the first edition was fetched, if this is a later one
+    version: Count = 0  # how many results it has replaced, also those that differ only in noise
+    first_at: Count = 0  # when the first version was fetched, if this is a later one
     changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
     bounced: Count = 0  # for a temporary redirect to a sibling host, one more than the `passes` that the request had
 
@@ -128,9 +128,9 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """By edition; then a page beats no page, a final word a passing one, and a later attempt an earlier."""
+        """By version; then a page beats no page, a final word a transient one, and a later attempt an earlier."""
         page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.JUNK and self.has_body)
-        return self.edition, page, self.final, self.serial, self.fetched_at, pack_fields(astuple(self))
+        return self.version, page, self.final, self.serial, self.fetched_at, pack_fields(astuple(self))
 
 
 class Visits(Struct, frozen=True, array_like=True, gc=False):
@@ -141,8 +141,8 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
     seen_at: Moment = 0  # and when
     tried_at: Moment = 0
     found: Finding = Finding.NOTHING
-    lap: Count = 0  # the last refresh that came to it
-    misses: Count = 0  # passing failures in a row, while another try is due
+    refresh_pass: Count = 0  # the last refresh that came to it
+    misses: Count = 0  # transient failures in a row, while another try is due
     heeded: Count = 0  # the page's `called` when the last visit began
     hub: bool | None = None  # it announces other pages; None if not known
     calm: Count = 0  # visits since the last news
@@ -159,21 +159,21 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
 
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     key: Annotated[str, Meta(pattern=r"^https?://[!-.0-~]+/[ -~]*\Z", max_length=MAX_URL)]  # the normalised URL
-    site: Site
+    host_id: HostId
     # The best known route: these four merge together.
     depth: Annotated[int, Meta(ge=0, le=LOOPING)]
     via: Via = Via.LINK
     hops: Annotated[int, Meta(ge=0, le=15)] = 0  # redirects since the last link
     referrer: str = ""
-    guide: bool = False  # a robots.txt or a sitemap that is read for the URLs that it names
-    charged: bool = False  # counts against max_pages
+    sitemap: bool = False  # a robots.txt or a sitemap that is read for the URLs that it names
+    counted: bool = False  # counts against max_pages
     round: Count = 0  # the run of the crawl that last tried it,
     tries: Count = 0  # and how often
     result: Result | None = None
     expanded: Count = UNEXPANDED  # the `route` at which the result's links were last acknowledged
     requisite: bool = False  # an image, script or style of a page in the crawl
     # What the links to it have given it, until it has a result: the largest first.
-    credits: Annotated[tuple[Credit, ...], Meta(max_length=MAX_CREDITS)] = ()
+    cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
     visits: Visits | None = None
     called: Count = 0  # rises whenever a feed or sitemap announces it
     linked: Annotated[int, Meta(ge=0, le=3)] = 0  # see `Linked`
@@ -181,14 +181,14 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     @property
     def route(self) -> int:
         """All that the links of this page inherit. It falls whenever a merge improves on it."""
-        return self.depth << 8 | self.via << 6 | self.hops << 2 | (not self.guide) << 1 | (not self.requisite)
+        return self.depth << 8 | self.via << 6 | self.hops << 2 | (not self.sitemap) << 1 | (not self.requisite)
 
     @property
     def size(self) -> int:
         """About how many bytes it takes."""
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
-        return len(self.key) + len(self.referrer) + told + 16 * len(self.credits) + (300 if self.visits else 0)
+        return len(self.key) + len(self.referrer) + told + 16 * len(self.cash) + (300 if self.visits else 0)
 
     @property
     def fresh(self) -> bool:
@@ -204,7 +204,7 @@ class Fact(Struct, frozen=True, array_like=True, gc=False, tag=1):
     """A setting, a part of the scope or a host's pace. The highest serial wins."""
 
     key: Annotated[str, Meta(pattern=r"^[a-z]+ ")]  # the space keeps it apart from any URL
-    site: Site
+    host_id: HostId
     serial: Count = 0
     value: str = ""
 
@@ -221,16 +221,16 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     packed: bool
     encoding: str  # the response's Content-Encoding
     content: bytes  # zstd of JSON: title, text and links
-    leads: bytes  # zstd of msgpack: the URLs to follow
+    outlinks: bytes  # zstd of msgpack: the URLs to follow
     request: bytes = b""  # its head as sent, without credentials
     rendered: bytes = b""  # zstd of the page as a browser built it, in UTF-8
-    marks: bytes = b""  # msgpack: what the parser was asked to note besides
+    annotations: bytes = b""  # msgpack: what the parser was asked to note besides
     earlier: bytes = b""  # msgpack: the page's earlier `Version`s, the latest first
 
     @property
     def size(self) -> int:
         response = self.head, self.data, self.request, self.rendered
-        return sum(map(len, (*response, self.content, self.leads, self.marks, self.earlier)))
+        return sum(map(len, (*response, self.content, self.outlinks, self.annotations, self.earlier)))
 
 
 class Version(Struct, frozen=True, array_like=True, gc=False):
@@ -271,42 +271,42 @@ def merge_pages(a: Page, b: Page) -> Page:
         result, expanded = b.result, b.expanded
     return Page(
         a.key,
-        a.site,
+        a.host_id,
         *min((a.depth, a.via, a.hops, a.referrer), (b.depth, b.via, b.hops, b.referrer)),
-        a.guide or b.guide,
-        a.charged or b.charged,
+        a.sitemap or b.sitemap,
+        a.counted or b.counted,
         *max((a.round, a.tries), (b.round, b.tries)),
         result,
         expanded,
         a.requisite or b.requisite,
-        () if result else _merge_credits(a.credits, b.credits),
+        () if result else _merge_cash(a.cash, b.cash),
         b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
         max(a.called, b.called),
         a.linked | b.linked,
     )
 
 
-def _merge_credits(a: tuple[Credit, ...], b: tuple[Credit, ...]) -> tuple[Credit, ...]:
+def _merge_cash(a: tuple[Payment, ...], b: tuple[Payment, ...]) -> tuple[Payment, ...]:
     """Adding up is not idempotent, so each giver counts once, with its largest gift."""
     if not (a and b):
         return a or b
     largest: dict[int, float] = {}
     for amount, giver in sorted([(amount, giver) for giver, amount in (*a, *b)], reverse=True):
         largest.setdefault(giver, amount)
-    return tuple(largest.items())[:MAX_CREDITS]
+    return tuple(largest.items())[:MAX_PAYMENTS]
 
 
-def version(record: Record) -> int:
+def record_digest(record: Record) -> int:
     """A hash that tells copies apart. One referrer is as good as another, so it is left out."""
     if isinstance(record, Fact):
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
-    progress = record.charged, record.round, record.tries, record.expanded, record.linked
+    progress = record.counted, record.round, record.tries, record.expanded, record.linked
     watched = (record.visits and astuple(record.visits), record.called) if record.visits or record.called else ()
-    return _hash((record.key, record.route, progress, result, record.credits, *watched))
+    return _hash((record.key, record.route, progress, result, record.cash, *watched))
 
 
-def body_version(page: Page) -> int:
+def body_digest(page: Page) -> int:
     return _hash((page.key, page.result and astuple(page.result)))
 
 

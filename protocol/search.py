@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from protocol.base import Message
+from ringcrawl.protocol.base import Message
 
 LONGEST_QUERY = 4000
 
@@ -44,7 +44,7 @@ Weights = Annotated[dict[str, float], Meta(max_length=4096)]
 class Spread(Struct, frozen=True, array_like=True):
     """A sum over pages. It is given by site, so that a site counts once however many of its holders answer."""
 
-    sites: dict[int, float]
+    host_ids: dict[int, float]
     rest: float  # of the sites that are too small to be listed
 
 

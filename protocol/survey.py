@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from protocol.base import Message
-from ring.view import Count
+from ringcrawl.protocol.base import Message
+from ringcrawl.ring.view import Count
 
 TOP = 8  # hosts in each list
 

@@ -2,13 +2,13 @@
 
 The budget is a key on the ring. Its owner, the keeper, hands out small permits,
 and nodes give back those that they have no use for. All figures are running
-totals, so a lost or repeated beat does no harm. A new view or limit begins a new
+totals, so a lost or repeated heartbeat does no harm. A new view or limit begins a new
 epoch, in which old permits are void and every node counts its pages again.
 """
 
-from ring.beat import Claim
-from ring.membership import Membership
-from ring.placement import position
+from ringcrawl.ring.heartbeat import Claim
+from ringcrawl.ring.membership import Membership
+from ringcrawl.ring.placement import position
 
 KEY = position("max_pages")
 PERMITS = 128  # the most that a node holds
@@ -32,7 +32,7 @@ class Budget:
             return False
         return begun < claim.initial + self._granted - claim.returned
 
-    def update(self, limit: int | None, serial: int, used: int, flying: int, wanted: int) -> None:
+    def update(self, limit: int | None, serial: int, used: int, in_flight: int, wanted: int) -> None:
         """`serial` tells one setting of the limit from the next, and `wanted` is how many more pages could begin."""
         membership, before = self._membership, self.claim
         self.limit = limit
@@ -41,13 +41,17 @@ class Budget:
             return
         epoch = f"{membership.view.id} {serial} {limit}"
         if before is None or before.epoch != epoch:
-            before, self.grants, self._granted = Claim(epoch, used + flying, used, 0, 0), {}, 0
+            before, self.grants, self._granted = Claim(epoch, used + in_flight, used, 0, 0), {}, 0
 
-        keeper, beats = membership.view.placement.owner(KEY), membership.current()
-        claims = {name: claim for name, beat in beats.items() if (claim := beat.report.claim) and claim.epoch == epoch}
+        keeper, heartbeats = membership.view.placement.owner(KEY), membership.current()
+        claims = {
+            name: claim
+            for name, heartbeat in heartbeats.items()
+            if (claim := heartbeat.report.claim) and claim.epoch == epoch
+        }
         if keeper in claims:
-            self._granted = max(self._granted, beats[keeper].report.grants.get(membership.name, 0))
-        held = before.initial + self._granted - before.returned - used - flying
+            self._granted = max(self._granted, heartbeats[keeper].report.grants.get(membership.name, 0))
+        held = before.initial + self._granted - before.returned - used - in_flight
         wanted = min(wanted, PERMITS)
         asked = self._granted + (wanted - held if 2 * held < wanted else 0)
         claim = Claim(epoch, before.initial, used, max(0, asked), before.returned + max(0, held - wanted))
@@ -60,7 +64,7 @@ class Budget:
             membership.owed.add(membership.view.members[keeper].address)
         self.claim = claim
         self.exhausted = sum(claim.used for claim in claims.values()) >= limit
-        if used != before.used and held <= 0 and not flying:
+        if used != before.used and held <= 0 and not in_flight:
             membership.owed |= membership.addresses()
 
     def _grant(self, limit: int, claims: dict[str, Claim]) -> None:

@@ -1,13 +1,13 @@
 """Detecting the end of a crawl.
 
-A wave is one beat from every member, each made after the wave began. If two
+A wave is one heartbeat from every member, each made after the wave began. If two
 waves in one view find every node quiet and no change counter moved, there was a
 moment between them when all were quiet at once. A sender is not quiet until it
 is acknowledged, so nothing was on its way either.
 """
 
-from ring.beat import Report
-from ring.membership import Membership
+from ringcrawl.ring.heartbeat import Report
+from ringcrawl.ring.membership import Membership
 
 
 class Ending:
@@ -21,7 +21,7 @@ class Ending:
     def observe(self, own: Report) -> bool:
         """Take in the latest reports. Returns True while a wave is waiting for answers."""
         membership = self._membership
-        reports = [own, *(beat.report for beat in membership.current().values())]
+        reports = [own, *(heartbeat.report for heartbeat in membership.current().values())]
         if not (membership.agreed and all(report.quiet for report in reports)):
             self.ended, self._seen = False, None
             return False

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ring.view import Count, Member, State, View
+from ringcrawl.ring.view import Count, Member, MemberState, View
 
 
 class Account(Struct, frozen=True, array_like=True):
@@ -76,5 +76,5 @@ class Ledger(Struct, array_like=True):
         if not self.lost(view):
             self.cover(view)
         for member in map(view.members.__getitem__, view.active):
-            handed_over = member.state == State.LEAVING and bool(view.up)
+            handed_over = member.state == MemberState.LEAVING and bool(view.up)
             self.merge({_key(member): Account(member.incarnation, handed_over, view.epoch, copies)})

@@ -1,16 +1,16 @@
 """Who has been heard, and who has heard this node.
 
 Counters are gossiped, so a node is silent only when nobody hears it. A counter
-that comes back in a peer's beat proves that the peer will not give this node's
+that comes back in a peer's heartbeat proves that the peer will not give this node's
 hosts away until a full timeout after that counter was sent.
 """
 
 from collections import deque
 
-from ring.beat import Beat
-from ring.view import View
+from ringcrawl.ring.heartbeat import Heartbeat
+from ringcrawl.ring.view import View
 
-BEATS_PER_TIMEOUT = 6
+HEARTBEATS_PER_TIMEOUT = 6
 LEASE = 0.8  # of the timeout
 NEVER = float("-inf")
 
@@ -32,7 +32,7 @@ class Liveness:
         self._leases.clear()
 
     def advance(self, incarnation: int, now: float) -> None:
-        """Count a beat. A node that hears nobody stops counting, so that those who still hear it can go on."""
+        """Count a heartbeat. A node that hears nobody stops counting, so that those who still hear it can go on."""
         first = incarnation << 32
         if now - self._received < self.timeout / 2 or self.counters[self.name] < first:
             self.counters[self.name] = max(self.counters[self.name] + 1, first)
@@ -40,13 +40,13 @@ class Liveness:
         while self._sent and self._sent[0][1] < now - self.timeout:
             self._sent.popleft()
 
-    def hear(self, beat: Beat, view: View, now: float) -> None:
-        self._received = self._direct[beat.sender] = now
-        for member, counter in zip(beat.table, beat.counters, strict=False):
+    def hear(self, heartbeat: Heartbeat, view: View, now: float) -> None:
+        self._received = self._direct[heartbeat.sender] = now
+        for member, counter in zip(heartbeat.table, heartbeat.counters, strict=False):
             name = member.name
             if name == self.name:
-                if beat.speaking and self.echoes.get(beat.sender, 0) < counter <= self.counters[name]:
-                    self._echo(beat.sender, counter)
+                if heartbeat.speaking and self.echoes.get(heartbeat.sender, 0) < counter <= self.counters[name]:
+                    self._echo(heartbeat.sender, counter)
             elif counter > self.counters.get(name, 0) and view.members[name].active:
                 self.counters[name], self._heard[name] = counter, now
 
@@ -69,7 +69,7 @@ class Liveness:
         return 0.0 if name == self.name else now - self._heard.get(name, self._awake)
 
     def unheard(self, view: View, now: float) -> list[str]:
-        """Members whose beats do not arrive here, although others pass their counters on."""
+        """Members whose heartbeats do not arrive here, although others pass their counters on."""
         return [
             name
             for name in view.active

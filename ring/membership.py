@@ -1,16 +1,16 @@
-"""One node's knowledge of the ring. Beats and the time go in; the view, and what it allows, come out."""
+"""One node's knowledge of the ring. Heartbeats and the time go in; the view, and what it allows, come out."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ring.beat import Beat, Report, Stage, Voters
-from ring.ledger import Ledger
-from ring.liveness import BEATS_PER_TIMEOUT, Liveness
-from ring.placement import Placement
-from ring.quorum import Quorum, Standing
-from ring.view import Member, State, View
+from ringcrawl.ring.heartbeat import Heartbeat, Report, Stage, Voters
+from ringcrawl.ring.ledger import Ledger
+from ringcrawl.ring.liveness import HEARTBEATS_PER_TIMEOUT, Liveness
+from ringcrawl.ring.placement import Placement
+from ringcrawl.ring.quorum import Quorum, Standing
+from ringcrawl.ring.view import Member, MemberState, View
 
 GRACE = 300.0  # seconds before the bodies of a stopped node are copied
 
@@ -20,7 +20,7 @@ class RefusedError(Exception):
 
 
 class Saved(Struct, array_like=True):
-    """What must be on disk before a beat that reflects it is sent."""
+    """What must be on disk before a heartbeat that reflects it is sent."""
 
     table: tuple[Member, ...]
     quorum: Quorum
@@ -39,10 +39,10 @@ class Membership:
         timeout: float,
         now: float,
     ) -> None:
-        self.name, self.timeout, self.interval = me.name, timeout, timeout / BEATS_PER_TIMEOUT
+        self.name, self.timeout, self.interval = me.name, timeout, timeout / HEARTBEATS_PER_TIMEOUT
         self.terms: dict[str, str] = {}
         self._me = me
-        self.contacts = {member.address for member in listed}  # these get beats, members or not
+        self.contacts = {member.address for member in listed}  # these get heartbeats, members or not
         # A node listens before it speaks, in case the ring has moved on without it. A joiner waits until it hears.
         known = saved is not None or any(member.name == me.name for member in listed)
         self._speak_at = now + timeout / 2 if known else float("inf")
@@ -53,8 +53,8 @@ class Membership:
         self.liveness = Liveness(me.name, timeout, now)
         self.speaking = False
         self.stage = Stage.NEW
-        self.beats: dict[str, Beat] = {}  # the latest of each member
-        self.owed: set[str] = set()  # addresses that should get a beat soon
+        self.heartbeats: dict[str, Heartbeat] = {}  # the latest of each member
+        self.owed: set[str] = set()  # addresses that should get a heartbeat soon
         self.disagreements: dict[str, str] = {}
         self.agreed = False  # every member has synced for this view
         self.gained_at = now  # when hosts last moved here
@@ -82,21 +82,21 @@ class Membership:
         return [name for name in self.view.active if name != self.name]
 
     @property
-    def state(self) -> State:
-        return self.view.members[self.name].state if self.speaking else State.DEAD
+    def state(self) -> MemberState:
+        return self.view.members[self.name].state if self.speaking else MemberState.DEAD
 
-    # Beats
+    # Heartbeats
 
     def addresses(self) -> set[str]:
-        """Where regular beats go. The dead get them too, which is how a partition heals."""
-        known = {m.address for m in self.view.table if m.state != State.REMOVED and m.name != self.name}
+        """Where regular heartbeats go. The dead get them too, which is how a partition heals."""
+        known = {m.address for m in self.view.table if m.state != MemberState.REMOVED and m.name != self.name}
         return (known | self.contacts) - {self._me.address}
 
-    def beat(self, report: Report, urgent: bool, now: float) -> Beat:
+    def heartbeat(self, report: Report, urgent: bool, now: float) -> Heartbeat:
         view, counters = self.view, self.liveness.counters
         if self.speaking:
             self.liveness.advance(view.members[self.name].incarnation, now)
-        return Beat(
+        return Heartbeat(
             self.name,
             self._me.address,
             self.terms,
@@ -111,45 +111,45 @@ class Membership:
             report,
         )
 
-    def hear(self, beat: Beat, now: float) -> None:
+    def hear(self, heartbeat: Heartbeat, now: float) -> None:
         self._notice_stall(now)
-        if beat.address == self._me.address or not self._agrees_with(beat):
+        if heartbeat.address == self._me.address or not self._agrees_with(heartbeat):
             return
         # A ring that exists has no use for the peers that a newcomer's file lists, and that may never start.
-        if not (self.speaking or self.quorum.base.epoch) and beat.base.epoch:
-            self._enter(self.view.replaced(beat.table), now)
-        if not (beat.speaking or beat.base.epoch) and self.quorum.base.epoch:
-            self.owed.add(beat.address)
+        if not (self.speaking or self.quorum.base.epoch) and heartbeat.base.epoch:
+            self._enter(self.view.replaced(heartbeat.table), now)
+        if not (heartbeat.speaking or heartbeat.base.epoch) and self.quorum.base.epoch:
+            self.owed.add(heartbeat.address)
             return
-        self.quorum.adopt(beat.base)
-        self.ledger.merge(beat.ledger)
-        if beat.view != self.view.id:
-            self._enter(self.view.merged(beat.table), now)
-        elif beat.table != self.view.table:
+        self.quorum.adopt(heartbeat.base)
+        self.ledger.merge(heartbeat.ledger)
+        if heartbeat.view != self.view.id:
+            self._enter(self.view.merged(heartbeat.table), now)
+        elif heartbeat.table != self.view.table:
             return
-        self.liveness.hear(beat, self.view, now)
+        self.liveness.hear(heartbeat, self.view, now)
         self._standing = (Standing.MINORITY, now)
-        self._answer_for_name(beat, now)
-        if beat.urgent or (beat.view != self.view.id and self.speaking):
-            self.owed.add(beat.address)
-        if beat.speaking and _counter(beat) >= _counter(self.beats.get(beat.sender, beat)):
-            self.beats[beat.sender] = beat
+        self._answer_for_name(heartbeat, now)
+        if heartbeat.urgent or (heartbeat.view != self.view.id and self.speaking):
+            self.owed.add(heartbeat.address)
+        if heartbeat.speaking and _counter(heartbeat) >= _counter(self.heartbeats.get(heartbeat.sender, heartbeat)):
+            self.heartbeats[heartbeat.sender] = heartbeat
 
-    def _agrees_with(self, beat: Beat) -> bool:
-        shared = [] if beat.terms == self.terms else sorted(self.terms.keys() & beat.terms.keys())
+    def _agrees_with(self, heartbeat: Heartbeat) -> bool:
+        shared = [] if heartbeat.terms == self.terms else sorted(self.terms.keys() & heartbeat.terms.keys())
         for key in shared:
-            if self.terms[key] != beat.terms[key]:
-                cause = f"{key} is {self.terms[key]} on {self.name} but {beat.terms[key]} on {beat.sender}"
-                if beat.speaking and not self.speaking:
+            if self.terms[key] != heartbeat.terms[key]:
+                cause = f"{key} is {self.terms[key]} on {self.name} but {heartbeat.terms[key]} on {heartbeat.sender}"
+                if heartbeat.speaking and not self.speaking:
                     raise RefusedError(f"{cause}; it must be the same on every node")
-                if not beat.speaking and self.speaking:
-                    self.owed.add(beat.address)
-                self.disagreements[beat.sender] = cause
+                if not heartbeat.speaking and self.speaking:
+                    self.owed.add(heartbeat.address)
+                self.disagreements[heartbeat.sender] = cause
                 return False
-        self.disagreements.pop(beat.sender, None)
+        self.disagreements.pop(heartbeat.sender, None)
         return True
 
-    def _answer_for_name(self, beat: Beat, now: float) -> None:
+    def _answer_for_name(self, heartbeat: Heartbeat, now: float) -> None:
         """Take this node's name if it is free, and refute what is wrongly said of it."""
         entry, me = self.view.members.get(self.name), self._me
         if entry is not None and entry.incarnation and entry.active:
@@ -160,15 +160,15 @@ class Membership:
             ):
                 return
             if entry.address != me.address and (entry.store != me.store or self.speaking or self._rival):
-                self._watch_rival(entry, beat, now)
+                self._watch_rival(entry, heartbeat, now)
                 return
-        if not (self.speaking and me.state >= State.STOPPED):
+        if not (self.speaking and me.state >= MemberState.STOPPED):
             self._speak(now)
 
-    def _watch_rival(self, entry: Member, beat: Beat, now: float) -> None:
+    def _watch_rival(self, entry: Member, heartbeat: Heartbeat, now: float) -> None:
         """The name is in use at another address: wait for that node to be found dead, or to show that it lives."""
         self.speaking, self.agreed, self._tenure = False, False, []
-        counter = _counter(beat, self.name)
+        counter = _counter(heartbeat, self.name)
         since, highest = self._rival or (now, counter)
         if counter > highest and now - since > self.timeout / 2:
             raise RefusedError(f"a node named {self.name} is already running at {entry.address}")
@@ -192,7 +192,7 @@ class Membership:
                 continue
             if member.active and (before is None or member.incarnation > before.incarnation):
                 self.liveness.expect(member.name, now)
-            elif member.state == State.STOPPED:
+            elif member.state == MemberState.STOPPED:
                 self.liveness.dismiss(member.name)
                 self._stopped_at[member.name] = now
         self.view, self.stage, self.agreed = view, Stage.NEW, False
@@ -201,8 +201,8 @@ class Membership:
         if self._tenure and view.placement is not self._tenure[-1]:
             self._tenure.append(view.placement)
         mine = view.members.get(self.name)
-        if mine and mine.state == State.LEAVING and mine.incarnation == self._me.incarnation:
-            self._me = replace(self._me, state=State.LEAVING)
+        if mine and mine.state == MemberState.LEAVING and mine.incarnation == self._me.incarnation:
+            self._me = replace(self._me, state=MemberState.LEAVING)
         self.owed |= self.addresses()
 
     # Time
@@ -227,14 +227,16 @@ class Membership:
         if silent := self.silent(now):
             heard = [name for name in self.view.active if self.liveness.silence(name, now) < self.timeout / 2]
             if self.quorum.standing(heard, self.view):
-                self._enter(self.view.merged(replace(self.view.members[n], state=State.DEAD) for n in silent), now)
+                self._enter(
+                    self.view.merged(replace(self.view.members[n], state=MemberState.DEAD) for n in silent), now
+                )
 
     def silent(self, now: float) -> list[str]:
         return [name for name in self.view.active if self.liveness.silence(name, now) >= self.timeout]
 
     # Changes on purpose
 
-    def depart(self, state: State, now: float) -> None:
+    def depart(self, state: MemberState, now: float) -> None:
         """Say goodbye, as STOPPED or REMOVED. No request may be open."""
         if self.speaking:
             self._me, self._tenure = replace(self._me, state=state), []
@@ -244,13 +246,15 @@ class Membership:
         """Ask a live member to leave, or forget one that is not."""
         member = self.view.members[name]
         live = member.active and name not in self.silent(now)
-        self._enter(self.view.merged([replace(member, state=State.LEAVING if live else State.REMOVED)]), now)
+        self._enter(
+            self.view.merged([replace(member, state=MemberState.LEAVING if live else MemberState.REMOVED)]), now
+        )
 
     # Progress through a view
 
     def may_sync(self, now: float) -> bool:
         """This view has a majority, and no absent voter can still believe that it owns a host."""
-        if self.state > State.LEAVING or not self.quorum.standing(self.view.active, self.view):
+        if self.state > MemberState.LEAVING or not self.quorum.standing(self.view.active, self.view):
             return False
         return all(self.liveness.silence(name, now) >= self.timeout for name in self.absent())
 
@@ -264,7 +268,7 @@ class Membership:
             return False
         return all(
             name in self.view.members
-            and self.view.members[name].state == State.STOPPED
+            and self.view.members[name].state == MemberState.STOPPED
             and now - self._stopped_at.get(name, self._started) < GRACE
             for name in missing
         )
@@ -292,24 +296,30 @@ class Membership:
         if self.stage != before:
             self.owed |= self.addresses()
 
-    def current(self) -> dict[str, Beat]:
-        """The other members' latest beats, where they are of this view."""
-        return {name: beat for name in self.peers if (beat := self.beats.get(name)) and beat.view == self.view.id}
+    def current(self) -> dict[str, Heartbeat]:
+        """The other members' latest heartbeats, where they are of this view."""
+        return {
+            name: heartbeat
+            for name in self.peers
+            if (heartbeat := self.heartbeats.get(name)) and heartbeat.view == self.view.id
+        }
 
     def lowest_stage(self) -> Stage:
-        beats = self.current()
-        if len(beats) < len(self.peers):
+        heartbeats = self.current()
+        if len(heartbeats) < len(self.peers):
             return Stage.NEW
-        return min([self.stage, *(beat.stage for beat in beats.values())])
+        return min([self.stage, *(heartbeat.stage for heartbeat in heartbeats.values())])
 
     def mark(self) -> int:
         """Begin a wave: see `answered`."""
         return self.liveness.counters[self.name] + 1
 
     def answered(self, mark: int) -> bool:
-        """Every member's latest beat is of this view, and was made after `mark` was taken."""
-        beats = self.current()
-        return len(beats) == len(self.peers) and all(_counter(beat, self.name) >= mark for beat in beats.values())
+        """Every member's latest heartbeat is of this view, and was made after `mark` was taken."""
+        heartbeats = self.current()
+        return len(heartbeats) == len(self.peers) and all(
+            _counter(heartbeat, self.name) >= mark for heartbeat in heartbeats.values()
+        )
 
     # Ownership
 
@@ -345,7 +355,7 @@ class Membership:
     @property
     def may_delete(self) -> bool:
         """A node that is leaving deletes nothing, since those that stay may be too few for every copy."""
-        return self.agreed and self.state == State.UP
+        return self.agreed and self.state == MemberState.UP
 
     @property
     def copies_as_promised(self) -> bool:
@@ -354,10 +364,10 @@ class Membership:
         return self.agreed and len(view.up or view.active) >= self.ledger.promised(self._me, view)
 
 
-def _counter(beat: Beat, name: str | None = None) -> int:
-    """The counter that a beat gives for a member: by default, its sender."""
-    name = name or beat.sender
-    for member, counter in zip(beat.table, beat.counters, strict=False):
+def _counter(heartbeat: Heartbeat, name: str | None = None) -> int:
+    """The counter that a heartbeat gives for a member: by default, its sender."""
+    name = name or heartbeat.sender
+    for member, counter in zip(heartbeat.table, heartbeat.counters, strict=False):
         if member.name == name:
             return counter
     return 0

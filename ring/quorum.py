@@ -5,8 +5,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from ring.beat import Voters
-from ring.view import View
+from ringcrawl.ring.heartbeat import Voters
+from ringcrawl.ring.view import View
 
 
 class Standing(IntEnum):

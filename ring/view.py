@@ -12,13 +12,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ring.placement import Placement, Seat, place
+from ringcrawl.ring.placement import Placement, Seat, place
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Name = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z", max_length=300)]
 
 
-class State(IntEnum):
+class MemberState(IntEnum):
     UP = 0
     LEAVING = 1  # takes part, but holds no range
     DEAD = 2
@@ -29,7 +29,7 @@ class State(IntEnum):
 class Member(Struct, frozen=True, array_like=True, order=True):
     name: Name
     incarnation: Count  # 0 for a listed peer that has never spoken
-    state: State
+    state: MemberState
     store: Name  # the random id of its data, so that a node that returns empty is known to be empty
     address: Name
     zone: Name = ""
@@ -37,7 +37,7 @@ class Member(Struct, frozen=True, array_like=True, order=True):
 
     @property
     def active(self) -> bool:
-        return self.state <= State.LEAVING
+        return self.state <= MemberState.LEAVING
 
 
 class View:
@@ -45,11 +45,11 @@ class View:
         self.members = {member.name: member for member in sorted(members)}
         self.table = tuple(self.members.values())
         self.active = tuple(member.name for member in self.table if member.active)
-        self.up = tuple(member.name for member in self.table if member.state == State.UP)
-        self.removed = frozenset(member.name for member in self.table if member.state == State.REMOVED)
+        self.up = tuple(member.name for member in self.table if member.state == MemberState.UP)
+        self.removed = frozenset(member.name for member in self.table if member.state == MemberState.REMOVED)
         self.id = blake2b(repr(self.table).encode(), digest_size=8).hexdigest()
         # A later view has a higher epoch.
-        self.epoch = sum(member.incarnation * len(State) + member.state + 1 for member in self.table)
+        self.epoch = sum(member.incarnation * len(MemberState) + member.state + 1 for member in self.table)
         self.replicas, self._virtual_nodes = replicas, virtual_nodes
 
     @cached_property

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("tests.command")
+pytest.register_assert_rewrite("tests.support.command")
 
-from tests import command  # noqa: E402
+from tests.support import command  # noqa: E402
 
 # Here and not in a fixture, so that fixtures of any scope are free of them too.
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:

@@ -14,13 +14,13 @@ from rbloom import Bloom
 from benchmarks import urls
 from benchmarks.rings import feed, quieten, scratch
 from benchmarks.tables import Figures, median, say, table, targets
-from node.local import LocalRing
-from node.sites import site_of
-from node.states import State
-from node.store.folder import STORE
-from node.store.records import Entry, Store
-from node.store.schema import connect
-from protocol.records import Page
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.states import State
+from ringcrawl.node.store.folder import STORE
+from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.node.store.schema import connect
+from ringcrawl.protocol.records import Page
 
 _URLS = 5_000_000
 _HOSTS = 50_000
@@ -87,7 +87,7 @@ def measure(scale: float, repeat: int) -> Figures:
 
 def _pages(numbers: Iterable[int], hosts: int) -> Iterator[Page]:
     for number in numbers:
-        yield Page(key := urls.url(number, hosts), site_of(key, "host"), 1, referrer=key)
+        yield Page(key := urls.url(number, hosts), host_id_of(key, "host"), 1, referrer=key)
 
 
 def _merge(store: Store, pages: Iterable[Page], batch: int = _BATCH) -> None:

@@ -8,7 +8,7 @@ from benchmarks.large import MB
 from benchmarks.rings import feed, quieten, scratch
 from benchmarks.tables import Figures, say, table, targets
 from benchmarks.urls import by_site
-from node.local import LocalRing
+from ringcrawl.node.client.local import LocalRing
 
 _CONNECTIONS = 5  # few, so that crawling goes on throughout and leaves the CPU to the copying
 _GAP = 5  # seconds without a request to an unmoved host: half the time in which a silent node is taken for dead

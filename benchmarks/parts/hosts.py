@@ -9,8 +9,8 @@ from benchmarks import nginx, sites
 from benchmarks.namespace import address
 from benchmarks.rings import scratch, until, window
 from benchmarks.tables import Figures, median, say, table, targets
-from node.local import LocalRing
-from node.settings import CrawlSettings
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.config.settings import CrawlSettings
 
 _HOSTS = 10_000
 _FEW = 800  # fewer than a node keeps connections to

@@ -8,7 +8,7 @@ from benchmarks import nginx, sites
 from benchmarks.namespace import address
 from benchmarks.rings import cpu, peak_mb, scratch
 from benchmarks.tables import Figures, median, targets
-from node.local import LocalRing
+from ringcrawl.node.client.local import LocalRing
 
 _HOSTS = 12
 _SECONDS = 30

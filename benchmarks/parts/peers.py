@@ -13,7 +13,7 @@ from benchmarks import meter, nginx, workloads
 from benchmarks.rings import scratch, size
 from benchmarks.sites import DOCS, FORBIDDEN
 from benchmarks.tables import Figures, median, say, table, targets
-from node.parse.process import MALLOC
+from ringcrawl.node.parse.process import MALLOC
 
 ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
     "ringcrawl",

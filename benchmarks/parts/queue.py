@@ -10,7 +10,7 @@ from benchmarks.large import MB
 from benchmarks.rings import feed, fetched, peak_mb, scratch, stored, until, window
 from benchmarks.tables import Figures, say, table, targets
 from benchmarks.urls import by_site, url
-from node.local import LocalRing
+from ringcrawl.node.client.local import LocalRing
 
 _FIRST_LOOK = 2  # steps
 _SHORT = 5000  # URLs

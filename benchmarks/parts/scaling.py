@@ -7,7 +7,7 @@ from benchmarks import distant, nginx, sites
 from benchmarks.namespace import address
 from benchmarks.rings import fetched, scratch, until, window
 from benchmarks.tables import Figures, median, say, table
-from node.local import LocalRing
+from ringcrawl.node.client.local import LocalRing
 
 _SIZES = (1, 2, 4, 8)
 _CONNECTIONS = 4

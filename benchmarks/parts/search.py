@@ -12,9 +12,9 @@ from pathlib import Path
 from benchmarks.corpus import LINKS, Corpus
 from benchmarks.rings import cpu, peak_mb, scratch, size
 from benchmarks.tables import Figures, say, table, targets
-from node.local import LocalRing
-from node.search.catalog import FOLDER
-from protocol.search import Search
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.plugins.search.catalog import FOLDER
+from ringcrawl.protocol.search import Search
 
 _PAGES, _QUERIES, _WARMING, _TARGET = 100_000, 1000, 30, 50
 

@@ -7,14 +7,15 @@ from typing import Any
 import click
 import msgspec
 
-from node import logins, urls
-from node.access import Access
-from node.cli.common import F, say
-from node.cookie_file import cookies_for
-from node.errors import RingcrawlError
-from node.proxies import DIRECT
-from node.seeds import parse_seed
-from node.settings import Config, LoginSettings, Variable
+from ringcrawl.node.cli.common import F, say
+from ringcrawl.node.common import urls
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import logins
+from ringcrawl.node.config.access import Access
+from ringcrawl.node.config.cookie_file import cookies_for
+from ringcrawl.node.config.proxies import DIRECT
+from ringcrawl.node.config.seeds import parse_seed
+from ringcrawl.node.config.settings import Config, LoginSettings, Variable
 
 _NETWORK = ("ca", "proxy", "no_proxy", "proxy_resolves")
 

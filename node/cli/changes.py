@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from node.cli.common import Place, printable, say, where
-from node.errors import RingcrawlError
-from node.export.pages import Pages
-from node.export.record import iso
-from node.export.selection import moment
-from node.remote import Remote
-from node.stopped import Stopped
+from ringcrawl.node.cli.common import Place, printable, say, where
+from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.record import iso
+from ringcrawl.node.export.selection import moment
 
 if TYPE_CHECKING:
-    from node.watch.report import Change
+    from ringcrawl.node.plugins.recrawl.report import Change
 
 _PAUSE = 1.0  # seconds between polls,
 _REST = 4  # or this many times what the quickest of the last few took: waiting for a dead node is no load
@@ -34,7 +34,10 @@ def changes(
     since: str | None, follow: bool, as_json: bool, config: Path | None, data: Path | None, peer: str | None
 ) -> None:
     """List the pages that are new, changed or gone, with a diff."""
-    from node.watch.changes import Changes, outset  # its patterns are slow to compile
+    from ringcrawl.node.plugins.recrawl.changes import (
+        Changes,  # its patterns are slow to compile
+        outset,  # its patterns are slow to compile
+    )
 
     start = None if since is None else max(0, moment(since))
     place, counts = Place(config, data, peer), Counter[str]()
@@ -65,11 +68,11 @@ def changes(
             if isinstance(crawl, Stopped):
                 return
 
-    def warn(trouble: str | None) -> None:
+    def warn(problem: str | None) -> None:
         nonlocal shortfall
-        if trouble and trouble != shortfall:
-            say(f"ringcrawl: {trouble}; still following")
-        shortfall = trouble
+        if problem and problem != shortfall:
+            say(f"ringcrawl: {problem}; still following")
+        shortfall = problem
 
     with Changes(start, follow) as found:
         shortfall = place.use(poll, from_disk=True)

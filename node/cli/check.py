@@ -12,25 +12,25 @@ from typing import Any
 import click
 import msgspec
 
-from node import config as configs
-from node.check.findings import Findings
-from node.check.starts import read_start
-from node.check.verdicts import Verdict
-from node.cli import check_report, report
-from node.cli.access import access_flags, take_access
-from node.cli.common import PATH, checked_seeds, count, flag_values, input_option, say, setting_flags, show
-from node.cli.running import run
-from node.errors import RingcrawlError
-from node.export.pages import Found, Pages
-from node.frontier.scope import Scope
-from node.local import RING_FILE, LocalRing, delete_crawl
-from node.seeds import Seed, spelt_out
-from node.settings import Config
-from node.states import State
-from node.stopped import Stopped, store_paths
-from node.store.records import Store
-from node.store.schema import connect
-from protocol.records import Via
+from ringcrawl.node.cli import check_report, report
+from ringcrawl.node.cli.access import access_flags, take_access
+from ringcrawl.node.cli.common import PATH, checked_seeds, count, flag_values, input_option, say, setting_flags, show
+from ringcrawl.node.cli.running import run
+from ringcrawl.node.client.local import RING_FILE, LocalRing, delete_crawl
+from ringcrawl.node.client.pages import Found, Pages
+from ringcrawl.node.client.stopped import Stopped, store_paths
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import State
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.config.seeds import Seed, spelt_out
+from ringcrawl.node.config.settings import Config
+from ringcrawl.node.frontier.scope import Scope
+from ringcrawl.node.plugins.linkcheck.findings import Findings
+from ringcrawl.node.plugins.linkcheck.starts import read_start
+from ringcrawl.node.plugins.linkcheck.verdicts import Verdict
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import connect
+from ringcrawl.protocol.records import Via
 
 _DEFAULTS = {"probe": True, "requisites": True, "types": ["style"], "sitemaps": False}
 _MARK = "checked"  # holds the time at which a check last wrote the ring's file

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from node.check.findings import Findings
-from node.cli.common import count
+from ringcrawl.node.cli.common import count
+from ringcrawl.node.plugins.linkcheck.findings import Findings
 
 
 def as_text(findings: Findings) -> Iterator[str]:

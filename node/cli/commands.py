@@ -7,10 +7,10 @@ import sys
 
 import click
 
-from node import __version__
-from node.cli import changes, check, control, crawl, demo, export, peers, query, search, web
-from node.cli.common import InterruptError, say
-from node.errors import RingcrawlError
+from ringcrawl.node import __version__
+from ringcrawl.node.cli import changes, check, control, crawl, demo, export, peers, query, search, web
+from ringcrawl.node.cli.common import InterruptError, say
+from ringcrawl.node.common.errors import RingcrawlError
 
 _COMMANDS = [
     *(crawl.crawl, check.check, demo.demo, peers.init, peers.node),

@@ -11,16 +11,16 @@ from typing import Any, TypeVar
 
 import click
 
-from node import config as configs
-from node import contacts
-from node.errors import RingcrawlError
-from node.frontier.rules import SHARED
-from node.local import read_ring
-from node.remote import Remote
-from node.seeds import Seed, parse_seed, read_seeds
-from node.settings import Config, CrawlSettings, RefreshSettings, split_address
-from node.stopped import Stopped
-from node.store.folder import in_use
+from ringcrawl.node.client.local import read_ring
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import contacts
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.config.seeds import Seed, parse_seed, read_seeds
+from ringcrawl.node.config.settings import Config, CrawlSettings, RefreshSettings, split_address
+from ringcrawl.node.frontier.rules import SHARED
+from ringcrawl.node.store.folder import in_use
 
 DEFAULT_CONFIG = Path("cluster.toml")
 DEFAULT_DATA = Path("ringcrawl-data")

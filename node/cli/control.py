@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from node.cli import report
-from node.cli.common import Place, checked_seeds, count, flag_values, input_option, say, setting_flags, where
-from node.cli.progress import HOLD, progress
-from node.errors import RingcrawlError
-from node.remote import Remote
-from node.stopped import ON_DISK, Stopped
-from protocol.messages import Status
-from ring.view import State
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.common import Place, checked_seeds, count, flag_values, input_option, say, setting_flags, where
+from ringcrawl.node.cli.progress import HOLD, progress
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import ON_DISK, Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.protocol.messages import Status
+from ringcrawl.ring.view import MemberState
 
 _EXIT = 0.5  # seconds that a node takes to exit after its last word
 
@@ -29,7 +29,7 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
 
     def store(crawl: Remote | Stopped) -> None:
         stored, info = count(crawl.seed(seeds()), "seed"), crawl.info()
-        members = [member.active for member in info.table if member.state != State.REMOVED]
+        members = [member.active for member in info.table if member.state != MemberState.REMOVED]
         few = sum(members) < min(info.replicas, len(members))
         say(
             f"Stored {stored}"

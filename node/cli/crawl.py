@@ -12,11 +12,9 @@ import click
 import msgspec
 from msgspec.structs import replace
 
-from node import config as configs
-from node import needs
-from node.cli import report
-from node.cli.access import access_flags, take_access
-from node.cli.common import (
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.access import access_flags, take_access
+from ringcrawl.node.cli.common import (
     DEFAULT_CONFIG,
     DEFAULT_DATA,
     PATH,
@@ -27,21 +25,23 @@ from node.cli.common import (
     say,
     setting_flags,
 )
-from node.cli.ending import summarise
-from node.cli.examples import check_examples
-from node.cli.export import open_output, shape_options, summary, take_shape
-from node.cli.running import check_seeds, fates_of, run
-from node.cli.web import beside, web_flags
-from node.errors import RingcrawlError
-from node.export.pages import Pages
-from node.local import LocalRing, delete_crawl, read_ring
-from node.seeds import Seed, spelt_out
-from node.settings import Config
-from node.stopped import NoCrawlError, Stopped, store_paths
-from node.watch.laps import findings
-from node.web.plan import Target
-from protocol.messages import RingInfo
-from protocol.records import Finding, Via
+from ringcrawl.node.cli.ending import summarise
+from ringcrawl.node.cli.examples import check_examples
+from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
+from ringcrawl.node.cli.running import check_seeds, fates_of, run
+from ringcrawl.node.cli.web import beside, web_flags
+from ringcrawl.node.client.local import LocalRing, delete_crawl, read_ring
+from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.client.stopped import NoCrawlError, Stopped, store_paths
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.config import needs
+from ringcrawl.node.config.seeds import Seed, spelt_out
+from ringcrawl.node.config.settings import Config
+from ringcrawl.node.plugins.recrawl.passes import findings
+from ringcrawl.node.web.plan import Target
+from ringcrawl.protocol.messages import RingInfo
+from ringcrawl.protocol.records import Finding, Via
 
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 
@@ -87,7 +87,7 @@ def crawl(
     """Crawl on this machine until the crawl ends.
 
     Running it again resumes, also with other limits or another number of nodes, and retries what
-    failed for a passing reason. A flag that is not given keeps its earlier value, unless --config
+    failed for a transient reason. A flag that is not given keeps its earlier value, unless --config
     states the settings. A login, CA or proxy is never stored, and must be given again.
     With --watch it runs until it is interrupted.
     """
@@ -127,7 +127,7 @@ def crawl(
         for line in summarise(stopped, replace(status, ended=ended), fates, settings):
             say(line)
         if refresh:
-            _tell_findings(findings((found.page for found in pages.all(False)), local.lap))
+            _tell_findings(findings((found.page for found in pages.all(False)), local.refresh_pass))
         if ended:
             check_seeds(status, fates, whole=len(fates) == len(set(first)) and len(first) < _FOLLOWED)
             check_examples(pages, settings["examples"], settings["keywords"])

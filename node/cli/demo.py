@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from node.cli import report
-from node.cli.common import count, say
-from node.errors import RingcrawlError
-from node.local import LocalRing
-from protocol.messages import Status
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.common import count, say
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.protocol.messages import Status
 
 
 def _until(ring: LocalRing, holds: Callable[[Status], bool]) -> None:
@@ -24,7 +24,7 @@ def _until(ring: LocalRing, holds: Callable[[Status], bool]) -> None:
 @click.command()
 def demo() -> None:
     """Watch three nodes crawl a built-in site, lose a node and gain one."""
-    from node.cli.demo_site import PAGES, SITES, Web
+    from ringcrawl.node.cli.demo_site import PAGES, SITES, Web
 
     with Web() as web, tempfile.TemporaryDirectory(prefix="ringcrawl-demo-") as data:
         threading.Thread(target=web.serve_forever, daemon=True).start()

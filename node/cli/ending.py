@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from node.cli import report
-from node.cli.common import count
-from node.export.pages import Found
-from node.states import PAGES, State
-from node.stopped import Stopped
-from protocol.messages import Status
-from protocol.records import Via
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.common import count
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.protocol.messages import Status
+from ringcrawl.protocol.records import Via
 
 _NAMED = 5
 
@@ -22,7 +22,7 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
         limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
         yield f"The queued URLs are held back by {limits}; raise it and run again to go on."
     if settings["scope"] == "prefix":
-        sites = {found.page.site for found in fates.values() if found.page.via <= Via.SEED}
+        sites = {found.page.host_id for found in fates.values() if found.page.via <= Via.SEED}
         outside = stopped.count(sites, [State.SCOPE])
         if report.is_much(outside, stopped.count(sites, PAGES)):
             yield (

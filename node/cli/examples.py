@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from node.check.verdicts import follow
-from node.cli.common import count, say
-from node.errors import RingcrawlError
-from node.export.pages import Found, Pages
-from node.export.record import content
-from node.seeds import parse_seed
+from ringcrawl.node.cli.common import count, say
+from ringcrawl.node.client.pages import Found, Pages
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config.seeds import parse_seed
+from ringcrawl.node.export.record import content
+from ringcrawl.node.plugins.linkcheck.verdicts import follow
 
 
 def check_examples(pages: Pages, examples: Sequence[str], keywords: Sequence[str]) -> None:

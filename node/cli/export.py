@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from node import config as configs
-from node.cli.common import F, Place, count, say, where
-from node.errors import RingcrawlError
-from node.export.output import FORMATS, Output, format_of
-from node.export.pages import Pages
-from node.export.selection import Selection
-from node.export.source import Options
-from node.kinds import names_in
-from node.remote import Remote
-from node.stopped import Stopped
+from ringcrawl.node.cli.common import F, Place, count, say, where
+from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.kinds import names_in
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.export.output import FORMATS, Output, format_of
+from ringcrawl.node.export.selection import Selection
+from ringcrawl.node.export.source import Options
 
 _SHAPES = ("form", "details", "fields")
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import click
 
-from node import config as configs
-from node import logins, render
-from node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
-from node.cli.web import beside, ring_target, web_flags
-from node.errors import RingcrawlError
-from node.launch import Launch
-from node.local import cores
-from node.settings import split_address
+from ringcrawl.node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
+from ringcrawl.node.cli.web import beside, ring_target, web_flags
+from ringcrawl.node.client.local import cores
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.config import logins
+from ringcrawl.node.config.settings import split_address
+from ringcrawl.node.plugins import render
+from ringcrawl.node.runtime.launch import Launch
 
 
 @click.command()
@@ -61,7 +62,7 @@ def node(
     **flags: str | float | None,
 ) -> None:
     """Run one peer until it is stopped."""
-    from node.peer import serve
+    from ringcrawl.node.runtime.peer import serve
 
     ring = configs.load(config)
     configs.require_ring(ring, config)

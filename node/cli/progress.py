@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from node.cli import report
-from node.cli.common import printable, say
-from protocol.messages import Status
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.common import printable, say
+from ringcrawl.protocol.messages import Status
 
 HOLD = 0.5  # seconds between updates
 _LINES = 5.0  # seconds between plain lines

@@ -5,20 +5,20 @@ from typing import Any
 
 import click
 
-from node.cli import report
-from node.cli.common import Place, show, where
-from node.errors import RingcrawlError
-from node.export.lookup import UNKNOWN, look_up
-from node.export.pages import Found, Pages
-from node.export.record import fields
-from node.export.why import explain
-from node.remote import Remote
-from node.seeds import parse_seed
-from node.sites import site_of
-from node.stopped import Stopped
-from protocol.messages import RingInfo
-from protocol.records import SITE_BITS
-from ring.view import View
+from ringcrawl.node.cli import report
+from ringcrawl.node.cli.common import Place, show, where
+from ringcrawl.node.client.lookup import UNKNOWN, look_up
+from ringcrawl.node.client.pages import Found, Pages
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.config.seeds import parse_seed
+from ringcrawl.node.export.record import fields
+from ringcrawl.node.export.why import explain
+from ringcrawl.protocol.messages import RingInfo
+from ringcrawl.protocol.records import HOST_BITS
+from ringcrawl.ring.view import View
 
 _json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -41,7 +41,7 @@ def status(as_json: bool, **place: Any) -> None:
 
 
 def _place(url: str, info: RingInfo) -> dict[str, Any]:
-    position = site_of(url, info.key) >> SITE_BITS
+    position = host_id_of(url, info.key) >> HOST_BITS
     placement = View(info.table, info.replicas, info.virtual_nodes).placement
     first, *rest = placement.clockwise(position)
     return {

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from node.cli.common import count
-from node.extras import install, installed
-from node.states import FETCHED, OUTSIDE, PAGES, REFUSED, State
-from protocol.messages import NodeStatus, Status
+from ringcrawl.node.cli.common import count
+from ringcrawl.node.common.extras import install, installed
+from ringcrawl.node.common.states import FETCHED, OUTSIDE, PAGES, REFUSED, State
+from ringcrawl.protocol.messages import NodeStatus, Status
 
 
 def totals(status: Status) -> dict[str, int]:

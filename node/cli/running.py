@@ -6,19 +6,19 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from node.cli.common import InterruptError, count, say
-from node.cli.progress import HOLD, progress
-from node.errors import RingcrawlError
-from node.export.pages import Found, Pages
-from node.export.record import reason
-from node.frontier.traps import MAX_HOPS
-from node.local import LocalRing, NoNodesError
-from node.login_urls import is_login_form
-from node.seeds import Seed
-from node.states import PAGES, State, word
-from node.watch.figures import WATCHING
-from protocol.messages import Status
-from protocol.records import Via
+from ringcrawl.node.cli.common import InterruptError, count, say
+from ringcrawl.node.cli.progress import HOLD, progress
+from ringcrawl.node.client.local import LocalRing, NoNodesError
+from ringcrawl.node.client.pages import Found, Pages
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.login_urls import is_login_form
+from ringcrawl.node.common.states import PAGES, State, word
+from ringcrawl.node.config.seeds import Seed
+from ringcrawl.node.export.record import reason
+from ringcrawl.node.frontier.loops import MAX_HOPS
+from ringcrawl.node.plugins.recrawl.figures import WATCHING
+from ringcrawl.protocol.messages import Status
+from ringcrawl.protocol.records import Via
 
 _RESTARTS = 3  # of one node
 _NAMED = 5

@@ -8,11 +8,11 @@ from typing import Any, Literal
 import click
 import msgspec
 
-from node.cli.common import Place, count, printable, say, where
-from node.errors import RingcrawlError
-from node.remote import Remote
-from node.stopped import Stopped
-from protocol.search import Hit, Results, Search
+from ringcrawl.node.cli.common import Place, count, printable, say, where
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.protocol.search import Hit, Results, Search
 
 _DEEPEST = 10_000  # results before a page
 _PROGRESS = 2.0  # seconds between lines

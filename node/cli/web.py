@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from node import config as configs
-from node import contacts
-from node.cli.common import F, Place, say, where
-from node.errors import RingcrawlError
-from node.extras import require
-from node.local import read_ring
-from node.settings import Config
-from node.stopped import ON_DISK, Stopped
-from node.store.folder import in_use
-from node.web.plan import PORTS, Target, announce, child, listen, make_plan
+from ringcrawl.node.cli.common import F, Place, say, where
+from ringcrawl.node.client.local import read_ring
+from ringcrawl.node.client.stopped import ON_DISK, Stopped
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.extras import require
+from ringcrawl.node.config import contacts
+from ringcrawl.node.config import files as configs
+from ringcrawl.node.config.settings import Config
+from ringcrawl.node.store.folder import in_use
+from ringcrawl.node.web.plan import PORTS, Target, announce, child, listen, make_plan
 
 _LISTEN = f"Anywhere but on loopback, it needs a token. [default: 127.0.0.1, the first free port from {PORTS[0]}]"
 _NAME = "A name by which browsers reach the page, such as a proxy's. It then needs a token. May be repeated."
@@ -45,7 +45,7 @@ class _Place(Place):
 def web(address: str | None, names: tuple[str, ...], **place: Any) -> None:
     """Serve a web page to search the crawl and watch the ring, with a JSON API and metrics."""
     require("web", "the web page")
-    from node.web.server import serve
+    from ringcrawl.node.web.server import serve
 
     target = _Place(**place).target()
     with listen(address) as listener:

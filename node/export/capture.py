@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from node.frontier.results import cut_at
-from node.kinds import LARGEST
-from node.packing import unpack
-from node.parse.compression import inflate
-from protocol.codes import ErrorCode
-from protocol.records import Body, Outcome, Result
+from ringcrawl.node.common.compression import inflate
+from ringcrawl.node.common.kinds import LARGEST
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.frontier.results import cut_at
+from ringcrawl.protocol.codes import ErrorCode
+from ringcrawl.protocol.records import Body, Outcome, Result
 
 _STATUS = re.compile(rb"HTTP(?:/(1\.[01])|/[0-9.]*+)?[ \t]++(\d{3})\d*+[ \t]?(.*)", re.IGNORECASE | re.DOTALL)
 _FOLD = re.compile(rb"\r?\n[ \t]++")

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from node import urls
+from ringcrawl.node.common import urls
 
 _PLAIN = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"#%")
 _WWW = re.compile(r"^www\d*\.")
@@ -47,7 +47,7 @@ def _escaped_once(text: str) -> str:
     return quote_from_bytes(data, _PLAIN).lower()
 
 
-class Index:
+class CdxjIndex:
     """The lines wait in a temporary database, which sorts them on disk."""
 
     def __init__(self) -> None:

@@ -6,9 +6,9 @@ import re
 from itertools import accumulate, takewhile
 from typing import Any
 
-from node.export.source import Export, Options
-from node.export.tables import as_json, chosen_columns, chosen_rows
-from node.export.target import Target
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.tables import as_json, chosen_columns, chosen_rows
+from ringcrawl.node.export.target import Target
 
 LONGEST = 32_767  # UTF-16 units in a cell of Excel, which spills the rest into new rows
 CUT = "…[cut]"

@@ -8,26 +8,26 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from node.export.duplicates import Duplicates
-from node.export.job import Derived, Job
-from node.export.pages import Found
-from node.export.record import content
-from node.export.source import Export, Options
-from node.export.spread import spread
-from node.frontier.results import cut_at
-from node.kinds import GROUPS, LARGEST
-from node.packing import unpack
-from node.parse.pool import Pool
-from node.scratch import scratch
-from node.states import PAGES, State
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.kinds import GROUPS, LARGEST
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.common.scratch import scratch
+from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.export.duplicates import Duplicates
+from ringcrawl.node.export.job import Derived, DeriveJob
+from ringcrawl.node.export.record import content
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.spread import spread
+from ringcrawl.node.frontier.results import cut_at
+from ringcrawl.node.parse.pool import WorkerPool
 
 _PROSE = ("html", "text", "xml", *GROUPS["document"])
 _SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB)"
 _LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
 
 
-class _Derivers(Pool[Derived]):
-    module = "node.export.worker"
+class _Derivers(WorkerPool[Derived]):
+    module = "ringcrawl.node.export.worker"
     decode = staticmethod(msgspec.msgpack.Decoder(Derived).decode)
     failed = staticmethod(Derived.failed)
 
@@ -60,7 +60,7 @@ def is_prose(found: Found) -> bool:
     page, result = found.page, found.page.result
     if not result or found.state not in PAGES or result.kind not in _PROSE:
         return False
-    return result.kind not in ("text", "xml") or not (page.guide or page.requisite)
+    return result.kind not in ("text", "xml") or not (page.sitemap or page.requisite)
 
 
 def detailed(export: Export) -> Iterator[tuple[Found, dict[str, object]]]:
@@ -109,11 +109,11 @@ def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterato
         export.say(f"The details of {which} {first}")
 
 
-def _job(options: Options, compare: bool, found: Found) -> Job | None:
+def _job(options: Options, compare: bool, found: Found) -> DeriveJob | None:
     result = found.page.result
     if not (result and found.body and found.content and is_prose(found)):
         return None
-    return Job(
+    return DeriveJob(
         found.page.key,
         result.kind,
         result.content_type,

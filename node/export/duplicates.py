@@ -11,9 +11,9 @@ from hashlib import blake2b
 
 import msgspec
 
-from node.export.fingerprint import Fingerprint, alike
-from node.scratch import scratch
-from node.urls import target
+from ringcrawl.node.common.scratch import scratch
+from ringcrawl.node.common.urls import target
+from ringcrawl.node.export.fingerprint import Fingerprint, alike
 
 _HOPS = 10
 _COMPARISONS = 6
@@ -134,9 +134,9 @@ class Duplicates:
     def _place(self, number: int) -> str | None:
         """The kept page that this text is like. If there is none, later texts can find this one."""
         own = self._print(number)
-        marks = ",".join("?" * len(own.bands))
+        annotations = ",".join("?" * len(own.bands))
         likely = self._db.execute(
-            f"SELECT print, kept FROM bands JOIN fates USING (print) WHERE band IN ({marks})"
+            f"SELECT print, kept FROM bands JOIN fates USING (print) WHERE band IN ({annotations})"
             f" GROUP BY print ORDER BY count(*) DESC, kept LIMIT {_COMPARISONS}",
             own.bands,
         )

@@ -4,11 +4,11 @@ from typing import Self
 
 from msgspec import Struct
 
-from node.export.fingerprint import Fingerprint
-from protocol.records import Body
+from ringcrawl.node.export.fingerprint import Fingerprint
+from ringcrawl.protocol.records import Body
 
 
-class Job(Struct, array_like=True, gc=False):
+class DeriveJob(Struct, array_like=True, gc=False):
     url: str
     kind: str
     content_type: str

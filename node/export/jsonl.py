@@ -2,10 +2,10 @@
 
 import msgspec
 
-from node.export.pages import Found
-from node.export.record import content_json, fields
-from node.export.source import Export
-from node.export.target import Target
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.export.record import content_json, fields
+from ringcrawl.node.export.source import Export
+from ringcrawl.node.export.target import Target
 
 
 def line(found: Found, more: dict[str, object]) -> bytes:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from node.errors import RingcrawlError
-from node.scratch import scratch
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.scratch import scratch
 
 MANIFEST = ".ringcrawl-files"  # each line has a format, a tab and a file's name
 

@@ -9,12 +9,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from node.export.details import Record, compared, is_prose
-from node.export.names import file_name
-from node.export.record import content, fields
-from node.export.source import Export, Options
-from node.export.target import Target
-from node.states import PAGES, State
+from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.export.details import Record, compared, is_prose
+from ringcrawl.node.export.names import file_name
+from ringcrawl.node.export.record import content, fields
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
 
 _DETAILS = ("language", "description", "keywords", "published", "canonical")
 # What JSON leaves as it is, but YAML refuses or takes for a line's end.

@@ -9,7 +9,7 @@ from base64 import b32encode
 from hashlib import blake2b
 from urllib.parse import quote, unquote
 
-from node.urls import hostname, origin, port, target
+from ringcrawl.node.common.urls import hostname, origin, port, target
 
 _PART = 80  # bytes, without a hash
 _PATH = 200

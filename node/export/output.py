@@ -12,11 +12,11 @@ from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
-from node import extras
-from node.errors import RingcrawlError
-from node.export.pages import Pages
-from node.export.source import Export, Options
-from node.export.target import Target
+from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.common import extras
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
 
 
 class Format(NamedTuple):
@@ -54,8 +54,8 @@ def format_of(name: str) -> str:
 def _checked(options: Options) -> Options:
     if not (options.details or options.selectors):
         return options
-    from node.derive.details import DETAILS, needs_extra
-    from node.derive.selectors import check
+    from ringcrawl.node.parse.derive.details import DETAILS, needs_extra
+    from ringcrawl.node.parse.derive.selectors import check
 
     known = (*DETAILS, "duplicate_of")
     asked = {name.replace("-", "_") for name in options.details}
@@ -82,7 +82,7 @@ class Output:
         if known.extra:
             extras.require(known.extra, f"the format {form}")
         self._options = options = _checked(options)
-        self._module = import_module(f"node.export.{form}")
+        self._module = import_module(f"ringcrawl.node.export.{form}")
         getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 
     def write(self, pages: Pages) -> int:

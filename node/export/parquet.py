@@ -7,9 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from node.export.source import Export, Options
-from node.export.tables import Columns, Row, Type, as_time, chosen_columns, chosen_rows
-from node.export.target import Target
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.tables import Columns, Row, Type, as_time, chosen_columns, chosen_rows
+from ringcrawl.node.export.target import Target
 
 GROUP_BYTES = 24 * 2**20  # of a row group, while it is Python objects
 _CELL_BYTES = 50

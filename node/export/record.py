@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from node.export.pages import Found
-from node.frontier.traps import trap
-from node.packing import unpack
-from node.parse.job import Content
-from node.states import OUTSIDE, REFUSED, State, word
-from node.watch.versions import earlier
-from protocol.records import LISTED, UNFOLLOWED, Outcome, Page, Version
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.common.states import OUTSIDE, REFUSED, State, word
+from ringcrawl.node.frontier.loops import trap
+from ringcrawl.node.parse.job import Content
+from ringcrawl.node.store.versions import earlier
+from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Outcome, Page, Version
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
 _STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD, Outcome.JUNK: State.SOFT404}

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Self
 
-from node.errors import RingcrawlError
-from node.export.pages import Found
-from node.kinds import kinds_named, names_in
-from node.patterns import Patterns, check_pattern
-from node.states import word
-from node.watch.versions import stored_at
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.kinds import kinds_named, names_in
+from ringcrawl.node.common.patterns import Patterns, check_pattern
+from ringcrawl.node.common.states import word
+from ringcrawl.node.store.versions import stored_at
 
 _STATES = ("fetched", "dead", "failed", "retrying", "refused", "queued", "skipped")
 _CODES = re.compile(r"([1-9]\d\d)(?:-([1-9]\d\d))?|([1-9])xx")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
-from node import extras
-from node.export.pages import Found, Pages
-from node.export.record import captures
-from node.export.selection import Selection
-from node.states import State
+from ringcrawl.node.client.pages import Found, Pages
+from ringcrawl.node.common import extras
+from ringcrawl.node.common.states import State
+from ringcrawl.node.export.record import captures
+from ringcrawl.node.export.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Export:
             if found.state != State.UNREAD:
                 yield found
             elif extras.installed("documents") or extras.installed("media"):
-                from node.export.unread import read_again
+                from ringcrawl.node.export.unread import read_again
 
                 yield from read_again(chain([found], records), self.pages.info.settings)
             else:
@@ -66,6 +66,6 @@ class Export:
         """Each chosen record with its details, and with the user's own under "fields"."""
         if not (self.options.details or self.options.selectors):
             return ((found, {}) for found in self.found())
-        from node.export.details import detailed
+        from ringcrawl.node.export.details import detailed
 
         return detailed(self)

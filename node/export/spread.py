@@ -11,9 +11,9 @@ from typing import TypeVar
 
 import msgspec
 
-from node.export.pages import Found
-from node.parse.frames import frame
-from node.parse.pool import PIPELINE, Pool
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.parse.frames import frame
+from ringcrawl.node.parse.pool import PIPELINE, WorkerPool
 
 _AHEAD = 4 * PIPELINE  # records for each worker
 _BYTES = 64 * 2**20
@@ -22,7 +22,7 @@ A = TypeVar("A")
 
 
 def spread(
-    make: Callable[[int], Pool[A]], records: Iterable[Found], job_of: Callable[[Found], msgspec.Struct | None]
+    make: Callable[[int], WorkerPool[A]], records: Iterable[Found], job_of: Callable[[Found], msgspec.Struct | None]
 ) -> Iterator[tuple[Found, A | None]]:
     """Each record with the answer to its job, if it has one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -54,6 +54,6 @@ def spread(
             loop.close()
 
 
-async def _close(pool: Pool[A]) -> None:
+async def _close(pool: WorkerPool[A]) -> None:
     await pool.close()
     await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)

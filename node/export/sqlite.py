@@ -3,11 +3,11 @@
 import sqlite3
 from contextlib import closing
 
-from node.errors import RingcrawlError
-from node.export.source import Export, Options
-from node.export.tables import LINKS, Columns, Type, as_json, both_rows, page_columns
-from node.export.target import Target
-from node.store.folder import STORE
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.tables import LINKS, Columns, Type, as_json, both_rows, page_columns
+from ringcrawl.node.export.target import Target
+from ringcrawl.node.store.folder import STORE
 
 _TYPES = {Type.INTEGER: "INTEGER", Type.REAL: "REAL", Type.BOOLEAN: "BOOLEAN"}
 _INDEXES = """

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from node.errors import RingcrawlError
-from node.export.pages import Found
-from node.export.record import content, fields
-from node.export.source import Export, Options
-from node.parse.job import Content
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.record import content, fields
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.parse.job import Content
 
 
 class Type(Enum):

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from node.errors import RingcrawlError
-from node.export.manifest import publish
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.manifest import publish
 
 
 class Target:

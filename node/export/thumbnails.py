@@ -9,14 +9,14 @@ from urllib.parse import unquote
 import msgspec
 from PIL import ImageOps
 
-from node.errors import RingcrawlError
-from node.export.source import Export, Options
-from node.export.target import Target
-from node.kinds import LARGEST
-from node.packing import unpack
-from node.parse.compression import inflate
-from node.parse.image import opened
-from node.parse.job import UnreadableError
+from ringcrawl.node.common.compression import inflate
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.kinds import LARGEST
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
+from ringcrawl.node.parse.image import opened
+from ringcrawl.node.parse.job import UnreadableError
 
 SIDE = 256
 INDEX = "index.jsonl"

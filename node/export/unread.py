@@ -6,22 +6,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from node.export.pages import Found
-from node.export.record import content
-from node.export.spread import spread
-from node.fetch.head import HeadReader
-from node.kinds import sizes_named
-from node.packing import unpack
-from node.parse.job import Document, Parsed
-from node.parse.pool import ParserPool
-from node.states import State
-from protocol.codes import ErrorCode
-from protocol.records import Note
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.kinds import sizes_named
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.common.states import State
+from ringcrawl.node.export.record import content
+from ringcrawl.node.export.spread import spread
+from ringcrawl.node.fetch.head import HeadReader
+from ringcrawl.node.parse.job import Document, Parsed
+from ringcrawl.node.parse.pool import ParserPool
+from ringcrawl.protocol.codes import ErrorCode
+from ringcrawl.protocol.records import Flag
 
 
 def read_again(records: Iterable[Found], settings: dict[str, Any]) -> Iterator[Found]:
     for found, parsed in spread(ParserPool, records, partial(_document, settings)):
-        yield found if parsed is None or parsed.notes & Note.UNREAD else _read(found, parsed)
+        yield found if parsed is None or parsed.flags & Flag.UNREAD else _read(found, parsed)
 
 
 def _document(settings: dict[str, Any], found: Found) -> Document | None:
@@ -52,7 +52,7 @@ def _read(found: Found, parsed: Parsed) -> Found:
     assert result
     # What went wrong in the fetch itself still holds.
     error, code, detail = parsed.failure if result.code == ErrorCode.MISSING_EXTRA else result.failure
-    notes = result.notes & ~Note.UNREAD
-    result = replace(result, error=error, code=code, detail=detail, kind=parsed.kind or result.kind, notes=notes)
+    flags = result.flags & ~Flag.UNREAD
+    result = replace(result, error=error, code=code, detail=detail, kind=parsed.kind or result.kind, flags=flags)
     state = State.PARTIAL if error else State.FETCHED
     return found._replace(page=replace(found.page, result=result), state=state, content=parsed.content)

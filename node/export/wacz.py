@@ -9,12 +9,12 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import msgspec
 
-from node.export.cdxj import Index
-from node.export.pages import Found
-from node.export.record import content, iso
-from node.export.source import Export, Options
-from node.export.target import Target
-from node.export.warc import SOFTWARE, Archive, now
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.export.cdxj import CdxjIndex
+from ringcrawl.node.export.record import content, iso
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
+from ringcrawl.node.export.warc import SOFTWARE, Archive, now
 
 _WARC = "data.warc.gz"
 _INDEX = "indexes/index.cdx"  # pywb overlooks one named .cdxj
@@ -31,7 +31,7 @@ def write(export: Export, target: Target) -> int:
     with (
         target.file() as draft,
         ZipFile(draft, "w", ZIP_DEFLATED) as package,
-        closing(Index()) as index,
+        closing(CdxjIndex()) as index,
         tempfile.TemporaryFile(dir=draft.parent) as pages,
     ):
         pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))

@@ -10,14 +10,14 @@ from contextlib import ExitStack, closing
 
 from zlib_ng import zlib_ng as zlib
 
-from node import __version__
-from node.export.capture import capture
-from node.export.cdxj import Index
-from node.export.pages import Found
-from node.export.record import iso
-from node.export.source import Export, Options
-from node.export.target import Target
-from protocol.records import Body, Note, Result
+from ringcrawl.node import __version__
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.export.capture import capture
+from ringcrawl.node.export.cdxj import CdxjIndex
+from ringcrawl.node.export.record import iso
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
+from ringcrawl.protocol.records import Body, Flag, Result
 
 SOFTWARE = f"ringcrawl/{__version__}"
 _SPECIFICATION = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
@@ -27,7 +27,7 @@ _MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.ASCII)
 class Archive:
     """Passes records to `put`, each as a gzip member of its own if the name ends in .gz, and notes them in `index`."""
 
-    def __init__(self, put: Callable[[bytes], object], name: str, index: Index | None) -> None:
+    def __init__(self, put: Callable[[bytes], object], name: str, index: CdxjIndex | None) -> None:
         self._put, self._name, self._index = put, name, index
         self._offset = 0
         self._info = _new_id()
@@ -46,7 +46,7 @@ class Archive:
             fields["WARC-Filename"] = self._name
         self._record("warcinfo", fields, _lines(facts))
         for found in export.captures():
-            if (result := found.page.result) and found.body and not result.notes & Note.SKIPPED:
+            if (result := found.page.result) and found.body and not result.flags & Flag.SKIPPED:
                 self._exchange(found.page.key, result, found.body)
                 yield found
 
@@ -109,7 +109,7 @@ def check(_: Options, target: Target) -> None:
 def write(export: Export, target: Target) -> int:
     beside = _index_target(target)
     with ExitStack() as stack:
-        index = stack.enter_context(closing(Index())) if beside else None
+        index = stack.enter_context(closing(CdxjIndex())) if beside else None
         # Both are whole before either takes its name.
         listing = stack.enter_context(beside.stream()) if beside else None
         file = stack.enter_context(target.stream())

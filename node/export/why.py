@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from node import actions
-from node.export.pages import Found
-from node.export.record import fields, reason
-from node.extras import installed
-from node.frontier.errands import is_template, seeds_in
-from node.kinds import OFFICE
-from node.login_urls import is_login_form
-from node.patterns import Patterns, SlowPatternError
-from node.settings import PATTERN_KEYS
-from node.states import State, word
-from protocol.codes import ErrorCode
-from protocol.records import LISTED, UNFOLLOWED, Linked, Page, Via
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common import actions
+from ringcrawl.node.common.extras import installed
+from ringcrawl.node.common.kinds import OFFICE
+from ringcrawl.node.common.login_urls import is_login_form
+from ringcrawl.node.common.patterns import Patterns, SlowPatternError
+from ringcrawl.node.common.states import State, word
+from ringcrawl.node.common.tasks import is_template, seeds_in
+from ringcrawl.node.config.settings import PATTERN_KEYS
+from ringcrawl.node.export.record import fields, reason
+from ringcrawl.protocol.codes import ErrorCode
+from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Linked, Page, Via
 
 
 def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
@@ -31,7 +31,7 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
         facts["answer"] = f"HTTP {result.status}{kind}, at {fields(found)['fetched_at']}, to {result.node}"
     if result and result.redirect:
         facts["redirect"] = result.redirect
-    if result and result.serial and page.charged:
+    if result and result.serial and page.counted:
         facts["attempts"] = str(result.serial + 1)
     return facts
 

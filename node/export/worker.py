@@ -1,4 +1,4 @@
-"""A process that derives the details of pages. `node.parse.worker` holds it to its limits."""
+"""A process that derives the details of pages. `ringcrawl.node.parse.worker` holds it to its limits."""
 
 import os
 from typing import Any
@@ -6,19 +6,19 @@ from typing import Any
 import msgspec
 from w3lib.encoding import html_to_unicode
 
-from node.derive.details import derive
-from node.export.fingerprint import fingerprint
-from node.export.job import Derived, Job
-from node.fetch.head import HeadReader
-from node.packing import pack, unpack
-from node.parse.compression import GZIP_MAGIC, inflate
-from node.parse.job import Content
-from node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
-from node.parse.worker import main
-from protocol.records import Body
+from ringcrawl.node.common.compression import GZIP_MAGIC, inflate
+from ringcrawl.node.common.packing import pack, unpack
+from ringcrawl.node.export.fingerprint import fingerprint
+from ringcrawl.node.export.job import Derived, DeriveJob
+from ringcrawl.node.fetch.head import HeadReader
+from ringcrawl.node.parse.derive.details import derive
+from ringcrawl.node.parse.job import Content
+from ringcrawl.node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
+from ringcrawl.node.parse.worker import main
+from ringcrawl.protocol.records import Body
 
 
-def work(job: Job) -> Derived:
+def work(job: DeriveJob) -> Derived:
     try:
         return _derive(job)
     except MemoryError:
@@ -27,7 +27,7 @@ def work(job: Job) -> Derived:
         return Derived.failed(f"{error!a:.200}")
 
 
-def _derive(job: Job) -> Derived:
+def _derive(job: DeriveJob) -> Derived:
     content = msgspec.json.decode(unpack(job.content), type=Content)
     html = _html(job) if job.kind == "html" else None
     listing = job.kind == "xml" and _is_listing(_inflated(job.body, job.limit))
@@ -47,7 +47,7 @@ def _inflated(body: Body, limit: int) -> bytes:
     return inflate(unpack(body.data) if body.packed else body.data, body.encoding, limit)[0]
 
 
-def _html(job: Job) -> str:
+def _html(job: DeriveJob) -> str:
     if job.body.rendered:
         return unpack(job.body.rendered).decode()
     return html_to_unicode(job.content_type, _inflated(job.body, job.limit), url=job.url)[1].replace("\0", "")
@@ -67,4 +67,4 @@ def _headers(body: Body) -> dict[str, str]:
 
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each of NumPy's threads would count against the memory limit
-    main(Job, work)
+    main(DeriveJob, work)

@@ -6,16 +6,16 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Literal, cast
 
-from node import urls
-from node.access import Access
-from node.fetch.cookies import Cookie, Jars, cookie_header, news
-from node.fetch.guard import Network
-from node.fetch.library import FetchError, httpx
-from node.fetch.pool import Pool
-from node.fetch.response import Response
-from node.fetch.session import Session
-from node.fetch.transport import DNS, Terms, Transport
-from protocol.codes import ErrorCode
+from ringcrawl.node.common import urls
+from ringcrawl.node.common.addresses import Network
+from ringcrawl.node.config.access import Access
+from ringcrawl.node.fetch.cookies import Cookie, Jars, cookie_header, news
+from ringcrawl.node.fetch.library import FetchError, httpx
+from ringcrawl.node.fetch.pool import ConnectionPool
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.session import Session
+from ringcrawl.node.fetch.transport import DNS, Terms, Transport
+from ringcrawl.protocol.codes import ErrorCode
 
 _NO_BODY = httpx.ByteStream(b"")
 _START = 4096  # bytes of a body that tell its type
@@ -29,7 +29,7 @@ class Client:
     """Keeps at most `connections` open, and at most `per_address` to one IP address, idle ones included."""
 
     def __init__(self, connections: int, per_address: int, access: Access | None = None) -> None:
-        self._pool = Pool(connections, per_address)
+        self._pool = ConnectionPool(connections, per_address)
         access = access or Access()
         self._transport = Transport(self._pool, access)
         self._sessions = {login.origin: Session(login) for login in access.logins}

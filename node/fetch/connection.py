@@ -6,9 +6,9 @@ import ssl
 from contextlib import suppress
 from typing import NamedTuple, cast
 
-from node.fetch.library import FetchError, code_of, reason
-from node.fetch.tls import certifies
-from protocol.codes import ErrorCode
+from ringcrawl.node.fetch.library import FetchError, code_of, reason
+from ringcrawl.node.fetch.tls import certifies
+from ringcrawl.protocol.codes import ErrorCode
 
 # OpenSSL's codes for a chain that leads to no trusted authority.
 _UNKNOWN_ISSUER = (2, 18, 19, 20, 21)

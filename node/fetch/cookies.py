@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from http.cookiejar import http2time  # type: ignore[attr-defined]
 from typing import NamedTuple
 
-from node import urls
+from ringcrawl.node.common import urls
 
 MAX_JARS = 5000
 MAX_COOKIES = 50

@@ -4,8 +4,8 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable
 
-from node.fetch.guard import Address
-from node.fetch.library import FetchError, code_of, reason
+from ringcrawl.node.common.addresses import Address
+from ringcrawl.node.fetch.library import FetchError, code_of, reason
 
 # Seconds that an attempt runs alone, before the next one joins it.
 HEAD_START = 0.25

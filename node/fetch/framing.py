@@ -6,7 +6,7 @@
 
 import re
 
-from node.fetch.head import Head
+from ringcrawl.node.fetch.head import Head
 
 _SIZE = re.compile(rb"\s*(?:0[xX])?([0-9a-fA-F]+)[ \t\r]*(?:;[^\n]*)?\n")
 _TRAILERS = re.compile(rb"(?:[^\r\n]+\r?\n)*\r?\n")

@@ -4,7 +4,7 @@ import os
 import ssl
 import sys
 
-from protocol.codes import ErrorCode
+from ringcrawl.protocol.codes import ErrorCode
 
 # httpx loads its command line (rich, click and pygments: 60 ms) unless that import fails, and None makes it fail.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

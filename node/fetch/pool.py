@@ -9,8 +9,8 @@ import asyncio
 import time
 from collections import OrderedDict
 
-from node.fetch.connection import Connection, Origin
-from node.fetch.guard import Address
+from ringcrawl.node.common.addresses import Address
+from ringcrawl.node.fetch.connection import Connection, Origin
 
 KEEP_ALIVE = 30.0
 
@@ -29,7 +29,7 @@ class Server:
         self.idle: list[Connection] = []
 
 
-class Pool:
+class ConnectionPool:
     def __init__(self, connections: int, per_address: int) -> None:
         self.parked = 0
         self._connections = connections

@@ -3,13 +3,13 @@
 import asyncio
 import socket
 
-from node.access import Proxy
-from node.fetch.connection import Origin
-from node.fetch.dial import race
-from node.fetch.head import HeadReader
-from node.fetch.library import FetchError
-from node.fetch.resolver import Resolver
-from protocol.codes import ErrorCode
+from ringcrawl.node.config.access import Proxy
+from ringcrawl.node.fetch.connection import Origin
+from ringcrawl.node.fetch.dial import race
+from ringcrawl.node.fetch.head import HeadReader
+from ringcrawl.node.fetch.library import FetchError
+from ringcrawl.node.fetch.resolver import Resolver
+from ringcrawl.protocol.codes import ErrorCode
 
 GATEWAY = (502, 503, 504)  # what a proxy answers when it cannot reach a site
 

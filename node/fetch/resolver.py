@@ -10,9 +10,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from node.fetch.guard import Address, is_localhost, literal_address, unmapped
-from node.fetch.library import FetchError
-from protocol.codes import ErrorCode, Failure
+from ringcrawl.node.common.addresses import Address, is_localhost, literal_address, unmapped
+from ringcrawl.node.fetch.library import FetchError
+from ringcrawl.protocol.codes import ErrorCode, Failure
 
 # getaddrinfo does not tell a record's own lifetime.
 TTL = 300.0

@@ -7,10 +7,10 @@ from datetime import UTC
 
 import msgspec
 
-from node.access import Proxy
-from node.fetch.cookies import Cookie
-from node.fetch.guard import Address
-from protocol.codes import ErrorCode
+from ringcrawl.node.common.addresses import Address
+from ringcrawl.node.config.access import Proxy
+from ringcrawl.node.fetch.cookies import Cookie
+from ringcrawl.protocol.codes import ErrorCode
 
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 _ESCAPES = {byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}

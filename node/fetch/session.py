@@ -5,14 +5,14 @@ import math
 import re
 from collections.abc import Sequence
 
-from node.access import Login
-from node.fetch.cookies import Cookie, Jar
-from node.fetch.library import httpx
-from node.fetch.response import Response
-from node.fetch.secrets import blank, spellings
-from node.parse.compression import inflate
-from node.urls import hostname
-from protocol.codes import ErrorCode
+from ringcrawl.node.common.compression import inflate
+from ringcrawl.node.common.urls import hostname
+from ringcrawl.node.config.access import Login
+from ringcrawl.node.fetch.cookies import Cookie, Jar
+from ringcrawl.node.fetch.library import httpx
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.secrets import blank, spellings
+from ringcrawl.protocol.codes import ErrorCode
 
 _ROOM = 8  # times that of an ordinary jar
 _MOST_RENEWED = 32

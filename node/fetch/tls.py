@@ -4,8 +4,8 @@ import os
 import ssl
 from typing import Any
 
-from node.fetch.library import FetchError, httpx, reason
-from protocol.codes import ErrorCode
+from ringcrawl.node.fetch.library import FetchError, httpx, reason
+from ringcrawl.protocol.codes import ErrorCode
 
 # The TLS 1.2 suites that browsers offer and Python does not: CBC with SHA-1, and RSA key exchange. They come last.
 _BROWSER_SUITES = (

@@ -15,18 +15,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from node.access import Access, Proxies, Proxy, matches
-from node.fetch import guard
-from node.fetch.connection import Connection, Origin, attach
-from node.fetch.dial import DialError, race
-from node.fetch.framing import framing_of
-from node.fetch.head import Head, HeadReader
-from node.fetch.library import FetchError, httpx
-from node.fetch.pool import Place, Pool, Server
-from node.fetch.proxy import absolute, dial_proxy, tunnel, unauthorised
-from node.fetch.resolver import TTL, Resolver
-from node.fetch.tls import openssl_can_match, tls_context
-from protocol.codes import ErrorCode
+from ringcrawl.node.common import addresses as guard
+from ringcrawl.node.config.access import Access, Proxies, Proxy, matches
+from ringcrawl.node.fetch.connection import Connection, Origin, attach
+from ringcrawl.node.fetch.dial import DialError, race
+from ringcrawl.node.fetch.framing import framing_of
+from ringcrawl.node.fetch.head import Head, HeadReader
+from ringcrawl.node.fetch.library import FetchError, httpx
+from ringcrawl.node.fetch.pool import ConnectionPool, Place, Server
+from ringcrawl.node.fetch.proxy import absolute, dial_proxy, tunnel, unauthorised
+from ringcrawl.node.fetch.resolver import TTL, Resolver
+from ringcrawl.node.fetch.tls import openssl_can_match, tls_context
+from ringcrawl.protocol.codes import ErrorCode
 
 DNS = "DNS"
 # Seconds that this machine's resolver gets for a name that may be left to the proxy.
@@ -58,7 +58,7 @@ class Terms:
 
 
 class Transport(httpx.AsyncBaseTransport):
-    def __init__(self, pool: Pool, access: Access) -> None:
+    def __init__(self, pool: ConnectionPool, access: Access) -> None:
         self._pool = pool
         self._ca, self._proxies = access.ca, access.proxy or Proxies()
         self._resolver = Resolver()
@@ -245,7 +245,7 @@ class _Stale(Exception):
 class _Body(httpx.AsyncByteStream):
     """A response's body. It holds the slot and the connection until it is closed."""
 
-    def __init__(self, pool: Pool, server: Server, connection: Connection, head: Head, start: bytes) -> None:
+    def __init__(self, pool: ConnectionPool, server: Server, connection: Connection, head: Head, start: bytes) -> None:
         self._pool = pool
         self._server = server
         self._connection = connection

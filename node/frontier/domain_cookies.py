@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from node.fetch.cookies import MAX_COOKIES, MAX_JAR_SIZE, Cookie
-from node.store.records import LAST_KEY, Store
-from node.urls import hostname, registered_domain
-from protocol.records import EVERYWHERE, Fact, Page, Result
+from ringcrawl.node.common.urls import hostname, registered_domain
+from ringcrawl.node.fetch.cookies import MAX_COOKIES, MAX_JAR_SIZE, Cookie
+from ringcrawl.node.store.records import LAST_KEY, Store
+from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, Result
 
 COOKIE = "cookie"
 _SESSION = 86400.0  # seconds that a cookie without an end of its own is kept
@@ -28,7 +28,7 @@ class _Kept(NamedTuple):
 class DomainCookies:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._any = bool(store.versions(EVERYWHERE, f"{COOKIE} ", f"{COOKIE} {LAST_KEY}", False, 1))
+        self._any = bool(store.digests(EVERYWHERE, f"{COOKIE} ", f"{COOKIE} {LAST_KEY}", False, 1))
         self._cache: dict[str, dict[str, _Kept]] = {}
         self._bounced: dict[str, set[int]] = {}  # for a domain, its sites with pages that a cookie may let through
 
@@ -78,13 +78,13 @@ class DomainCookies:
 
     def may_pass_now(self, page: Page, result: Result, now: float) -> bool:
         """Whether a page that was bounced has got a cookie since. If not, `learn` will name its site."""
-        if result.serial >= _BOUNCES and not result.edition:
+        if result.serial >= _BOUNCES and not result.version:
             return False
         if self.passes(page.key, now) >= result.bounced:
             return True
         if len(self._bounced) >= _CACHED:
             del self._bounced[next(iter(self._bounced))]
-        self._bounced.setdefault(_domain(page.key), set()).add(page.site)
+        self._bounced.setdefault(_domain(page.key), set()).add(page.host_id)
         return False
 
 

@@ -4,27 +4,27 @@ import math
 from collections.abc import Callable
 from heapq import heappop, heappush
 
-from node.frontier.errands import BAIT, is_errand, is_template
-from node.frontier.gate import Gate
-from node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, host_id
-from node.frontier.job import Job as Job
-from node.frontier.pace import PACE, adapt
-from node.frontier.recorder import SPENT, Recorder
-from node.frontier.results import Answer
-from node.frontier.rules import Rules
-from node.frontier.schedule import Schedule
-from node.frontier.slots import slots_for
-from node.states import AHEAD, WORK, State
-from node.store.records import Entry, Store
-from node.store.schema import CHARGED
-from node.urls import origin
-from node.watch.lanes import first_queued, lanes_after
-from node.watch.watcher import Watcher
-from protocol.codes import ErrorCode, Failure
-from protocol.records import SITE_BITS, UNFOLLOWED, Body, Outcome, Page, Record, Result
-from ring.budget import Budget
-from ring.membership import Membership
-from ring.quorum import Standing
+from ringcrawl.node.common.states import AHEAD, WORK, State
+from ringcrawl.node.common.tasks import DECOY, is_task, is_template
+from ringcrawl.node.common.urls import origin
+from ringcrawl.node.frontier.backoff import BACKOFF, adapt
+from ringcrawl.node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, group_id
+from ringcrawl.node.frontier.job import Job as Job
+from ringcrawl.node.frontier.recorder import SPENT, Recorder
+from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.frontier.robots_cache import RobotsCache
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.frontier.schedule import Schedule
+from ringcrawl.node.frontier.slots import slots_for
+from ringcrawl.node.plugins.recrawl.lanes import first_queued, lanes_after
+from ringcrawl.node.plugins.recrawl.watcher import Watcher
+from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.node.store.schema import COUNTED
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import HOST_BITS, UNFOLLOWED, Body, Outcome, Page, Record, Result
+from ringcrawl.ring.budget import Budget
+from ringcrawl.ring.membership import Membership
+from ringcrawl.ring.quorum import Standing
 
 _LONG_REST = 1.5  # seconds
 _WORK = 200  # hosts looked at in one call
@@ -40,15 +40,15 @@ class Frontier:
         put: Callable[[Record, Body | None], None],
     ) -> None:
         self._store, self._rules, self._membership, self._budget, self._put = store, rules, membership, budget, put
-        self._gate = Gate(store, rules, membership.name, put)
+        self._robots = RobotsCache(store, rules, membership.name, put)
         self.recorder = Recorder(store, rules, membership.name, put, self._retry)
-        self.watcher = Watcher(store, rules, membership, lambda site: self.notice(site, State.RETRY))
+        self.watcher = Watcher(store, rules, membership, lambda host_id: self.notice(host_id, State.RETRY))
         self._hosts: dict[int, Host] = {}
         self.working: set[Host] = set()  # those with a site that has work
         self._round = rules.round
         self.schedule = Schedule()
         self.jobs: set[Job] = set()
-        self.charging = 0  # jobs that newly count against the page limits
+        self.counting = 0  # jobs that newly count against the page limits
         self.begun = 0  # such jobs, ever
 
     @property
@@ -60,7 +60,7 @@ class Frontier:
         """Nothing is left to do, except perhaps what an exhausted budget holds back."""
         if self.jobs or (self.working and not self._budget.exhausted) or not self.watcher.quiet:
             return False
-        return all(host.starved and not (host.retries or host.retrying) for host in self.working)
+        return all(host.waits_for_budget and not (host.retries or host.retrying) for host in self.working)
 
     # Which hosts are here
 
@@ -71,50 +71,50 @@ class Frontier:
 
     def _drop(self, host: Host) -> None:
         host.known, host.retries, host.retrying = False, None, None
-        host.sites.clear()
+        host.host_ids.clear()
         self.working.discard(host)
-        if not host.flying:
+        if not host.in_flight:
             del self._hosts[host.id]
 
     def load(self, ranges: list[tuple[int, int]]) -> None:
         """Take up all stored work, after the members have agreed on a view or a setting has changed."""
-        self._gate.follow_agent()
+        self._robots.follow_agent()
         if self._round != self._rules.round:
             self._round = self._rules.round
             for host in self._hosts.values():
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.failure} or None
-        for site, retries in self._store.tallies.with_work(ranges):
-            self.notice(site, State.RETRY if retries else State.QUEUED)
+        for host_id, retries in self._store.counters.with_work(ranges):
+            self.notice(host_id, State.RETRY if retries else State.QUEUED)
         self.watcher.load(ranges, {job.page.key for job in self.jobs if not job.robots})
 
-    def notice(self, site: int, state: int, rank: float | None = None) -> None:
+    def notice(self, host_id: int, state: int, rank: float | None = None) -> None:
         """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
-        if not self._membership.owns(site >> SITE_BITS):
+        if not self._membership.owns(host_id >> HOST_BITS):
             return
-        host = self._host(site)
+        host = self._host(host_id)
         if state in AHEAD:
-            host.retrying = (host.retrying or set()) | {site}
+            host.retrying = (host.retrying or set()) | {host_id}
         strategy = self._rules.strategy
-        if not host.sites:
+        if not host.host_ids:
             host.rank = math.inf
-        rank = strategy.best if rank is None or state in AHEAD else strategy.host_rank(site, rank)
+        rank = strategy.best if rank is None or state in AHEAD else strategy.host_rank(host_id, rank)
         self.schedule.promote(host, rank)
-        host.sites.offer(site, 0 if self._rules.settings.watch else rank)
+        host.host_ids.offer(host_id, 0 if self._rules.settings.watch else rank)
         self.working.add(host)
-        if not host.starved or state in AHEAD:
+        if not host.waits_for_budget or state in AHEAD:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
 
-    def _host(self, site: int) -> Host:
-        number = host_id(site, self._rules.key)
+    def _host(self, host_id: int) -> Host:
+        number = group_id(host_id, self._rules.key)
         if (host := self._hosts.get(number)) is None:
-            host = self._hosts[number] = Host(number, site >> SITE_BITS)
+            host = self._hosts[number] = Host(number, host_id >> HOST_BITS)
         return host
 
-    def _recall_pace(self, host: Host) -> None:
+    def _recall_backoff(self, host: Host) -> None:
         # Its last owner may have had an answer from it until the moment of the handover.
-        fact = self._store.fact(host.id, PACE)
+        fact = self._store.fact(host.id, BACKOFF)
         host.known, host.last = True, max(host.last, self._membership.gained_at)
-        host.rest = host.pace = float(fact.value) if fact else 0.0
+        host.rest = host.backoff = float(fact.value) if fact else 0.0
 
     # Choosing
 
@@ -125,35 +125,35 @@ class Frontier:
         if not slots.has_free(limit, now):
             return None
         for _ in range(_WORK):
-            budget = self._budget.allows(self._store.tallies.owned[CHARGED] + self.charging)
+            budget = self._budget.allows(self._store.counters.owned[COUNTED] + self.counting)
             if (host := self.schedule.pop(now, budget)) is None:
                 break
             if self._hosts.get(host.id) is host and (job := self._visit(host, now, wall, factor, budget)):
                 host.last = now
-                host.flying += ((job.page.site, job.page.key, job.charges),)
-                self.charging += job.charges
-                self.begun += job.charges
+                host.in_flight += ((job.page.host_id, job.page.key, job.counts_page),)
+                self.counting += job.counts_page
+                self.begun += job.counts_page
                 self.jobs.add(job)
-                if limit and job.charges:
+                if limit and job.counts_page:
                     slots.take(job, now)
-                if len(host.flying) < self._rules.settings.host_concurrency:
+                if len(host.in_flight) < self._rules.settings.host_concurrency:
                     self.schedule.wake(host, host.ready_at(self._rules.settings, factor))
                 return job
         return None
 
-    def take_probe(self, site: int, url: str, now: float, standing: Standing) -> Job | None:
+    def take_probe(self, host_id: int, url: str, now: float, standing: Standing) -> Job | None:
         """A request for the robots.txt of the URL's origin, if its host may be asked now."""
-        if not self._membership.owns(site >> SITE_BITS):
+        if not self._membership.owns(host_id >> HOST_BITS):
             return None
-        if not (host := self._host(site)).known:
-            self._recall_pace(host)
+        if not (host := self._host(host_id)).known:
+            self._recall_backoff(host)
         resting = host.ready_at(self._rules.settings, 2 if standing == Standing.ALONE else 1) > now
         if resting or any(job.host is host and not job.suspended for job in self.jobs):
             return None
         url = f"{origin(url)}/robots.txt"
-        job = Job(url, Page(f"{url}#witness", site, UNFOLLOWED), host, True, False, witness=True)
+        job = Job(url, Page(f"{url}#witness", host_id, UNFOLLOWED), host, True, False, witness=True)
         host.last = now
-        host.flying += ((site, job.page.key, False),)
+        host.in_flight += ((host_id, job.page.key, False),)
         self.jobs.add(job)
         return job
 
@@ -162,10 +162,10 @@ class Frontier:
         if not self._membership.owns(host.position):
             self._drop(host)
             return None
-        if host.seeking or len(host.flying) >= settings.host_concurrency:
+        if host.seeking or len(host.in_flight) >= settings.host_concurrency:
             return None
         if not host.known:
-            self._recall_pace(host)
+            self._recall_backoff(host)
         lane, entry = self._choose(host, now, budget)
         ready = host.ready_at(settings, factor)
         if entry is None:
@@ -177,10 +177,10 @@ class Frontier:
         job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
         if job is None:
             if offered:
-                self.watcher.release(page.site, page.key, spent=False)
+                self.watcher.release(page.host_id, page.key, spent=False)
             self.schedule.wake(host, now)
             return None
-        if (job.robots or ready > now) and not offered and entry.state not in (State.QUEUED, State.GUIDE):
+        if (job.robots or ready > now) and not offered and entry.state not in (State.QUEUED, State.SITEMAP):
             self._retry(host, NEVER, page)
         if ready > now:
             self.schedule.wake(host, ready)
@@ -206,7 +206,7 @@ class Frontier:
         """The host has nothing to fetch at the moment."""
         if host.retries:
             self.schedule.wake(host, host.retries[0][0])
-        elif not (host.flying or host.sites or host.retrying):
+        elif not (host.in_flight or host.host_ids or host.retrying):
             self.working.discard(host)
             until = max([ready, *(attempt.down_until for attempt in (host.attempts or {}).values())])
             if until > now:
@@ -217,48 +217,48 @@ class Frontier:
     def _retry(self, host: Host, at: float, page: Page) -> None:
         if host.retries is None:
             host.retries = []
-        heappush(host.retries, (at, page.site, page.key))
+        heappush(host.retries, (at, page.host_id, page.key))
         self.working.add(host)
 
     def _next_entry(self, host: Host, now: float, budget: bool, lane: Lane) -> Entry | None:
         """A retry that is due, or else the first page of the site whose turn it is."""
         store, rules = self._store, self._rules
-        flying = {url for _, url, _ in host.flying}
+        in_flight = {url for _, url, _ in host.in_flight}
         while host.retrying and not host.retries:
-            site = host.retrying.pop()
-            ahead = (entry for state in AHEAD for entry in store.first(site, state, 100 + len(flying)))
-            stored = [entry for entry in ahead if entry.record.key not in flying]
-            host.retries = [(NEVER, site, entry.record.key) for entry in stored]
+            host_id = host.retrying.pop()
+            ahead = (entry for state in AHEAD for entry in store.first(host_id, state, 100 + len(in_flight)))
+            stored = [entry for entry in ahead if entry.record.key not in in_flight]
+            host.retries = [(NEVER, host_id, entry.record.key) for entry in stored]
             host.retries.sort()
             if stored:
-                host.retrying.add(site)
+                host.retrying.add(host_id)
         while host.retries and host.retries[0][0] <= now:
-            _, site, url = heappop(host.retries)
-            entry = store.get(site, url)
-            if entry and url not in flying and self._current(entry).state in (*AHEAD, State.REDIRECT):
+            _, host_id, url = heappop(host.retries)
+            entry = store.get(host_id, url)
+            if entry and url not in in_flight and self._current(entry).state in (*AHEAD, State.REDIRECT):
                 return entry
         if host.retrying and not host.retries:
             self.schedule.wake(host, now)
         for _ in range(_WORK):
-            if not host.sites:
+            if not host.host_ids:
                 return None
-            site = host.sites.pop()
+            host_id = host.host_ids.pop()
             limit = rules.settings.max_pages_per_host
             if limit is not None:
-                charging = sum(charges for other, _, charges in host.flying if other == site)
-                if store.tallies.get(site, CHARGED) + charging >= limit:
+                counting = sum(counts_page for other, _, counts_page in host.in_flight if other == host_id)
+                if store.counters.get(host_id, COUNTED) + counting >= limit:
                     continue
-            entry = first_queued(store, site, lane if rules.settings.watch else None, flying)
+            entry = first_queued(store, host_id, lane if rules.settings.watch else None, in_flight)
             if entry is None:
                 continue
-            rank = rules.strategy.host_rank(site, entry.rank)
+            rank = rules.strategy.host_rank(host_id, entry.rank)
             # While watching, sites simply take turns, or one's queue could starve another's news.
-            host.sites.offer(site, turn := 0 if rules.settings.watch else rank)
-            if turn > host.sites.best:
+            host.host_ids.offer(host_id, turn := 0 if rules.settings.watch else rank)
+            if turn > host.host_ids.best:
                 continue
             guess, host.rank = host.rank, rank
             if not budget:
-                self.schedule.starve(host)
+                self.schedule.wait_for_budget(host)
                 return None
             if host.rank > guess and not self.watcher.has_offers(host) and self.schedule.outranked(host):
                 break
@@ -283,7 +283,7 @@ class Frontier:
     def placed(self, entry: Entry) -> None:
         """A page has got a new state or rank."""
         if entry.state in WORK:
-            self.notice(entry.record.site, entry.state, entry.rank)
+            self.notice(entry.record.host_id, entry.state, entry.rank)
         elif self._rules.plan.on:
             self.watcher.notice(entry)
 
@@ -293,19 +293,19 @@ class Frontier:
         if is_template(page.key):
             self.recorder.record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, SPENT, False)
             return None
-        if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.watchdog.refusal(page)):
+        if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.traps.refusal(page)):
             refuse(page, Outcome.JUNK, Failure(junk[1], ErrorCode.TRAP), junk[0].name.lower())
             return None
         base = origin(page.key)
         if down := host.down(base, now):
             refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.failure)
             return None
-        robots = self._gate.robots(page.site, base, now, wall)
+        robots = self._robots.robots(page.host_id, base, now, wall)
         seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
         if robots is None or seeking or page.key == f"{base}/robots.txt":
             return Job(host.attempt(base).url, page, host, True, False)
         url = host.spellings.get(page.key, page.key) if host.spellings else page.key
-        url = url.removesuffix(BAIT)
+        url = url.removesuffix(DECOY)
         if rule := robots.rule(url):
             refuse(page, Outcome.ROBOTS, Failure(f"forbidden by robots.txt ({rule[:200]})", ErrorCode.ROBOTS))
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
@@ -313,7 +313,7 @@ class Frontier:
             refuse(page, Outcome.FAILED, Failure(message, ErrorCode.CRAWL_DELAY))
         else:
             probe = self._rules.is_probed(page)
-            free = revisit or page.charged or page.guide or is_errand(page.key) or self._rules.is_requisite(page)
+            free = revisit or page.counted or page.sitemap or is_task(page.key) or self._rules.is_requisite(page)
             return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe, revisit)
         return None
 
@@ -332,25 +332,25 @@ class Frontier:
             host.last = now
             if page.result and page.result.redirect and not (job.robots or job.revisit):
                 self._retry(host, NEVER, page)  # a second try for the sake of a cookie is not stored
-            elif page.result or not job.charges:
-                self.notice(page.site, State.RETRY)
+            elif page.result or not job.counts_page:
+                self.notice(page.host_id, State.RETRY)
         else:
             if job.robots:
                 if self._rules.is_probed(page):  # one try is all that its host gets
                     host.attempt(base).tries = SPENT
-                self._gate.answered(host, page.site, base, answer)
+                self._robots.answered(host, page.host_id, base, answer)
             else:
                 self.recorder.store_answer(job, answer)
-            if pace := adapt(self._store, job, base, answer, self._gate.known(base), self._rules.settings.delay):
-                self._put(pace, None)
+            if backoff := adapt(self._store, job, base, answer, self._robots.known(base), self._rules.settings.delay):
+                self._put(backoff, None)
         self.jobs.discard(job)
         self.schedule.slots.release(job, now, self._rules.settings.delay)
         if not job.robots and self.watcher.has_offers(host):
-            self.watcher.release(page.site, page.key)
-        self.charging -= job.charges
-        host.flying = tuple(other for other in host.flying if other[1] != page.key)
+            self.watcher.release(page.host_id, page.key)
+        self.counting -= job.counts_page
+        host.in_flight = tuple(other for other in host.in_flight if other[1] != page.key)
         if self._membership.owns(host.position):
-            self.notice(page.site, State.QUEUED, host.rank)
+            self.notice(page.host_id, State.QUEUED, host.rank)
             # A long rest must not keep the crawl from ending, if the host has nothing more to fetch.
             ready = host.ready_at(self._rules.settings, 1)
             self.schedule.wake(host, now if ready > now + _LONG_REST else ready)

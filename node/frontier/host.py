@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from node.fetch.response import Response
-from node.frontier.turns import Turns
-from node.settings import CrawlSettings
-from protocol.codes import ErrorCode, Failure
-from protocol.records import SITE_BITS
+from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.frontier.turns import Turns
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import HOST_BITS
 
 NEVER = float("-inf")
 LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
@@ -36,11 +36,11 @@ class Lane(IntEnum):
 REVISITS = (Lane.HUBS, Lane.CALLED, Lane.SLOW)
 
 
-def host_id(site: int, key: str) -> int:
-    return site >> SITE_BITS << SITE_BITS if key == "domain" else site
+def group_id(host_id: int, key: str) -> int:
+    return host_id >> HOST_BITS << HOST_BITS if key == "domain" else host_id
 
 
-def back_off(tries: int) -> float:
+def retry_delay(tries: int) -> float:
     return min(60.0, 2.0 ** (tries - 1))
 
 
@@ -62,14 +62,14 @@ class Host:
 
     id: int
     position: int
-    sites: Turns = field(default_factory=Turns)  # those with work
+    host_ids: Turns = field(default_factory=Turns)  # those with work
     rank: float = 0  # of its next page, or lower
     due: float | None = None  # when it is next looked at
     ticket: int = -1  # names its one valid entry among the hosts that are ready or starved
-    starved: bool = False  # waits for the page budget
+    waits_for_budget: bool = False  # waits for the page budget
     seeking: bool = False  # a request for robots.txt is open
     known: bool = False  # its stored pace has been read since it last came to this node
-    flying: tuple[tuple[int, str, bool], ...] = ()  # site, URL, and whether it newly counts as a page
+    in_flight: tuple[tuple[int, str, bool], ...] = ()  # site, URL, and whether it newly counts as a page
     retries: list[tuple[float, int, str]] | None = None  # a heap of when, site and URL
     retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
     attempts: dict[str, Attempt] | None = None  # by origin
@@ -81,7 +81,7 @@ class Host:
     hold: float = NEVER  # from Retry-After
     slow: float = 0.0
     failures: int = 0  # in a row
-    pace: float = 0.0  # the longest current wait, as the other holders know it
+    backoff: float = 0.0  # the longest current wait, as the other holders know it
 
     def ready_at(self, settings: CrawlSettings, factor: int) -> float:
         return max(self.hold, self.last + factor * max(settings.delay, self.rest))

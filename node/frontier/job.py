@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from node.frontier.host import Host
-from protocol.records import Page
+from ringcrawl.node.frontier.host import Host
+from ringcrawl.protocol.records import Page
 
 
 @dataclass(slots=True, eq=False)
@@ -12,7 +12,7 @@ class Job:
     page: Page  # the page that is fetched, or that waits for this robots.txt
     host: Host
     robots: bool
-    charges: bool  # it newly counts against the page limits
+    counts_page: bool  # it newly counts against the page limits
     crawl_delay: float = 0.0
     probe: bool = False  # only the status is wanted
     revisit: bool = False  # its answer is compared with the stored one

@@ -7,10 +7,10 @@ such runs too, but short ones, so a run is followed for as long as that is cheap
 import re
 from collections.abc import Collection, Iterator
 
-from node.parse.leads import unpack_leads
-from node.store.records import Store
-from node.urls import origin
-from protocol.records import Page
+from ringcrawl.node.common.outlinks import unpack_outlinks
+from ringcrawl.node.common.urls import origin
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Page
 
 _WIDEST = 100  # pages on one level of a run, beyond which it is no longer cheap
 _LONGEST = 8  # levels
@@ -28,22 +28,22 @@ def looping(store: Store, page: Page, links: Collection[str]) -> Collection[str]
     slash = "/" if page.hops and page.key == page.referrer + "/" else ""
     own = f"/{_name(folder)}/"
     start = len(folder) - len(own) + 1
-    site, level = origin(folder) + "/", folder.count("/")
-    if not page.referrer or not any(own in url[start:] + slash for url in links if url.startswith(site)):
+    host_id, level = origin(folder) + "/", folder.count("/")
+    if not page.referrer or not any(own in url[start:] + slash for url in links if url.startswith(host_id)):
         return ()
     names = {
         url: _name(below)
         for url in links
-        if url.startswith(site) and (below := _folder(url if "." in url[start:] else url + slash)).count("/") > level
+        if url.startswith(host_id) and (below := _folder(url if "." in url[start:] else url + slash)).count("/") > level
     }
     steps: dict[str, Step] = {}
     offered, came_by = 0, {_name(folder)}
-    for run, (above, leads) in enumerate(_ancestors(store, page), 2):
+    for run, (above, outlinks) in enumerate(_ancestors(store, page), 2):
         if run == 2:
             # What the parent links to as well is a fixed menu.
-            steps = {url: _step(folder, url) for url in names if url not in leads}
+            steps = {url: _step(folder, url) for url in names if url not in outlinks}
             offered = len(steps)
-        steps = {url: step for url, step in steps.items() if _resolve(above, step) in leads}
+        steps = {url: step for url, step in steps.items() if _resolve(above, step) in outlinks}
         onward = {names[url] for url in steps}
         if 2 * len(steps) <= offered or not came_by <= onward:
             break
@@ -58,13 +58,13 @@ def _ancestors(store: Store, page: Page) -> Iterator[tuple[str, Collection[str]]
     """The folder and links of the pages that led here, each in a shallower folder than the last."""
     level = _folder(page.key).count("/")
     for _ in range(_REFERRERS):
-        entry = store.get(page.site, page.referrer)
+        entry = store.get(page.host_id, page.referrer)
         if not (entry and isinstance(entry.record, Page) and entry.record.result):
             return
         page, folder = entry.record, _folder(entry.record.key)
-        if folder.count("/") < level and not entry.record.result.redirect and (leads := store.leads(entry)):
+        if folder.count("/") < level and not entry.record.result.redirect and (outlinks := store.outlinks(entry)):
             level = folder.count("/")
-            yield folder, unpack_leads(leads)
+            yield folder, unpack_outlinks(outlinks)
 
 
 def _step(folder: str, url: str) -> Step:

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from node.frontier.detours import turned_away
-from node.frontier.host import NEVER, Host, back_off
-from node.frontier.job import Job
-from node.frontier.junk.watchdog import Watchdog
-from node.frontier.results import Answer, body_of, judge, respelling, unanswered
-from node.frontier.rules import Rules
-from node.parse.leads import Lead, pack_leads, unpack_leads
-from node.states import FETCHED
-from node.store.records import Store
-from node.watch.editions import Editions
-from protocol.codes import ErrorCode, Failure
-from protocol.records import UNEXPANDED, Body, Outcome, Page, Record, Result, Via
+from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks, unpack_outlinks
+from ringcrawl.node.common.states import FETCHED
+from ringcrawl.node.frontier.cookie_redirects import turned_away
+from ringcrawl.node.frontier.host import NEVER, Host, retry_delay
+from ringcrawl.node.frontier.job import Job
+from ringcrawl.node.frontier.results import Answer, body_of, judge, respelling, unanswered
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.recrawl.revisits import Revisits
+from ringcrawl.node.plugins.traps.detector import TrapDetector
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import UNEXPANDED, Body, Outcome, Page, Record, Result, Via
 
 SPENT = 1000  # tries: no more in this round
 
@@ -30,8 +30,8 @@ class Recorder:
         retry: Callable[[Host, float, Page], None],
     ) -> None:
         self._store, self._rules, self._name, self._put, self._retry = store, rules, name, put, retry
-        self.watchdog = Watchdog(store, rules, put)
-        self.editions = Editions(store, rules, name, put, self.watchdog)
+        self.traps = TrapDetector(store, rules, put)
+        self.revisiting = Revisits(store, rules, name, put, self.traps)
         self.fetched: int = store.meta("fetched") or 0
 
     def refuse(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
@@ -39,24 +39,26 @@ class Recorder:
             # The page's own answer says more than its host's trouble.
             self._put(replace(page, round=self._rules.round, tries=SPENT), None)
             if self._rules.plan.on:
-                self.editions.miss(page)
+                self.revisiting.miss(page)
             return
         self.record(page, unanswered(page, outcome, failure, self._name, kind), None, SPENT, False)
 
     def refuse_revisit(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
         """The page stays as it was, whatever the reason."""
-        self.editions.miss(page)
+        self.revisiting.miss(page)
 
-    def record(self, page: Page, result: Result, body: Body | None, tries: int, charges: bool) -> Page:
+    def record(self, page: Page, result: Result, body: Body | None, tries: int, counts_page: bool) -> Page:
         # Without a response there is nothing to expand, except for a seed.
         expanded = UNEXPANDED if body or page.via <= Via.SEED else 0
-        if worth := page.result.worth if page.result else self._rules.strategy.worth(page):
-            result = replace(result, worth=worth)
-        visits = self.editions.first(page, result, body) if self._rules.plan.on else None
+        if cash_kept := page.result.cash_kept if page.result else self._rules.strategy.cash_kept(page):
+            result = replace(result, cash_kept=cash_kept)
+        visits = self.revisiting.first(page, result, body) if self._rules.plan.on else None
         if page.result:
-            result, body = self.editions.continued(page, result, body)
+            result, body = self.revisiting.continued(page, result, body)
         route = page.depth, page.via, page.hops, page.referrer
-        new = Page(page.key, page.site, *route, page.guide, charges, self._rules.round, tries, result, expanded)
+        new = Page(
+            page.key, page.host_id, *route, page.sitemap, counts_page, self._rules.round, tries, result, expanded
+        )
         self._put(replace(new, visits=visits) if visits else new, body)
         return new
 
@@ -71,29 +73,33 @@ class Recorder:
                 self._retry(host, NEVER, page)
             return
         if job.revisit:
-            self.editions.answered(page, answer)
+            self.revisiting.answered(page, answer)
             return
         result = judge(page, answer, self._name)
         if rules.settings.avoid_traps:
-            result = self.watchdog.judge(page, result, answer)
+            result = self.traps.judge(page, result, answer)
         tries = page.tries + 1 if page.round == rules.round else 1
         if response.code in (ErrorCode.ADDRESS, ErrorCode.CERTIFICATE) or (job.probe and not result.final):
             tries = SPENT
         elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
-            tries -= not rules.wants.more(page.key, result)  # the try is left for settings that ask for more
+            tries -= not rules.downloads.more(page.key, result)  # the try is left for settings that ask for more
         elif result.bounced:
             tries = 0  # a cookie that comes later may let it through
         elif result.final and page.result and page.result.final and not page.result.redirect:
             tries = SPENT
-        charges = job.charges and response.code is not ErrorCode.ADDRESS
+        counts_page = job.counts_page and response.code is not ErrorCode.ADDRESS
         parsed = answer.parsed
         if parsed and parsed.kind == "html" and rules.is_embedded(page):
             # Its links are another site's, and would all be probed.
-            leads = {url: lead for url, lead in unpack_leads(parsed.leads).items() if lead == Lead.REQUISITE}
-            parsed = replace(parsed, leads=pack_leads(leads))
-        new = self.record(page, result, body_of(response, parsed, answer.rendered), tries, charges)
+            outlinks = {
+                url: link_kind
+                for url, link_kind in unpack_outlinks(parsed.outlinks).items()
+                if link_kind == LinkKind.REQUISITE
+            }
+            parsed = replace(parsed, outlinks=pack_outlinks(outlinks))
+        new = self.record(page, result, body_of(response, parsed, answer.rendered), tries, counts_page)
         if not result.final and tries <= rules.settings.retries:
-            self._retry(host, answer.at + back_off(tries), page)
+            self._retry(host, answer.at + retry_delay(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
             self.fetched += 1
         for earlier in turned_away(self._store, host, new, response):

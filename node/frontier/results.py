@@ -6,17 +6,17 @@ from typing import NamedTuple
 import can_ada
 from msgspec.structs import replace
 
-from node.fetch.proxy import GATEWAY
-from node.fetch.response import Response
-from node.frontier.domain_cookies import is_bounce
-from node.packing import pack
-from node.parse.job import Parsed
-from node.urls import normalise, origin
-from protocol.codes import ErrorCode, Failure
-from protocol.records import MAX_URL, Body, Outcome, Page, Result
+from ringcrawl.node.common.packing import pack
+from ringcrawl.node.common.urls import normalise, origin
+from ringcrawl.node.fetch.proxy import GATEWAY
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.frontier.domain_cookies import is_bounce
+from ringcrawl.node.parse.job import Parsed
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import MAX_URL, Body, Outcome, Page, Result
 
 REDIRECTS = (301, 302, 303, 307, 308)
-_PASSING = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
+_TRANSIENT = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
@@ -95,7 +95,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         outcome, final = Outcome.FETCHED, response.code in (None, ErrorCode.TOO_LARGE, ErrorCode.SKIPPED)
         failure = failure or (parsed.failure if parsed else Failure())
     else:
-        outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _PASSING
+        outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _TRANSIENT
     result = Result(
         outcome,
         final,
@@ -108,7 +108,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         *failure,
         bool(parsed and parsed.noindex),
         *(
-            (parsed.checksum, parsed.kind, parsed.notes, parsed.sketch, 0.0, parsed.score, parsed.language)
+            (parsed.checksum, parsed.kind, parsed.flags, parsed.signature, 0.0, parsed.score, parsed.language)
             if parsed
             else ()
         ),
@@ -125,15 +125,17 @@ def body_of(response: Response, parsed: Parsed | None, rendered: bytes = b"") ->
         return None
     encoding = encoding_of(response)
     data = response.body if encoding else pack(response.body)
-    content, leads, marks = (parsed.content, parsed.leads, parsed.marks) if parsed else (b"", b"", b"")
+    content, outlinks, annotations = (
+        (parsed.content, parsed.outlinks, parsed.annotations) if parsed else (b"", b"", b"")
+    )
     return Body(
         response.head,
         data,
         not encoding,
         encoding,
         content,
-        leads,
+        outlinks,
         response.request,
         rendered and pack(rendered),
-        marks,
+        annotations,
     )

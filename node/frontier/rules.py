@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from node import actions
-from node.fetch.guard import literal_address, permitted
-from node.frontier.agreed import SHARED as SHARED
-from node.frontier.agreed import Agreed
-from node.frontier.errands import is_errand, is_template
-from node.frontier.traps import trap
-from node.login_urls import LOGIN_PAGE
-from node.patterns import SlowPatternError
-from node.states import OUTSIDE, State
-from node.store.records import Entry
-from node.urls import hostname, origin
-from node.watch.plan import ANNOUNCED, WATCHED
-from protocol.records import LISTED, UNFOLLOWED, Linked, Note, Outcome, Page, Result, Via
+from ringcrawl.node.common import actions
+from ringcrawl.node.common.addresses import literal_address, permitted
+from ringcrawl.node.common.login_urls import LOGIN_PAGE
+from ringcrawl.node.common.patterns import SlowPatternError
+from ringcrawl.node.common.states import OUTSIDE, State
+from ringcrawl.node.common.tasks import is_task, is_template
+from ringcrawl.node.common.urls import hostname, origin
+from ringcrawl.node.frontier.loops import trap
+from ringcrawl.node.frontier.shared_settings import SHARED as SHARED
+from ringcrawl.node.frontier.shared_settings import SharedSettings
+from ringcrawl.node.plugins.recrawl.plan import ANNOUNCED, WATCHED
+from ringcrawl.node.store.records import Entry
+from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Flag, Linked, Outcome, Page, Result, Via
 
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -27,15 +27,15 @@ _STATES: dict[int, State] = {
 }
 
 _NOTED = (
-    (Note.PROBED, State.PROBED),
-    (Note.UNWANTED, State.TYPE),
-    (Note.FOREIGN, State.LANGUAGE),
-    (Note.UNREAD, State.UNREAD),
-    (Note.SHELL, State.SHELL),
+    (Flag.PROBED, State.PROBED),
+    (Flag.UNWANTED, State.TYPE),
+    (Flag.FOREIGN, State.LANGUAGE),
+    (Flag.UNREAD, State.UNREAD),
+    (Flag.SHELL, State.SHELL),
 )
 
 
-class Rules(Agreed):
+class Rules(SharedSettings):
     def place(self, page: Page) -> tuple[State, float]:
         """The page's state, and its rank among those of its site in that state."""
         state = self.classify(page)
@@ -48,46 +48,46 @@ class Rules(Agreed):
 
     def _is_watched(self, page: Page, state: State) -> bool:
         """It has been tried, and the rules of today would let it be fetched."""
-        if page.result is None or is_errand(page.key) or page.key == f"{origin(page.key)}/robots.txt":
+        if page.result is None or is_task(page.key) or page.key == f"{origin(page.key)}/robots.txt":
             return False
-        if page.guide:
-            return self._guide_bound(page) is None
+        if page.sitemap:
+            return self._sitemap_bound(page) is None
         limited = self.settings.max_pages or self.settings.max_pages_per_host
-        if state == State.INTERNAL or (limited and not page.result.final and not page.charged):
+        if state == State.INTERNAL or (limited and not page.result.final and not page.counted):
             return False
         bound = self._bound(page)  # A fetched page has spent the credits that made it wanted.
         return bound is None or (bound == State.TOPIC and self._refusal(page) is None)
 
-    def asks(self, page: Page) -> dict[str, object]:
-        """What the parser is to note about the page; see `Document.asks`."""
-        asks, settings = self.strategy.asks(page), self.settings
-        if ignored := self.wants.ignored(page.key):
-            asks = {"ignore": ignored} | asks  # first, since the others heed it
+    def parse_options(self, page: Page) -> dict[str, object]:
+        """What the parser is to note about the page; see `Document.parse_options`."""
+        parse_options, settings = self.strategy.parse_options(page), self.settings
+        if ignored := self.downloads.ignored(page.key):
+            parse_options = {"ignore": ignored} | parse_options  # first, since the others heed it
         if page.depth == 0 and page.hops:
-            asks["login_form"] = page.referrer if page.hops == 1 else ""
+            parse_options["login_form"] = page.referrer if page.hops == 1 else ""
         if settings.languages:
-            asks["languages"] = settings.languages, page.depth == 0
+            parse_options["languages"] = settings.languages, page.depth == 0
         if settings.forms:
-            asks["forms"] = None
-        if self.plan.on and not is_errand(page.key):
-            asks["gist"] = None
-        return asks
+            parse_options["forms"] = None
+        if self.plan.on and not is_task(page.key):
+            parse_options["gist"] = None
+        return parse_options
 
     def classify(self, page: Page) -> State:
-        if is_errand(page.key):
+        if is_task(page.key):
             return State.INTERNAL if page.result else State.QUEUED if is_template(page.key) else State.ASIDE
         result, settings = page.result, self.settings
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
-        internal = page.guide or page.key.endswith("/robots.txt")
-        final = result and result.final and (page.guide or not self._falls_short(page, result))
+        internal = page.sitemap or page.key.endswith("/robots.txt")
+        final = result and result.final and (page.sitemap or not self._falls_short(page, result))
         if final and self.logins and self._was_locked(page):
             final = False
         if result is not None and (final or (page.round >= self.round and page.tries > settings.retries)):
             bound = None
-        elif (bound := self._guide_bound(page) if page.guide else self._bound(page)) is None:
-            if page.charged or (page.guide and result is not None):
+        elif (bound := self._sitemap_bound(page) if page.sitemap else self._bound(page)) is None:
+            if page.counted or (page.sitemap and result is not None):
                 return State.RETRY
-            return State.GUIDE if page.guide else State.ASIDE if self.is_requisite(page) else State.QUEUED
+            return State.SITEMAP if page.sitemap else State.ASIDE if self.is_requisite(page) else State.QUEUED
         elif self.is_probed(page) and (bound := self._refusal(page)) is None:
             return State.ASIDE if result is None or not result.final else self._outcome(result)
         if internal and (page.depth >= LISTED or self._bound(page) in OUTSIDE):
@@ -103,7 +103,7 @@ class Rules(Agreed):
             return State[result.kind.upper()] if result.outcome == Outcome.JUNK else _STATES[result.outcome]
         if result.redirect:
             return State.REDIRECT
-        if result.notes and (state := next((state for note, state in _NOTED if result.notes & note), None)):
+        if result.flags and (state := next((state for note, state in _NOTED if result.flags & note), None)):
             return state
         return State.PARTIAL if result.error else State.FETCHED
 
@@ -111,7 +111,7 @@ class Rules(Agreed):
         """The settings now ask for more than the result holds, or a cookie may get more."""
         if result.bounced and self.cookies.may_pass_now(page, result, self.plan.now):
             return True
-        return self._bound(page) is None if result.notes & Note.PROBED else self.wants.more(page.key, result)
+        return self._bound(page) is None if result.flags & Flag.PROBED else self.downloads.more(page.key, result)
 
     def _was_locked(self, page: Page) -> bool:
         """A login that has come since may get past its answer. robots.txt is the gate's to read again."""
@@ -126,7 +126,7 @@ class Rules(Agreed):
 
     def is_probed(self, page: Page) -> bool:
         listed = page.depth == LISTED + 1  # by a sitemap, which is no link
-        return self.settings.probe and not (page.guide or listed) and self._bound(page) in OUTSIDE
+        return self.settings.probe and not (page.sitemap or listed) and self._bound(page) in OUTSIDE
 
     def is_embedded(self, page: Page) -> bool:
         """Links are being probed, and this page lies outside the crawl but for being a requisite."""
@@ -152,7 +152,7 @@ class Rules(Agreed):
                 return State.TOPIC
         return self._refusal(page)
 
-    def _guide_bound(self, page: Page) -> State | None:
+    def _sitemap_bound(self, page: Page) -> State | None:
         settings = self.settings
         # What a sitemap lists has no depth, so it cannot be within max_depth.
         if settings.sitemaps and settings.max_depth is None and settings.scope != "page":
@@ -165,8 +165,8 @@ class Rules(Agreed):
                 return State.EXCLUDED
             if self._is_held(page):
                 return State.ACTION
-            if self.wants.render:
-                self.wants.render.first(page.key)
+            if self.downloads.render:
+                self.downloads.render.first(page.key)
         except SlowPatternError:
             return State.PATTERN
         if trap(page):
@@ -182,7 +182,7 @@ class Rules(Agreed):
             return False
         if self.scope.has_login(url):
             acts = (page.linked == Linked.AS_ACTION and not is_seed) or actions.sign(url, self.scope.has_seed_in)
-        elif "?" in url and (page.depth == UNFOLLOWED or {"nofollow", "robots"} & {*self.wants.ignored(url)}):
+        elif "?" in url and (page.depth == UNFOLLOWED or {"nofollow", "robots"} & {*self.downloads.ignored(url)}):
             acts = actions.query_command(url)
         else:
             return False
@@ -213,15 +213,15 @@ class Rules(Agreed):
         self.mark_stale()
         while self.sweeping and limit > 0:
             if self._sweep is None:
-                if (stale := store.tallies.next_stale()) is None:
+                if (stale := store.counters.next_stale()) is None:
                     self.sweeping = False
                     return
                 self._sweep = (*stale, None)
-            site, state, last = self._sweep
-            entries = store.following(site, state, last, limit) if last else store.first(site, state, limit)
-            self._sweep = (site, state, entries[-1]) if entries else None
+            host_id, state, last = self._sweep
+            entries = store.following(host_id, state, last, limit) if last else store.first(host_id, state, limit)
+            self._sweep = (host_id, state, entries[-1]) if entries else None
             if not entries:
-                store.tallies.clear_stale(site, state)
+                store.counters.clear_stale(host_id, state)
             limit -= len(entries) + 1
             for entry in entries:
                 assert isinstance(entry.record, Page)

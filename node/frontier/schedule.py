@@ -3,8 +3,8 @@
 from heapq import heapify, heappop, heappush
 from itertools import count
 
-from node.frontier.host import NEVER, Host
-from node.frontier.slots import Slots
+from ringcrawl.node.frontier.host import NEVER, Host
+from ringcrawl.node.frontier.slots import Slots
 
 _Line = list[tuple[float, int, Host]]
 
@@ -14,8 +14,8 @@ class Schedule:
         self._order = count()
         self._resting: _Line = []
         self._ready: _Line = []
-        self._starved: _Line = []
-        self.starved = 0
+        self._waiting_for_budget: _Line = []
+        self.waits_for_budget = 0
         self.slots = Slots()
         self._void = 0  # entries that `promote` has left behind
 
@@ -31,29 +31,29 @@ class Schedule:
             host.due = at
             heappush(self._resting, (at, next(self._order), host))
 
-    def starve(self, host: Host) -> None:
+    def wait_for_budget(self, host: Host) -> None:
         """Look at the host when the page budget allows."""
-        host.starved = True
-        self.starved += 1
-        self._line_up(self._starved, host)
+        host.waits_for_budget = True
+        self.waits_for_budget += 1
+        self._line_up(self._waiting_for_budget, host)
 
     def promote(self, host: Host, rank: float) -> None:
         """The host has a page of this rank."""
         if rank >= host.rank:
             return
         host.rank = rank
-        if host.starved or host.due == NEVER:
-            self._line_up(self._starved if host.starved else self._ready, host)
+        if host.waits_for_budget or host.due == NEVER:
+            self._line_up(self._waiting_for_budget if host.waits_for_budget else self._ready, host)
             self._void += 1
-            if 2 * self._void > len(self._ready) + len(self._starved):
-                for line in (self._ready, self._starved):
+            if 2 * self._void > len(self._ready) + len(self._waiting_for_budget):
+                for line in (self._ready, self._waiting_for_budget):
                     line[:] = [entry for entry in line if entry[1] == entry[2].ticket]
                     heapify(line)
                 self._void = 0
 
     def outranked(self, host: Host) -> bool:
         """Another host that could go now may have a better page."""
-        return any((head := _head(line)) and head[0] < host.rank for line in (self._ready, self._starved))
+        return any((head := _head(line)) and head[0] < host.rank for line in (self._ready, self._waiting_for_budget))
 
     def _line_up(self, line: _Line, host: Host) -> None:
         host.ticket = next(self._order)
@@ -67,9 +67,9 @@ class Schedule:
                 self._feed(host)
                 host.due = NEVER
                 self._line_up(self._ready, host)
-        ready, starved = _head(self._ready), budget and _head(self._starved)
-        if starved and not (ready and ready < starved):
-            host = heappop(self._starved)[2]
+        ready, waits_for_budget = _head(self._ready), budget and _head(self._waiting_for_budget)
+        if waits_for_budget and not (ready and ready < waits_for_budget):
+            host = heappop(self._waiting_for_budget)[2]
             self._feed(host)
         elif ready:
             host = heappop(self._ready)[2]
@@ -79,8 +79,8 @@ class Schedule:
         return host
 
     def _feed(self, host: Host) -> None:
-        self.starved -= host.starved
-        host.starved = False
+        self.waits_for_budget -= host.waits_for_budget
+        host.waits_for_budget = False
 
 
 def _head(line: _Line) -> tuple[float, int, Host] | None:

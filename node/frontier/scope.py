@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from node.actions import areas
-from node.fetch.guard import seed_may_allow
-from node.sites import site_of
-from node.store.records import LAST_KEY, Store
-from node.urls import hostname, origin, port, registered_domain
-from protocol.records import EVERYWHERE, Fact, Page, Record, Via
+from ringcrawl.node.common.actions import areas
+from ringcrawl.node.common.addresses import seed_may_allow
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.urls import hostname, origin, port, registered_domain
+from ringcrawl.node.store.records import LAST_KEY, Store
+from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
 SCOPE_FACTS = ("host", "domain", "folder", "origin", "area", "allow", "login")
 _CACHED = 100_000
@@ -71,7 +71,7 @@ class Scope:
                 self._folders.clear()
             self._folders.add(folder)
             yield from seed_facts(first, typed=True)
-        yield Page(url, site_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
+        yield Page(url, host_id_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
 
     def learn(self, key: str) -> None:
         self._known.pop(key, None)
@@ -89,7 +89,7 @@ class Scope:
         return known
 
     def _keys(self, start: str, most: int) -> list[str]:
-        return [key for key, _ in self._store.versions(EVERYWHERE, start, start + LAST_KEY, False, most)]
+        return [key for key, _ in self._store.digests(EVERYWHERE, start, start + LAST_KEY, False, most)]
 
     def seeded(self) -> bool:
         return bool(self._keys("host ", 1))

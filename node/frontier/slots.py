@@ -7,8 +7,8 @@ the hosts with many good pages have had their turns. So a page takes one of a fe
 from heapq import heappop, heappush
 from itertools import count
 
-from node.frontier.host import NEVER
-from node.settings import CrawlSettings
+from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.frontier.host import NEVER
 
 ROUNDS = 300  # pages for each slot
 _FEWEST = 8

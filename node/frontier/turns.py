@@ -28,18 +28,18 @@ class Turns:
             heappop(line)
         return line[0][0] if line else math.inf
 
-    def offer(self, site: int, rank: float) -> None:
+    def offer(self, host_id: int, rank: float) -> None:
         """The site may have a page of this rank."""
         line = self._line
         if self._entries is None:
-            if not line or line[0][2] == site:
+            if not line or line[0][2] == host_id:
                 if not line or rank < line[0][0]:
-                    self._line = [(rank, next(_order), site)]
+                    self._line = [(rank, next(_order), host_id)]
                 return
             self._entries = {line[0][2]: line[0]}
-        if (old := self._entries.get(site)) is None or rank < old[0]:
-            self._entries[site] = rank, next(_order), site
-            heappush(line, self._entries[site])
+        if (old := self._entries.get(host_id)) is None or rank < old[0]:
+            self._entries[host_id] = rank, next(_order), host_id
+            heappush(line, self._entries[host_id])
             if len(line) > 2 * len(self._entries):
                 self._line = sorted(self._entries.values())
 

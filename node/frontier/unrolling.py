@@ -1,16 +1,16 @@
-"""Turns a template's errand into the next seeds, and an errand for the rest."""
+"""Turns a template's task into the next seeds, and a task for the rest."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 
-from node.errors import RingcrawlError
-from node.frontier.errands import template_of
-from node.frontier.rules import Rules
-from node.frontier.templates import Template
-from node.seeds import errand_seed, members, parse_text
-from node.states import WORK
-from node.store.records import LAST_KEY, Store
-from protocol.records import Fact, Page, Record
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import WORK
+from ringcrawl.node.common.tasks import template_of
+from ringcrawl.node.common.templates import Template
+from ringcrawl.node.config.seeds import members, parse_text, task_seed
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.store.records import LAST_KEY, Store
+from ringcrawl.protocol.records import Fact, Page, Record
 
 CHUNK = 250  # seeds
 BARREN = 10_000  # seeds in a row that got no request, after which a long run is set aside
@@ -19,25 +19,25 @@ _LOOKED = 200  # of the barren ones
 _ASIDE = "aside "
 
 
-def unroll(store: Store, rules: Rules, errand: Page) -> Iterator[Record]:
-    template, start = template_of(errand.key)
+def unroll(store: Store, rules: Rules, task: Page) -> Iterator[Record]:
+    template, start = template_of(task.key)
     origins = template.origins()
     if origins.slots:
         yield from _origins(rules, template, origins, start)
-    elif (beyond := template.after_run(start)) - start > LONG and _is_barren(store, rules, errand, template, start):
+    elif (beyond := template.after_run(start)) - start > LONG and _is_barren(store, rules, task, template, start):
         # Refusals count against no page limit, so nothing else would end this.
-        yield Fact(_ASIDE + errand.key, errand.site)
+        yield Fact(_ASIDE + task.key, task.host_id)
         yield from _rest(rules, template, beyond)
     else:
         yield from _chunk(rules, template, start)
 
 
-def take_up(store: Store, rules: Rules, site: int) -> Iterator[Record]:
+def take_up(store: Store, rules: Rules, host_id: int) -> Iterator[Record]:
     """Go on with the runs that were set aside, since a seed of the site has been answered at a later try."""
-    for entry in store.between(site, _ASIDE, _ASIDE + LAST_KEY, 1000):
+    for entry in store.between(host_id, _ASIDE, _ASIDE + LAST_KEY, 1000):
         if isinstance(fact := entry.record, Fact) and not fact.serial:
             yield from _chunk(rules, *template_of(fact.key))
-            yield Fact(fact.key, site, 1)
+            yield Fact(fact.key, host_id, 1)
 
 
 def _origins(rules: Rules, template: Template, origins: Template, start: int) -> Iterator[Record]:
@@ -51,7 +51,7 @@ def _origins(rules: Rules, template: Template, origins: Template, start: int) ->
         with suppress(RingcrawlError):  # see `members`
             yield from rules.scope.seed_records(*parse_text(origins.at(index)), rules.key)
     if last:
-        for seed in last, errand_seed(last, template, end):
+        for seed in last, task_seed(last, template, end):
             yield from rules.scope.seed_records(*seed, rules.key)
     else:
         yield from _rest(rules, template, end, stride)
@@ -67,16 +67,16 @@ def _rest(rules: Rules, template: Template, start: int, stride: int = 1) -> Iter
     if seed := next(
         members(template, range(start * stride, min((start + CHUNK) * stride, template.size), stride)), None
     ):
-        yield from rules.scope.seed_records(*errand_seed(seed, template, start), rules.key)
+        yield from rules.scope.seed_records(*task_seed(seed, template, start), rules.key)
 
 
-def _is_barren(store: Store, rules: Rules, errand: Page, template: Template, start: int) -> bool:
+def _is_barren(store: Store, rules: Rules, task: Page, template: Template, start: int) -> bool:
     if start < BARREN or template.after_run(start - BARREN) <= start:
         return False
     seeds = members(template, range(start - 1, start - BARREN, -max(1, BARREN // _LOOKED)))
-    pages = (store.page(errand.site, seed.url) for seed in seeds)
+    pages = (store.page(task.host_id, seed.url) for seed in seeds)
     return not any(page is None or _was_answered(page) or rules.classify(page) in WORK for page in pages)
 
 
 def _was_answered(page: Page) -> bool:
-    return page.charged or bool(page.result and page.result.status)
+    return page.counted or bool(page.result and page.result.status)

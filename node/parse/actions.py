@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from lxml import etree
 
-from node.parse.page import Page
+from ringcrawl.node.parse.reading import Reading
 
 _CLUES = (b"confirm", b"-method", b"hx-", b".submit(")  # a page that has none of them is spared the search
 _METHODS = ("post", "put", "patch", "delete")
@@ -19,7 +19,7 @@ _LABELS = frozenset(
 )
 
 
-def mark_actions(page: Page, elements: Iterable[etree._Element], lowered_source: bytes) -> None:
+def mark_actions(page: Reading, elements: Iterable[etree._Element], lowered_source: bytes) -> None:
     """To be called once the page has its links."""
     if any(clue in lowered_source for clue in _CLUES):
         confirmed, other_method, plain = set[str](), set[str](), set[str]()

@@ -5,17 +5,17 @@ from importlib import import_module
 
 from zlib_ng import zlib_ng as zlib
 
-from node import extras
-from node.kinds import GROUPS, OFFICE
-from node.parse.compression import GZIP_MAGIC, inflate, too_large
-from node.parse.feeds import read_feed
-from node.parse.html import read_html
-from node.parse.job import LARGEST_SITEMAP, Document, Parsed, UnreadableError
-from node.parse.page import Page
-from node.parse.plain import read_plain, read_script
-from node.parse.requisites import read_style
-from node.parse.sitemaps import read_sitemap, read_sitemap_index
-from node.parse.sniff import (
+from ringcrawl.node.common import extras
+from ringcrawl.node.common.compression import GZIP_MAGIC, inflate, too_large
+from ringcrawl.node.common.kinds import GROUPS, OFFICE
+from ringcrawl.node.parse.feeds import read_feed
+from ringcrawl.node.parse.html import read_html
+from ringcrawl.node.parse.job import LARGEST_SITEMAP, Document, Parsed, UnreadableError
+from ringcrawl.node.parse.plain import read_plain, read_script
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.requisites import read_style
+from ringcrawl.node.parse.sitemaps import read_sitemap, read_sitemap_index
+from ringcrawl.node.parse.sniff import (
     FEED,
     HEAD,
     SCRIPT,
@@ -27,21 +27,27 @@ from node.parse.sniff import (
     possible_kinds,
     sniff,
 )
-from node.parse.xml import read_xml
-from protocol.codes import ErrorCode, Failure
-from protocol.records import Note
+from ringcrawl.node.parse.xml import read_xml
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import Flag
 
-Reader = Callable[[Page, bytes], None]
+Reader = Callable[[Reading, bytes], None]
+_ANNOTATORS = {
+    "gist": "plugins.recrawl.fingerprint",
+    "forms": "plugins.forms.annotate",
+    "languages": "plugins.languages.annotate",
+    "relevance": "plugins.focus.relevance",
+}
 _TEXTS = ("html", "text", "xml", "style", "script")
 
 
 def _lazy(name: str, extra: str = "", what: str = "") -> Reader:
     """The function `read` of a module that is imported when its first file comes."""
 
-    def read(page: Page, body: bytes) -> None:
+    def read(page: Reading, body: bytes) -> None:
         if extra:
             extras.require(extra, f"reading {what}")
-        import_module(f"node.parse.{name}").read(page, body)
+        import_module(f"ringcrawl.node.parse.{name}").read(page, body)
 
     return read
 
@@ -66,7 +72,7 @@ READERS: dict[str, Reader] = {
 
 
 def parse(document: Document) -> Parsed:
-    page = Page(document)
+    page = Reading(document)
     content_type = document.content_type or ""
     if document.sitemap and document.url.endswith(".gz"):
         # Some servers declare the file's own compression as the response's.
@@ -81,7 +87,7 @@ def parse(document: Document) -> Parsed:
     page.type = kind = kind_of(media_type)
     page.media_type, page.size = media_type, len(body)
     if document.sizes and not document.limit(kind):
-        return Parsed.skipped(Note.UNWANTED, kind)
+        return Parsed.skipped(Flag.UNWANTED, kind)
     if kind not in _TEXTS:
         _measure(page, body, kind)
     if document.sizes and len(body) > (limit := document.limit(kind)):
@@ -94,11 +100,11 @@ def parse(document: Document) -> Parsed:
             read(page, body)
         except extras.MissingExtraError as error:
             page.fail(ErrorCode.MISSING_EXTRA, str(error))
-            page.notes |= Note.UNREAD
+            page.flags |= Flag.UNREAD
         except UnreadableError as error:
             page.fail(ErrorCode.UNREADABLE, str(error))
-    for name, argument in document.asks.items():
-        import_module(f"node.parse.{name}").annotate(page, argument)
+    for name, argument in document.parse_options.items():
+        import_module(f"ringcrawl.node.{_ANNOTATORS.get(name, f'parse.{name}')}").annotate(page, argument)
     return page.finish(checksum)
 
 
@@ -110,7 +116,7 @@ def _room(document: Document) -> int:
     return max(HEAD, *map(document.limit, possible_kinds(document.url, document.content_type or "", start)))
 
 
-def _measure(page: Page, body: bytes, kind: str) -> None:
+def _measure(page: Reading, body: bytes, kind: str) -> None:
     """Note the file's true size, if that can be known, and give an error if only its start is here."""
     document = page.document
     received, length = len(document.body), document.length
@@ -127,7 +133,7 @@ def _measure(page: Page, body: bytes, kind: str) -> None:
         page.file["download_speed"] = round(received / document.seconds)
 
 
-def _inflate(page: Page, body: bytes, encoding: str, limit: int, excess: str = "") -> bytes:
+def _inflate(page: Reading, body: bytes, encoding: str, limit: int, excess: str = "") -> bytes:
     """`excess` is the message for a body that goes past the limit, if not the usual one."""
     body, error = inflate(body, encoding, limit)
     if error and len(body) == limit:
@@ -137,7 +143,7 @@ def _inflate(page: Page, body: bytes, encoding: str, limit: int, excess: str = "
     return body
 
 
-def _inflate_file(page: Page, body: bytes, encoding: str) -> bytes:
+def _inflate_file(page: Reading, body: bytes, encoding: str) -> bytes:
     document = page.document
     if not document.sitemap or document.max_size >= LARGEST_SITEMAP:
         return _inflate(page, body, encoding, document.limit("xml") or HEAD)

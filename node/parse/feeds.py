@@ -4,15 +4,15 @@ import re
 
 from lxml import etree
 
-from node.parse.html import text_of
-from node.parse.page import Page
-from node.parse.xml import build_xml, child_text
-from node.urls import normalise
+from ringcrawl.node.common.urls import normalise
+from ringcrawl.node.parse.html import text_of
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.xml import build_xml, child_text
 
 _PREFIX = re.compile(r"(</?)[\w.-]+:")
 
 
-def read_feed(page: Page, body: bytes) -> None:
+def read_feed(page: Reading, body: bytes) -> None:
     root = build_xml(page.decode(body))
     page.title = _title(next(root.iterchildren("{*}channel"), root)) or None
     lines = []

@@ -5,10 +5,10 @@ import re
 import struct
 import zlib
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.prose import field
-from node.parse.xml import build_xml
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.prose import field
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.xml import build_xml
 
 _START = 65536
 _TWIPS = 20  # in a pixel
@@ -16,7 +16,7 @@ _METADATA = re.compile(rb"<rdf:RDF.*", re.DOTALL)
 _TAGS = {"title": "title", "creator": "artist", "description": "description", "date": "date", "rights": "copyright"}
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     try:
         start = _unpacked(body)
         # The frame is a count of bits, then four numbers of that many: left, right, top and bottom.

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from node.parse.actions import mark_actions
-from node.parse.directives import robots_rules
-from node.parse.job import Link
-from node.parse.page import Page
-from node.parse.requisites import read_requisites
-from node.parse.shell import LONGEST_TEXT, is_shell
-from node.parse.text import anchor_texts, flatten, unmarked, visible_text
-from node.parse.trees import build_trees
-from protocol.records import Note
+from ringcrawl.node.parse.actions import mark_actions
+from ringcrawl.node.parse.directives import robots_rules
+from ringcrawl.node.parse.job import Link
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.requisites import read_requisites
+from ringcrawl.node.parse.shell import LONGEST_TEXT, is_shell
+from ringcrawl.node.parse.text import anchor_texts, flatten, unmarked, visible_text
+from ringcrawl.node.parse.trees import build_trees
+from ringcrawl.protocol.records import Flag
 
 _WANTED = ("a", "area", "base", "frame", "iframe", "link", "meta", "template", "title")
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
@@ -26,7 +26,7 @@ class _Built(NamedTuple):
     others: dict[etree._Element, object]  # those that are no anchors, with their tags, which `flatten` may change
 
 
-def read_html(page: Page, body: bytes) -> None:
+def read_html(page: Reading, body: bytes) -> None:
     roots, lowered, elements, others = _build(page.decode(body))
     page.roots = roots
     for element, tag in others.items():
@@ -44,7 +44,7 @@ def read_html(page: Page, body: bytes) -> None:
     # A page with much text is no mere frame for scripts, and is spared the search.
     page.scripted = len(page.text) <= max(LONGEST_TEXT, 2000) and b"<script" in lowered
     if page.scripted and len(page.text) <= LONGEST_TEXT and is_shell(roots):
-        page.notes |= Note.SHELL
+        page.flags |= Flag.SHELL
     texts, resolve, add = iter(anchor_texts(flat)), page.resolve, page.links.append
     for element in elements:
         if (tag := others.get(element)) is None:
@@ -89,7 +89,7 @@ def _find(tops: list[etree._Element]) -> tuple[list[etree._Element], dict[etree.
     return elements, {element: element.tag for element in elements if element.tag != "a"}
 
 
-def _add_anchor(page: Page, element: etree._Element, text: str) -> None:
+def _add_anchor(page: Reading, element: etree._Element, text: str) -> None:
     href = element.get("href")
     if href is not None:
         rel = element.get("rel")
@@ -104,7 +104,7 @@ def _is_followed(link: etree._Element) -> bool:
     return "next" in rel or "prev" in rel or "previous" in rel
 
 
-def _read_meta(page: Page, meta: etree._Element) -> None:
+def _read_meta(page: Reading, meta: etree._Element) -> None:
     agent = page.document.agent
     if meta.get("name", "").strip().lower() in ("robots", agent.lower()):
         page.rules |= robots_rules(meta.get("content", ""), agent)

@@ -1,12 +1,12 @@
 """The `ignore` setting: a site's owner has the crawler disregard what its pages ask."""
 
-from node.parse.page import Page
-from protocol.records import Note
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.protocol.records import Flag
 
 
-def annotate(page: Page, ignored: list[str]) -> None:
+def annotate(page: Reading, ignored: list[str]) -> None:
     if "nofollow" in ignored:
         page.obeys_nofollow = False
     if "noindex" in ignored and "noindex" in page.rules:
         page.rules.discard("noindex")
-        page.notes |= Note.NOINDEX_IGNORED
+        page.flags |= Flag.NOINDEX_IGNORED

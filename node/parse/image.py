@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 from PIL import Image
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.recording import pixel_size, tracks_of
-from node.parse.signatures import signature
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.recording import pixel_size, tracks_of
+from ringcrawl.node.parse.signatures import signature
 
 MOST_PIXELS = 128_000_000
 # Not all that Pillow knows: it would hand PostScript to another program.
@@ -35,7 +35,7 @@ def opened(body: bytes) -> Iterator[Image.Image]:
         raise UnreadableError("the image is corrupt, or in a format that cannot be read") from None
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     try:
         with opened(body) as image:
             form = "jpeg" if image.format == "MPO" else str(image.format).lower()

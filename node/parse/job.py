@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import msgspec
 
-from node.kinds import size_for
-from node.packing import pack
-from node.parse.leads import pack_leads
-from protocol.codes import ErrorCode, Failure
+from ringcrawl.node.common.kinds import size_for
+from ringcrawl.node.common.outlinks import pack_outlinks
+from ringcrawl.node.common.packing import pack
+from ringcrawl.protocol.codes import ErrorCode, Failure
 
 LARGEST_SITEMAP = 50 * 2**20  # the sitemap protocol's limit
 
@@ -26,8 +26,8 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
-    # What else to note: modules of node.parse, each with the argument for its `annotate(page, argument)`.
-    asks: dict[str, Any] = {}
+    # What else to note: modules of ringcrawl.node.parse, each with the argument for its `annotate(page, argument)`.
+    parse_options: dict[str, Any] = {}
 
     def limit(self, kind: str) -> int:
         return size_for(kind, self.sizes, self.max_size)
@@ -53,16 +53,16 @@ class Content(msgspec.Struct, gc=False):
 
 class Parsed(msgspec.Struct, array_like=True, gc=False):
     content: bytes  # a `Content` as compact JSON, packed
-    leads: bytes  # see `pack_leads`
+    outlinks: bytes  # see `pack_outlinks`
     noindex: bool
     checksum: int  # CRC-32 of the decoded body
     error: str | None  # why the content is partial or absent
     kind: str = ""  # one of `KINDS`
-    notes: int = 0  # see `Note`
-    sketch: int = 0
+    flags: int = 0  # see `Note`
+    signature: int = 0
     score: float | None = None
     language: str = ""
-    marks: bytes = b""
+    annotations: bytes = b""
     code: ErrorCode = ErrorCode.NONE  # these two go with `error`
     detail: int = 0
 
@@ -72,11 +72,11 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
 
     @classmethod
     def failed(cls, error: str) -> Self:
-        return cls(pack_content(Content()), pack_leads({}), False, 0, error, code=ErrorCode.UNREADABLE)
+        return cls(pack_content(Content()), pack_outlinks({}), False, 0, error, code=ErrorCode.UNREADABLE)
 
     @classmethod
     def skipped(cls, note: int, kind: str) -> Self:
-        return cls(pack_content(Content()), pack_leads({}), False, 0, None, kind, note)
+        return cls(pack_content(Content()), pack_outlinks({}), False, 0, None, kind, note)
 
 
 def pack_content(content: Content) -> bytes:

@@ -14,11 +14,11 @@ import anydoc
 import olefile
 from lxml import etree
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.prose import field, set_prose
-from node.parse.signatures import OLE, signature
-from node.parse.xml import build_xml, title_in
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.prose import field, set_prose
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.signatures import OLE, signature
+from ringcrawl.node.parse.xml import build_xml, title_in
 
 MOST_UNPACKED = 256 * 2**20
 _MOST_PROPERTIES = 2**20
@@ -28,7 +28,7 @@ _MARGINS = "hdr ftr header header-first header-left footer footer-first footer-l
 _SPACES, _UNSEEN = "tab ptab br cr s line-break", "instrText delText Fallback posOffset align pctWidth pctHeight"
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     if page.failure:  # both containers need their end
         return
     is_ole, is_zip = signature(body) == OLE, body.startswith(b"PK")
@@ -56,7 +56,7 @@ def read(page: Page, body: bytes) -> None:
     set_prose(page, title, chain(lines, margins))
 
 
-def _text(page: Page, body: bytes) -> Iterator[str]:
+def _text(page: Reading, body: bytes) -> Iterator[str]:
     try:
         document = anydoc.to_document(body)
     except anydoc.ResourceLimitError as error:
@@ -119,7 +119,7 @@ def _ole_title(body: bytes) -> str:
     return str(title.decode("mac-roman" if code_page == 10000 else f"cp{code_page}") if type(title) is bytes else title)
 
 
-def _lines(page: Page, blocks: list[anydoc.Block]) -> Iterator[str]:
+def _lines(page: Reading, blocks: list[anydoc.Block]) -> Iterator[str]:
     for block in blocks:
         if content := block.content:
             yield _words(page, content)
@@ -136,7 +136,7 @@ def _lines(page: Page, blocks: list[anydoc.Block]) -> Iterator[str]:
             yield block.text or ""
 
 
-def _words(page: Page, inlines: list[anydoc.Inline]) -> str:
+def _words(page: Reading, inlines: list[anydoc.Inline]) -> str:
     pieces = []
     for inline in inlines:
         if inline.kind == "link":

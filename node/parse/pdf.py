@@ -8,17 +8,17 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2 import raw
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.prose import set_prose
-from protocol.codes import ErrorCode
-from protocol.records import MAX_URL
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.prose import set_prose
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.protocol.codes import ErrorCode
+from ringcrawl.protocol.records import MAX_URL
 
 _MOST_LINKS = 10_000
 _MAC_SPACE = re.compile(r"\t\r\n? \xa0")  # how PDFs printed on a Mac spell a space
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     page.file["format"] = "pdf"
     if page.failure:  # a PDF's index is at its end
         return
@@ -38,7 +38,7 @@ def _title(pdf: pypdfium2.PdfDocument) -> str:
         return ""
 
 
-def _texts(page: Page, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
+def _texts(page: Reading, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
     for number in range(len(pdf)):
         try:
             with closing(pdf[number]) as sheet:
@@ -49,7 +49,7 @@ def _texts(page: Page, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
             page.fail(ErrorCode.UNREADABLE, f"the PDF is corrupt at page {number + 1}")
 
 
-def _add_links(page: Page, pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> None:
+def _add_links(page: Reading, pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> None:
     position, link, buffer = ctypes.c_int(0), raw.FPDF_LINK(), ctypes.create_string_buffer(MAX_URL)
     while raw.FPDFLink_Enumerate(sheet, position, link):
         action = raw.FPDFLink_GetAction(link)

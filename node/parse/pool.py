@@ -13,10 +13,10 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from node.errors import RingcrawlError
-from node.parse.frames import OUT_OF_MEMORY, frame
-from node.parse.job import Document, Parsed
-from node.parse.process import Process
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.parse.frames import OUT_OF_MEMORY, frame
+from ringcrawl.node.parse.job import Document, Parsed
+from ringcrawl.node.parse.process import Process
 
 PIPELINE = 8  # documents sent to a worker ahead of its answers
 _BUSY = 2  # of those, that keep it at work until the node has fetched more
@@ -33,7 +33,7 @@ class _Job:
 
 
 class _Worker:
-    def __init__(self, pool: "Pool[Any]") -> None:
+    def __init__(self, pool: "WorkerPool[Any]") -> None:
         self.ready = False
         self.jobs: deque[_Job] = deque()
         self.process = Process(
@@ -45,7 +45,7 @@ class _Worker:
         )
 
 
-class Pool(Generic[A]):
+class WorkerPool(Generic[A]):
     """Up to `workers` processes, started as the backlog calls for them. The limits are in CPU-seconds and bytes."""
 
     module: str  # what a worker runs; it calls `worker.main`
@@ -159,8 +159,8 @@ class Pool(Generic[A]):
         return f"the parser crashed with {_describe(status)}"
 
 
-class ParserPool(Pool[Parsed]):
-    module = "node.parse.worker"
+class ParserPool(WorkerPool[Parsed]):
+    module = "ringcrawl.node.parse.worker"
     decode = staticmethod(msgspec.msgpack.Decoder(Parsed).decode)
     failed = staticmethod(Parsed.failed)
 

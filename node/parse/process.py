@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from node.parse.frames import HEADER
+from ringcrawl.node.parse.frames import HEADER
 
 _PIPE_SIZE = 1 << 18
 # Building and freeing a tree is cheaper without glibc's fast bins, and if its memory is kept for the next page.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from node.parse.page import Page
-from protocol.codes import ErrorCode
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.protocol.codes import ErrorCode
 
 MOST_TEXT = 20_000_000  # characters
 _LONGEST_FIELD = 1000
@@ -33,7 +33,7 @@ def headline(text: str) -> str | None:
     return line if len(line) <= _LONGEST_HEADLINE else None
 
 
-def set_prose(page: Page, title: str, pieces: Iterable[str]) -> None:
+def set_prose(page: Reading, title: str, pieces: Iterable[str]) -> None:
     """Each piece starts a line. No more of them are asked for than fit."""
     kept, room = [], MOST_TEXT
     for piece in pieces:

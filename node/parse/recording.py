@@ -8,10 +8,10 @@ from typing import Any
 
 from pymediainfo import MediaInfo
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.prose import field
-from node.parse.signatures import signature
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.prose import field
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.signatures import signature
 
 Track = dict[str, Any]
 
@@ -63,7 +63,7 @@ def pixel_size(tracks: list[Track], kind: str) -> dict[str, int]:
     return {"width": int(width), "height": int(height)} if width and height else {}
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     tracks = tracks_of(body, page.file.get("bytes", 0))
     general = tracks[0] if tracks else {}
     if form := general.get("Format"):
@@ -84,7 +84,7 @@ def read(page: Page, body: bytes) -> None:
         raise UnreadableError("the recording is cut off")
 
 
-def _duration(page: Page, tracks: list[Track], received: int) -> float:
+def _duration(page: Reading, tracks: list[Track], received: int) -> float:
     """Of the whole recording, or 0: never that of the part which was downloaded."""
     duration = max((_number(track, "Duration") for track in tracks), default=0)
     if not (page.failure and duration):

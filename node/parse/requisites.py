@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from lxml import etree
 
-from node.parse.css import css_urls
-from node.parse.page import Page
+from ringcrawl.node.parse.css import css_urls
+from ringcrawl.node.parse.reading import Reading
 
 _Reader = Callable[[etree._Element, str], Iterable[str]]
 
@@ -21,7 +21,7 @@ _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.
 _IMAGE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|$)", re.IGNORECASE)
 
 
-def read_requisites(page: Page, roots: list[etree._Element]) -> None:
+def read_requisites(page: Reading, roots: list[etree._Element]) -> None:
     texts: dict[str, str] = {}
     for root in roots:
         for top in (root, *root.itersiblings()):
@@ -36,7 +36,7 @@ def read_requisites(page: Page, roots: list[etree._Element]) -> None:
         page.add_requisite(href, text)
 
 
-def read_style(page: Page, body: bytes) -> None:
+def read_style(page: Reading, body: bytes) -> None:
     page.text = page.decode(body)
     if page.document.requisites:
         for href in dict.fromkeys(css_urls(page.text)):

@@ -4,24 +4,24 @@ from datetime import UTC, datetime
 
 import msgpack
 
-from node.packing import pack
-from node.parse.leads import Lead
-from node.parse.page import Page
-from node.parse.xml import build_xml, child_text
+from ringcrawl.node.common.outlinks import LinkKind
+from ringcrawl.node.common.packing import pack
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.xml import build_xml, child_text
 
 
-def read_sitemap(page: Page, body: bytes) -> None:
-    _read(page, body, "url", Lead.LISTED)
+def read_sitemap(page: Reading, body: bytes) -> None:
+    _read(page, body, "url", LinkKind.LISTED)
 
 
-def read_sitemap_index(page: Page, body: bytes) -> None:
-    _read(page, body, "sitemap", Lead.SITEMAP)
+def read_sitemap_index(page: Reading, body: bytes) -> None:
+    _read(page, body, "sitemap", LinkKind.SITEMAP)
 
 
-def _read(page: Page, body: bytes, entry_name: str, kind: Lead) -> None:
+def _read(page: Reading, body: bytes, entry_name: str, kind: LinkKind) -> None:
     page.kind = kind
     dates: dict[str, float] = {}
-    watched = "gist" in page.document.asks
+    watched = "gist" in page.document.parse_options
     for entry in build_xml(page.decode(body)).iter("{*}" + entry_name):
         if location := child_text(entry, "loc"):
             known = len(page.links)
@@ -31,7 +31,7 @@ def _read(page: Page, body: bytes, entry_name: str, kind: Lead) -> None:
         elif (bare := (entry.text or "").strip()).startswith(("http://", "https://")):
             page.add_link(bare)
     if dates:
-        page.marks["dates"] = pack(msgpack.packb(dates))
+        page.annotations["dates"] = pack(msgpack.packb(dates))
 
 
 def _seconds(date: str) -> float | None:

@@ -2,10 +2,23 @@
 
 import re
 
-from node.kinds import KINDS, OFFICE, UNDECIDED
-from node.parse.compression import GZIP_MAGIC, inflate
-from node.parse.signatures import DOC, DOCX, FLASH, OLE, PDF, PPT, PPTX, XLS, XLSX, ZIP, office_type, signature
-from node.parse.xml import root_name
+from ringcrawl.node.common.compression import GZIP_MAGIC, inflate
+from ringcrawl.node.common.kinds import KINDS, OFFICE, UNDECIDED
+from ringcrawl.node.parse.signatures import (
+    DOC,
+    DOCX,
+    FLASH,
+    OLE,
+    PDF,
+    PPT,
+    PPTX,
+    XLS,
+    XLSX,
+    ZIP,
+    office_type,
+    signature,
+)
+from ringcrawl.node.parse.xml import root_name
 
 HEAD = 8192  # bytes that are looked at
 BINARY = "application/octet-stream"

@@ -2,16 +2,16 @@
 
 import re
 
-from node.parse.job import UnreadableError
-from node.parse.page import Page
-from node.parse.prose import field
-from node.parse.xml import build_xml, child_text
+from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.prose import field
+from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.xml import build_xml, child_text
 
 _PIXELS = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4}
 _LENGTH = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)(px|pt|pc|in|cm|mm|)")
 
 
-def read(page: Page, body: bytes) -> None:
+def read(page: Reading, body: bytes) -> None:
     root = build_xml(page.decode(body))
     if not str(root.tag).lower().endswith("svg"):
         raise UnreadableError("the image is corrupt")

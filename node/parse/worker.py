@@ -15,9 +15,9 @@ from typing import TypeVar
 
 import msgspec
 
-from node.parse.document import parse
-from node.parse.frames import HEADER, OUT_OF_MEMORY, READY, frame
-from node.parse.job import Document, Parsed
+from ringcrawl.node.parse.document import parse
+from ringcrawl.node.parse.frames import HEADER, OUT_OF_MEMORY, READY, frame
+from ringcrawl.node.parse.job import Document, Parsed
 
 J = TypeVar("J")
 

@@ -8,9 +8,9 @@ from html.entities import html5
 
 from lxml import etree
 
-from node.parse.balance import balanced
-from node.parse.page import Page
-from node.parse.prose import field
+from ringcrawl.node.parse.balance import balanced
+from ringcrawl.node.parse.prose import field
+from ringcrawl.node.parse.reading import Reading
 
 _PARSER = etree.XMLParser(
     encoding="utf-8", recover=True, huge_tree=True, resolve_entities=False, remove_comments=True, remove_pis=True
@@ -57,7 +57,7 @@ def child_text(element: etree._Element, name: str) -> str:
     return ""
 
 
-def read_xml(page: Page, body: bytes) -> None:
+def read_xml(page: Reading, body: bytes) -> None:
     """XML of a kind that has no reader of its own gives its text, and its first title."""
     root = build_xml(page.decode(body))
     pieces = (" ".join(piece.split()) for piece in root.itertext())

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from node.errors import RingcrawlError
+from ringcrawl.node.common.errors import RingcrawlError
 
 STORE = "store.sqlite"
 LOCK = "lock"

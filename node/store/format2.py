@@ -17,24 +17,37 @@ from typing import Any
 import msgpack
 from msgspec.structs import replace
 
-from node.actions import areas
-from node.packing import unpack
-from node.states import State
-from node.store.records import LAST_KEY, Store, encode
-from node.store.schema import FORMAT, SITES, TALLY
-from node.watch.versions import pack_versions, seen_at
-from protocol.codes import ErrorCode
-from protocol.records import EVERYWHERE, Fact, Note, Outcome, Page, Result, Version, Visits, body_version, version
+from ringcrawl.node.common.actions import areas
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.common.states import State
+from ringcrawl.node.store.records import LAST_KEY, Store, encode
+from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS
+from ringcrawl.node.store.versions import pack_versions, seen_at
+from ringcrawl.protocol.codes import ErrorCode
+from ringcrawl.protocol.records import (
+    EVERYWHERE,
+    Fact,
+    Flag,
+    Outcome,
+    Page,
+    Result,
+    Version,
+    Visits,
+    body_digest,
+    record_digest,
+)
 
 log = logging.getLogger("ringcrawl")
 
+_RENAMED = {"site": "host_id", "version": "digest", "body_version": "body_digest", "charged": "counted"}
+_RENAMED |= {"leads": "outlinks", "marks": "annotations", "n_guide": "n_sitemap"}
 _FACT = 17  # the state
 _NOFOLLOW = 1  # the lead
-_PAGE = "depth via hops referrer guide charged round tries result expanded requisite credits visits called"
-_RESULT = """outcome final serial fetched_at node status content_type redirect error noindex checksum kind notes sketch
-    worth score language edition first_at changed_at"""
+_PAGE = "depth via hops referrer sitemap counted round tries result expanded requisite cash visits called"
+_RESULT = """outcome final serial fetched_at node status content_type redirect error noindex checksum kind flags
+    signature cash_kept score language version first_at changed_at"""
 # The rest, `validators` and `basis`, may be those of a response that was thrown away. They would get a 304 for good.
-_VISITS = "serial node seen_at tried_at found lap misses heeded hub calm unchanged changed"
+_VISITS = "serial node seen_at tried_at found refresh_pass misses heeded hub calm unchanged changed"
 _PAGE_FIELDS, _RESULT_FIELDS, _VISITS_FIELDS = _PAGE.split(), _RESULT.split(), _VISITS.split()
 
 # Format 2 has only messages. The first pattern that matches gives the code, and its group the detail.
@@ -63,22 +76,25 @@ _REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOT
 
 _BATCH = 1000  # records
 _TELL = 3.0  # seconds between two lines about the progress
-_KEYS = "SELECT key FROM records WHERE site = ? AND key BETWEEN ? AND ?"
-_RECORDS = "SELECT id, site, key, state, version, body_version, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
+_KEYS = "SELECT key FROM records WHERE host_id = ? AND key BETWEEN ? AND ?"
+_RECORDS = "SELECT id, host_id, key, state, digest, body_digest, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
 
 
 def view(db: sqlite3.Connection) -> None:
     """Have this connection read the store as one of today's format. Its versions and digests stay as they are."""
     db.create_function("page", 2, _page_data, deterministic=True)
     db.create_function("earlier", 2, _earlier_data, deterministic=True)
-    known = {name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")}
+    old = [name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")]
+    known = {_RENAMED.get(name, name): name for name in old}
     db.executescript(f"""
-        CREATE TEMP VIEW records AS SELECT id, site, key, state, rank, unexpanded, version, body_version,
+        CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, state, rank, unexpanded, version AS digest,
+            body_version AS body_digest,
             iif(state = {_FACT}, data, page(data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
             FROM main.records AS old;
-        CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads, content, head, data, request, rendered, marks,
-            earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier FROM main.bodies AS old;
-        CREATE TEMP VIEW sites AS SELECT site, {", ".join(c if c in known else f"0 AS {c}" for c in TALLY)}
+        CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
+            rendered, marks AS annotations, earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
+            FROM main.bodies AS old;
+        CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
     """)
 
@@ -88,46 +104,52 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         db.execute("ALTER TABLE bodies ADD COLUMN earlier BLOB DEFAULT x''")
+        for table in ("records", "bodies", "stale"):
+            for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall():
+                if name in _RENAMED:
+                    db.execute(f"ALTER TABLE {table} RENAME COLUMN {name} TO {_RENAMED[name]}")
         db.execute("DROP TABLE sites")
-        db.execute(SITES)
+        db.execute(HOSTS)
         store, last, told_at = Store(db), 0, time.monotonic()
         (end,) = db.execute("SELECT max(id) FROM records").fetchone()
         while rows := db.execute(_RECORDS, (last, _BATCH)).fetchall():
             for row in rows:
                 _convert(store, *row)
-            store.tallies.flush()
+            store.counters.flush()
             last = rows[-1][0]
             if time.monotonic() >= told_at + _TELL:
                 log.warning("Migrating %s to store format %d: %d%%", path, FORMAT, 100 * last // end)
                 told_at = time.monotonic()
         for key in sorted(set(_new_facts(store, path))):
             store.merge(Fact(key, EVERYWHERE), None, lambda _: (State.FACT, 0))
-        store.tallies.mark_stale(set(State) - {State.FACT})
+        store.counters.mark_stale(set(State) - {State.FACT})
         db.execute(f"PRAGMA user_version = {FORMAT}")
     log.warning("Migrated %s to store format %d, which earlier releases cannot open.", path, FORMAT)
 
 
 def _convert(
-    store: Store, number: int, site: int, key: str, state: int, mark: int, body_mark: int, data: bytes
+    store: Store, number: int, host_id: int, key: str, state: int, mark: int, body_mark: int, data: bytes
 ) -> None:
-    db, charged = store.db, False
+    db, counted = store.db, False
     if state != _FACT:
-        row = db.execute("SELECT leads FROM bodies WHERE id = ?", (number,)).fetchone() if body_mark else None
-        page = _page(key, site, data, row and row[0])
-        charged, mark, body_mark = page.charged, version(page), body_mark and body_version(page)
-        query = "UPDATE records SET version = ?, body_version = ?, data = ? WHERE id = ?"
+        row = db.execute("SELECT outlinks FROM bodies WHERE id = ?", (number,)).fetchone() if body_mark else None
+        page = _page(key, host_id, data, row and row[0])
+        counted, mark, body_mark = page.counted, record_digest(page), body_mark and body_digest(page)
+        query = "UPDATE records SET digest = ?, body_digest = ?, data = ? WHERE id = ?"
         db.execute(query, (mark, body_mark, encode(page), number))
-        if body_mark and page.result and page.result.edition:
+        if body_mark and page.result and page.result.version:
             _convert_marks(db, number, page.result)
-    store.tallies.count(site, 1, state, charged, mark, body_mark)
+    store.counters.count(host_id, 1, state, counted, mark, body_mark)
 
 
 def _convert_marks(db: sqlite3.Connection, number: int, result: Result) -> None:
     """Other bodies are not written again, which would take their room twice over. Nothing reads their old marks."""
-    (packed,) = db.execute("SELECT marks FROM bodies WHERE id = ?", (number,)).fetchone()
-    if earlier := _earlier(marks := msgpack.unpackb(packed) if packed else {}, result):
-        rest = {name: value for name, value in marks.items() if name not in ("past", "main", "gist", "timeless")}
-        db.execute("UPDATE bodies SET marks = ?, earlier = ? WHERE id = ?", (msgpack.packb(rest), earlier, number))
+    (packed,) = db.execute("SELECT annotations FROM bodies WHERE id = ?", (number,)).fetchone()
+    if earlier := _earlier(annotations := msgpack.unpackb(packed) if packed else {}, result):
+        rest = {name: value for name, value in annotations.items() if name not in ("past", "main", "gist", "timeless")}
+        db.execute(
+            "UPDATE bodies SET annotations = ?, earlier = ? WHERE id = ?", (msgpack.packb(rest), earlier, number)
+        )
 
 
 def _new_facts(store: Store, path: Path) -> Iterator[str]:
@@ -144,7 +166,7 @@ def _new_facts(store: Store, path: Path) -> Iterator[str]:
             yield from (f"area {area}" for area in areas(key.replace("folder ", f"{scheme}://", 1)))
 
 
-def _page(key: str, site: int, data: bytes, leads: bytes | None) -> Page:
+def _page(key: str, host_id: int, data: bytes, outlinks: bytes | None) -> Page:
     # A page that was never watched lacks the last two fields.
     fields: dict[str, Any] = dict(zip(_PAGE_FIELDS, msgpack.unpackb(data, use_list=False), strict=False))
     if fields["result"]:
@@ -152,12 +174,12 @@ def _page(key: str, site: int, data: bytes, leads: bytes | None) -> Page:
         if result.error:
             code, detail = _code(result)
             result = replace(result, code=code, detail=detail)
-        if leads and _NOFOLLOW in msgpack.unpackb(unpack(leads)).values():
-            result = replace(result, notes=result.notes | Note.NOFOLLOW)
+        if outlinks and _NOFOLLOW in msgpack.unpackb(unpack(outlinks)).values():
+            result = replace(result, flags=result.flags | Flag.NOFOLLOW)
         fields["result"] = result
     if fields.get("visits"):
         fields["visits"] = Visits(**dict(zip(_VISITS_FIELDS, fields["visits"], strict=False)))
-    return Page(key, site, **fields)
+    return Page(key, host_id, **fields)
 
 
 def _code(result: Result) -> tuple[ErrorCode, int]:
@@ -177,10 +199,10 @@ def _code(result: Result) -> tuple[ErrorCode, int]:
     return code, int(match[1].replace(",", "")) if match.lastindex else 0
 
 
-def _earlier(marks: dict[str, Any], current: Result) -> bytes:
+def _earlier(annotations: dict[str, Any], current: Result) -> bytes:
     """Format 2 kept only the main text of an earlier version."""
     versions, until = [], seen_at(current)
-    for at, status, text, _, redirect in marks.get("past", ()):
+    for at, status, text, _, redirect in annotations.get("past", ()):
         if status:
             outcome = Outcome.DEAD if status in (404, 410) else Outcome.FETCHED if status < 400 else Outcome.FAILED
             result = Result(outcome, True, 0, at, status=status, redirect=redirect)
@@ -189,15 +211,10 @@ def _earlier(marks: dict[str, Any], current: Result) -> bytes:
     return pack_versions(versions)
 
 
-def _is_migrated(data: bytes) -> bool:
-    """A node may migrate the store while a reader has it open."""
-    return data[0] & 0x0F > len(_PAGE_FIELDS)  # the length of a short msgpack array
+def _page_data(data: bytes, outlinks: bytes | None) -> bytes:
+    return encode(_page("", 0, data, outlinks))
 
 
-def _page_data(data: bytes, leads: bytes | None) -> bytes:
-    return data if _is_migrated(data) else encode(_page("", 0, data, leads))
-
-
-def _earlier_data(marks: bytes, data: bytes) -> bytes:
-    result = None if _is_migrated(data) or not marks else _page("", 0, data, None).result
-    return _earlier(msgpack.unpackb(marks), result) if result else b""
+def _earlier_data(annotations: bytes, data: bytes) -> bytes:
+    result = None if not annotations else _page("", 0, data, None).result
+    return _earlier(msgpack.unpackb(annotations), result) if result else b""

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import msgpack
 from msgspec.structs import replace
 
-from node.frontier.errands import is_errand
-from node.states import EXPORTED, State
-from node.store.records import LAST_KEY, Entry, Key, Store
-from node.store.schema import DIGEST
-from node.watch.versions import seen_at, stored_at
-from protocol.messages import Look, Row, Rows, Scan
-from protocol.records import Page, Result
+from ringcrawl.node.common.states import EXPORTED, State
+from ringcrawl.node.common.tasks import is_task
+from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
+from ringcrawl.node.store.schema import DIGEST
+from ringcrawl.node.store.versions import seen_at, stored_at
+from ringcrawl.protocol.messages import Look, Row, Rows, Scan
+from ringcrawl.protocol.records import Page, Result
 
 _RECORDS = 2000
 _BYTES = 4 * 2**20
@@ -25,10 +25,12 @@ _latest: dict[int, tuple[int, str, int]] = {}
 
 def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row:
     assert isinstance(entry.record, Page)
-    if not (content and entry.body_version):
-        return Row(entry.record, entry.state, bool(entry.body_version), None)
+    if not (content and entry.body_digest):
+        return Row(entry.record, entry.state, bool(entry.body_digest), None)
     if request.bodies and (body := store.body(entry, earlier=request.earlier)):
-        return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", leads=b"", marks=b""))
+        return Row(
+            entry.record, entry.state, True, body.content, replace(body, content=b"", outlinks=b"", annotations=b"")
+        )
     return Row(entry.record, entry.state, True, store.content(entry))
 
 
@@ -43,51 +45,53 @@ def _time(entry: Entry, of: Callable[[Result], int]) -> int:
 def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[Entry], Key | None]:
     """Like `Store.scan`, but it passes over the sites that are known to have had no change since."""
     found, room = list[Entry](), _RECORDS
-    sites = store.tallies.after(after[0] - 1, DIGEST, _RECORDS)
-    for site, digest in sites:
-        start = after[1] if site == after[0] else ""
-        known, read, latest = _latest.get(site, (None, "", 0))
+    host_ids = store.counters.after(after[0] - 1, DIGEST, _RECORDS)
+    for host_id, digest in host_ids:
+        start = after[1] if host_id == after[0] else ""
+        known, read, latest = _latest.get(host_id, (None, "", 0))
         if known != digest:
             read, latest = "", 0
         if start == LAST_KEY or (read == LAST_KEY and latest < since):
             continue
-        entries = store.between(site, start + "\0", LAST_KEY, room)
+        entries = store.between(host_id, start + "\0", LAST_KEY, room)
         found += [entry for entry in entries if _time(entry, stored_at if noise else seen_at) >= since]
         room -= len(entries)
         end = LAST_KEY if room else entries[-1].record.key
-        if start <= read and (site in _latest or len(_latest) < _MOST_SITES):
-            _latest[site] = digest, max(read, end), max([latest, *(_time(entry, stored_at) for entry in entries)])
+        if start <= read and (host_id in _latest or len(_latest) < _MOST_SITES):
+            _latest[host_id] = digest, max(read, end), max([latest, *(_time(entry, stored_at) for entry in entries)])
         if not room:
-            return found, (site, end)
-    return found, (sites[-1][0], LAST_KEY) if len(sites) == _RECORDS else None
+            return found, (host_id, end)
+    return found, (host_ids[-1][0], LAST_KEY) if len(host_ids) == _RECORDS else None
 
 
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
-    after, states = (request.site, request.after), _EVERYTHING if request.everything else EXPORTED
+    after, states = (request.host_id, request.after), _EVERYTHING if request.everything else EXPORTED
     if request.since:
         entries, resume = _changed(store, after, request.since, noise=not request.brief)
     else:
         entries, resume = store.scan(after, states, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if entry.state not in states or is_errand(entry.record.key):
+        if entry.state not in states or is_task(entry.record.key):
             continue
-        content = not request.brief and with_content(entry.record.site)
+        content = not request.brief and with_content(entry.record.host_id)
         rows.append(row := _row(store, entry, content, request))
         size += _size(row)
         if size >= _BYTES:
-            return Rows(rows, (row.page.site, row.page.key))
+            return Rows(rows, (row.page.host_id, row.page.key))
     return Rows(rows, resume)
 
 
 def look(store: Store, request: Look) -> Rows:
-    entries = [store.get(site, url) for site, url in request.keys]
-    for site in {site for site, _ in request.keys} if request.templates else ():
-        entries += store.errands(site, State.QUEUED, _RECORDS)
+    entries = [store.get(host_id, url) for host_id, url in request.keys]
+    for host_id in {host_id for host_id, _ in request.keys} if request.templates else ():
+        entries += store.tasks(host_id, State.QUEUED, _RECORDS)
     rows, size = [], 0
     for entry in entries:
         if entry and entry.state != State.FACT:
             row = _row(store, entry, request.content and not (request.bodies and size >= _BYTES), request)
-            rows.append(replace(row, marks=msgpack.packb(store.marks(entry))) if request.marks else row)
+            rows.append(
+                replace(row, annotations=msgpack.packb(store.annotations(entry))) if request.annotations else row
+            )
             size += _size(row)
     return Rows(rows)

@@ -8,11 +8,22 @@ import msgpack
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from node.states import State
-from node.store.tallies import Tallies
-from protocol.records import Body, Fact, Page, Record, Result, Visits, body_version, merge, pack_fields, version
+from ringcrawl.node.common.states import State
+from ringcrawl.node.store.counters import Counters
+from ringcrawl.protocol.records import (
+    Body,
+    Fact,
+    Page,
+    Record,
+    Result,
+    Visits,
+    body_digest,
+    merge,
+    pack_fields,
+    record_digest,
+)
 
-_SELECT = "SELECT id, site, key, state, rank, version, body_version, data FROM records"
+_SELECT = "SELECT id, host_id, key, state, rank, digest, body_digest, data FROM records"
 _VISITS = Page.__struct_fields__.index("visits") - 2  # its place among the stored fields
 _UNEXPANDED = 2000  # entries kept in memory
 
@@ -24,8 +35,8 @@ class Entry(Struct, frozen=True, gc=False):
     record: Record
     state: int
     rank: float
-    version: int
-    body_version: int  # 0 if the body is not here
+    digest: int
+    body_digest: int  # 0 if the body is not here
 
 
 def encode(record: Record) -> bytes:
@@ -41,27 +52,27 @@ def encode(record: Record) -> bytes:
 
 
 def _decode(row: tuple[Any, ...]) -> Entry:
-    number, site, key, state, rank, mark, body_mark, data = row
+    number, host_id, key, state, rank, mark, body_mark, data = row
     fields = msgpack.unpackb(data, use_list=False)
     if state == State.FACT:
-        return Entry(number, Fact(key, site, *fields), state, rank, mark, body_mark)
+        return Entry(number, Fact(key, host_id, *fields), state, rank, mark, body_mark)
     if fields[8]:
         fields = (*fields[:8], Result(*fields[8]), *fields[9:])
     if fields[_VISITS]:
         fields = (*fields[:_VISITS], Visits(*fields[_VISITS]), *fields[_VISITS + 1 :])
-    return Entry(number, Page(key, site, *fields), state, rank, mark, body_mark)
+    return Entry(number, Page(key, host_id, *fields), state, rank, mark, body_mark)
 
 
 class Store:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        self.tallies = Tallies(db)
+        self.counters = Counters(db)
         self.changes = 0
         # A new result is read again to expand it, to send it, and to mark it as expanded.
         self._unexpanded: dict[Key, Entry] = {}
 
     def commit(self) -> None:
-        self.tallies.flush()
+        self.counters.flush()
         self.db.commit()
 
     def meta(self, key: str) -> Any:
@@ -78,21 +89,21 @@ class Store:
 
         `place` gives a page its state and rank.
         """
-        old = self.get(record.site, record.key)
+        old = self.get(record.host_id, record.key)
         new = merge(old.record, record) if old else record
-        mark, body_mark = version(new), old.body_version if old else 0
+        mark, body_mark = record_digest(new), old.body_digest if old else 0
         if isinstance(new, Page) and isinstance(record, Page):
             if old and isinstance(old.record, Page) and old.record.result != new.result:
                 body_mark = 0
             if body is not None and not body_mark and new.result is not None and new.result == record.result:
-                body_mark = body_version(new)
-        if old and (mark, body_mark) == (old.version, old.body_version):
+                body_mark = body_digest(new)
+        if old and (mark, body_mark) == (old.digest, old.body_digest):
             return None
 
         state, rank, unexpanded = (*place(new), new.unexpanded) if isinstance(new, Page) else _FACT
         data = encode(new)
         if old is None:
-            values = new.site, new.key, state, rank, unexpanded, mark, body_mark, data
+            values = new.host_id, new.key, state, rank, unexpanded, mark, body_mark, data
             number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
         else:
             number = old.id
@@ -100,14 +111,14 @@ class Store:
             moved = () if (state, rank) == (old.state, old.rank) else (state, rank)
             self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, mark, body_mark, data, number))
             self._forget(old)
-        if body_mark != (old.body_version if old else 0):
+        if body_mark != (old.body_digest if old else 0):
             self._replace_body(number, body if body_mark else None)
         entry = Entry(number, new, state, rank, mark, body_mark)
         self._count(entry, 1)
         if unexpanded:
             if len(self._unexpanded) >= _UNEXPANDED:
                 self._unexpanded.clear()
-            self._unexpanded[new.site, new.key] = entry
+            self._unexpanded[new.host_id, new.key] = entry
         self.changes += 1
         return entry
 
@@ -119,12 +130,12 @@ class Store:
 
     def _count(self, entry: Entry, sign: int) -> None:
         record = entry.record
-        charged = isinstance(record, Page) and record.charged
-        self.tallies.count(record.site, sign, entry.state, charged, entry.version, entry.body_version)
+        counted = isinstance(record, Page) and record.counted
+        self.counters.count(record.host_id, sign, entry.state, counted, entry.digest, entry.body_digest)
 
     def _forget(self, entry: Entry) -> None:
         """Its row has been changed or deleted."""
-        self._unexpanded.pop((entry.record.site, entry.record.key), None)
+        self._unexpanded.pop((entry.record.host_id, entry.record.key), None)
         self._count(entry, -1)
 
     def move(self, entry: Entry, state: int, rank: float) -> Entry:
@@ -136,27 +147,27 @@ class Store:
 
     def delete(self, entry: Entry) -> None:
         self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
-        if entry.body_version:
+        if entry.body_digest:
             self._replace_body(entry.id, None)
         self._forget(entry)
 
     # Reading
 
-    def get(self, site: int, key: str) -> Entry | None:
-        if entry := self._unexpanded.get(both := (site, key)):
+    def get(self, host_id: int, key: str) -> Entry | None:
+        if entry := self._unexpanded.get(both := (host_id, key)):
             return entry
         row = self.db.execute(_GET, both).fetchone()
         return _decode(row) if row else None
 
-    def contains(self, site: int, key: str) -> bool:
-        return bool(self.db.execute("SELECT 1 FROM records WHERE site = ? AND key = ?", (site, key)).fetchone())
+    def contains(self, host_id: int, key: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM records WHERE host_id = ? AND key = ?", (host_id, key)).fetchone())
 
-    def page(self, site: int, url: str) -> Page | None:
-        entry = self.get(site, url)
+    def page(self, host_id: int, url: str) -> Page | None:
+        entry = self.get(host_id, url)
         return entry.record if entry and isinstance(entry.record, Page) else None
 
-    def fact(self, site: int, key: str) -> Fact | None:
-        entry = self.get(site, key)
+    def fact(self, host_id: int, key: str) -> Fact | None:
+        entry = self.get(host_id, key)
         return entry.record if entry and isinstance(entry.record, Fact) else None
 
     def body(self, entry: Entry, *, earlier: bool = True) -> Body | None:
@@ -165,12 +176,12 @@ class Store:
         row = self.db.execute(f"SELECT {columns} FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return Body(row[0], row[1], bool(row[2]), *row[3:]) if row else None
 
-    def leads(self, entry: Entry) -> bytes | None:
-        row = self.db.execute("SELECT leads FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+    def outlinks(self, entry: Entry) -> bytes | None:
+        row = self.db.execute("SELECT outlinks FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return row[0] if row else None
 
-    def marks(self, entry: Entry) -> dict[str, Any]:
-        row = self.db.execute("SELECT marks FROM bodies WHERE id = ?", (entry.id,)).fetchone()
+    def annotations(self, entry: Entry) -> dict[str, Any]:
+        row = self.db.execute("SELECT annotations FROM bodies WHERE id = ?", (entry.id,)).fetchone()
         return msgpack.unpackb(row[0]) if row and row[0] else {}
 
     def content(self, entry: Entry) -> bytes | None:
@@ -182,54 +193,54 @@ class Store:
         return row[0] if row else b""
 
     def ranked(
-        self, site: int, state: int, lowest: float, below: float, limit: int, skip: Container[str] = ()
+        self, host_id: int, state: int, lowest: float, below: float, limit: int, skip: Container[str] = ()
     ) -> list[Entry]:
         """Like `first`, within a range of ranks, and less those whose keys are in `skip`."""
-        query = f"{_SELECT} WHERE site = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
+        query = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
         return [
-            _decode(row) for row in self.db.execute(query, (site, state, lowest, below, limit)) if row[2] not in skip
+            _decode(row) for row in self.db.execute(query, (host_id, state, lowest, below, limit)) if row[2] not in skip
         ]
 
-    def first(self, site: int, state: int, limit: int) -> list[Entry]:
+    def first(self, host_id: int, state: int, limit: int) -> list[Entry]:
         """A site's pages in one state: the lowest rank first, then in the order of discovery."""
-        return [_decode(row) for row in self.db.execute(_FIRST, (site, state, limit))]
+        return [_decode(row) for row in self.db.execute(_FIRST, (host_id, state, limit))]
 
-    def following(self, site: int, state: int, last: Entry, limit: int) -> list[Entry]:
+    def following(self, host_id: int, state: int, last: Entry, limit: int) -> list[Entry]:
         """What comes after `last` in the order of `first`."""
-        where, rank = f"{_SELECT} WHERE site = ? AND state = ? AND rank", last.rank
-        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (site, state, rank, last.id, limit))
-        later = f"{where} > ? ORDER BY rank, id LIMIT ?", (site, state, rank, limit)
+        where, rank = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank", last.rank
+        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (host_id, state, rank, last.id, limit))
+        later = f"{where} > ? ORDER BY rank, id LIMIT ?", (host_id, state, rank, limit)
         return [_decode(row) for row in rows.fetchall() or self.db.execute(*later)]
 
-    def errands(self, site: int, state: int, limit: int) -> list[Entry]:
-        query = f"{_SELECT} WHERE site = ? AND state = ? AND instr(key, '#') LIMIT ?"
-        return [_decode(row) for row in self.db.execute(query, (site, state, limit))]
+    def tasks(self, host_id: int, state: int, limit: int) -> list[Entry]:
+        query = f"{_SELECT} WHERE host_id = ? AND state = ? AND instr(key, '#') LIMIT ?"
+        return [_decode(row) for row in self.db.execute(query, (host_id, state, limit))]
 
     def scan(self, after: Key, states: Container[int], limit: int) -> tuple[list[Entry], Key | None]:
         """Those of the next `limit` records that are in one of `states`, and where to go on, if there may be more."""
-        query = f"{_SELECT} WHERE (site, key) > (?, ?) ORDER BY site, key LIMIT ?"
+        query = f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?"
         rows = self.db.execute(query, (*after, limit)).fetchall()
         return [_decode(row) for row in rows if row[3] in states], rows[-1][1:3] if len(rows) == limit else None
 
-    def between(self, site: int, first: str, last: str, limit: int) -> list[Entry]:
-        query = f"{_SELECT} WHERE site = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
-        return [_decode(row) for row in self.db.execute(query, (site, first, last, limit))]
+    def between(self, host_id: int, first: str, last: str, limit: int) -> list[Entry]:
+        query = f"{_SELECT} WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
+        return [_decode(row) for row in self.db.execute(query, (host_id, first, last, limit))]
 
-    def versions(self, site: int, first: str, last: str, bodies: bool, limit: int) -> list[tuple[str, int]]:
+    def digests(self, host_id: int, first: str, last: str, bodies: bool, limit: int) -> list[tuple[str, int]]:
         """Like `between`, but only each key and the version of its record or body."""
-        column = "body_version" if bodies else "version"
-        query = f"SELECT key, {column} FROM records WHERE site = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
-        return self.db.execute(query, (site, first, last, limit)).fetchall()
+        column = "body_digest" if bodies else "digest"
+        query = f"SELECT key, {column} FROM records WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
+        return self.db.execute(query, (host_id, first, last, limit)).fetchall()
 
     def unexpanded(self) -> list[Key]:
-        return self.db.execute("SELECT site, key FROM records INDEXED BY to_expand WHERE unexpanded").fetchall()
+        return self.db.execute("SELECT host_id, key FROM records INDEXED BY to_expand WHERE unexpanded").fetchall()
 
 
 _FACT = State.FACT, 0, False
-_UPDATE = "UPDATE records SET unexpanded = ?, version = ?, body_version = ?, data = ? WHERE id = ?"
+_UPDATE = "UPDATE records SET unexpanded = ?, digest = ?, body_digest = ?, data = ? WHERE id = ?"
 _UPDATE_MOVED = _UPDATE.replace("SET", "SET state = ?, rank = ?,")
-_GET = f"{_SELECT} WHERE site = ? AND key = ?"
-_FIRST = f"{_SELECT} WHERE site = ? AND state = ? ORDER BY rank, id LIMIT ?"
+_GET = f"{_SELECT} WHERE host_id = ? AND key = ?"
+_FIRST = f"{_SELECT} WHERE host_id = ? AND state = ? ORDER BY rank, id LIMIT ?"
 _BODY = ", ".join(Body.__struct_fields__)
 _PUT_BODY = f"INSERT OR REPLACE INTO bodies (id, {_BODY}) VALUES (?{', ?' * len(Body.__struct_fields__)})"
 LAST_KEY = "\U0010ffff"

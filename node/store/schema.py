@@ -4,43 +4,43 @@ import os
 import sqlite3
 from pathlib import Path
 
-from node.errors import RingcrawlError
-from node.states import State
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import State
 
 FORMAT = 3
 _RELEASED = 2  # the first format that a release wrote
 APPLICATION = int.from_bytes(b"ring")
 
 # A site's tally: a count for each state, then these. The digests are sums of versions, modulo 2^62.
-CHARGED, DIGEST, BODY_DIGEST = range(len(State), len(State) + 3)
-TALLY = [*(f"n_{state.name.lower()}" for state in State), "charged", "digest", "body_digest"]
+COUNTED, DIGEST, BODY_DIGEST = range(len(State), len(State) + 3)
+COUNTERS = [*(f"n_{state.name.lower()}" for state in State), "counted", "digest", "body_digest"]
 MASK = 2**62 - 1
 
-SITES = f"CREATE TABLE sites (site INTEGER PRIMARY KEY, {', '.join(f'{column} INTEGER NOT NULL' for column in TALLY)})"
+HOSTS = f"CREATE TABLE hosts (host_id INTEGER PRIMARY KEY, {', '.join(f'{c} INTEGER NOT NULL' for c in COUNTERS)})"
 _TABLES = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
 CREATE TABLE records (
     id INTEGER PRIMARY KEY,         -- the order of discovery
-    site INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
     key TEXT NOT NULL,
     state INTEGER NOT NULL,
-    rank NUMERIC NOT NULL,          -- the lowest of a site and state goes first
+    rank NUMERIC NOT NULL,          -- the lowest of a host_id and state goes first
     unexpanded INTEGER NOT NULL,
-    version INTEGER NOT NULL,
-    body_version INTEGER NOT NULL,  -- 0 without a body
+    digest INTEGER NOT NULL,
+    body_digest INTEGER NOT NULL,  -- 0 without a body
     data BLOB NOT NULL              -- the record's other fields, in msgpack
 );
-CREATE UNIQUE INDEX by_key ON records (site, key);
-CREATE INDEX by_state ON records (site, state, rank);
-CREATE INDEX to_expand ON records (site) WHERE unexpanded;
+CREATE UNIQUE INDEX by_key ON records (host_id, key);
+CREATE INDEX by_state ON records (host_id, state, rank);
+CREATE INDEX to_expand ON records (host_id) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
-    packed INTEGER, encoding TEXT, leads BLOB, content BLOB, head BLOB, data BLOB,
-    request BLOB, rendered BLOB, marks BLOB, earlier BLOB
+    packed INTEGER, encoding TEXT, outlinks BLOB, content BLOB, head BLOB, data BLOB,
+    request BLOB, rendered BLOB, annotations BLOB, earlier BLOB
 );
-{SITES};
-CREATE TABLE stale (site INTEGER, state INTEGER, PRIMARY KEY (site, state)) WITHOUT ROWID;
+{HOSTS};
+CREATE TABLE stale (host_id INTEGER, state INTEGER, PRIMARY KEY (host_id, state)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -53,7 +53,7 @@ def uri(path: Path, *, readonly: bool) -> str:
     return f"{path.absolute().as_uri()}?mode={'ro' if readonly else 'rwc'}{'&immutable=1' * frozen}"
 
 
-def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
+def connect(path: Path | None, *, readonly: bool = False, any_thread: bool = False) -> sqlite3.Connection:
     """Open a store, or one in memory, and create it if it is new.
 
     One of an earlier format is migrated, unless `readonly`. So whoever writes must hold its folder's lock.
@@ -62,7 +62,9 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
     # A log that was copied without its index, to where none can be made, is indexed in memory.
     bare = readonly and path and not os.access(path.parent, os.W_OK) and not Path(f"{path}-shm").exists()
     try:
-        db = sqlite3.connect(f"{name}&vfs=unix-none" if bare else name, uri=True, cached_statements=256)
+        db = sqlite3.connect(
+            f"{name}&vfs=unix-none" if bare else name, uri=True, cached_statements=256, check_same_thread=not any_thread
+        )
         if bare:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
         application, version, tables = db.execute(
@@ -94,13 +96,13 @@ def connect(path: Path | None, *, readonly: bool = False) -> sqlite3.Connection:
 
 
 def _view(db: sqlite3.Connection) -> None:
-    from node.store import format2  # it imports this module
+    from ringcrawl.node.store import format2  # it imports this module
 
     format2.view(db)
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    from node.store import format2
+    from ringcrawl.node.store import format2
 
     try:
         format2.migrate(db, path)

@@ -12,12 +12,12 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from node.states import EXPORTED, FETCHED, JUNK, PAGES, State
-from node.store.records import Store
-from node.store.schema import TALLY
-from node.urls import hostname
-from protocol.records import Page
-from protocol.survey import TOP, Census, HostFigures, Survey, Surveyed, Timeline, bustle
+from ringcrawl.node.common.states import EXPORTED, FETCHED, JUNK, PAGES, State
+from ringcrawl.node.common.urls import hostname
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import COUNTERS
+from ringcrawl.protocol.records import Page
+from ringcrawl.protocol.survey import TOP, Census, HostFigures, Survey, Surveyed, Timeline, bustle
 
 _SLICE = 0.015  # seconds of counting for one request
 _REST = 3.0  # seconds between two counts, at least,
@@ -27,16 +27,16 @@ _SAMPLE = 200_000  # records that a timeline looks at
 PERIODS = 120
 
 _ERRORS = (State.FAILED, State.RETRY, State.DEAD)
-# The tallies do not tell the status of these, so their records are read.
+# The counters do not tell the status of these, so their records are read.
 _CODED = (*_ERRORS, State.REDIRECT, State.PROBED, State.TYPE, State.LANGUAGE, *JUNK)
 _SUMS = ", ".join(
-    "+".join(TALLY[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), _ERRORS)
+    "+".join(COUNTERS[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), _ERRORS)
 )
 _SITES = (
-    f"SELECT site, digest, {_SUMS}, {', '.join(TALLY[state] for state in _CODED)}"
-    f" FROM sites WHERE site > ? ORDER BY site LIMIT {_STEP}"
+    f"SELECT host_id, digest, {_SUMS}, {', '.join(COUNTERS[state] for state in _CODED)}"
+    f" FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT {_STEP}"
 )
-_RECORDS = "SELECT rank, id, data FROM records WHERE site = ? AND state = ? AND rank"
+_RECORDS = "SELECT rank, id, data FROM records WHERE host_id = ? AND state = ? AND rank"
 
 T = TypeVar("T")
 Steps = Generator[None, None, T]
@@ -110,50 +110,50 @@ class _Surveyor:
         return Surveyed(census.last, timeline.last, bool(census.steps or timeline.steps))
 
     def _count_hosts(self, owns: Owns) -> Steps[Census]:
-        now, site, codes = time.monotonic(), -1, Counter[str]()
+        now, host_id, codes = time.monotonic(), -1, Counter[str]()
         tried: dict[int, int] = {}
         busiest: list[tuple[int, int, int, int, float]] = []
         failing = busiest[:]
-        self._store.tallies.flush()
-        while sites := self._store.db.execute(_SITES, (site,)).fetchall():
+        self._store.counters.flush()
+        while host_ids := self._store.db.execute(_SITES, (host_id,)).fetchall():
             rows = []
-            for site, digest, pages, fetched, queued, errors, *coded in sites:
-                if not ((fetched or queued or any(coded)) and owns(site)):
+            for host_id, digest, pages, fetched, queued, errors, *coded in host_ids:
+                if not ((fetched or queued or any(coded)) and owns(host_id)):
                     continue
                 codes["2xx"] += pages
                 if any(coded):
-                    codes.update(dict((yield from self._site_codes(site, digest, coded))))
-                tried[site] = total = fetched + errors
-                rate = max(0, total - self._tried.get(site, total)) / (now - self._counted_at)
-                rows.append((site, fetched, queued, errors, rate))
+                    codes.update(dict((yield from self._site_codes(host_id, digest, coded))))
+                tried[host_id] = total = fetched + errors
+                rate = max(0, total - self._tried.get(host_id, total)) / (now - self._counted_at)
+                rows.append((host_id, fetched, queued, errors, rate))
             busiest = heapq.nlargest(TOP, busiest + rows, lambda row: bustle(row[4], row[1], row[2]))
             failing = heapq.nlargest(TOP, failing + [row for row in rows if row[3]], lambda row: row[3])
             yield
         self._tried, self._counted_at = tried, now
         return Census(len(tried), dict(+codes), *([self._host(*row) for row in top] for top in (busiest, failing)))
 
-    def _site_codes(self, site: int, digest: int, counts: list[int]) -> Steps[Codes]:
+    def _site_codes(self, host_id: int, digest: int, counts: list[int]) -> Steps[Codes]:
         mark = hash((digest, *counts))
-        if (known := self._codes.get(site)) and known[0] == mark:
+        if (known := self._codes.get(host_id)) and known[0] == mark:
             return known[1]
         codes, ask = Counter[str](), self._store.db.execute
         for state in (state for state, count in zip(_CODED, counts, strict=True) if count):
             rank, number = float("-inf"), 0
             while rows := (
-                ask(f"{_RECORDS} = ? AND id > ? ORDER BY id LIMIT {_STEP}", (site, state, rank, number)).fetchall()
-                or ask(f"{_RECORDS} > ? ORDER BY rank, id LIMIT {_STEP}", (site, state, rank)).fetchall()
+                ask(f"{_RECORDS} = ? AND id > ? ORDER BY id LIMIT {_STEP}", (host_id, state, rank, number)).fetchall()
+                or ask(f"{_RECORDS} > ? ORDER BY rank, id LIMIT {_STEP}", (host_id, state, rank)).fetchall()
             ):
                 rank, number, _ = rows[-1]
                 for answer in filter(None, (_answer(row[2]) for row in rows)):
                     if answer.status or state in _ERRORS:
                         codes["2xx" if 200 <= answer.status < 300 else str(answer.status or "none")] += 1
                 yield
-        self._codes[site] = mark, tuple((sys.intern(code), count) for code, count in codes.items())
-        return self._codes[site][1]
+        self._codes[host_id] = mark, tuple((sys.intern(code), count) for code, count in codes.items())
+        return self._codes[host_id][1]
 
-    def _host(self, site: int, fetched: int, queued: int, errors: int, rate: float) -> HostFigures:
-        names = [hostname(entry.record.key) for entry in self._store.between(site, "http:", "https;", 1)]
-        failed = (entry.record for state in _ERRORS for entry in self._store.first(site, state, 1))
+    def _host(self, host_id: int, fetched: int, queued: int, errors: int, rate: float) -> HostFigures:
+        names = [hostname(entry.record.key) for entry in self._store.between(host_id, "http:", "https;", 1)]
+        failed = (entry.record for state in _ERRORS for entry in self._store.first(host_id, state, 1))
         error = next((page.result.error for page in failed if isinstance(page, Page) and page.result), "")
         return HostFigures("".join(names), fetched, queued, errors, round(rate, 2), error[:200])
 
@@ -161,10 +161,10 @@ class _Surveyor:
         db, counts, width = self._store.db, Counter[int](), 1
         last = db.execute("SELECT max(id) FROM records").fetchone()[0] or 0
         stride = last // _SAMPLE + 1
-        query = f"SELECT site, state, data FROM records WHERE id IN ({', '.join('?' * _STEP)})"
+        query = f"SELECT host_id, state, data FROM records WHERE id IN ({', '.join('?' * _STEP)})"
         for start in range(1, last + 1, stride * _STEP):
-            for site, state, data in db.execute(query, range(start, start + stride * _STEP, stride)).fetchall():
-                if state in EXPORTED and (answer := _answer(data)) and answer.fetched_at and owns(site):
+            for host_id, state, data in db.execute(query, range(start, start + stride * _STEP, stride)).fetchall():
+                if state in EXPORTED and (answer := _answer(data)) and answer.fetched_at and owns(host_id):
                     counts[answer.fetched_at // (1000 * width)] += stride
             width, counts = narrowed(width, counts)
             yield

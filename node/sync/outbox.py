@@ -7,14 +7,14 @@ view compares everything, so whatever was still to be sent is found again.
 from collections import OrderedDict
 from functools import partial
 
-from node.store.records import LAST_KEY, Key, Store
-from node.store.schema import DIGEST
-from node.sync.repair import Pass
-from node.sync.stream import Stream
-from protocol.messages import Ack, Batch
-from protocol.records import EVERYWHERE, SITE_BITS, Page, Record
-from ring.placement import position
-from ring.view import View
+from ringcrawl.node.store.records import LAST_KEY, Key, Store
+from ringcrawl.node.store.schema import DIGEST
+from ringcrawl.node.sync.repair import Pass
+from ringcrawl.node.sync.stream import Stream
+from ringcrawl.protocol.messages import Ack, Batch
+from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, Page, Record
+from ringcrawl.ring.placement import position
+from ringcrawl.ring.view import View
 
 # Fetching waits beyond these, which bounds memory, and the pages fetched again after a failure.
 MAX_UNCOPIED = 256
@@ -35,7 +35,7 @@ class Outbox:
     def enter(self, view: View) -> None:
         """Acknowledgements count for one view only, or two nodes could each delete the last copy."""
         self.view = view
-        start = position(self._name) << SITE_BITS
+        start = position(self._name) << HOST_BITS
         self.streams = {
             peer: Stream(self._store, self._name, view.id, partial(self._turn, peer), start)
             for peer in view.active
@@ -46,20 +46,20 @@ class Outbox:
             entry = None if self.holds(self._name, key[0]) else self._store.get(*key)
             self.add(entry.record if entry else record)
 
-    def holders(self, site: int) -> tuple[str, ...]:
-        return self.view.active if site == EVERYWHERE else self.view.placement.holders(site >> SITE_BITS)
+    def holders(self, host_id: int) -> tuple[str, ...]:
+        return self.view.active if host_id == EVERYWHERE else self.view.placement.holders(host_id >> HOST_BITS)
 
-    def holds(self, name: str, site: int) -> bool:
-        return name in self.holders(site)
+    def holds(self, name: str, host_id: int) -> bool:
+        return name in self.holders(host_id)
 
-    def _turn(self, peer: str, site: int) -> Pass | None:
-        holders = self.holders(site)
-        return Pass.OWNED if site == EVERYWHERE or peer == holders[0] else Pass.HELD if peer in holders else None
+    def _turn(self, peer: str, host_id: int) -> Pass | None:
+        holders = self.holders(host_id)
+        return Pass.OWNED if host_id == EVERYWHERE or peer == holders[0] else Pass.HELD if peer in holders else None
 
     def add(self, record: Record) -> None:
         """This node has changed a record."""
-        key = record.site, record.key
-        peers = {peer for peer in self.holders(record.site) if peer in self.streams} if self.streams else None
+        key = record.host_id, record.key
+        peers = {peer for peer in self.holders(record.host_id) if peer in self.streams} if self.streams else None
         if not peers:
             self._forget(key)
             return
@@ -121,18 +121,18 @@ class Outbox:
         """Delete some of what this node no longer holds, once the holders have it. Returns True while there is more."""
         if self._untidy is None or self.behind(Pass.BODIES):
             return False
-        left, sites = _TIDY, self._store.tallies.after(self._untidy, DIGEST, _TIDY)
-        for site, digest in sites:
-            if digest and not self.holds(self._name, site):
-                entries = self._store.between(site, "", LAST_KEY, left)
+        left, host_ids = _TIDY, self._store.counters.after(self._untidy, DIGEST, _TIDY)
+        for host_id, digest in host_ids:
+            if digest and not self.holds(self._name, host_id):
+                entries = self._store.between(host_id, "", LAST_KEY, left)
                 for entry in entries:
-                    if (site, entry.record.key) not in self._waiting:
+                    if (host_id, entry.record.key) not in self._waiting:
                         self._store.delete(entry)
                         self.tidied += 1
                 left -= len(entries)
                 if not left:
                     return True
-            self._untidy = site
-        if len(sites) < _TIDY:
+            self._untidy = host_id
+        if len(host_ids) < _TIDY:
             self._untidy = None
         return self._untidy is not None

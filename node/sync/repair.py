@@ -9,10 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 
-from node.store.records import LAST_KEY, Entry, Store
-from node.store.schema import BODY_DIGEST, DIGEST
-from protocol.messages import Span
-from protocol.records import EVERYWHERE
+from ringcrawl.node.store.records import LAST_KEY, Entry, Store
+from ringcrawl.node.store.schema import BODY_DIGEST, DIGEST
+from ringcrawl.protocol.messages import Span
+from ringcrawl.protocol.records import EVERYWHERE
 
 RUN = 256  # keys
 _SITES = 1000  # read at a time
@@ -32,8 +32,8 @@ class Pass(IntEnum):
 def digest(store: Store, span: Span) -> int:
     """This store's side of a comparison."""
     if span.first is None or span.last is None:
-        return store.tallies.get(span.site, BODY_DIGEST if span.bodies else DIGEST)
-    return sum(mark for _, mark in store.versions(span.site, span.first, span.last, span.bodies, 4 * RUN))
+        return store.counters.get(span.host_id, BODY_DIGEST if span.bodies else DIGEST)
+    return sum(mark for _, mark in store.digests(span.host_id, span.first, span.last, span.bodies, 4 * RUN))
 
 
 class Repair:
@@ -61,8 +61,8 @@ class Repair:
         self._tasks.appendleft(self._narrow(span))
 
     def _walk(self, after: int, last: int) -> Iterator[Item]:
-        while sites := self._store.tallies.after(after, BODY_DIGEST if self.bodies else DIGEST, _SITES):
-            for after, mark in sites:
+        while host_ids := self._store.counters.after(after, BODY_DIGEST if self.bodies else DIGEST, _SITES):
+            for after, mark in host_ids:
                 if after > last:
                     return
                 turn = self._turn(after) if mark else None
@@ -70,15 +70,15 @@ class Repair:
                 yield (Span(after, self.bodies, mark), 2) if due else (None, 1)
 
     def _narrow(self, span: Span) -> Iterator[Item]:
-        store, site = self._store, span.site
+        store, host_id = self._store, span.host_id
         first, last = span.first or "", span.last or LAST_KEY
-        if (first == last or not self.bodies) and len(entries := store.between(site, first, last, RUN + 1)) <= RUN:
+        if (first == last or not self.bodies) and len(entries := store.between(host_id, first, last, RUN + 1)) <= RUN:
             # These are read in one go but sent over time, so whoever sends a body reads its record again.
             yield from ((entry, 4) for entry in entries)
-        elif len(run := store.versions(site, first, last, self.bodies, RUN + 1)) > RUN:
+        elif len(run := store.digests(host_id, first, last, self.bodies, RUN + 1)) > RUN:
             while run:
                 mark = sum(mark for _, mark in run[:RUN])
-                yield Span(site, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 2
-                run = store.versions(site, run[RUN][0], last, self.bodies, RUN + 1) if len(run) > RUN else []
+                yield Span(host_id, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 2
+                run = store.digests(host_id, run[RUN][0], last, self.bodies, RUN + 1) if len(run) > RUN else []
         else:
-            yield from ((Span(site, True, mark, key, key), 2) for key, mark in run if mark)
+            yield from ((Span(host_id, True, mark, key, key), 2) for key, mark in run if mark)

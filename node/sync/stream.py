@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from node.store.records import Entry, Key, Store
-from node.sync.repair import Pass, Repair
-from protocol.messages import Ack, Batch, Span
-from protocol.records import Page, Record
+from ringcrawl.node.store.records import Entry, Key, Store
+from ringcrawl.node.sync.repair import Pass, Repair
+from ringcrawl.protocol.messages import Ack, Batch, Span
+from ringcrawl.protocol.records import Page, Record
 
 BATCH_RECORDS = 4000
 BATCH_BYTES = 4 * 2**20
@@ -98,9 +98,9 @@ class Stream:
         return batch if batch.records or batch.spans else None
 
     def _add(self, batch: Batch, record: Record, with_body: bool) -> None:
-        if (with_body or needs_body(record)) and (entry := self._store.get(record.site, record.key)):
+        if (with_body or needs_body(record)) and (entry := self._store.get(record.host_id, record.key)):
             record = entry.record
-            if entry.body_version and (body := self._store.body(entry)):
+            if entry.body_digest and (body := self._store.body(entry)):
                 batch.bodies[len(batch.records)] = body
                 self._size += body.size
         self._size += record.size

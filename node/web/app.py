@@ -18,16 +18,16 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from node.errors import RingcrawlError
-from node.kinds import KINDS
-from node.remote import SilenceError
-from node.web import figures, metrics, questions
-from node.web.guard import CHALLENGE, VIEWS, Guard, error, has_token
-from node.web.link import Crawl, Link
-from node.web.monitor import Monitor, Snapshot
-from node.web.neighbours import is_other_user
-from node.web.plan import TOKEN_VARIABLE, Plan
-from protocol.messages import RingInfo, Status
+from ringcrawl.node.client.remote import SilenceError
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.kinds import KINDS
+from ringcrawl.node.web import figures, metrics, questions
+from ringcrawl.node.web.guard import CHALLENGE, VIEWS, Guard, error, has_token
+from ringcrawl.node.web.link import Crawl, Link
+from ringcrawl.node.web.monitor import Monitor, Snapshot
+from ringcrawl.node.web.neighbours import is_other_user
+from ringcrawl.node.web.plan import TOKEN_VARIABLE, ServerPlan
+from ringcrawl.protocol.messages import RingInfo, Status
 
 _STATIC = Path(__file__).with_name("static")
 _FIRST_LOOK = 3.0  # seconds that a request waits for figures that nobody has wanted lately
@@ -43,7 +43,7 @@ def _json(value: object, status: int = 200) -> Response:
 
 
 class _Site:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ServerPlan) -> None:
         self._token, self._link = plan.token, Link(plan.target)
         self._thread = ThreadPoolExecutor(1)  # the link's
         self._asked: dict[tuple[Question, str], asyncio.Future[dict[str, Any]]] = {}
@@ -117,7 +117,7 @@ def _refuse(request: Request, failure: Exception) -> Response:
     return error(failure.detail.lower(), failure.status_code)
 
 
-def application(plan: Plan) -> ASGIApp:
+def application(plan: ServerPlan) -> ASGIApp:
     site = _Site(plan)
     routes = [
         *(Route(path, site.shell) for path in VIEWS),

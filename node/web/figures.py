@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from node.cli import report
-from node.states import OUTSIDE, REFUSED
-from node.store.survey import narrowed
-from node.web.monitor import Snapshot
-from protocol.messages import RingInfo, Status
-from protocol.survey import TOP, Timeline
-from ring.view import View
+from ringcrawl.node.cli import report
+from ringcrawl.node.common.states import OUTSIDE, REFUSED
+from ringcrawl.node.store.survey import narrowed
+from ringcrawl.node.web.monitor import Snapshot
+from ringcrawl.protocol.messages import RingInfo, Status
+from ringcrawl.protocol.survey import TOP, Timeline
+from ringcrawl.ring.view import View
 
 
 def status(snapshot: Snapshot, state: Status, info: RingInfo) -> dict[str, Any]:

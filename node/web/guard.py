@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from node.web.plan import Plan
+from ringcrawl.node.web.plan import ServerPlan
 
 VIEWS = ("/", "/search", "/why", "/page")  # all are the same shell, which holds nothing of the crawl
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="ringcrawl"'}
@@ -36,7 +36,7 @@ def has_token(headers: Headers, token: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, plan: Plan) -> None:
+    def __init__(self, app: ASGIApp, plan: ServerPlan) -> None:
         self._app, self._plan = app, plan
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

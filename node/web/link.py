@@ -5,11 +5,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from node.local import read_ring
-from node.remote import Remote
-from node.stopped import Stopped, store_paths
-from node.store.folder import in_use
-from node.web.plan import Target
+from ringcrawl.node.client.local import read_ring
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped, store_paths
+from ringcrawl.node.store.folder import in_use
+from ringcrawl.node.web.plan import Target
 
 T = TypeVar("T")
 Crawl = Remote | Stopped

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from node.cli import report
-from node.web import figures
-from node.web.monitor import Snapshot
+from ringcrawl.node.cli import report
+from ringcrawl.node.web import figures
+from ringcrawl.node.web.monitor import Snapshot
 
 TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})

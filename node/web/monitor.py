@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from node.cli import report
-from node.errors import RingcrawlError
-from node.remote import Remote
-from node.web.link import Crawl, Link
-from protocol.messages import AskRing, RingInfo, Status
-from protocol.survey import Survey, Surveyed
+from ringcrawl.node.cli import report
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.web.link import Crawl, Link
+from ringcrawl.protocol.messages import AskRing, RingInfo, Status
+from ringcrawl.protocol.survey import Survey, Surveyed
 
 _WATCHED, _UNWATCHED = 1.0, 5.0  # seconds between two looks
 _INTEREST = 90.0  # seconds after a request in which somebody is taken to be watching
@@ -23,7 +23,7 @@ _HISTORY = 900.0  # seconds
 _SURVEYS = 5  # requests to each node in one look, while it is counting
 
 
-class Sample(NamedTuple):
+class RatePoint(NamedTuple):
     at: float  # seconds since 1970
     rate: float
     queued: int
@@ -38,7 +38,7 @@ class Snapshot:
     info: RingInfo | None = None
     live: bool = False  # from running nodes, and not from their folders
     surveys: dict[str, Surveyed] = field(default_factory=dict)
-    history: tuple[Sample, ...] = ()
+    history: tuple[RatePoint, ...] = ()
     error: str | None = None  # why it is not current
 
     @property
@@ -52,7 +52,7 @@ class Monitor:
     def __init__(self, link: Link, on_look: Callable[[], object]) -> None:
         self._link, self._on_look = link, on_look
         self.snapshot = Snapshot()
-        self._history: deque[Sample] = deque()
+        self._history: deque[RatePoint] = deque()
         self._read: Crawl | None = None  # the stopped crawl that the snapshot is of
         self._watched_until = 0.0
         self._wake = threading.Event()
@@ -91,7 +91,7 @@ class Monitor:
             status, info = crawl.status(), crawl.ask(AskRing(), RingInfo, 2)
             crawl.addresses += [member.address for member in info.table if member.active]
             crawl.addresses = list(dict.fromkeys(crawl.addresses))
-            self._history.append(Sample(round(now, 1), report.rate(status), report.totals(status)["queued"]))
+            self._history.append(RatePoint(round(now, 1), report.rate(status), report.totals(status)["queued"]))
             while self._history[0].at < now - _HISTORY:
                 self._history.popleft()
         elif crawl is self._read and before.status and before.info:  # it reads every host's tally

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import msgspec
 
-from node.errors import RingcrawlError
-from node.settings import split_address
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config.settings import split_address
 
 PORTS = range(7480, 7544)  # the first that is free, so that several nodes can share a machine
 TOKEN_VARIABLE = "RINGCRAWL_WEB_TOKEN"
@@ -31,7 +31,7 @@ class Target(msgspec.Struct, frozen=True):
     secret: str = ""
 
 
-class Plan(msgspec.Struct, frozen=True):
+class ServerPlan(msgspec.Struct, frozen=True):
     target: Target
     descriptor: int  # a socket that already listens
     token: str  # empty if none is needed
@@ -51,7 +51,7 @@ def listen(address: str | None) -> socket.socket:
     raise RingcrawlError(f"the web page cannot listen at {host}:{port}: {reason}")
 
 
-def make_plan(target: Target, listener: socket.socket, address: str | None, names: Sequence[str]) -> Plan:
+def make_plan(target: Target, listener: socket.socket, address: str | None, names: Sequence[str]) -> ServerPlan:
     names = [name.lower().removesuffix(".") for name in names]
     if bad := [name for name in names if not _NAME.fullmatch(name)]:
         raise RingcrawlError(f"{bad[0]!r} is no host name; write one such as crawl.example.com, without a port")
@@ -64,10 +64,10 @@ def make_plan(target: Target, listener: socket.socket, address: str | None, name
     if names or not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         token = token or secrets.token_urlsafe(24)
         names += [socket.gethostname().lower(), (address or "").rpartition(":")[0].lower()]
-    return Plan(target, listener.fileno(), token, [name for name in names if name])
+    return ServerPlan(target, listener.fileno(), token, [name for name in names if name])
 
 
-def announce(plan: Plan, listener: socket.socket) -> str:
+def announce(plan: ServerPlan, listener: socket.socket) -> str:
     """A token that was made here goes to a terminal or a private file, and never to a log."""
     host, port = listener.getsockname()[:2]
     host = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
@@ -90,9 +90,9 @@ def announce(plan: Plan, listener: socket.socket) -> str:
 
 
 @contextmanager
-def child(plan: Plan) -> Iterator[None]:
+def child(plan: ServerPlan) -> Iterator[None]:
     """Serve from another process, which ends when its standard input closes, and so with this one."""
-    command = [sys.executable, "-P", "-m", "node.web.server"]
+    command = [sys.executable, "-P", "-m", "ringcrawl.node.web.server"]
     process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=[plan.descriptor])
     assert process.stdin
     try:

@@ -6,19 +6,19 @@ from typing import Any
 
 import msgspec
 
-from node.errors import RingcrawlError
-from node.export.lookup import UNKNOWN, look_up
-from node.export.pages import Found, Pages, Source
-from node.export.record import content, fields, iso
-from node.export.why import explain
-from node.remote import Remote
-from node.seeds import parse_text
-from node.sites import site_of
-from node.web.link import Crawl
-from protocol.messages import RingInfo, Rows
-from protocol.records import SITE_BITS
-from protocol.search import LONGEST_QUERY, Search
-from ring.view import View
+from ringcrawl.node.client.lookup import UNKNOWN, look_up
+from ringcrawl.node.client.pages import Found, Pages, Source
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.config.seeds import parse_text
+from ringcrawl.node.export.record import content, fields, iso
+from ringcrawl.node.export.why import explain
+from ringcrawl.node.web.link import Crawl
+from ringcrawl.protocol.messages import RingInfo, Rows
+from ringcrawl.protocol.records import HOST_BITS
+from ringcrawl.protocol.search import LONGEST_QUERY, Search
+from ringcrawl.ring.view import View
 
 FILTERS = ("site", "type", "lang", "after", "before")
 _TEXT = 200_000  # characters in one answer
@@ -84,7 +84,7 @@ def _find(given: Parameters, info: RingInfo, crawl: Crawl, with_content: bool) -
 
 def why(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     url, found = _find(given, info, crawl, False)
-    position = site_of(url, info.key) >> SITE_BITS
+    position = host_id_of(url, info.key) >> HOST_BITS
     holders = View(info.table, info.replicas, info.virtual_nodes).placement.holders(position)
     place = {"position": position, "holders": holders}
     if found is None:

@@ -1,4 +1,4 @@
-"""Serves the page. Run as a module, it reads its `Plan` as one line of JSON, and ends when its input does."""
+"""Serves the page. Run as a module, it reads its `ServerPlan` as one line of JSON, and ends when its input does."""
 
 import os
 import signal
@@ -12,11 +12,11 @@ if __name__ == "__main__":
 import msgspec
 import uvicorn
 
-from node.web.app import application
-from node.web.plan import Plan
+from ringcrawl.node.web.app import application
+from ringcrawl.node.web.plan import ServerPlan
 
 
-def _start(plan: Plan) -> threading.Thread:
+def _start(plan: ServerPlan) -> threading.Thread:
     """Outside the main thread, uvicorn leaves the signals alone."""
     config = uvicorn.Config(
         application(plan),
@@ -33,13 +33,13 @@ def _start(plan: Plan) -> threading.Thread:
     return thread
 
 
-def serve(plan: Plan) -> None:
+def serve(plan: ServerPlan) -> None:
     _start(plan).join()
 
 
 if __name__ == "__main__":
     if line := sys.stdin.buffer.readline():
-        given = msgspec.json.decode(line, type=Plan)
+        given = msgspec.json.decode(line, type=ServerPlan)
         _start(given)
         os.close(given.descriptor)
         sys.stdin.buffer.read()

@@ -1,0 +1,1 @@
+"""Finding and reading a crawl, and the local ring."""

@@ -1,0 +1,250 @@
+"""A running ring, as the commands see it. Any peer that is up answers."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import msgspec
+import zmq
+
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.tasks import seeds_in
+from ringcrawl.node.config.seed_order import in_order
+from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.search import Results, Search
+from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
+from ringcrawl.ring.view import Member, MemberState
+
+ANSWER = 10.0  # seconds that a peer has to answer
+_CHANGE = 60.0  # seconds that the ring has to store a change
+_SEARCH = 20.0  # seconds that a peer which is alive has to answer a search
+_PULSE = 0.5  # seconds between signs of life from it
+_SEEDS = 5000  # in one request
+
+R = TypeVar("R", bound=m.Reply)
+
+
+class SilenceError(RingcrawlError):
+    def __init__(self, addresses: Iterable[str]) -> None:
+        super().__init__(
+            f"no answer from {', '.join(addresses)} within {ANSWER:g} s. Likely causes: the node is not running, "
+            "its address is wrong or a firewall blocks it, or the secret is not the ring's. "
+            "To read a crawl that is stopped, use --data DIR"
+        )
+
+
+class Remote:
+    """`on_members` is told each member table that is seen, and `check` is called while waiting, and may raise."""
+
+    def __init__(
+        self,
+        addresses: Sequence[str],
+        secret: str,
+        on_members: Callable[[Sequence[Member]], None] = lambda members: None,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.addresses, self._secret, self._on_members, self._check = list(addresses), secret, on_members, check
+        self._context: Context = zmq.Context()
+        self._sockets: dict[str, Socket] = {}
+        self._numbers = itertools.count()
+        self._peer: str | None = None
+        self._searcher: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._context.destroy(0)
+
+    # Asking
+
+    def _replies(
+        self, addresses: Iterable[str], request: m.Request, seconds: float
+    ) -> Iterator[tuple[str, m.AnyMessage]]:
+        """Ask several peers at once, and yield their answers as they come."""
+        number, data, poller, asked = b"%d" % next(self._numbers), m.encode(request), zmq.Poller(), {}
+        for address in addresses:
+            with suppress(zmq.ZMQError):
+                if address not in self._sockets:
+                    self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
+                self._sockets[address].send_multipart(frames(number, data), zmq.DONTWAIT)
+                poller.register(self._sockets[address], zmq.POLLIN)
+                asked[self._sockets[address]] = address
+        deadline = time.monotonic() + seconds
+        while asked and (left := deadline - time.monotonic()) > 0:
+            for socket, _ in poller.poll(int(1000 * min(left, 0.2)) + 1):
+                answered, reply = joined(socket.recv_multipart())
+                if answered == number:
+                    poller.unregister(socket)
+                    yield asked[socket], _decode(asked.pop(socket), reply)
+            if asked:
+                self._check()
+        for address in asked.values():
+            self._sockets.pop(address).close()
+
+    def ask_at(self, address: str, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
+        for _, reply in self._replies([address], request, seconds):
+            if isinstance(reply, kind):
+                return reply
+            raise RingcrawlError(_refusal(reply).reason)
+        raise SilenceError([address])
+
+    def info(self) -> m.RingInfo:
+        """The ring as the first peer to answer sees it, preferring one that hears all the others."""
+        deadline, refusal = time.monotonic() + ANSWER, None
+        while (left := deadline - time.monotonic()) > 0:
+            best: tuple[str, m.RingInfo] | None = None
+            for address, reply in self._replies(self.addresses, m.AskRing(), min(left, 0.3 if refusal else 2.0)):
+                if not isinstance(reply, m.RingInfo):
+                    refusal = _refusal(reply).reason
+                elif best is None or len(reply.silent) < len(best[1].silent):
+                    best = address, reply
+                    if not reply.silent:
+                        break
+            if best:
+                self._peer, info = best
+                members = (member.address for member in info.table if member.state != MemberState.REMOVED)
+                self.addresses = list(dict.fromkeys([*self.addresses, *members]))
+                self._on_members(info.table)
+                return info
+            time.sleep(0.05)
+        raise RingcrawlError(refusal) if refusal else SilenceError(self.addresses)
+
+    def ask(self, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
+        """Ask any peer, and another if that one fails. Every request may safely be repeated."""
+        deadline = time.monotonic() + _CHANGE
+        while True:
+            if self._peer is None:
+                self.info()
+            assert self._peer
+            _, reply = next(self._replies([self._peer], request, seconds), (None, None))
+            if isinstance(reply, kind):
+                return reply
+            refusal = None if reply is None else _refusal(reply)
+            if refusal and not refusal.transient:
+                raise RingcrawlError(refusal.reason)
+            if time.monotonic() > deadline:
+                if refusal:
+                    raise RingcrawlError(f"the ring did not confirm this: {refusal.reason}")
+                raise SilenceError([self._peer])
+            self._peer = None
+
+    # The commands
+
+    def status(self, hold: float = 0) -> m.Status:
+        """`hold` is how long to wait for the end of the crawl first."""
+        return self.ask(m.AskStatus(hold), m.Status, hold + 2)
+
+    def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
+        count, rest = 0, in_order(seeds, lambda: self.info().settings["max_pages"])
+        while batch := [(url, guessed) for url, guessed in itertools.islice(rest, _SEEDS)]:
+            self.ask(m.AddSeeds(batch), m.Done)
+            count += sum(seeds_in(url) for url, _ in batch)
+        return count
+
+    def configure(
+        self, settings: dict[str, Any], *, paused: bool | None = None, retry: bool = False, accept_loss: bool = False
+    ) -> None:
+        self.ask(m.Configure(settings, paused, retry, accept_loss), m.Done)
+
+    def remove(self, name: str) -> Iterator[None]:
+        """Yields now and then, until the node is out of the ring."""
+        while not self.ask(m.Remove(name), m.Done, 2).count:
+            yield
+            time.sleep(0.2)
+
+    def stop(self) -> list[str]:
+        """Stop every node. Returns the names of those that did not answer."""
+        members = {member.address: member.name for member in self.info().table if member.active and member.incarnation}
+        stopped = [address for address, _ in self._replies(members, m.Stop(), ANSWER)]
+        deadline = time.monotonic() + ANSWER
+        while stopped and time.monotonic() < deadline:
+            for address in stopped:
+                members.pop(address, None)
+            stopped = [address for address, _ in self._replies(stopped, m.Stop(), 0.5)]
+            time.sleep(0.1)
+        return sorted(members.values())
+
+    def search(self, request: Search) -> Results:
+        """Any peer that has the extra answers. One that falls silent is soon given up for another."""
+        request, refusals, deadline = checked(request), dict[str, str](), time.monotonic() + _SEARCH
+        while time.monotonic() < deadline:
+            if self._searcher is None:
+                if not refusals:
+                    self.info()
+                others = [address for address in self.addresses if address not in refusals]
+                alive = (at for at, reply in self._replies(others, m.AskRing(), 2) if isinstance(reply, m.RingInfo))
+                if (address := next(alive, None)) is None:
+                    break
+                self._searcher = address
+            reply = self._patiently(self._searcher, request, deadline)
+            if isinstance(reply, Results):
+                return reply
+            if reply is not None:
+                if not (refusal := _refusal(reply)).transient:
+                    raise RingcrawlError(refusal.reason)
+                refusals[self._searcher] = refusal.reason
+            self._searcher = None
+        if refusals:
+            raise RingcrawlError("; ".join(f"{address}: {reason}" for address, reason in refusals.items()))
+        raise SilenceError(self.addresses)
+
+    def _patiently(self, address: str, request: m.Request, deadline: float) -> m.AnyMessage | None:
+        """Wait for an answer for as long as the peer shows that it is alive."""
+        if address not in self._sockets:
+            self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
+        socket, number, missed = self._sockets[address], b"%d" % next(self._numbers), 0
+        with suppress(zmq.ZMQError):
+            socket.send_multipart(frames(number, m.encode(request)), zmq.DONTWAIT)
+            while missed < 3 and time.monotonic() < deadline:
+                if socket.poll(int(1000 * _PULSE)):
+                    (answered, reply), missed = joined(socket.recv_multipart()), 0
+                    if answered == number:
+                        return _decode(address, reply)
+                else:
+                    self._check()
+                    missed += 1
+                    socket.send_multipart(frames(b"pulse", m.encode(m.AskRing())), zmq.DONTWAIT)
+        self._sockets.pop(address).close()
+        return None
+
+    def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
+        """From each member that answers in time."""
+        info = self.info()
+        names = {x.address: x.name for x in info.table if x.active and x.incarnation and x.name not in info.silent}
+        return {names[at]: reply for at, reply in self._replies(names, request, seconds) if isinstance(reply, Surveyed)}
+
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
+        """A way to read each member's store."""
+
+        def source(address: str) -> Callable[[m.Scan | m.Look], m.Rows]:
+            return lambda request: self.ask_at(address, request, m.Rows)
+
+        return {
+            x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
+        }
+
+
+def checked(request: Search) -> Search:
+    """A message's limits are otherwise checked only when it is decoded."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(request), Search)
+    except msgspec.ValidationError as error:
+        raise RingcrawlError(f"cannot search: {error}") from None
+
+
+def _refusal(reply: m.AnyMessage) -> m.Refusal:
+    return reply if isinstance(reply, m.Refusal) else m.Refusal("the node's answer does not fit the request")
+
+
+def _decode(address: str, data: bytes) -> m.AnyMessage:
+    try:
+        return m.decode(data)
+    except m.MalformedError as error:
+        raise RingcrawlError(f"cannot read the answer from {address}: {error}") from None

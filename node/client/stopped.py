@@ -1,0 +1,202 @@
+"""A crawl read straight from its data folder, which needs no running node."""
+
+import heapq
+import itertools
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from ringcrawl.node.client.remote import checked
+from ringcrawl.node.common import extras
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import FETCHED, State
+from ringcrawl.node.common.tasks import seeds_in
+from ringcrawl.node.config.seed_order import in_order
+from ringcrawl.node.config.settings import ClusterSettings
+from ringcrawl.node.frontier.rules import SHARED, Rules
+from ringcrawl.node.frontier.scope import Scope
+from ringcrawl.node.plugins.search import querylog
+from ringcrawl.node.store import reader
+from ringcrawl.node.store.folder import STORE, in_use, lock
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import connect
+from ringcrawl.node.store.survey import survey
+from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.records import HOST_BITS, Fact
+from ringcrawl.protocol.search import Results, Search
+from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.ring.ledger import Ledger, incomplete
+from ringcrawl.ring.membership import Saved
+from ringcrawl.ring.view import MemberState, View
+
+if TYPE_CHECKING:
+    from ringcrawl.node.plugins.search.offline import Offline
+
+ON_DISK = "a node is running on this folder; reach its ring with --config FILE"
+
+
+class NoCrawlError(RingcrawlError):
+    pass
+
+
+def store_paths(folder: Path) -> list[Path]:
+    """The store of one node's folder, or those of the nodes' folders in it."""
+    return [folder / STORE] if (folder / STORE).is_file() else sorted(folder.glob(f"*/{STORE}"))
+
+
+class Stopped:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._offline: Offline | None = None
+        paths = store_paths(folder)
+        stores = [Store(connect(path, readonly=True)) for path in paths]
+        for store in stores:
+            store.db.execute("BEGIN")  # so that all reading is of one moment
+        self._stores: dict[str, Store] = {store.meta("name"): store for store in stores if store.meta("membership")}
+        self._folders = {store.meta("name"): path.parent for path, store in zip(paths, stores, strict=True)}
+        if not self._stores:
+            raise NoCrawlError(f"there is no crawl in {folder}; name one with --data DIR or --config FILE")
+        if len({store.meta("ring") for store in self._stores.values()}) > 1:
+            raise RingcrawlError(f"{folder} holds the nodes of more than one ring; name one node's folder with --data")
+        saved = {name: msgspec.json.decode(s.meta("membership"), type=Saved) for name, s in self._stores.items()}
+        latest = max(saved, key=lambda name: saved[name].quorum.base.epoch)
+        self._cluster = msgspec.json.decode(self._stores[latest].meta("cluster"), type=ClusterSettings)
+        self._rules = Rules(self._stores[latest], self._cluster.key)
+        view, self._ledger = View((), self._cluster.replicas, self._cluster.virtual_nodes), saved[latest].ledger
+        for other in saved.values():
+            view = view.merged(other.table)
+            self._ledger.merge(other.ledger.stores)
+        # The ring is shown as it would be if the nodes that are here were started.
+        self._view = View(
+            (
+                msgspec.structs.replace(x, state=MemberState.UP if x.name in self._stores else MemberState.DEAD)
+                for x in view.table
+                if x.state != MemberState.REMOVED
+            ),
+            self._cluster.replicas,
+            self._cluster.virtual_nodes,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._offline:
+            self._offline.close()
+        for store in self._stores.values():
+            store.db.close()
+
+    def running(self) -> bool:
+        """Whether a node has one of the stores open after all."""
+        return any(map(in_use, self._folders.values()))
+
+    def seeded(self) -> bool:
+        return any(Scope(store).seeded() for store in self._stores.values())
+
+    def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
+        """Every store gets them; those that should not hold them hand them over when they are started."""
+        with ExitStack() as stack:
+            paths = store_paths(self._folder)
+            for folder in {self._folder, *(path.parent for path in paths)}:
+                stack.enter_context(lock(folder))
+            stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
+            rules, count = [Rules(store, self._cluster.key) for store in stores], 0
+            for url, guessed in in_order(seeds, lambda: self._rules.settings.max_pages):
+                count += seeds_in(url)
+                for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
+                    for store, own in zip(stores, rules, strict=True):
+                        if store.merge(record, None, own.place) and isinstance(record, Fact):
+                            own.learn(record)
+            for store, own in zip(stores, rules, strict=True):
+                own.mark_stale()
+                store.set_meta("ended", False)
+                store.commit()
+        return count
+
+    def info(self) -> m.RingInfo:
+        view, ledger, cluster = self._view, self._ledger, self._cluster
+        settings = {name: getattr(self._rules.settings, name) for name in SHARED}
+        shape = cluster.replicas, cluster.virtual_nodes, cluster.key
+        members = view.id, view.table, list[str](), ledger.missing(view), ledger.copies(view)
+        return m.RingInfo("", *members, *shape, settings, bool(self._rules.scope.logins))
+
+    def count(self, host_ids: Iterable[int], states: Iterable[State]) -> int:
+        """The URLs of these sites that are in these states."""
+        stores = self._stores.values()
+        return sum(max(store.counters.get(*each) for store in stores) for each in itertools.product(host_ids, states))
+
+    def search(self, request: Search) -> Results:
+        """The indexes are built in the background, for as long as this is open."""
+        if self._offline is None:
+            extras.require("search", "searching")
+            from ringcrawl.node.plugins.search.offline import Offline
+            from ringcrawl.node.plugins.search.ring import Situation
+
+            folders = {name: self._folders[name] for name in self._stores}
+            missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
+            standing = dict.fromkeys(folders, ""), missing, self._ledger.copies(self._view)
+            self._offline = Offline(folders, lambda: Situation(*standing, ended=not self.running()))
+        results = self._offline.search(request := checked(request))
+        if self._rules.settings.query_log and (search := querylog.loggable(request, results)):
+            querylog.spool(self._folders[min(self._stores)], self._rules, search, time.time())
+        return results
+
+    def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
+        return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}
+
+    def _owns(self, name: str, host_id: int) -> bool:
+        return self._view.placement.owner(host_id >> HOST_BITS) == name
+
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
+        def source(name: str, store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
+            return lambda ask: (
+                reader.look(store, ask)
+                if isinstance(ask, m.Look)
+                else reader.scan(store, ask, partial(self._owns, name))
+            )
+
+        return {name: source(name, store) for name, store in self._stores.items()}
+
+    def status(self, hold: float = 0) -> m.Status:
+        stores, placement = self._stores, self._view.placement
+        owned = {name: [0] * len(State) for name in self._view.up}
+        copies = heapq.merge(*(store.counters.counts() for store in stores.values()))
+        for host_id, group in itertools.groupby(copies, itemgetter(0)):
+            if owned:  # the folder of a node that was removed has no member
+                owner = placement.owner(max(host_id, 0) >> HOST_BITS)
+                owned[owner] = [*map(sum, zip(owned[owner], max(group, key=_progress)[1:], strict=True))]
+        counts = {state.name: total for state in State if (total := sum(own[state] for own in owned.values()))}
+        nodes = [self._node(name, own) for name, own in owned.items()]
+        missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
+        lost = incomplete(missing, self._ledger.copies(self._view)) if self._ledger.lost(self._view) else None
+        ended = any(stores[name].meta("ended") for name in self._view.active)
+        waiting = [] if ended else [ON_DISK if self.running() else "no node is running; start the crawl again to go on"]
+        return m.Status(counts, nodes, not missing, self._rules.paused, ended, waiting, lost)
+
+    def _node(self, name: str, owned: list[int]) -> m.NodeStatus:
+        return m.NodeStatus(
+            name,
+            self._view.members[name].address,
+            "running" if in_use(self._folders[name]) else "stopped",
+            self._view.placement.share(name),
+            fetched=self._stores[name].meta("fetched") or 0,
+            queued=owned[State.QUEUED],
+            errors=owned[State.FAILED] + owned[State.DEAD],
+            active=0,
+            rate=0.0,
+            backlog=0,
+            dropped=0,
+            zone=self._view.members[name].zone,
+            holds=self._view.placement.held[name],
+        )
+
+
+def _progress(row: tuple[int, ...]) -> tuple[int, int]:
+    """Of a site's copies, the one that has come furthest counts."""
+    return sum(row[1 + state] for state in (*FETCHED, State.DEAD, State.FAILED)), sum(row[1:])

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, URLs, kinds, states and child processes."""

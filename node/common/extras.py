@@ -1,0 +1,34 @@
+"""Optional features, whose packages may not be installed."""
+
+from importlib.util import find_spec
+
+from ringcrawl.node.common.errors import RingcrawlError
+
+_MODULES = {
+    "documents": ("anydoc", "olefile", "pypdfium2", "python_calamine"),
+    "media": ("PIL", "pymediainfo"),
+    "text": ("html_to_markdown", "markdown_it", "rensa", "trafilatura"),
+    "tables": ("pyarrow",),
+    "search": ("opencc", "rensa", "rjieba", "tantivy"),
+    "web": ("starlette", "uvicorn"),
+    "render": ("playwright",),
+}
+
+
+class MissingExtraError(RingcrawlError):
+    pass
+
+
+def install(extra: str) -> str:
+    """The command, as it is typed in a clone."""
+    return f'pip install ".[{extra}]"'
+
+
+def installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
+def require(extra: str, purpose: str) -> None:
+    """`purpose` starts the message, as in "reading a PDF"."""
+    if not installed(extra):
+        raise MissingExtraError(f"{purpose} needs ringcrawl's extra '{extra}': in a clone, run {install(extra)}")

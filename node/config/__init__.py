@@ -1,0 +1,1 @@
+"""Settings, logins and seeds, as users write them."""

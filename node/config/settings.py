@@ -1,0 +1,283 @@
+"""Every setting, with its type, bounds and default. `ringcrawl.node.config.files` reads them from files and flags."""
+
+import ipaddress
+import re
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
+
+from ringcrawl.node import __version__
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.kinds import LARGEST, kinds_named, sizes_named
+from ringcrawl.node.common.languages import languages_named
+from ringcrawl.node.common.patterns import check_pattern
+
+MIB = 1024 * 1024
+PATTERN_KEYS = ("include", "exclude", "render", "allow_actions")
+_LARGEST = 2**62
+_ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]|(\w[\w.-]{0,252})):(\d{1,5})", re.ASCII)
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
+
+
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Bounds are checked when converting plain values. Every float has both, which also keeps out nan and inf."""
+
+
+class ClusterSettings(_Table, frozen=True, kw_only=True):
+    """The [cluster] table, which is the same on every node."""
+
+    secret: Annotated[str, Meta(description="Shared by all peers; RINGCRAWL_SECRET overrides it.")] = ""
+    replicas: Annotated[int, Meta(ge=1, le=16, description="Copies of everything, the owner's included.")] = 2
+    failure_timeout: Annotated[
+        float, Meta(ge=1, le=86400, description="Seconds of silence before a node's range moves on.")
+    ] = 10.0
+    virtual_nodes: Annotated[
+        int, Meta(ge=1, le=4096, description="Points on the ring per node; 1 gives each node a single range.")
+    ] = 256
+    key: Annotated[
+        Literal["host", "domain"], Meta(description="What has one owner and one delay: a host or a registered domain.")
+    ] = "host"
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.__struct_fields__ if name != "secret")
+        return f"ClusterSettings({shown})"
+
+
+class PeerSettings(_Table, frozen=True, kw_only=True):
+    """One [[peers]] entry. A `zone` that is left out becomes the address's host."""
+
+    name: Annotated[str, Meta(description="Letters, digits, dots, dashes and underscores.")]
+    address: Annotated[str, Meta(description="HOST:PORT at which the other peers reach this one.")]
+    listen: Annotated[str | None, Meta(description="HOST:PORT to bind, when that is not the address.")] = None
+    zone: Annotated[str, Meta(max_length=255, description="A rack or data centre; copies go to another zone.")] = ""
+    weight: Annotated[float, Meta(ge=0.1, le=100, description="Its share of the ring, relative to the others.")] = 1.0
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise RingcrawlError(
+                f"name {self.name!r} must be 1 to 64 letters, digits, dots, dashes or underscores, "
+                "starting with a letter or digit"
+            )
+        host, _ = split_address(self.address)
+        if _is_wildcard(host):
+            raise RingcrawlError(
+                f"address {self.address!r} cannot be reached by other peers; "
+                "give this machine's own name or IP address, and put the address to bind in listen"
+            )
+        if self.listen is not None:
+            split_address(self.listen)
+        if not self.zone.isprintable():
+            raise RingcrawlError(f"zone {self.zone!r} must be printable text")
+        force_setattr(self, "zone", self.zone.strip().lower() or host.lower())
+
+
+class RefreshSettings(_Table, frozen=True, kw_only=True):
+    """The [refresh] table."""
+
+    policy: Annotated[
+        Literal["history", "uniform", "cluster", "impact"],
+        Meta(description="Which pages to revisit when watching: history, uniform, cluster or impact."),
+    ] = "history"
+    min_interval: Annotated[
+        float, Meta(ge=0.01, le=1e10, description="The least seconds between two visits to a page.")
+    ] = 300.0
+    max_interval: Annotated[
+        float, Meta(ge=0.01, le=1e10, description="The most seconds between two visits to a page.")
+    ] = 2592000.0
+    budget: Annotated[
+        float, Meta(ge=0, le=1e12, description="Revisits an hour for the whole ring; with 0, as they fall due.")
+    ] = 0.0
+    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier responses of a page to keep.")] = 5
+
+
+class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
+    """The [crawl] table, which belongs to the whole ring. Outside a file, it has the keys of [refresh] too."""
+
+    seeds: Annotated[list[str], Meta(description="URLs to start from.")] = field(default_factory=list)
+    scope: Annotated[
+        Literal["prefix", "page", "host", "domain", "any"],
+        Meta(description="How far from a seed to go: prefix (its folder), page, host, domain or any."),
+    ] = "prefix"
+    include: Annotated[list[str], Meta(description="Follow only URLs that match one of these regular expressions.")] = (
+        field(default_factory=list)
+    )
+    exclude: Annotated[list[str], Meta(description="Skip URLs that match one of these regular expressions.")] = field(
+        default_factory=list
+    )
+    max_depth: Annotated[
+        Annotated[int, Meta(ge=0, le=1_000_000)] | None, Meta(description="Links from the nearest seed; seeds are 0.")
+    ] = None
+    max_pages: Annotated[
+        Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages for the whole ring.")
+    ] = None
+    max_pages_per_host: Annotated[
+        Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages from any one host.")
+    ] = None
+    strategy: Annotated[
+        Literal["bfs", "dfs", "opic", "pagerank", "big-site"],
+        Meta(description="The order of fetching: bfs, dfs, opic, pagerank or big-site."),
+    ] = "bfs"
+    pagerank_every: Annotated[
+        int, Meta(ge=1, le=_LARGEST, description="Pages that a node fetches between two computations of PageRank.")
+    ] = 250
+    keywords: Annotated[list[str], Meta(description="Focus the crawl on pages about these words or phrases.")] = field(
+        default_factory=list
+    )
+    examples: Annotated[list[str], Meta(description="Focus the crawl on pages like those at these URLs.")] = field(
+        default_factory=list
+    )
+    tunnel: Annotated[int, Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.")] = 3
+    languages: Annotated[list[str], Meta(description="Keep only pages in these languages, such as en or zh.")] = field(
+        default_factory=list
+    )
+    forms: Annotated[bool, Meta(description="Put queries to search forms, to find pages that no link reaches.")] = False
+    avoid_traps: Annotated[
+        bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.")
+    ] = True
+    index: Annotated[bool, Meta(description="Keep the search index current during the crawl.")] = False
+    query_log: Annotated[bool, Meta(description="Remember recent search queries on the ring.")] = True
+    sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
+    ignore: Annotated[
+        list[Literal["nofollow", "noindex", "robots"]],
+        Meta(description="Disregard nofollow, noindex or robots on the seeds' own origins."),
+    ] = field(default_factory=list)
+    allow_actions: Annotated[
+        list[str], Meta(description="Patterns of URLs that get the login although they look as if they act.")
+    ] = field(default_factory=list)
+    delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
+    host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
+    connections: Annotated[int, Meta(ge=1, le=100_000, description="Open connections per node.")] = 1000
+    address_connections: Annotated[
+        int, Meta(ge=1, le=100_000, description="Open connections to one IP address, per node.")
+    ] = 8
+    timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds for a whole fetch.")] = 30.0
+    retries: Annotated[int, Meta(ge=0, le=100, description="Further tries after a passing failure.")] = 3
+    max_size: Annotated[
+        int, Meta(ge=1, le=LARGEST, description="Largest body after decompression, such as 500k or 10MiB.")
+    ] = 10 * MIB
+    types: Annotated[
+        list[str], Meta(description="Download only these types besides HTML, such as pdf, document, image or media.")
+    ] = field(default_factory=list)
+    type_sizes: Annotated[list[str], Meta(description="Another max_size for some types, such as video=500k.")] = field(
+        default_factory=list
+    )
+    requisites: Annotated[
+        bool, Meta(description="Also fetch each page's images, scripts and styles, from any host.")
+    ] = False
+    probe: Annotated[bool, Meta(description="Ask once for the status of links that lie outside the crawl.")] = False
+    render: Annotated[
+        list[str], Meta(description="Build pages that match one of these regular expressions in Chromium.")
+    ] = field(default_factory=list)
+    user_agent: Annotated[
+        str, Meta(max_length=1000, description="The User-Agent header; its first word is the robots.txt token.")
+    ] = f"ringcrawl/{__version__}"
+    allow_networks: Annotated[
+        list[str], Meta(description="Private ranges that may be fetched, such as 10.0.0.0/8.")
+    ] = field(default_factory=list)
+    networks: Annotated[list[str], Meta(description="If given, fetch only from addresses in these ranges.")] = field(
+        default_factory=list
+    )
+    watch: Annotated[bool, Meta(description="Keep revisiting pages instead of ending.")] = False
+
+    ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
+
+    def __post_init__(self) -> None:
+        for key in PATTERN_KEYS:
+            for pattern in getattr(self, key):
+                check_pattern(key, pattern)
+        kinds_named(self.types)
+        sizes_named(self.type_sizes)
+        languages_named(self.languages)
+        if self.keywords or self.examples:
+            from ringcrawl.node.plugins.focus.topic import check_topic
+
+            check_topic(self.keywords, self.examples)
+        for key in ("allow_networks", "networks"):
+            for network in getattr(self, key):
+                try:
+                    ipaddress.ip_network(network)
+                except ValueError as error:
+                    raise RingcrawlError(f"{key}: {error}; write a range such as 10.0.0.0/8") from None
+        if not re.fullmatch(r"[!-.0-~](?:[ -~]*[!-~])?", self.user_agent):
+            raise RingcrawlError(
+                f"user_agent {self.user_agent!r} must be printable ASCII that starts with a name, such as 'mybot/1.0'"
+            )
+
+    @property
+    def ordering(self) -> str:
+        return "focus" if self.keywords or self.examples else self.strategy
+
+    @property
+    def agent(self) -> str:
+        """The token to look for in robots.txt: the user agent's first word, up to the slash."""
+        return self.user_agent.split()[0].partition("/")[0]
+
+
+class Variable(_Table, frozen=True, kw_only=True):
+    """A value that is kept in the environment: { env = "NAME" }."""
+
+    env: str
+
+
+class LoginSettings(_Table, frozen=True, kw_only=True):
+    """One [[logins]] entry. Like [network], it stays on the node that reads it."""
+
+    origin: str
+    headers: dict[str, str | Variable] = field(default_factory=dict)
+    user: str | Variable | None = None
+    password: str | Variable | None = None
+    cookies: str = ""  # a path
+
+    def __repr__(self) -> str:
+        return "LoginSettings(...)"
+
+
+class NetworkSettings(_Table, frozen=True, kw_only=True):
+    """The [network] table."""
+
+    ca: str = ""  # a path
+    proxy: str | Variable = ""
+    no_proxy: list[str] = field(default_factory=list)
+    proxy_resolves: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return "NetworkSettings(...)"
+
+
+class Config(_Table, frozen=True, kw_only=True):
+    """A whole settings file."""
+
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
+    peers: list[PeerSettings] = field(default_factory=list)
+    crawl: CrawlSettings = field(default_factory=CrawlSettings)
+    refresh: RefreshSettings = field(default_factory=RefreshSettings)  # as in the file; `crawl` has it all
+    fields: dict[str, str] = field(default_factory=dict)  # selectors by name, for exports
+    logins: list[LoginSettings] = field(default_factory=list)
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    """The host, without brackets, and the port of HOST:PORT or [IPv6]:PORT."""
+    match = _ADDRESS.fullmatch(address)
+    if not match or not 0 < int(match[3]) < 65536:
+        raise RingcrawlError(
+            f"address {address!r} must be HOST:PORT with a port from 1 to 65535, "
+            "such as 10.0.0.5:7401 or [fd00::5]:7401"
+        )
+    host = match[1] or match[2]
+    try:
+        if match[1]:
+            ipaddress.IPv6Address(host)
+        elif host.replace(".", "").isdigit():
+            ipaddress.IPv4Address(host)
+    except ValueError:
+        raise RingcrawlError(f"address {address!r} does not hold a valid IP address") from None
+    return host, int(match[3])
+
+
+def _is_wildcard(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_unspecified
+    except ValueError:
+        return False

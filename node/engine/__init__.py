@@ -1,0 +1,1 @@
+"""A node without I/O, as the simulator runs it."""

@@ -1,0 +1,390 @@
+"""A node without its I/O. Messages, answers and the time go in; requests to make and messages to send come out.
+
+`step` is the only source of messages, and commits before it returns them, so
+nothing is ever said that a crash could take back.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import msgspec
+
+from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
+from ringcrawl.node.engine.reporter import Reporter
+from ringcrawl.node.frontier.expander import Expander
+from ringcrawl.node.frontier.frontier import Frontier, Job
+from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.frontier.rules import SHARED, Rules
+from ringcrawl.node.frontier.strategy import Surroundings
+from ringcrawl.node.plugins.recrawl.figures import watched_in
+from ringcrawl.node.plugins.recrawl.plan import WATCHED
+from ringcrawl.node.plugins.recrawl.policies.impact import weighed
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import COUNTED
+from ringcrawl.node.sync.outbox import Outbox
+from ringcrawl.node.sync.repair import Pass, digest
+from ringcrawl.protocol.messages import Ack, Batch
+from ringcrawl.protocol.records import Body, Fact, Record
+from ringcrawl.ring.budget import Budget
+from ringcrawl.ring.ending import Ending
+from ringcrawl.ring.heartbeat import Heartbeat, Report, Stage
+from ringcrawl.ring.membership import Membership, Saved
+from ringcrawl.ring.quorum import Standing
+from ringcrawl.ring.view import Member, MemberState
+
+STEP = 0.04  # seconds between steps while there is work, so that commits are grouped
+LONG_STEP = 0.1  # see `Core.pause`
+COMMIT = 0.25  # seconds between commits when nobody is waiting for one
+_SWEEP = 2000
+_GATHERED = 100  # changes for other nodes that are worth a step
+
+Outgoing = list[tuple[str, Heartbeat | Batch | Ack]]
+
+
+class Core:
+    def __init__(
+        self, store: Store, me: Member, listed: list[Member], cluster: ClusterSettings, now: float, wall: float = 0.0
+    ) -> None:
+        self.store, self.cluster = store, cluster
+        self._saved: bytes = store.meta("membership") or b""
+        self.membership = membership = Membership(
+            me,
+            listed,
+            msgspec.json.decode(self._saved, type=Saved) if self._saved else None,
+            replicas=cluster.replicas,
+            virtual_nodes=cluster.virtual_nodes,
+            timeout=cluster.failure_timeout,
+            now=now,
+        )
+        self._terms = {key: str(getattr(cluster, key)) for key in cluster.__struct_fields__ if key != "secret"}
+        membership.terms = self._terms
+        self.rules = Rules(store, cluster.key)
+        # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.
+        self.rules.plan.now = max(self.rules.plan.now, wall or now)
+        self._ahead = self.rules.plan.now - now
+        self.outbox = Outbox(store, me.name, membership.view)
+        self.budget = Budget(membership)
+        self.ending = Ending(membership)
+        self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
+        self.expander = Expander(store, self.outbox, me.name, self.rules, self.put)
+        self._around = Surroundings(membership, self.put, self.frontier.place_again)
+        self.reporter = Reporter(self, now)
+        self.halt: str | None = None  # why this node fetches nothing and takes no pages
+        self.outage: str | None = None  # why it waits for its own network
+        self.warning: str | None = None  # why its requests may be failing, although it does not wait
+        self.stopping = False
+        self.keep_until = now  # an export is reading, so nothing is deleted
+        self.due = now  # when `step` should next be called
+        self._acks: list[tuple[str, Ack]] = []
+        self._view: object = None
+        self._ranges: list[tuple[int, int]] = []
+        self._loaded: object = None
+        self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
+        self._mark = 0  # the outbox's, at the last step
+        self._failure = False  # this view lacks a member of the last one that synced
+        self._stepped = self._committed = self._heartbeat_at = float("-inf")
+        self._urgent = self._quiet = self._ranking = False
+        self._ended: bool | None = None
+
+    # Records
+
+    def put(self, record: Record, body: Body | None = None) -> None:
+        """Take a change of this node's own making."""
+        if merged := self._merge(record, body):
+            self.outbox.add(merged)
+
+    def _merge(self, record: Record, body: Body | None) -> Record | None:
+        if (entry := self.store.merge(record, body, self.rules.place)) is None:
+            return None
+        record = entry.record
+        if isinstance(record, Fact):
+            self.rules.learn(record)
+            if page := weighed(self.store, record):
+                self.frontier.place_again(page)
+        else:
+            self.frontier.placed(entry)
+            self.expander.notice(record)
+        return record
+
+    def add_seeds(self, seeds: Iterable[tuple[str, bool]]) -> None:
+        for url, guessed in seeds:
+            for record in self.rules.scope.seed_records(url, guessed, self.cluster.key):
+                self.put(record)
+
+    def configure(self, values: dict[str, Any]) -> None:
+        for fact in self.rules.changes(values):
+            self.put(fact)
+
+    def propose(self, settings: CrawlSettings) -> None:
+        """Offer settings to a ring that has none. Any that it has will win, and founders must offer the same."""
+        values = {name: getattr(settings, name) for name in SHARED if self.rules.serial(name) is None}
+        for name, value in values.items():
+            self.put(self.rules.fact(name, value, 0))
+        if not self.membership.quorum.base.epoch:
+            self.membership.terms = self._terms | {name: ascii(value)[:200] for name, value in values.items()}
+
+    def is_safe(self, mark: int) -> bool:
+        """Every change up to the outbox's `mark` is on all its holders."""
+        membership = self.membership
+        return membership.stage >= Stage.SYNCED and self._view is membership.view and self.outbox.reached(mark)
+
+    # Input
+
+    def poke(self) -> None:
+        self.due = min(self.due, self._stepped + self.pause)
+
+    @property
+    def pause(self) -> float:
+        """Seconds between steps. In a ring each step costs a commit, so a steady crawl lets a few results gather."""
+        membership, frontier = self.membership, self.frontier
+        settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._urgent)
+        flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self.expander.busy)
+        return LONG_STEP if settled and flowing and self.outbox.mark() - self._mark < _GATHERED else STEP
+
+    def receive(self, message: Heartbeat | Batch | Ack, now: float) -> None:
+        self.rules.plan.now = now + self._ahead
+        if isinstance(message, Heartbeat):
+            before = self.membership.heartbeats.get(message.sender)
+            self.membership.hear(message, now)
+            self._follow_view()
+            if self.membership.owed or before is None or _news(before) != _news(message) or not self.ending.ended:
+                self.poke()
+            return
+        self.poke()
+        view = self.membership.view
+        if isinstance(message, Ack):
+            self.outbox.acknowledge(message, self.membership.may_delete)
+        elif message.view == view.id and message.sender in view.members:
+            self._accept(message)
+
+    def _accept(self, batch: Batch) -> None:
+        # A halted node still compares digests and learns facts, so that it can be removed.
+        if self.halt and not all(isinstance(record, Fact) for record in batch.records):
+            return
+        for index, record in enumerate(batch.records):
+            self._merge(record, batch.bodies.get(index))
+        differing = [index for index, span in enumerate(batch.spans) if digest(self.store, span) != span.digest]
+        ack = Ack(self.membership.name, batch.view, batch.number, differing)
+        self._acks.append((self.membership.view.members[batch.sender].address, ack))
+
+    # Fetching
+
+    def fetching(self, now: float) -> bool:
+        blocked = self.halt or self.outage or self.outbox.full or self.expander.busy
+        return not blocked and self.may_request(now)
+
+    def may_request(self, now: float) -> bool:
+        return not (self.rules.paused or self.stopping) and self.membership.standing(now) != Standing.MINORITY
+
+    def take_probe(self, host_id: int, url: str, now: float) -> Job | None:
+        """Unlike `take`, this gives a job in an outage."""
+        standing = self.membership.standing(now)
+        return self.frontier.take_probe(host_id, url, now, standing) if self.may_request(now) else None
+
+    def take(self, now: float, wall: float) -> Job | None:
+        if not self.fetching(now):
+            return None
+        changes, waits_for_budget = self.store.changes, self.frontier.schedule.waits_for_budget
+        if self.rules.plan.on:
+            self._offer_revisits(now)
+        job = self.frontier.take(now, wall, self.membership.standing(now))
+        if job is None and (
+            changes != self.store.changes
+            or waits_for_budget != self.frontier.schedule.waits_for_budget
+            or not self._quiet
+        ):
+            self.poke()
+        return job
+
+    def _offer_revisits(self, now: float) -> None:
+        self.rules.plan.now, watcher = now + self._ahead, self.frontier.watcher
+        if not self.frontier.recorder.revisiting.busy:
+            watcher.offer()
+        self.due = min(self.due, max(watcher.next_at - self._ahead, self._stepped + STEP))
+
+    def cleared(self, job: Job, now: float) -> bool:
+        """To be asked just before the request leaves."""
+        return (job.witness or not self.outage) and self.membership.owns(job.host.position) and self.may_request(now)
+
+    def called_off(self, now: float) -> Collection[Job]:
+        """The open requests that must be dropped."""
+        membership = self.membership
+        if not membership.trusted or membership.standing(now) == Standing.MINORITY:
+            # Other nodes may be about to take this node's hosts without waiting for it.
+            return self.frontier.jobs
+        if self._closed is None and self._failure:
+            # A dead node's hosts must not wait for a slow request to a host that happens to be moving too.
+            return self._foreign_jobs()
+        return ()
+
+    def _foreign_jobs(self) -> list[Job]:
+        owner, name = self.membership.view.placement.owner, self.membership.name
+        return [job for job in self.frontier.jobs if owner(job.host.position) != name]
+
+    def finish(self, job: Job, answer: Answer | None, now: float) -> None:
+        self.rules.plan.now = now + self._ahead
+        self.frontier.finish(job, answer, now)
+        self.expander.expand()
+        self.poke()
+
+    # Stepping
+
+    def step(self, now: float) -> Outgoing:
+        membership, outbox = self.membership, self.outbox
+        self._stepped, self.rules.plan.now = now, now + self._ahead
+        membership.tick(now)
+        self._follow_view()
+        for entry in self.rules.sweep(_SWEEP):
+            self.frontier.placed(entry)
+        announcing = self.frontier.recorder.revisiting.announce()
+        self.expander.expand()
+        self._ranking = ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
+        if membership.copies_as_promised:
+            self.expander.record()
+
+        may_sync, grace = membership.may_sync(now), membership.in_grace(now)
+        ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
+        batches = outbox.batches(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
+        out: Outgoing = [(membership.view.members[peer].address, batch) for peer, batch in batches]
+        out += self._acks
+        self._acks = []
+        membership.reach(self._stage() if may_sync else Stage.NEW, now)
+        self._take_up_work()
+        tidying = membership.may_delete and now >= self.keep_until and outbox.tidy()
+        self._update_budget(now)
+        if membership.state == MemberState.LEAVING and self._has_handed_over(now):
+            membership.depart(MemberState.REMOVED, now)
+        out += self._heartbeats(now, grace)
+
+        if out or now >= self._committed + COMMIT:
+            self.commit(now)
+        busy = (
+            tidying or ranking or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
+        )
+        busy = (
+            busy
+            or announcing
+            or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
+        )
+        self.due = min(
+            now + STEP if busy or membership.owed else self._heartbeat_at + membership.interval,
+            self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
+            *(stream.resend_at for peer in ready if not (stream := outbox.streams[peer]).idle),
+        )
+        self.due, self._mark = max(self.due, now + STEP), outbox.mark()
+        return out
+
+    def commit(self, now: float) -> None:
+        saved = msgspec.json.encode(self.membership.saved)
+        if saved != self._saved and self.membership.speaking:
+            self.store.set_meta("membership", saved)
+            self._saved = saved
+        if self._ended != self.ending.ended and not self.stopping:
+            self._ended = self.ending.ended
+            self.store.set_meta("ended", self._ended)
+            if self._ended and self.rules.refreshing:
+                self.store.set_meta("lap ended", self.rules.refresh_pass)
+        self.rules.mark_stale()
+        if self.store.db.in_transaction:
+            self.store.set_meta("fetched", self.frontier.fetched)
+            if self.rules.plan.on:
+                self.store.set_meta("clock", self.rules.plan.now)
+            self.store.commit()
+        self._committed = now
+
+    def _follow_view(self) -> None:
+        view, name = self.membership.view, self.membership.name
+        if self._view is view:
+            return
+        self._view, self._closed, self._failure = view, None, bool(self.membership.absent())
+        self.outbox.enter(view)
+        self._ranges = list(view.placement.ranges(name))
+        self.store.counters.own(self._ranges, lambda position: view.placement.owner(position) == name)
+        self.frontier.release()
+
+    def _stage(self) -> Stage:
+        if self._closed is None:
+            if self._foreign_jobs():
+                return Stage.NEW
+            self._closed = self.outbox.mark()
+        if not self.outbox.reached(self._closed, Pass.OWNED):
+            return Stage.NEW
+        return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
+
+    def _has_handed_over(self, now: float) -> bool:
+        # The others must have noted that its data is made up for, or they would count its going as a loss.
+        settled = self.membership.lowest_stage() == Stage.SETTLED and bool(self.membership.view.up)
+        return settled and not self.outbox.backlog and self.expander.quiet and now >= self.keep_until
+
+    def _take_up_work(self) -> None:
+        membership, rules = self.membership, self.rules
+        if not membership.agreed or self._loaded == (membership.view, rules.generation):
+            return
+        membership.terms = self._terms
+        self.configure({name: getattr(rules.settings, name) for name in SHARED if rules.serial(name) == 0})
+        self._loaded = (membership.view, rules.generation)
+        self.frontier.load(self._ranges)
+        self.expander.reload()
+
+    def _update_budget(self, now: float) -> None:
+        frontier, owned = self.frontier, self.store.counters.owned
+        self.reporter.sample(now)
+        # A node asks for what its waiting hosts need, and for about as much again as it has lately used.
+        lately = self.reporter.lately_begun if frontier.working else 0
+        wanted = 0 if self.rules.paused or self.halt or self.outage else frontier.schedule.waits_for_budget + lately
+        limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
+        self.budget.update(limit, serial, owned[COUNTED], frontier.counting, wanted)
+        if self.rules.settings.watch and self.membership.agreed:
+            others = sum(watched_in(heartbeat.report.figures) for heartbeat in self.membership.current().values())
+            frontier.watcher.count(sum(owned[state] for state in WATCHED), others)
+
+    def _heartbeats(self, now: float, grace: bool) -> Outgoing:
+        membership = self.membership
+        quiet = self._is_quiet(grace)
+        changes = self.store.changes + self.rules.generation
+        waving = self.ending.observe(Report(quiet and not self.rules.settings.watch, changes))
+        if quiet and not self._quiet:
+            membership.owed |= membership.addresses()
+        self._quiet = quiet
+        if waving and self.ending.mark > membership.liveness.counters[membership.name]:
+            self._urgent = True
+        if self._urgent or now >= self._heartbeat_at + membership.interval:
+            self._heartbeat_at = now
+            addresses = membership.addresses() | membership.owed
+        elif not (addresses := membership.owed):
+            return []
+        told = self.reporter.figures(now), self.reporter.waiting(now)
+        report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
+        heartbeat = membership.heartbeat(report, self._urgent or not membership.speaking, now)
+        membership.owed, self._urgent = set(), False
+        return [(address, heartbeat) for address in sorted(addresses)]
+
+    def wave(self) -> int:
+        """Ask every member for a fresh heartbeat. See `Membership.answered`."""
+        self._urgent = True
+        self.poke()
+        return self.membership.mark()
+
+    def _is_quiet(self, grace: bool) -> bool:
+        membership = self.membership
+        return (
+            self._loaded == (membership.view, self.rules.generation)
+            and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
+            and not (self.rules.sweeping or self.outbox.backlog or self.outbox.behind(Pass.HELD))
+            and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
+            and not (self._ranking and self.rules.strategy.pays)
+            and self.expander.quiet
+            and self.frontier.quiet
+            and not self.frontier.recorder.revisiting.busy
+        )
+
+
+def _news(heartbeat: Heartbeat) -> tuple[object, ...]:
+    return (
+        heartbeat.view,
+        heartbeat.stage,
+        heartbeat.report.quiet,
+        heartbeat.report.changes,
+        heartbeat.report.claim,
+        heartbeat.report.grants,
+    )

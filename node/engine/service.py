@@ -1,0 +1,209 @@
+"""Answers the commands. An answer that promises something waits until it is true."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config.files import crawl_settings
+from ringcrawl.node.config.seeds import is_normal
+from ringcrawl.node.engine.core import Core
+from ringcrawl.node.engine.status import ring_status, waiting
+from ringcrawl.node.frontier.rules import SHARED
+from ringcrawl.node.plugins.search.impact import Weigher, is_wanted
+from ringcrawl.node.store import reader
+from ringcrawl.node.store.survey import survey
+from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.records import HOST_BITS, MAX_URL
+from ringcrawl.protocol.search import Results, Search
+from ringcrawl.protocol.survey import Survey
+
+if TYPE_CHECKING:
+    from ringcrawl.node.plugins.search.sidecar import Sidecar
+
+_FRESH = 0.6  # seconds that `status` waits to hear from every member
+_PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
+_READING = 15.0  # seconds after an export's last request during which nothing is deleted, to spare it a new start
+_INDEXING = "every page is fetched, and the search index is catching up"
+
+Pending = Callable[[float], m.Reply | None]
+
+
+class Service:
+    def __init__(self, core: Core, stop: Callable[[], None], folder: str = "") -> None:
+        self._core, self._stop, self._folder = core, stop, folder
+        self._sidecar: Sidecar | None = None
+        self._weigher = Weigher(core, folder, lambda request, respond: self._search().handle(request, respond))
+        self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending)
+
+    def _search(self) -> "Sidecar":
+        if self._sidecar is None:
+            from ringcrawl.node.plugins.search.sidecar import Sidecar
+
+            self._sidecar = Sidecar(self._core, self._folder)
+        return self._sidecar
+
+    def tend(self) -> None:
+        """To be called now and then."""
+        if self._core.membership.speaking:
+            settings = self._core.rules.settings
+            if self._sidecar or settings.index or is_wanted(settings):
+                self._search().tend()
+            self._weigher.tend()
+
+    async def close(self) -> None:
+        if self._sidecar:
+            await self._sidecar.close()
+
+    def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
+        if isinstance(request, m.Searching) and self._core.membership.speaking and not self._core.stopping:
+            self._search().handle(request, partial(self._searched, request, respond))
+            return
+        try:
+            answer = self._answer(request, now)
+        except RingcrawlError as error:
+            answer = m.Refusal(str(error))
+        if callable(answer):
+            self._pending.append((answer, respond))
+            self._core.poke()
+        else:
+            respond(answer)
+
+    def _searched(self, request: m.Request, respond: Callable[[m.Reply], None], reply: m.Reply) -> None:
+        respond(reply)
+        if isinstance(request, Search) and isinstance(reply, Results):
+            self._weigher.note(request, reply)
+
+    def poll(self, now: float) -> None:
+        """To be called after each step."""
+        self._weigher.follow()
+        pending, self._pending = self._pending, []
+        for answer, respond in pending:
+            if (reply := answer(now)) is None:
+                self._pending.append((answer, respond))
+            else:
+                self._core.commit(now)
+                respond(reply)
+
+    def _answer(self, request: m.Request, now: float) -> m.Reply | Pending:
+        core, membership = self._core, self._core.membership
+        if isinstance(request, m.Stop):
+            self._stop()
+            return m.Done()
+        if not membership.speaking or core.stopping:
+            doing = (
+                "is stopping" if core.stopping else "has not yet heard from the ring; check the peers and the secret"
+            )
+            return m.Refusal(f"{membership.name} {doing}", transient=True)
+        match request:
+            case m.AskStatus():
+                return self._status(now + request.hold, now + max(request.hold, _FRESH))
+            case m.AskRing():
+                return self._ring(now)
+            case m.AddSeeds():
+                if bad := [url for url, _ in request.seeds if not is_normal(url)]:
+                    raise RingcrawlError(f"{bad[0][:200]!r} is not a normalised URL of at most {MAX_URL} characters")
+                return self._change(lambda: core.add_seeds(request.seeds), now)
+            case m.Configure():
+                values = self._checked(request)
+                if request.accept_loss:
+                    membership.accept_loss()
+                return self._change(lambda: core.configure(values), now)
+            case m.Remove():
+                return self._remove(request.name, now)
+            case m.Scan() | m.Look():
+                return self._read(request, now)
+            case Survey():
+                return survey(core.store, request, self._owns)
+        raise AssertionError(request)
+
+    def _owns(self, host_id: int) -> bool:
+        membership = self._core.membership
+        return membership.view.placement.owner(host_id >> HOST_BITS) == membership.name
+
+    def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
+        core, name, view = self._core, self._core.membership.name, self._core.membership.view
+        if isinstance(request, m.Scan):
+            if not request.brief:  # `changes --follow` never stops asking, and a node could never leave
+                core.keep_until = now + _READING
+            rows = reader.scan(core.store, request, self._owns)
+        else:
+            rows = reader.look(core.store, request)
+        return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
+
+    def _status(self, hold: float, deadline: float) -> Pending:
+        core, mark = self._core, self._core.wave()
+
+        def answer(now: float) -> m.Reply | None:
+            fresh = core.membership.answered(mark)
+            over = core.ending.ended and core.rules.scope.seeded()
+            indexing = over and core.rules.settings.index and not self._search().is_ready()
+            if now < deadline and not (fresh and ((over and not indexing) or now >= hold)):
+                return None
+            status = ring_status(core, now, fresh)
+            if problem := self._weigher.problem:
+                status = replace(status, waiting=[*status.waiting, problem])
+            return replace(status, ended=False, waiting=[*status.waiting, _INDEXING]) if indexing else status
+
+        return answer
+
+    def _ring(self, now: float) -> m.RingInfo:
+        membership, cluster = self._core.membership, self._core.cluster
+        return m.RingInfo(
+            membership.name,
+            membership.view.id,
+            membership.view.table,
+            membership.silent(now),
+            membership.ledger.missing(membership.view),
+            # A node that has never synced knows nothing of the others' data, so none of them can be spared.
+            membership.ledger.copies(membership.view) if membership.quorum.base.epoch else 1,
+            cluster.replicas,
+            cluster.virtual_nodes,
+            cluster.key,
+            {name: getattr(self._core.rules.settings, name) for name in SHARED},
+            bool(self._core.rules.scope.logins),
+        )
+
+    def _checked(self, request: m.Configure) -> dict[str, Any]:
+        settings = crawl_settings(request.settings, "the new settings")
+        values = {name: getattr(settings, name) for name in SHARED if name in request.settings}
+        if request.paused is not None:
+            values["paused"] = request.paused
+        # What robots.txt or the address guard refused may be allowed now.
+        if request.retry or values.keys() & {"allow_networks", "networks", "avoid_traps", "user_agent", "ignore"}:
+            values["round"] = self._core.rules.round + 1
+        return values
+
+    def _change(self, make: Callable[[], None], asked: float) -> Pending:
+        """Make a change once this node has the ring's latest facts, and answer once the holders have it."""
+        core, mark = self._core, None
+
+        def answer(now: float) -> m.Reply | None:
+            nonlocal mark
+            if mark is None and core.membership.trusted and not core.outbox.full:
+                make()
+                mark = core.outbox.mark()
+            elif mark is not None and core.is_safe(mark):
+                return m.Done()
+            if now < asked + _PATIENCE:
+                return None
+            return m.Refusal("; ".join(waiting(core, now)) or "the ring is busy", transient=True)
+
+        return answer
+
+    def _remove(self, name: str, now: float) -> Pending:
+        membership, view = self._core.membership, self._core.membership.view
+        if name not in view.members:
+            known = ", ".join(sorted(view.members.keys() - view.removed))
+            raise RingcrawlError(f"the ring has no node named {name!r}; its members are {known}")
+        if not set(view.up) - {name, *membership.silent(now)}:
+            raise RingcrawlError(f"{name} is the last node that is up, so nobody could take its data; use `stop`")
+        membership.remove(name, now)
+        removed = name in membership.view.removed
+        return lambda _: m.Done(int(removed))

@@ -1,0 +1,95 @@
+"""The state of the whole ring, as one node sees it from the members' heartbeats."""
+
+from collections import Counter
+
+from ringcrawl.node.common.states import State
+from ringcrawl.node.engine.core import Core
+from ringcrawl.node.plugins.recrawl.figures import describe
+from ringcrawl.protocol.messages import NodeStatus, Status
+from ringcrawl.ring.heartbeat import Stage
+from ringcrawl.ring.ledger import incomplete
+from ringcrawl.ring.quorum import Standing
+from ringcrawl.ring.view import Member, MemberState
+
+
+def ring_status(core: Core, now: float, fresh: bool) -> Status:
+    """`fresh` says that every member has just been heard."""
+    membership, view = core.membership, core.membership.view
+    figures = {name: heartbeat.report.figures for name, heartbeat in membership.heartbeats.items()}
+    figures[membership.name] = core.reporter.figures(now)
+    counts: Counter[str] = Counter()
+    for name in view.active:
+        counts.update({key: count for key, count in figures.get(name, {}).items() if key in State.__members__})
+    silent, lost = membership.silent(now), membership.lost()
+    members = [member for member in view.table if member.state != MemberState.REMOVED]
+    reasons, active = waiting(core, now), [figures.get(name, {}) for name in view.active]
+    if core.rules.settings.watch:
+        reasons.append(describe(core.rules.plan, active))
+    elif core.rules.refreshing and not core.ending.ended:
+        reasons.append(f"refreshing: {sum(own.get('revisits', 0) for own in active):,} revisits so far")
+    return Status(
+        dict(counts),
+        [_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
+        fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
+        core.rules.paused,
+        fresh and core.ending.ended and core.rules.scope.seeded(),
+        reasons,
+        incomplete(lost, membership.ledger.copies(view)) if lost else None,
+    )
+
+
+def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> NodeStatus:
+    view = core.membership.view
+    state = "absent" if not member.incarnation else "unreachable" if silent else member.state.name.lower()
+    fetched, share = figures["fetched"], view.placement.share(member.name) if member.name in view.up else 0.0
+    if not member.active or silent:
+        figures = Counter()
+    return NodeStatus(
+        member.name,
+        member.address,
+        state,
+        share,
+        fetched,
+        figures[State.QUEUED.name] + figures[State.ASIDE.name],
+        figures[State.FAILED.name] + figures[State.DEAD.name],
+        figures["active"],
+        figures["rate"] / 1000,
+        figures["backlog"],
+        figures["dropped"],
+        member.zone,
+        view.placement.held[member.name] if member.name in view.up else 0.0,
+    )
+
+
+def waiting(core: Core, now: float) -> list[str]:
+    """Why the ring, or a part of it, is not fetching."""
+    membership, view, reasons = core.membership, core.membership.view, []
+    heartbeats = membership.current()
+    if core.rules.paused:
+        reasons.append("the crawl is paused; `ringcrawl resume` goes on")
+    unheard = [name for name in view.active if membership.liveness.silence(name, now) > membership.timeout / 2]
+    gone = sorted({*unheard, *membership.absent()})
+    if not membership.quorum.standing(set(view.active) - set(gone), view):
+        reasons.append(f"no majority without {', '.join(gone)}: start them, or forget the dead with `ringcrawl remove`")
+    elif unheard:
+        reasons.append(f"no word from {', '.join(unheard)}; after {membership.timeout:g} s, the others take over")
+    elif not membership.agreed:
+        late = [n for n in membership.peers if n not in heartbeats or heartbeats[n].stage == Stage.NEW] or [
+            membership.name
+        ]
+        reasons.append(f"hosts that moved wait for {', '.join(late)} to sync")
+    elif membership.quorum.standing(view.active, view) == Standing.ALONE:
+        until = f"until {', '.join(gone)} returns or is removed"
+        reasons.append(f"alone in a ring of two, at twice the delay {until}; whatever is new has only one copy")
+    if membership.in_grace(now):
+        reasons.append("a node was stopped; its bodies are copied unless it is back within five minutes")
+    if not core.rules.scope.seeded():
+        reasons.append("there are no seeds yet; add some with `ringcrawl seed`")
+    if core.budget.exhausted:
+        reasons.append(f"max_pages ({core.budget.limit}) is reached")
+    reports = {
+        name: heartbeat.report.waiting for name, heartbeat in membership.heartbeats.items() if name in view.active
+    }
+    for name, own in sorted((reports | {membership.name: core.reporter.waiting(now)}).items()):
+        reasons += [f"{name}: {reason}" for reason in own]
+    return reasons

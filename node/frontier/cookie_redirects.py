@@ -1,0 +1,48 @@
+"""Cookie gates: redirects that a site makes only until it has set a cookie."""
+
+from collections.abc import Iterator
+
+from ringcrawl.node.common.states import State
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.frontier.host import Host
+from ringcrawl.node.frontier.loops import MAX_HOPS
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Page
+
+_TRIES = 2  # further requests for one page
+_SEARCHES = 5  # through a host's redirects, while it is in memory
+_BATCH = 1000
+
+
+def turned_away(store: Store, host: Host, gate: Page, response: Response) -> list[Page]:
+    """The pages whose redirects led to `gate`, and that may answer differently now that it has redirected too.
+
+    A cookie that only changes its value says little, since many sites do that with every answer. It counts
+    only if the redirect leads back to where it came from.
+    """
+    if not (gate.result and gate.result.redirect and (response.new_cookies or response.sent_cookies)):
+        return []
+    back = store.page(gate.host_id, gate.result.redirect)
+    pages = {back.key: back} if back and _leads_to(store, back, gate.key) else {}
+    if (response.first_cookies or (pages and response.new_cookies)) and host.searches < _SEARCHES:
+        host.searches += 1
+        others = (page for page in _redirects(store, gate.host_id) if page.key != gate.key)
+        pages |= {page.key: page for page in others if _leads_to(store, page, gate.key)}
+    return [page for page in pages.values() if page.result and page.result.serial < _TRIES]
+
+
+def _redirects(store: Store, host_id: int) -> Iterator[Page]:
+    entries = store.first(host_id, State.REDIRECT, _BATCH)
+    while entries:
+        yield from (entry.record for entry in entries if isinstance(entry.record, Page))
+        entries = store.following(host_id, State.REDIRECT, entries[-1], _BATCH)
+
+
+def _leads_to(store: Store, page: Page | None, url: str) -> bool:
+    for _ in range(MAX_HOPS):
+        if not (page and page.result and page.result.redirect):
+            break
+        if page.result.redirect == url:
+            return True
+        page = store.page(page.host_id, page.result.redirect)
+    return False

@@ -1,0 +1,121 @@
+"""Turns results into records for the URLs that they lead to.
+
+The owner expands every page whose route is better than the one at which it was
+last expanded, and records that only when the links are acknowledged. So neither
+a failover nor a shorter path that is found late needs the page fetched again.
+"""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from ringcrawl.node.frontier.discovery import Discovery
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.forms.searcher import Searcher
+from ringcrawl.node.store.records import Entry, Key, Store
+from ringcrawl.node.sync.outbox import Outbox
+from ringcrawl.protocol.records import HOST_BITS, UNFOLLOWED, Outcome, Page, Record
+
+_WORK = 2000  # records in one call
+_DONE = 10_000  # pages that await their mark; a long repair holds up more, and those are found again in the store
+
+
+class Expander:
+    def __init__(self, store: Store, outbox: Outbox, name: str, rules: Rules, put: Callable[[Record], None]) -> None:
+        self._store, self._outbox, self._name, self._rules, self._put = store, outbox, name, rules, put
+        self._discovery = Discovery(store, rules)
+        self._searcher = Searcher(store, rules, put, self._owns)
+        self._loaded: object = None  # the view
+        self._due: OrderedDict[Key, None] = OrderedDict()
+        self._doing: tuple[Page, Iterator[Record]] | None = None
+        self._done: deque[tuple[int, Page]] = deque()  # with the outbox's mark to wait for
+        self._overflowed = False
+        self.bodiless: set[Key] = set()  # pages to expand when their bodies arrive
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._due or self._doing or self._searching)
+
+    @property
+    def _searching(self) -> bool:
+        # Until a view is agreed, some of a form's earlier queries may not have arrived.
+        return bool(self._searcher.due) and self._loaded is self._outbox.view
+
+    @property
+    def quiet(self) -> bool:
+        return not (self.busy or self._done)
+
+    @property
+    def may_record(self) -> bool:
+        return bool(self._done) and self._outbox.reached(self._done[0][0])
+
+    def _owns(self, host_id: int) -> bool:
+        return self._outbox.view.placement.owner(host_id >> HOST_BITS) == self._name
+
+    def reload(self) -> None:
+        self._loaded = self._outbox.view
+        self._searcher.reload()
+        self._find_due()
+
+    def _find_due(self) -> None:
+        handled = {(page.host_id, page.key, page.expanded, page.result) for _, page in self._done}
+        self.bodiless.clear()
+        self._overflowed = False
+        self._due = OrderedDict.fromkeys(
+            (host_id, url)
+            for host_id, url in self._store.unexpanded()
+            if self._owns(host_id)
+            and (page := self._store.page(host_id, url))
+            and (host_id, url, page.route, page.result) not in handled
+        )
+
+    def notice(self, page: Page) -> None:
+        if page.unexpanded and self._owns(page.host_id):
+            self._due[page.host_id, page.key] = None
+        if self._rules.settings.forms:
+            self._searcher.notice(page)
+
+    def expand(self) -> None:
+        work = 0
+        while work < _WORK and (self._due or self._doing):
+            if self._doing is None:
+                self._begin(self._due.popitem(last=False)[0])
+                work += 1
+                continue
+            page, records = self._doing
+            for record in records:
+                self._put(record)
+                if (work := work + 1) >= _WORK:
+                    return
+            if len(self._done) < _DONE:
+                self._done.append((self._outbox.mark(), replace(page, expanded=page.route)))
+            else:
+                self._overflowed = True
+            self._doing = None
+        if self._searching:
+            self._searcher.work()
+
+    def _begin(self, key: Key) -> None:
+        self.bodiless.discard(key)
+        entry = self._store.get(*key)
+        if entry and isinstance(page := entry.record, Page) and page.result and page.unexpanded:
+            if page.result.has_body and not entry.body_digest:
+                self.bodiless.add(key)
+            else:
+                self._doing = page, self._records(page, entry)
+
+    def _records(self, page: Page, entry: Entry) -> Iterator[Record]:
+        yield from self._discovery.records(page, entry)
+        fetched = page.result and page.result.outcome == Outcome.FETCHED
+        if self._rules.settings.forms and fetched and page.depth < UNFOLLOWED:
+            yield from self._searcher.found(page, entry)
+
+    def record(self) -> None:
+        """Mark as expanded the pages whose result and links have reached their holders."""
+        for _ in range(_WORK):
+            if not self.may_record:
+                break
+            self._put(self._done.popleft()[1])
+        if self._overflowed and not self._done:
+            self._find_due()

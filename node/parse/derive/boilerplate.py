@@ -1,0 +1,180 @@
+"""What a page shows around its content: navigation, sidebars, footers, comments and controls."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from lxml import etree
+
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, unwrap
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+_UNSHOWN = """head script style template svg iframe noembed noframes canvas audio video select textarea datalist dialog
+    rp title link meta clipboard-copy rustdoc-toolbar"""
+_UNSHOWN_TAGS = frozenset(_UNSHOWN.split())
+_CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_link mw-editsection mw-jump-link
+    mw-cite-backlink mw-indicators mw-empty-elt catlinks printfooter navbox noprint navheader navfooter copybtn
+    copy-button copy-btn copy-code-button md-clipboard md-content__button md-source-file md-feedback linenos linenodiv
+    lineno gutter line-numbers-rows react-syntax-highlighter-line-number viewcode-link sr-only visually-hidden
+    screen-reader-text skip-link hideme out-of-band sub-heading theme-edit-this-page theme-doc-version-badge
+    theme-doc-toc-mobile katex-html"""
+_CONTROL_CLASSES = frozenset(_CONTROLS.split())
+_NOT_DISPLAYED = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
+_PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
+_TAB = re.compile(r"\btabs? ?(?:content|pane|panel|item)\b")
+_COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
+
+_ICON = 10  # the characters that a linked image counts for
+_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
+_BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_NEVER_CONTENT = re.compile(r"\b(?:breadcrumbs?|pagination|pager|sharedaddy|consent|disqus|adsbygoogle)\b")
+_MAYBE_CONTENT = re.compile(
+    r"\b(?:nav|navbar|navigation|topnav|subnav|topbar|menu|sidebar|side|sphinxsidebar|footer|foot|masthead|crumbs?"
+    r"|related|share|sharing|social|widget|ads?|advert|advertisement|promo|newsletter|subscribe|cookies?|copyright"
+    r"|comments|comment (?:list|form|area|respond))\b"
+)
+_ALSO_INSIDE = re.compile(r"\b(?:comments|comment list|newsletter|(?:cookie|share|social) (?:bar|banner|notice))\b")
+
+
+class Size(NamedTuple):
+    prose: int  # characters outside links
+    linked: int
+
+    @property
+    def mostly_links(self) -> bool:
+        return self.linked > self.prose
+
+
+def sizes(root: Element) -> dict[Element, Size]:
+    found: dict[Element, Size] = {}
+    for element in reversed(list(root.iter())):
+        prose, linked = len((element.text or "").strip()), 0
+        for child in element:
+            size = found[child]
+            prose += size.prose + len((child.tail or "").strip())
+            linked += size.linked
+        if element.tag == "img" and (parent := element.getparent()) is not None and parent.tag == "a":
+            linked = _ICON
+        is_link = element.tag == "a" and element.get("href") is not None
+        found[element] = Size(0, prose + linked) if is_link else Size(prose, linked)
+    return found
+
+
+def remove_controls(root: Element) -> None:
+    """Removes what is hidden, or only there to be clicked."""
+    # The first are empty, but libxml2 puts what follows them inside.
+    unwrap(root, list(root.iter("source", "track", "wbr", "embed", "picture")))
+    drop(root, [element for element in root.iterdescendants() if _is_control(element)])
+
+
+def _is_control(element: Element) -> bool:
+    tag = element.tag
+    if tag == "head":
+        return False  # libxml2 leaves unknown elements there when a page has no <body>
+    if tag in _UNSHOWN_TAGS:
+        return True
+    if tag == "noscript":
+        return "javascript" in all_text(element).lower() and len(all_text(element)) < 300
+    if tag == "input":
+        return element.get("type") != "checkbox" or next(element.iterancestors("li"), None) is None
+    if tag == "button":
+        if (element.tail or "").strip() and not _COPY.fullmatch(all_text(element).strip()):
+            return False  # a part of a sentence: "Click Save to go on"
+        return next(element.iterancestors(*HEADINGS), None) is None or element.get("aria-expanded") is None
+    if tag == "body" or not element.attrib:
+        return False
+    names = element.get("class", "")
+    if not _CONTROL_CLASSES.isdisjoint(names.split()):
+        # Some themes put a heading's own text into its permalink, or call a whole column of the layout a gutter.
+        text = all_text(element)
+        if "anchor" in names or "headerlink" in names:
+            return not any(map(str.isalnum, text))
+        if "gutter" in names or "lineno" in names:
+            return not any(map(str.isalpha, text))
+        return "sub-heading" not in names or tag == "span"
+    if tag == "a" and "#" in element.get("href", "") and all_text(element).strip() in _PERMALINK_MARKS:
+        return True
+    if "copy" in names.lower() and _COPY.fullmatch(all_text(element).strip()):
+        return True
+    if element.get("hidden", "until-found") != "until-found" or _NOT_DISPLAYED.search(element.get("style", "")):
+        is_tab = element.get("role") == "tabpanel" or _TAB.search(_words(names))
+        return not is_tab and element.find(".//pre") is None and "mathml" not in names
+    return False
+
+
+def remove_boilerplate(root: Element, is_content: bool) -> None:
+    """`is_content` says that the page marks the root as such, so that a "sidebar" of prose there is the author's."""
+    size = sizes(root)
+    code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BOXES)}
+    found = []
+    for element in root.iterdescendants():
+        if element in code or not (element.tag in _BOXES or element.get("role") in _ROLES):
+            continue
+        # A wrapper's class often tells of the layout, as in "has-sidebar".
+        if _is_boilerplate(element, size[element], is_content) and (
+            size[element].prose * 2 <= size[root].prose or element.tag == "nav" or _is_beside_heading(element, root)
+        ):
+            found.append(element)
+    drop(root, found)
+
+
+def _is_beside_heading(element: Element, root: Element) -> bool:
+    """Comments may be longer than the post that they follow."""
+    return (
+        "comment" in _words(f"{element.get('class', '')} {element.get('id', '')}")
+        and element.find(".//h1") is None
+        and next(root.iter("h1", "h2"), element) not in (element, *element.iter("h2"))
+    )
+
+
+def _is_boilerplate(element: Element, size: Size, is_content: bool) -> bool:
+    tag, names = element.tag, element.get("class", "")
+    if tag == "nav" or element.get("role") in _ROLES:
+        return True
+    if tag == "footer":
+        return next(element.iterancestors("blockquote", "figure"), None) is None and "footnote" not in names
+    if tag in ("aside", "header"):
+        in_content = is_content or next(element.iterancestors("article", "section"), None) is not None
+        if tag == "header":
+            return (
+                next(element.iter(*HEADINGS), None) is None and size.mostly_links if in_content else size.mostly_links
+            )
+        if not in_content or (size.mostly_links and "footnote" not in names):
+            return True
+    # A section's id comes from its heading, which may well be "Navigation" or "Comments".
+    is_section = is_content and (tag == "section" or "sect" in names)
+    words = _words(names if is_section else f"{names} {element.get('id', '')}")
+    if "toc" in words.split():
+        return size.mostly_links and _points_at_one_page(element)
+    if _NEVER_CONTENT.search(words):
+        return True
+    if not _MAYBE_CONTENT.search(words):
+        return False
+    if size.mostly_links:
+        return True
+    return (not is_content or bool(_ALSO_INSIDE.search(words))) and element.find(".//h1") is None
+
+
+def _points_at_one_page(element: Element) -> bool:
+    return len({link.get("href", "").partition("#")[0] for link in element.iter("a")}) == 1
+
+
+@lru_cache(maxsize=4096)
+def _words(names: str) -> str:
+    return " ".join(_WORD.findall(names)).lower()
+
+
+def flatten_depths(root: Element, deepest: int) -> None:
+    """Unclosed tags can nest a page beyond what the converters follow. Its text stays, with a break between blocks."""
+    depth = 0
+    deep = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        depth += 1 if event == "start" else -1
+        if event == "start" and depth > deepest and any(len(child) for child in element):
+            deep.append(element)
+    for element in deep:
+        if element.tag in _BOXES:
+            element.addprevious(etree.Element("br"))
+    unwrap(root, deep)

@@ -1,0 +1,155 @@
+"""The derived fields of a page. Each is computed, and its libraries imported, only when it is wanted."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ringcrawl.node.common.urls import normalise
+
+if TYPE_CHECKING:
+    from ringcrawl.node.parse.derive.content import MainContent
+    from ringcrawl.node.parse.derive.tree import Element
+
+DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
+
+_LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
+_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
+_KEYWORD_SEPARATOR = re.compile("[,;，；、]")
+
+
+def needs_extra(wanted: Collection[str]) -> bool:
+    """Whether they need the extra `text`."""
+    return "main_text" in wanted or "markdown" in wanted
+
+
+def derive(
+    url: str,
+    html: str | None,
+    text: str | None,
+    wanted: Collection[str],
+    selectors: Mapping[str, str],
+    headers: Mapping[str, str],
+) -> dict[str, object]:
+    """`wanted` holds names from DETAILS, or "markdown". `html` is None for other files, whose main text is `text`.
+
+    The names in `headers` are in lower case.
+    """
+    page = _Page(url, html, text, headers)
+    details = {name: getattr(page, name) for name in (*DETAILS, "markdown") if name in wanted}
+    if selectors:
+        from ringcrawl.node.parse.derive.selectors import select
+
+        details["fields"] = {name: [] for name in selectors} if html is None else select(page.root, selectors)
+    return details
+
+
+class _Page:
+    def __init__(self, url: str, html: str | None, text: str | None, headers: Mapping[str, str]) -> None:
+        self.url, self.html, self.text, self.headers = url, html, text, headers
+
+    @cached_property
+    def root(self) -> "Element":
+        from ringcrawl.node.parse.derive.tree import parse
+
+        return parse(self.html or "")
+
+    @cached_property
+    def base(self) -> str:
+        from ringcrawl.node.parse.derive.tree import base_of
+
+        return base_of(self.root, self.url)
+
+    @cached_property
+    def metas(self) -> dict[str, list[str]]:
+        from ringcrawl.node.parse.derive.tree import metas
+
+        return metas(self.root)
+
+    @cached_property
+    def content(self) -> "MainContent":
+        from ringcrawl.node.parse.derive.content import MainContent
+
+        return MainContent(self.root, self.url)
+
+    @cached_property
+    def json_ld(self) -> list[Any]:
+        from ringcrawl.node.parse.derive.linked import read_blocks
+
+        return read_blocks(self.root)
+
+    @property
+    def main_text(self) -> str | None:
+        return (self.text if self.html is None else self.content.text()) or None
+
+    @property
+    def markdown(self) -> str | None:
+        from ringcrawl.node.parse.derive.markdown import from_element, from_text
+
+        if self.html is None and self.text and self._is_markdown():
+            from ringcrawl.node.parse.derive.verbatim import from_markdown
+
+            return from_markdown(self.text)
+        if self.html is None:
+            return from_text(self.text or "") or None
+        return from_element(self.content.element, self.url, self.base) or None
+
+    @property
+    def language(self) -> str | None:
+        from ringcrawl.node.parse.derive.language import detect
+        from ringcrawl.node.parse.derive.tree import block_text
+
+        declared = (
+            self.root.get("lang")
+            or self.root.get("xml:lang")
+            or next(self._meta("content-language", "og:locale", "dc.language"), None)
+            or self.headers.get("content-language")
+        )
+        return detect(block_text(self.root) if self.text is None else self.text, declared)
+
+    @property
+    def description(self) -> str | None:
+        named = next(self._meta("description", "og:description", "twitter:description", "dc.description"), None)
+        return named or next(self._linked("description"), None)
+
+    @property
+    def keywords(self) -> list[str]:
+        lists = [*self._meta("keywords", "news_keywords", "article:tag")] or self._linked("keywords")
+        keywords: dict[str, str] = {}
+        for keyword in (word.strip() for words in lists for word in _KEYWORD_SEPARATOR.split(words)):
+            if keyword:
+                keywords.setdefault(keyword.casefold(), keyword)
+        return list(keywords.values())
+
+    @property
+    def published(self) -> str | None:
+        from ringcrawl.node.parse.derive.published import published
+
+        return published(self.root, self.url, self.metas, self._linked("datePublished", "uploadDate", "datePosted"))
+
+    @property
+    def canonical(self) -> str | None:
+        for link in self.root.iter("link"):
+            if (
+                "canonical" in link.get("rel", "").lower().split()
+                and (href := link.get("href", "").strip())
+                and (url := normalise(href, self.base))
+            ):
+                return url
+        for href, parameters in _LINK.findall(self.headers.get("link", "")):
+            for name, quoted, bare in _PARAMETER.findall(parameters.lower()):
+                if name == "rel" and "canonical" in (quoted or bare).split():
+                    return normalise(href, self.url)
+        return None
+
+    def _is_markdown(self) -> bool:
+        named = self.url.partition("?")[0].lower().endswith((".md", ".markdown"))
+        return named or "markdown" in self.headers.get("content-type", "").lower()
+
+    def _meta(self, *names: str) -> Iterator[str]:
+        return (value for name in names for value in self.metas.get(name, ()))
+
+    def _linked(self, *keys: str) -> Iterator[str]:
+        from ringcrawl.node.parse.derive.linked import page_values
+
+        yield from page_values(self.json_ld, keys)

@@ -1,0 +1,154 @@
+"""A page's content as GitHub-flavoured Markdown.
+
+The converter escapes either nothing or every hyphen and underscore. So the characters that need an escape are swapped
+for noncharacters before it runs, and for their escapes afterwards.
+"""
+
+import re
+from copy import deepcopy
+
+import can_ada
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from lxml import etree
+
+from ringcrawl.node.parse.derive.boilerplate import HEADINGS
+from ringcrawl.node.parse.derive.code import tidy_code
+from ringcrawl.node.parse.derive.tables import tidy_tables
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, fit, squeeze, unwrap
+
+_OPTIONS = ConversionOptions(
+    bullets="-",
+    autolinks=False,
+    br_in_tables=True,
+    compact_tables=True,
+    extract_metadata=False,
+    preprocessing=PreprocessingOptions(enabled=False),
+)
+_ESCAPES = {"<": "&lt;", "&": "&amp;"} | {character: f"\\{character}" for character in "\\`*_[]~#>+-=.)"}
+_STAND_INS = {character: chr(0xFDD0 + number) for number, character in enumerate(_ESCAPES)}
+_RESTORE = {_STAND_INS[character]: escape for character, escape in _ESCAPES.items()}
+_STAND_IN = re.compile("[\ufdd0-\ufdef]")
+_MARKER = re.compile(r"( ?(?:\d{1,9}(?=[.)](?: |$)))?)((?<=\d)[.)]|>|[-+*#=](?=[-#=]*(?: |$)))")
+_STARTS_LINE = {"p", "div", "li", "blockquote", "br", "hr", "pre", "ul", "ol", "table"}
+_SPACES = re.compile(r"[ \t\r\n]+")
+_SPECIAL = re.compile(
+    r"<(?!=?\s)|&(?=#?\w*+(?:;|\Z))|\\(?![^\W_])|[`\[\]]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~"
+)
+_KEPT_ATTRIBUTES = {"a": ("href",), "img": ("src", "alt"), "ol": ("start",), "input": ("type", "checked")}
+_KEPT_ATTRIBUTES |= {"td": ("colspan", "rowspan"), "th": ("colspan", "rowspan"), "pre": ("class",)}
+_KEPT = "blockquote br b strong i em del s code div p hr ul li table caption thead tbody tfoot tr"
+_KEPT_TAGS = {*_KEPT_ATTRIBUTES, *HEADINGS, *_KEPT.split()}
+_BLOCKS = """address article aside body center dd details dl dt fieldset figcaption figure footer form header hgroup
+    html legend main nav section summary"""
+_RENAMED = dict.fromkeys(_BLOCKS.split(), "div") | {"menu": "ul", "dir": "ul", "strike": "del", "var": "em"}
+_SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:")
+
+
+def from_element(content: Element, url: str, base: str) -> str:
+    root = etree.Element("div")
+    root.append(copy := deepcopy(content))
+    copy.tail = None
+    if copy.tag in ("table", "tbody", "tr", "td") and next(copy.iter("th"), None) is None:
+        copy.tag = "div"
+    for element in root.iter():
+        element.text, element.tail = _plain(element.text), _plain(element.tail)
+    _write_formulas(root)
+    tidy_code(root)
+    tidy_tables(root)
+    _resolve(root, url, base)
+    _simplify(root)
+    for element in root.iter():
+        if element.text and element.tag not in ("pre", "code"):
+            element.text = _flow(element.text, element.tag in _STARTS_LINE)
+        if element.tail:
+            element.tail = _flow(element.tail, element.tag in _STARTS_LINE)
+    markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
+    return _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
+
+
+def from_text(text: str) -> str:
+    """Plain text, with nothing in it that a renderer would take for HTML or a link."""
+    text = _restore(_protect(_plain(text) or "")).strip()
+    return text + "\n" if text else ""
+
+
+def _plain(text: str | None) -> str | None:
+    return _STAND_IN.sub("", fit(text)) if text else None
+
+
+def _protect(text: str) -> str:
+    return _SPECIAL.sub(lambda match: _STAND_INS[match[0]], text)
+
+
+def _flow(text: str, starts_line: bool) -> str:
+    text = _protect(_SPACES.sub(" ", text))
+    if starts_line and (marker := _MARKER.match(text)):
+        return marker[1] + _STAND_INS[marker[2]] + text[marker.end() :]
+    return text
+
+
+def _restore(text: str) -> str:
+    return _STAND_IN.sub(lambda match: _RESTORE[match[0]], text)
+
+
+def _write_formulas(root: Element) -> None:
+    for math in list(root.iter("math")):
+        tex = math.findtext(".//annotation") or _plain(math.get("alttext"))
+        if tex:
+            math.clear(keep_tail=True)
+            math.tag, math.text = "code", squeeze(tex)
+
+
+def _resolve(root: Element, url: str, base: str) -> None:
+    plain: list[Element] = []
+    missing: list[Element] = []
+    for image in root.iter("img"):
+        first_of_set = squeeze(image.get("srcset")).partition(" ")[0].rstrip(",")
+        written = filter(None, (image.get("data-src"), image.get("data-original"), image.get("src"), first_of_set))
+        alt = squeeze(_plain(image.get("alt")))
+        if source := next(filter(None, (_absolute(source, base) for source in written)), None):
+            image.set("src", source)
+            image.set("alt", _protect(alt))
+        else:
+            image.text = alt
+            plain.append(image)
+    for link in root.iter("a"):
+        href = _absolute(link.get("href"), base)
+        in_heading = next(link.iterancestors(*HEADINGS), None) is not None
+        if not all_text(link).strip("\u200b \n\t\xa0") and link.find(".//img") is None:
+            (plain if link.text else missing).append(link)
+        elif not href or (in_heading and href.partition("#")[0] == url) or link.find(".//pre") is not None:
+            plain.append(link)
+        else:
+            link.set("href", href)
+    drop(root, missing)
+    unwrap(root, plain)
+
+
+def _absolute(href: str | None, base: str) -> str | None:
+    if href is None:
+        return None
+    try:
+        url: str = (can_ada.parse(base) + href).href
+    except ValueError:
+        return None
+    return re.sub(r"[\s<>()\\`|]", lambda match: f"%{ord(match[0]):02X}", url) if url.startswith(_SCHEMES) else None
+
+
+def _simplify(root: Element) -> None:
+    """Leaves only the tags that Markdown has, so that the converter neither writes HTML nor leaves anything out."""
+    others = []
+    for element in root.iterdescendants():
+        tag = str(element.tag)
+        if tag in ("sup", "q") and element.find("a") is None and all_text(element).strip():
+            opening, closing = ("^", "") if tag == "sup" else ("“", "”")
+            element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
+        elif tag == "label":
+            element.tail = " " + (element.tail or "")
+        element.tag = tag = _RENAMED.get(tag, tag) if tag in _RENAMED or tag in _KEPT_TAGS else "span"
+        if tag == "span":
+            others.append(element)
+        kept = {name: value for name in _KEPT_ATTRIBUTES.get(tag, ()) if (value := element.get(name)) is not None}
+        element.attrib.clear()
+        element.attrib.update({name: fit(value) for name, value in kept.items()})
+    unwrap(root, others)

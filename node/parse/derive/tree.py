@@ -1,0 +1,78 @@
+"""A page as one element tree, and what several derivations read from it."""
+
+import re
+from copy import deepcopy
+
+from lxml import etree
+
+from ringcrawl.node.common.urls import normalise
+from ringcrawl.node.parse.text import flatten, unmarked, visible_text
+from ringcrawl.node.parse.trees import build_trees
+
+Element = etree._Element
+
+_UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_DROPPED, _UNWRAPPED = "Dropped", "Unwrapped"  # a page's own tags are in lower case
+
+
+def parse(html: str) -> Element:
+    roots = build_trees(unmarked(fit(html)).encode())
+    tops = [top for root in roots for top in (root, *root.itersiblings())]
+    if not tops:
+        return etree.Element("html")
+    root, *others = tops
+    body = root.find("body")
+    for other in others:
+        for part in other.iter("html", "body"):
+            part.tag = "div"
+        (root if body is None else body).append(other)
+    return root
+
+
+def fit(text: str) -> str:
+    """Without the characters that lxml refuses to put into a tree."""
+    return _UNFIT.sub(" ", text)
+
+
+def squeeze(text: str | None) -> str:
+    return " ".join(text.split()) if text else ""
+
+
+def all_text(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def block_text(element: Element) -> str:
+    """A line for each block, as in a record's `text`."""
+    copy = deepcopy(element)
+    copy.tail = None
+    return visible_text(flatten([copy], b""))
+
+
+def base_of(root: Element, url: str) -> str:
+    href = next((href for base in root.iter("base") if (href := base.get("href")) is not None), "")
+    return normalise(href, url) or url
+
+
+def metas(root: Element) -> dict[str, list[str]]:
+    """The contents of the meta elements, by their names in lower case."""
+    found: dict[str, list[str]] = {}
+    for meta in root.iter("meta"):
+        if content := squeeze(meta.get("content")):
+            for name in {meta.get(key, "").strip().lower() for key in ("name", "property", "http-equiv", "itemprop")}:
+                found.setdefault(name, []).append(content)
+    return found
+
+
+def drop(root: Element, elements: list[Element]) -> None:
+    """Removes descendants of the root, but not the text that follows them."""
+    for element in elements:
+        element.tag = _DROPPED
+    etree.strip_elements(root, _DROPPED, with_tail=False)
+
+
+def unwrap(root: Element, elements: list[Element]) -> None:
+    """Puts the children of descendants of the root in their place."""
+    for element in elements:
+        element.tag = _UNWRAPPED
+    etree.strip_tags(root, _UNWRAPPED)

@@ -1,0 +1,173 @@
+"""What a reader finds in a document, whatever its type."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgpack
+from lxml import etree
+from msgspec import UNSET
+from w3lib.encoding import html_to_unicode
+
+from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
+from ringcrawl.node.common.urls import normalise
+from ringcrawl.node.parse.directives import refresh_target, robots_rules
+from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
+from ringcrawl.node.plugins.traps.signature import SCRIPTED, signature
+from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import MAX_URL, Flag
+
+_LONGEST_CACHED = 512
+# The bytes that one page's links may add to the store: a fixed room, and more for each byte of the page itself.
+# That is 250,000 links of the usual length even on a page of 3 MB, and a full sitemap of URLs with 1,000 characters.
+_LINK_ROOM, _ROOM_PER_BYTE = 40 * 2**20, 4
+_RECORD = 50  # bytes that a link takes besides its URL, which is stored twice, and that of its referrer
+
+
+@lru_cache(maxsize=32768)
+def _resolve_in_folder(href: str, folder: str, encoding: str) -> str | None:
+    """The link as all pages of a folder resolve it, or "" if that may depend on the page, as "?page=2" does."""
+    url = normalise(href, folder, encoding)
+    return "" if url and url.partition("?")[0] == folder else url
+
+
+class Reading:
+    """A reader fills this in. It starts with what the headers say."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.type = self.media_type = ""  # one of `KINDS`, and what `sniff` said
+        self.roots: list[etree._Element] = []  # of HTML
+        self.scripted = False
+        self.title: str | None = None
+        self.text: str | None = None
+        self.links: list[Link] = []
+        self.kind = LinkKind.LINK  # of the links that are followed
+        self.requisites: list[Link] = []
+        self.preloads: list[Link] = []  # requisites, unless they are linked to: then they are pages loaded ahead
+        self.file: dict[str, Any] = {}
+        self.flags = Flag.REQUISITES if document.requisites else 0
+        self.score: float | None = None
+        self.language = ""
+        self.annotations: dict[str, Any] = {}
+        self.failure = Failure()
+        self.rules: set[str] = set()
+        self.obeys_nofollow = True
+        self.actions: set[str] = set()  # the URLs of the links that are marked as acting
+        self.size = len(document.body)  # in bytes, without compression once that is undone
+        self._link_bytes = 0
+        self._refreshes: set[int] = set()  # places in `links`
+        self.encoding = "utf-8"
+        self.set_base(document.url)
+        for value in document.robots_tags:
+            self.rules |= robots_rules(value, document.agent)
+        if document.refresh:
+            self.add_refresh(document.refresh)
+
+    def fail(self, code: ErrorCode, message: str, detail: int = 0) -> None:
+        """Say why the content is partial or absent. The first reason stands."""
+        self.failure = self.failure or Failure(message, code, detail)
+
+    def decode(self, body: bytes) -> str:
+        """The body as text. Links that are added later have their queries written in its encoding."""
+        self.encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
+        self._resolved.clear()
+        return text.replace("\0", "") if 0 in body else text  # bytes are searched many times faster
+
+    def set_base(self, href: str) -> None:
+        base = normalise(href, self.document.url, self.encoding)
+        self._base = base if base and len(base) <= MAX_URL else self.document.url
+        self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
+        self._cached = _LONGEST_CACHED - len(self._folder)  # the longest href that is worth keeping
+        self._resolved: dict[str, str] = {}
+
+    def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
+        """Add the link if it is to a valid HTTP(S) URL."""
+        if url := self.resolve(href):
+            self.links.append(Link(url, text, nofollow))
+
+    def add_requisite(self, href: str, text: str = "", ahead: bool = False) -> None:
+        if (href := href.strip()) and not href.startswith("#") and (url := self.resolve(href)):
+            (self.preloads if ahead else self.requisites).append(Link(url, text, False))
+
+    def resolve(self, href: str) -> str:
+        """The URL that a link leads to, or "" if that is no valid HTTP(S) URL."""
+        # A space before the fragment belongs to the URL; at its very end it would be trimmed.
+        href = href[: href.find("#") + 1] or href
+        if (url := self._resolved.get(href)) is None:
+            url = self._resolved[href] = self._resolve(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
+            self._link_bytes += 2 * len(url)
+        return url
+
+    def _fits(self) -> bool:
+        """Whether there is room for more links. A long `base` or URL can make many bytes of each short one."""
+        if self._link_bytes <= _LINK_ROOM + _ROOM_PER_BYTE * self.size:
+            return True
+        self.fail(ErrorCode.TOO_MANY_LINKS, "its links are too many or too long to keep, so only the first were kept")
+        return False
+
+    def _bound_links(self) -> None:
+        """Unlike `resolve`, this counts referrers, and links that repeat an earlier one."""
+        lists, overhead = (self.links, self.requisites, self.preloads), len(self.document.url) + _RECORD
+        if sum(map(len, lists)) * (2 * MAX_URL + overhead) <= _LINK_ROOM:
+            return
+        self._link_bytes = 0
+        for links in lists:
+            for index, link in enumerate(links):
+                if not self._fits():
+                    del links[index:]
+                    break
+                self._link_bytes += 2 * len(link.url) + overhead
+
+    def _resolve(self, href: str) -> str:
+        if not href or href == "#":
+            url: str | None = self._base
+        elif len(href) > self._cached or (url := _resolve_in_folder(href, self._folder, self.encoding)) == "":
+            url = normalise(href, self._base, self.encoding)
+        return url if url and len(url) <= MAX_URL else ""
+
+    def add_refresh(self, value: str) -> None:
+        if href := refresh_target(value):
+            before = len(self.links)
+            self.add_link(href)
+            self._refreshes.update(range(before, len(self.links)))
+
+    def _outlinks(self) -> dict[str, int]:
+        obeying = self.obeys_nofollow
+        followed = [link.url for link in self.links if not (link.nofollow and obeying)]
+        outlinks: dict[str, int] = dict.fromkeys(followed, self.kind.value)
+        if len(followed) < len(self.links):
+            outlinks = dict.fromkeys([link.url for link in self.links], LinkKind.NOFOLLOW.value) | outlinks
+            self.flags |= Flag.NOFOLLOW
+        if self._refreshes:
+            others = (link for n, link in enumerate(self.links) if n not in self._refreshes)
+            linked = {link.url for link in others if not (link.nofollow and obeying)}
+            outlinks |= {
+                url: LinkKind.REFRESH.value for url in outlinks.keys() - linked if outlinks[url] == LinkKind.LINK
+            }
+        for url in self.actions.intersection(outlinks) if self.actions else ():
+            outlinks[url] = (LinkKind.NOFOLLOW_ACTION if outlinks[url] == LinkKind.NOFOLLOW else LinkKind.ACTION).value
+        return outlinks
+
+    def finish(self, checksum: int) -> Parsed:
+        self._bound_links()
+        if "nofollow" in self.rules:
+            for link in self.links:
+                link.nofollow = True
+        outlinks = self._outlinks()
+        self.requisites += [link for link in self.preloads if link.url not in outlinks]
+        outlinks.update((link.url, LinkKind.REQUISITE.value) for link in self.requisites)
+        content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))
+        outline = signature(self.title or "", self.text or "", self.roots[0]) if self.roots else 0
+        outline |= SCRIPTED * self.scripted
+        noted = (
+            self.type,
+            self.flags,
+            outline,
+            self.score,
+            self.language,
+            msgpack.packb(self.annotations) if self.annotations else b"",
+            self.failure.code,
+            self.failure.detail,
+        )
+        error = self.failure.message or None
+        return Parsed(content, pack_outlinks(outlinks), "noindex" in self.rules, checksum, error, *noted)

@@ -1,0 +1,1 @@
+"""The features. Each folder stands alone, and attaches through `node/hooks.py`."""

@@ -1,0 +1,175 @@
+"""Works the forms of the hosts that this node owns, one query at a time.
+
+A form, each query that was put to it, and its end are facts at its site; the answers are ordinary pages. All else is
+in memory, and a new owner rebuilds it by going through the same queries and their stored answers.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.states import WORK
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.forms import results
+from ringcrawl.node.plugins.forms.form import Form, Query
+from ringcrawl.node.plugins.forms.planner import MAX_QUERIES, Planner
+from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
+from ringcrawl.protocol.records import MAX_URL, Fact, Outcome, Page, Record, Via
+
+MAX_FORMS = 50  # of a host
+MAX_TWINS = 3  # forms of a host that have the same fields and name no action
+MAX_PAGES = 500  # that are read of one answer,
+MAX_READ = 20_000  # and of all answers of a form
+_UNANSWERED = 3  # queries in a row, after which the form waits for a retry
+_STEPS = 10  # pages read in one call
+_FORM = "form "
+_SITES = (
+    "SELECT host_id FROM hosts s WHERE EXISTS (SELECT 1 FROM records WHERE host_id = s.host_id AND key BETWEEN ? AND ?)"
+)
+
+Steps = Iterator[str | None]  # a URL to wait for, or None after a piece of work
+T = TypeVar("T")
+
+
+class _Kept(msgspec.Struct, array_like=True):
+    depth: int
+    referrer: str
+    form: Form
+
+
+class Searcher:
+    def __init__(self, store: Store, rules: Rules, put: Callable[[Record], None], owns: Callable[[int], bool]) -> None:
+        self._store, self._rules, self._put, self._owns = store, rules, put, owns
+        self._working: dict[Key, Steps] = {}  # by the form's fact
+        self._waiting: dict[Key, set[Key]] = {}  # for a page
+        self.due: dict[Key, None] = {}
+
+    def found(self, page: Page, entry: Entry) -> Iterator[Record]:
+        """The fact and the first query for each new form on a page."""
+        store, rules = self._store, self._rules
+        for form in msgspec.convert(store.annotations(entry).get("forms", ()), list[Form]):
+            host_id, key, url = host_id_of(form.action, rules.key), _FORM + form.name, form.url(Query())
+            if len(url) > MAX_URL or (rules.settings.probe and not rules.scope.covers(url, rules.settings.scope)):
+                continue
+            if (fact := store.fact(host_id, key)) and (kept := _value(fact, _Kept)):
+                # The first query may have been lost with the node that sent the fact.
+                yield Page(kept.form.url(Query()), host_id, min(kept.depth, page.depth + 1), Via.FORM, 0, kept.referrer)
+                continue
+            names = [name for name, _ in store.digests(host_id, _FORM, _FORM + LAST_KEY, False, MAX_FORMS)]
+            twins = sum(name.startswith(key.rpartition(" ")[0]) for name in names)
+            if len(names) < MAX_FORMS and not (form.unaddressed and (twins >= MAX_TWINS or page.via == Via.FORM)):
+                yield Fact(key, host_id, 0, msgspec.json.encode(_Kept(page.depth + 1, page.key, form)).decode())
+                yield Page(url, host_id, page.depth + 1, Via.FORM, 0, page.key)
+                self._take_up(host_id)  # a link may have led to that URL already
+
+    def reload(self) -> None:
+        on = self._rules.settings.forms
+        self._working = {key: steps for key, steps in self._working.items() if on and self._owns(key[0])}
+        self._waiting, self.due = {}, dict.fromkeys(self._working)
+        for (host_id,) in self._store.db.execute(_SITES, (_FORM, _FORM + LAST_KEY)).fetchall() if on else ():
+            self._take_up(host_id)
+
+    def notice(self, page: Page) -> None:
+        if forms := self._waiting.pop((page.host_id, page.key), None):
+            self.due |= dict.fromkeys(sorted(forms & self._working.keys()))
+        elif page.via == Via.FORM:
+            self._take_up(page.host_id)
+
+    def _take_up(self, host_id: int) -> None:
+        if not self._owns(host_id):
+            return
+        for name, _ in self._store.digests(host_id, _FORM, _FORM + LAST_KEY, False, MAX_FORMS):
+            if (host_id, name) not in self._working and not self._store.contains(host_id, f"worked {name}"):
+                self._working[host_id, name] = self._search(host_id, name)
+                self.due[host_id, name] = None
+
+    def work(self) -> None:
+        for _ in range(_STEPS):
+            if (key := next(iter(self.due), None)) is None:
+                return
+            if (url := next(self._working[key], "") if self._owns(key[0]) else "") is None:
+                continue
+            del self.due[key]
+            if url:
+                self._waiting.setdefault((key[0], url), set()).add(key)
+            else:
+                del self._working[key]
+
+    def _search(self, host_id: int, name: str) -> Steps:
+        if kept := _value(self._store.fact(host_id, name), _Kept):
+            planner, read, unanswered = Planner(kept.form), 0, 0
+            for number in range(MAX_QUERIES):
+                key = f"query {name} {number}"
+                if (query := _value(self._store.fact(host_id, key), Query)) is None:
+                    if read >= MAX_READ or (query := planner.choose()) is None:
+                        break
+                    self._put(Fact(key, host_id, 0, msgspec.json.encode(query).decode()))
+                if len(url := kept.form.url(query)) <= MAX_URL:
+                    self._put(Page(url, host_id, kept.depth, Via.FORM, 0, kept.referrer))
+                    # A form that is out of scope or forbidden waits here, in case that changes.
+                    while self._is_pending(host_id, url) or not (number or self._has_status(host_id, url)):
+                        yield url
+                    unanswered = 0 if self._is_answered(host_id, url) else unanswered + 1
+                    while unanswered >= _UNANSWERED and not self._is_answered(host_id, url):
+                        yield url
+                    for step in self._read(host_id, kept, query, planner):
+                        read += step is None
+                        yield step
+                planner.close(query)
+        self._put(Fact(f"worked {name}", host_id))
+
+    def _read(self, host_id: int, kept: _Kept, query: Query, planner: Planner) -> Steps:
+        queue = deque([kept.form.url(query)])
+        known = set(queue)
+        while queue:
+            url = queue.popleft()
+            while self._is_pending(host_id, url):
+                yield url
+            entry, onward = self._store.get(host_id, url), []
+            result = entry.record.result if entry and isinstance(entry.record, Page) else None
+            if entry and result and result.outcome in (Outcome.FETCHED, Outcome.JUNK):
+                if result.redirect and not result.error:
+                    # The redirect's own record counts the hops, and may be out of scope.
+                    while result.outcome == Outcome.FETCHED and self._is_awaited(host_id, result.redirect):
+                        yield result.redirect
+                    if result.redirect not in known and len(known) < MAX_PAGES:
+                        known.add(result.redirect)
+                        queue.append(result.redirect)
+                elif content := self._store.content(entry):
+                    planner.see(shown := results.read(kept.form, query, url, content))
+                    onward = shown.pages
+            for other in onward:
+                if other not in known and len(known) < MAX_PAGES:
+                    known.add(other)
+                    queue.append(other)
+                    self._put(Page(other, host_id, kept.depth, Via.FORM, 0, url))
+            yield None
+
+    def _is_awaited(self, host_id: int, url: str) -> bool:
+        return host_id_of(url, self._rules.key) == host_id and not self._store.contains(host_id, url)
+
+    def _is_pending(self, host_id: int, url: str) -> bool:
+        """Its answer is yet to come, from the host or from another node."""
+        entry = self._store.get(host_id, url)
+        if not (entry and isinstance(page := entry.record, Page)):
+            return False
+        bodiless = page.result and page.result.has_body and not entry.body_digest
+        return bool(bodiless) or self._rules.classify(page) in WORK
+
+    def _has_status(self, host_id: int, url: str) -> bool:
+        page = self._store.page(host_id, url)
+        return bool(page and page.result and page.result.status)
+
+    def _is_answered(self, host_id: int, url: str) -> bool:
+        page = self._store.page(host_id, url)
+        return bool(page and page.result and page.result.final and page.result.status)
+
+
+def _value(fact: Fact | None, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(fact.value, type=kind) if fact else None
+    except msgspec.MsgspecError:
+        return None

@@ -1,0 +1,14 @@
+"""Depth-first: the deepest page goes next."""
+
+import math
+
+from ringcrawl.node.frontier.strategy import Strategy
+from ringcrawl.protocol.records import LISTED, Page
+
+
+class DepthFirst(Strategy):
+    best = -math.inf
+
+    def rank(self, page: Page) -> float:
+        # What only a sitemap leads to has no depth, and comes last.
+        return -page.depth if page.depth < LISTED else 2 * LISTED - page.depth

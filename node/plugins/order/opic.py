@@ -1,0 +1,65 @@
+"""On-line page importance: a seed has cash 1, a page splits its cash over its links, and the richest goes next."""
+
+import math
+from collections.abc import Mapping, Sequence
+from zlib import crc32
+
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.frontier.strategy import Strategy, Surroundings
+from ringcrawl.node.plugins.order import link_graph
+from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.protocol.records import LOOPING, Page
+
+_ALMS = 1e-100  # for pages that only a sitemap names; it also keeps long chains from running out
+_GRANT = 1.0  # for each page that was fetched under a strategy without cash
+
+
+class Opic(Strategy):
+    best = -math.inf
+    pays = choosy = True
+
+    def __init__(self, store: Store, settings: CrawlSettings) -> None:
+        super().__init__(store, settings)
+        self._view: object = None
+        self._task: link_graph.Task = iter(())
+
+    def rank(self, page: Page) -> float:
+        return -_cash(page)
+
+    def cash_kept(self, page: Page) -> float:
+        # More may have come while the request was open.
+        return _cash(self.store.page(page.host_id, page.key) or page)
+
+    def payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> Mapping[str, float]:
+        return dict.fromkeys(urls, (_cash(page) or _GRANT) / len(urls))
+
+    def work(self, around: Surroundings) -> bool:
+        if self._view is not around.membership.view and link_graph.has_bodies(around):
+            self._view, self._task = around.membership.view, self._catch_up(around)
+        return link_graph.advance(self._task)
+
+    def _catch_up(self, around: Surroundings) -> link_graph.Task:
+        """Pay for the links that were found under another strategy. To pay again changes nothing."""
+        key = around.membership.terms["key"]
+        for host_id in link_graph.host_ids(self.store):
+            yield link_graph.RECORD
+            if link_graph.owner(around, host_id) != around.membership.name:
+                continue
+            for page, entry in link_graph.fetched(self.store, host_id):
+                yield link_graph.RECORD
+                if _cash(page):
+                    continue
+                urls = link_graph.links(self.store, page, entry)
+                for url in filter(link_graph.is_link, urls):
+                    cash = crc32(page.key.encode()), _GRANT / len(urls)
+                    # Its holders know a better route than this one.
+                    around.put(Page(url, host_id_of(url, key), LOOPING, referrer=page.key, cash=(cash,)))
+                    yield 2 * link_graph.RECORD
+
+
+def _cash(page: Page) -> float:
+    if page.result:
+        return page.result.cash_kept
+    seed = page.depth == page.hops == 0
+    return seed + math.fsum(amount for _, amount in page.cash) + _ALMS / (1 + page.depth)

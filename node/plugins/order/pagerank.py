@@ -1,0 +1,222 @@
+"""The queued page with the highest PageRank in the known graph goes next.
+
+Each owner keeps the links of its own pages in memory, and reads them from the store again in each view. Rank reaches
+other owners in facts. Until the next computation, a page passes on the rank that it had when it was fetched, as
+credits. The graph notes how much of those it covers, so that no link counts twice.
+"""
+
+import math
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.states import State
+from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.frontier.strategy import Strategy, Surroundings
+from ringcrawl.node.plugins.order import flows, link_graph
+from ringcrawl.node.plugins.order.graph import BASE, DAMPING, Graph
+from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
+from ringcrawl.protocol.records import Fact, Page, Record
+
+# For each node. Pages beyond these pass on only the rank that they had when they were fetched.
+MAX_URLS, MAX_LINKS = 2_000_000, 50_000_000
+_SMALL = 1000  # pages; beyond them the interval grows, which keeps the total cost linear
+_ECHOES = 4  # computations for each peer, in a new view, that its facts alone set off
+
+
+class PageRank(Strategy):
+    best = -math.inf
+    pays = choosy = True
+
+    def __init__(self, store: Store, settings: CrawlSettings) -> None:
+        super().__init__(store, settings)
+        self._around: Surroundings | None = None
+        self._view: object = None
+        self._task: link_graph.Task = iter(())
+        self._clear()
+
+    def _clear(self) -> None:
+        self._graph = Graph()
+        self._numbers: dict[str, int] = {}
+        # By number:
+        self._urls: list[str] = []
+        self._host_ids = array("q")
+        self._covered = array("d")  # the credits whose links the graph has
+        self._shown = array("d")  # the rank that the queue, or the owner, was last given
+        self._paid: dict[int, float] = {}  # what a fetched page gave to each link
+        self._foreign: dict[int, list[int]] = {}  # the pages of others' sites
+        self._inflows: dict[Key, list[tuple[int, float, float]]] = {}
+        self._news: set[Key] = set()  # facts to read
+        self._untold: set[int] = set()  # sites whose facts are out of date
+        self._fetched = self._ring_fetched = self._echoes = 0
+        self._lacks_bodies = False
+
+    def rank(self, page: Page) -> float:
+        cash = math.fsum(amount for _, amount in page.cash)
+        if (number := self._numbers.get(page.key)) is None:
+            rank = BASE + cash
+        else:
+            rank = self._graph.ranks[number] + max(0.0, cash - self._covered[number])
+        # Rounding errors must not break ties.
+        return -round(rank, 9)
+
+    def cash_kept(self, page: Page) -> float:
+        return DAMPING * max(BASE, -self.rank(self.store.page(page.host_id, page.key) or page))
+
+    def payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> Mapping[str, float]:
+        self._link(page, urls)
+        return dict.fromkeys(urls, _payment(page, urls))
+
+    def records(self, page: Page, entry: Entry) -> Iterable[Record]:
+        self._fetched += 1
+        # A fast host would otherwise be asked for several pages before the next step.
+        if self._fetched == self._interval and self._around and self._around.membership.agreed:
+            self.work(self._around)
+        return ()
+
+    def learn(self, fact: Fact) -> None:
+        around = self._around
+        if (
+            around
+            and fact.key.startswith(flows.PREFIX)
+            and link_graph.owner(around, fact.host_id) == around.membership.name
+        ):
+            self._news.add((fact.host_id, fact.key))
+
+    def work(self, around: Surroundings) -> bool:
+        membership = around.membership
+        if self._view is not membership.view:
+            self._clear()
+            self._around, self._view, self._task = around, membership.view, self._load(around)
+        if link_graph.advance(self._task):
+            return True
+        # A node that has little to fetch still has rank to pass on.
+        lately = abs(_fetched_by_peers(around) - self._ring_fetched) // len(membership.view.active)
+        if self._lacks_bodies and link_graph.has_bodies(around):
+            self._task = self._load(around)
+        elif max(self._fetched, lately) >= self._interval:
+            self._task = self._compute(around)
+        elif self._news and self._echoes:
+            self._task, self._echoes = self._compute(around), self._echoes - 1
+        elif self._news:
+            self._task = self._listen(around)
+        else:
+            return False
+        link_graph.advance(self._task)
+        return True
+
+    @property
+    def _interval(self) -> int:
+        return max(self.settings.pagerank_every, (len(self._graph.links) - _SMALL) // 10)
+
+    @property
+    def _tolerance(self) -> float:
+        return min(0.01, 1e-6 * len(self._urls))
+
+    # The graph
+
+    def _number(self, url: str, around: Surroundings) -> int:
+        if (number := self._numbers.get(url)) is None:
+            number = self._numbers[url] = self._graph.add()
+            host_id = host_id_of(url, around.membership.terms["key"])
+            self._urls.append(url)
+            self._host_ids.append(host_id)
+            self._covered.append(0.0)
+            self._shown.append(0.0)
+            if link_graph.owner(around, host_id) != around.membership.name:
+                self._foreign.setdefault(host_id, []).append(number)
+        return number
+
+    def _link(self, page: Page, urls: Sequence[str]) -> None:
+        graph, around = self._graph, self._around
+        if not (around and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
+            return
+        source, payment = self._number(page.key, around), _payment(page, urls)
+        for target in graph.links.get(source, ()):
+            self._covered[target] -= self._paid[source]
+        graph.link(source, [self._number(url, around) for url in urls if link_graph.is_link(url)])
+        self._paid[source] = payment
+        for target in graph.links[source]:
+            self._covered[target] += payment
+
+    # Tasks
+
+    def _load(self, around: Surroundings) -> link_graph.Task:
+        self._lacks_bodies, self._echoes = not link_graph.has_bodies(around), _ECHOES * len(around.membership.peers)
+        for host_id in link_graph.host_ids(self.store):
+            yield link_graph.RECORD
+            if link_graph.owner(around, host_id) != around.membership.name:
+                continue
+            facts = self.store.between(host_id, flows.PREFIX, flows.PREFIX + LAST_KEY, 10_000)
+            self._news.update((host_id, entry.record.key) for entry in facts)
+            for page, entry in link_graph.fetched(self.store, host_id):
+                self._link(page, urls := link_graph.links(self.store, page, entry))
+                yield link_graph.RECORD + 3 * len(urls)
+        yield from self._compute(around)
+
+    def _compute(self, around: Surroundings) -> link_graph.Task:
+        self._fetched, self._ring_fetched = 0, _fetched_by_peers(around)
+        yield from self._take_in(around)
+        for links in self._graph.settle(self._tolerance):
+            yield 1 + links // 4
+        yield from self._show(around)
+        yield from self._tell(around)
+
+    def _listen(self, around: Surroundings) -> link_graph.Task:
+        yield from self._take_in(around)
+        yield from self._show(around)
+
+    def _take_in(self, around: Surroundings) -> link_graph.Task:
+        news, self._news = sorted(self._news), set()
+        for key in news:
+            fact, old = self.store.fact(*key), self._inflows.get(key, [])
+            new = self._inflows[key] = [
+                (self._number(url, around), rank, covered)
+                for url, rank, covered in (flows.read(fact, around.membership.view.id) if fact else ())
+                if url in self._numbers or (len(self._urls) < MAX_URLS and link_graph.is_link(url))
+            ]
+            for sign, inflow in ((-1, old), (1, new)):
+                for number, rank, covered in inflow:
+                    self._graph.give(number, sign * rank)
+                    self._covered[number] += sign * covered
+            yield link_graph.RECORD + 3 * len(new)
+
+    def _show(self, around: Surroundings) -> link_graph.Task:
+        """Reorder the queue."""
+        graph, tolerance = self._graph, self._tolerance
+        changed, graph.changed = graph.changed, set()
+        for number in changed:
+            yield 1
+            rank, host_id = graph.ranks[number], self._host_ids[number]
+            if number in graph.links or abs(rank - self._shown[number]) <= tolerance * rank:
+                continue
+            self._shown[number] = rank
+            if host_id in self._foreign:
+                self._untold.add(host_id)
+                continue
+            if (entry := self.store.get(host_id, self._urls[number])) and entry.state == State.QUEUED:
+                around.rerank(entry)
+            yield link_graph.RECORD
+
+    def _tell(self, around: Surroundings) -> link_graph.Task:
+        if not self._untold:
+            return
+        ranks, name, view = self._graph.ranks, around.membership.name, around.membership.view
+        count = (self.store.meta("flows") or 0) + 1
+        self.store.set_meta("flows", count)
+        untold, self._untold = sorted(self._untold), set()
+        for host_id in untold:
+            flow = [
+                (self._urls[n], max(0.0, ranks[n] - BASE), max(0.0, self._covered[n])) for n in self._foreign[host_id]
+            ]
+            # A node that has lost its disk counts from 1 again, but in a later view.
+            around.put(flows.write(name, host_id, view.epoch << 32 | count, view.id, flow))
+            yield 2 * link_graph.RECORD + 2 * len(flow)
+
+
+def _payment(page: Page, urls: Sequence[str]) -> float:
+    return page.result.cash_kept / len(urls) if page.result else 0.0
+
+
+def _fetched_by_peers(around: Surroundings) -> int:
+    return sum(heartbeat.report.figures.get("fetched", 0) for heartbeat in around.membership.current().values())

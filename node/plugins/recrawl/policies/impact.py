@@ -1,0 +1,30 @@
+"""`history`, with a weight for each page."""
+
+import math
+
+from ringcrawl.node.plugins.recrawl.policies.history import History
+from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.protocol.records import Fact, Page
+
+WEIGHT = "weight"
+
+
+def importance(store: Store, page: Page) -> float:
+    """w: the value of the fact `weight URL` at the page's site, or else 1. A new fact reschedules its page."""
+    fact = store.fact(page.host_id, f"{WEIGHT} {page.key}")
+    try:
+        return weight if fact and 0 < (weight := float(fact.value)) < math.inf else 1.0
+    except ValueError:
+        return 1.0
+
+
+def weighed(store: Store, fact: Fact) -> Entry | None:
+    """The page whose weight the fact gives, if it is such a fact."""
+    kind, _, url = fact.key.partition(" ")
+    entry = store.get(fact.host_id, url) if kind == WEIGHT else None
+    return entry if entry and isinstance(entry.record, Page) else None
+
+
+class Impact(History):
+    def weight(self, page: Page) -> float:
+        return importance(self.store, page)

@@ -1,0 +1,41 @@
+"""The main text of kept responses, read again in parser processes."""
+
+from collections.abc import Generator, Iterable
+from typing import NamedTuple
+
+import msgpack
+
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.kinds import LARGEST
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.export.spread import spread
+from ringcrawl.node.frontier.results import cut_at
+from ringcrawl.node.parse.job import Document
+from ringcrawl.node.parse.pool import ParserPool
+from ringcrawl.node.plugins.recrawl.conditions import stored_document
+from ringcrawl.node.store.versions import Annotations
+
+
+class Text(NamedTuple):
+    main: str
+    links: list[tuple[str, str]] | None = None  # the text and target of each; None if only the main text was kept
+    annotations: Annotations | None = None
+
+
+def texts(captures: Iterable[Found]) -> Generator[Text | None, None, None]:
+    """One for each capture: None if it has no body, or that cannot be read."""
+    for _, parsed in spread(ParserPool, captures, _document):
+        annotations = msgpack.unpackb(parsed.annotations, use_list=False) if parsed and parsed.annotations else {}
+        yield (
+            Text(unpack(annotations["main"]).decode(), list(annotations["links"]), annotations)
+            if "main" in annotations
+            else None
+        )
+
+
+def _document(capture: Found) -> Document | None:
+    page, result = capture.page, capture.page.result
+    if not (capture.body and result and 200 <= result.status <= 300):
+        return None
+    like = Document(page.key, None, "", [], None, b"", cut_at(result) or LARGEST, "", page.sitemap)
+    return stored_document(like, page, capture.body)

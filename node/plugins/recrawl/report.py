@@ -1,0 +1,125 @@
+"""What to tell a user of one page's versions."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
+from ringcrawl.node.plugins.recrawl.noise import DATA
+from ringcrawl.node.plugins.recrawl.reading import Text
+from ringcrawl.node.store.versions import differs, seen_at
+from ringcrawl.protocol.records import Outcome, Version
+
+_PREVIEW = 5  # lines of a page that is new or gone
+_GONE = (404, 410)
+
+
+class Change(NamedTuple):
+    at: int
+    kind: str  # new, changed or gone
+    url: str
+    status: int
+    redirect: str
+    since: int | None  # when the version that it is compared with was first seen
+    diff: list[str]
+    note: str = ""
+
+
+class Step(NamedTuple):
+    """Two versions to compare."""
+
+    old: Version | None
+    new: Version
+    known: bool = True  # there was an earlier version, even if it is not kept
+    note: str = ""
+    direct: bool = True  # no change lies between the two
+
+
+def without_noise(versions: list[Version]) -> list[Version]:
+    """Of those that differ only in noise, the last. The latest version comes first, here and below."""
+    return versions[:1] + [old for new, old in pairwise(versions) if first_seen(old) != first_seen(new)]
+
+
+def first_seen(version: Version) -> int:
+    return seen_at(version.result)
+
+
+def net(versions: list[Version], first_at: int, since: int) -> Step:
+    """From the version of that time to the latest."""
+    latest, *past = versions
+    if first_at >= since and _status(latest) not in _GONE:
+        return Step(None, latest, known=False)
+    if old := next((version for version in past if first_seen(version) < since <= version.until), None):
+        return Step(old, latest, direct=old.until == first_seen(latest))
+    later = [version for version in past if first_seen(version) >= since]
+    old = later[-1] if later else past[0] if past else None
+    if first_at >= since:
+        return Step(old, latest)
+    instead = f"; this is from {'a later' if later else 'an earlier'} one" if old else ""
+    return Step(old, latest, note=f"the version of that time is not kept{instead}")
+
+
+def steps(versions: list[Version], first_at: int, after: int | None) -> list[Step]:
+    """Each change since the version that was first seen at `after`, or with None, all that are kept."""
+    times = list(map(first_seen, versions))
+    if after is not None:
+        older = (n for n, at in enumerate(times) if n and at <= after)
+        versions = versions[: 1 + (times.index(after) if after in times[1:] else next(older, len(times)))]
+    found = [Step(old, new) for old, new in pairwise(reversed(versions))]
+    if after is None and times[-1] == first_at:
+        return [Step(None, versions[-1], known=False), *found] if _is_page(versions[-1]) else found
+    return found or [Step(None, versions[0])]
+
+
+def _status(version: Version) -> int:
+    return 404 if version.result.outcome == Outcome.JUNK else version.result.status
+
+
+def _is_page(version: Version) -> bool:
+    return 200 <= _status(version) < 300
+
+
+def describe(url: str, step: Step, before: Text | None, after: Text | None) -> Change:
+    """`before` and `after` are what was read from the step's two responses."""
+    old, new = step.old, step.new
+    before, after = before or _kept_text(old), after or _kept_text(new)
+    was_there = step.known if old is None else 0 < _status(old) < 400
+    kind = "gone" if _status(new) in _GONE else "changed" if was_there or not _is_page(new) else "new"
+    lines, note = list[str](), ""
+    if kind == "new":
+        lines, note = diff("", after.main if after else "", _PREVIEW), "it is back" if old else ""
+    elif not _is_page(new):
+        lines = diff(before.main if before and old and _is_page(old) else "", "", _PREVIEW)
+    elif old and not _is_page(old):
+        lines, note = diff("", after.main if after else "", _PREVIEW), "it no longer redirects"
+    elif before is None or after is None:
+        note = "the earlier response is not kept" if before is None else "the response cannot be read"
+    elif not (lines := _edits(before, after)):
+        same = not (
+            step.direct or (before.annotations and after.annotations and differs(before.annotations, after.annotations))
+        )
+        note = "it changed, and changed back" if same else "the change is not in the text"
+    since = first_seen(old) if old else None
+    return Change(first_seen(new), kind, url, _status(new), new.result.redirect, since, lines, step.note or note)
+
+
+def _kept_text(version: Version | None) -> Text | None:
+    return Text(unpack(version.text).decode(errors="replace")) if version and version.text else None
+
+
+def _edits(before: Text, after: Text) -> list[str]:
+    if before.links is None or after.links is None:  # a text that was kept by itself does not tell its tables
+        return diff(before.main.replace(DATA, ""), after.main.replace(DATA, ""))
+    lines = diff(before.main, after.main)
+    old, new = before.links, after.links
+    if lines:  # they show the links that came or went with their words
+        common = set(old) & set(new)
+        old, new = ([link for link in side if link not in common] for side in (old, new))
+        words = {text for text, _ in old} & {text for text, _ in new}
+        old, new = ([link for link in side if link[0] in words] for side in (old, new))
+    moved = diff(_listed(old), _listed(new))
+    return lines + [line for line in moved if line[0] != " "][: max(0, MOST_LINES - len(lines))]
+
+
+def _listed(links: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{DATA}[{text}]({url})" for text, url in links)

@@ -1,0 +1,118 @@
+"""The search process beside a node. Requests come in on standard input, and it ends when that closes."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.plugins.search.catalog import FOLDER
+from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.network import Network
+from ringcrawl.node.plugins.search.replay import replay
+from ringcrawl.node.plugins.search.shard import Shard
+from ringcrawl.node.plugins.search.sidecar import HEADER, NEWS, News
+from ringcrawl.node.store.folder import STORE
+from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.indexing import Prepare, Replay
+from ringcrawl.protocol.search import Results, Search
+
+log = logging.getLogger("ringcrawl")
+
+_TICK = 0.1  # seconds
+
+
+class SearchProcess:
+    """`search` sees each query that is put to this node, and `tick` is the place for periodic work."""
+
+    def __init__(self, name: str, folder: Path, secret: str, send: Callable[[int, bytes], None]) -> None:
+        self._send, self._network = send, Network(name, secret)
+        self._network.own = self._shard = Shard(name, folder / STORE, folder / FOLDER, self._network)
+        self.coordinator = Coordinator(self._network)
+        self._name, self._store = name, folder / STORE
+        # Apart, so that searches which wait for other nodes never hold up what those nodes ask of this one.
+        self._searches, self._answers, self._checks = (ThreadPoolExecutor(size) for size in (4, 4, 1))
+        self._ending, self._ended_at, self._told = 0, 0.0, 0
+
+    def search(self, request: Search) -> Results:
+        return self.coordinator.search(request)
+
+    def tick(self) -> None:
+        """With the setting `index`, the node says that the crawl has ended only once the indexes are ready."""
+        ending, situation = self._ending, self._network.situation
+        awaited = situation.index and situation.ended and ending != self._told
+        if awaited and self.coordinator.prepare(self._ended_at, 1.0).ready:
+            self._told = ending
+            self._send(NEWS, b"%d" % ending)
+
+    def receive(self, number: int, data: bytes) -> None:
+        if number == NEWS:
+            news = msgspec.msgpack.decode(data, type=News)
+            self._network.situation = news.situation
+            if news.ending != self._ending:
+                self._ended_at, self._ending = time.monotonic(), news.ending
+            return
+        request = m.decode(data)
+        pools = {Search: self._searches, Replay: self._searches, Prepare: self._checks}
+        pools.get(type(request), self._answers).submit(self._answer, number, request)
+
+    def _answer(self, number: int, request: m.AnyMessage) -> None:
+        try:
+            if isinstance(request, Replay):
+                reply: m.Reply = replay(request, self._name, self._store, self._network, self.coordinator)
+            else:
+                reply = self.search(request) if isinstance(request, Search) else self._shard.answer(request)
+        except RingcrawlError as error:
+            reply = m.Refusal(str(error))
+        except BaseException as error:
+            log.exception("a search failed")
+            reply = m.Refusal(f"the search failed: {error!a:.200}")
+        self._send(number, m.encode(reply))
+
+    def keep_ticking(self) -> None:
+        while True:
+            time.sleep(_TICK)
+            try:
+                self.tick()
+            except Exception:
+                log.exception("the search process's periodic work failed")
+                time.sleep(10)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", level=logging.WARNING)
+    log.setLevel(logging.INFO)
+    sys.setswitchinterval(0.001)  # so that answers do not wait long for the thread that builds
+    requests, lock = sys.stdin.buffer, threading.Lock()
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def send(number: int, data: bytes) -> None:
+        with lock:
+            answers.write(HEADER.pack(number, len(data)) + data)
+            answers.flush()
+
+    name, folder, secret = msgspec.json.decode(requests.readline(), type=tuple[str, str, str])
+    process = SearchProcess(name, Path(folder), secret, send)
+    threading.Thread(target=process.keep_ticking, daemon=True).start()
+    send(NEWS, b"0")
+    while len(header := requests.read(HEADER.size)) == HEADER.size:
+        number, size = HEADER.unpack(header)
+        if len(data := requests.read(size)) == size:
+            process.receive(number, data)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        main()
+    except Exception:
+        log.exception("the search process failed")
+    os._exit(0)  # without waiting for the threads: the index is right whenever it is cut short

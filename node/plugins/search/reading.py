@@ -1,0 +1,111 @@
+"""A stored response, as the index and the link graph see it."""
+
+import re
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import msgspec
+from w3lib.encoding import html_to_unicode
+
+from ringcrawl.node.common.compression import inflate
+from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
+from ringcrawl.node.common.packing import unpack
+from ringcrawl.node.common.states import State
+from ringcrawl.node.common.tasks import is_task
+from ringcrawl.node.fetch.head import HeadReader
+from ringcrawl.node.parse.derive.details import derive
+from ringcrawl.node.parse.job import Content
+from ringcrawl.node.plugins.search import outline
+from ringcrawl.node.plugins.search.index import Doc
+from ringcrawl.node.plugins.search.outline import Outline
+from ringcrawl.node.store.versions import seen_at
+from ringcrawl.protocol.records import Body, Flag, Outcome, Page, Result
+
+_LEFT_OUT = ("style", "script", "font")
+_HTML = 512 * 2**10  # bytes that are looked through for a date
+_HEAD_END = re.compile(r"</head\s*>|<body[\s>]", re.IGNORECASE)
+_DATED = ("datePublished", "<time ", "pubdate")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_DAY = 86_400_000
+_parsing = threading.Lock()  # a stopped crawl's indexes are built in threads, which share one HTML parser
+_content = msgspec.json.Decoder(Content)
+
+
+def read_content(packed: bytes | None) -> Content:
+    return _content.decode(unpack(packed)) if packed else Content()
+
+
+def is_page(page: Page, state: int, outlinks: bytes | None) -> bool:
+    """`outlinks` is needed for XML only."""
+    result = page.result
+    if not result or result.outcome != Outcome.FETCHED or result.redirect or result.kind in _LEFT_OUT:
+        return False
+    if result.flags & (Flag.SKIPPED | Flag.FOREIGN) or state == State.INTERNAL:
+        return False
+    if is_task(page.key) or page.key.endswith("/robots.txt") or (page.sitemap and result.kind != "html"):
+        return False
+    return not (
+        outlinks and {LinkKind.SITEMAP.value, LinkKind.LISTED.value}.intersection(unpack_outlinks(outlinks).values())
+    )
+
+
+def outline_of(page: Page, content: Content | None) -> Outline:
+    """`content` is None for what is no page."""
+    if content is not None:
+        return Outline(page.host_id, True, None, outline.followed(content.links))
+    target = page.result.redirect if page.result else ""
+    return Outline(page.host_id, False, outline.number(target) if target else None)
+
+
+def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importance: float) -> Doc:
+    result, headers, text = page.result, _headers(body), content.text or ""
+    assert result
+    details: dict[str, Any] = {}
+    with _parsing, suppress(Exception):  # a page whose markup defeats this is still found by its text
+        html = _markup(page.key, result, body) if result.kind == "html" else None
+        dated = ["published"] if html is not None and (_YEAR.search(html) or _YEAR.search(page.key)) else []
+        details = derive(page.key, html, text, ["language", "canonical", *dated], {}, headers)
+    return Doc(
+        url=page.key,
+        host_id=page.host_id,
+        title=content.title or "",
+        text=text,
+        anchors=anchors,
+        type=result.kind,
+        language=details.get("language") or "",
+        date=_date(details.get("published"), headers.get("last-modified"), seen_at(result), result.fetched_at),
+        importance=importance,
+        canonical=details.get("canonical") or "",
+    )
+
+
+def _markup(url: str, result: Result, body: Body) -> str:
+    """Only the head, unless there is a date in the rest."""
+    if body.rendered:
+        html = unpack(body.rendered)[:_HTML].decode(errors="replace")
+    else:
+        data = inflate(unpack(body.data) if body.packed else body.data, body.encoding, _HTML)[0]
+        html = html_to_unicode(result.content_type, data[:_HTML], url=url)[1]
+    end = _HEAD_END.search(html)
+    return html[: end.start()] if end and not any(html.find(sign, end.end()) >= 0 for sign in _DATED) else html
+
+
+def _headers(body: Body) -> dict[str, str]:
+    head, found = HeadReader().feed(body.head), dict[str, str]()
+    for name, value in head.headers if head else ():
+        key, text = name.decode("latin-1"), value.decode(errors="replace")
+        found[key] = f"{found[key]}, {text}" if key in found else text
+    return found
+
+
+def _date(published: str | None, modified: str | None, changed: int, fetched: int) -> int:
+    """A date in the future is not believed, or it would head every list for good."""
+    for text, parse in ((published, datetime.fromisoformat), (modified, parsedate_to_datetime)):
+        with suppress(ValueError, OverflowError):
+            moment = parse(text or "")
+            if 0 < (date := int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)) <= fetched + _DAY:
+                return date
+    return changed

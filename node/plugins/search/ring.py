@@ -1,0 +1,24 @@
+"""The other indexes, as one index or a search sees them."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from msgspec import Struct
+
+from ringcrawl.protocol import messages as m
+
+
+class Situation(Struct, frozen=True):
+    members: dict[str, str] = {}  # the addresses of those that may be up
+    missing: list[str] = []  # nodes that are gone, and whose data has not been made up for
+    copies: int = 1
+    ended: bool = False  # the stores are not expected to change
+    index: bool = False  # the setting
+
+
+class Ring(Protocol):
+    @property
+    def situation(self) -> Situation: ...
+
+    def ask(self, request: m.Request, names: Collection[str], spare: int = 0) -> dict[str, m.AnyMessage]:
+        """The answers that come in time. Up to `spare` of them are not waited for long."""

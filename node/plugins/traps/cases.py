@@ -1,0 +1,94 @@
+"""What is known of suspects: a case for each, kept as a fact, and the stored pages that bear on it."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from functools import partial
+from hashlib import blake2b
+from typing import Any, TypeVar
+
+import msgspec
+
+from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.states import State
+from ringcrawl.node.common.tasks import DECOY
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.traps.features import PageFeatures
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Body, Fact, Outcome, Page, Record, Result
+
+Verdict = tuple[State, str]
+Case = TypeVar("Case", bound=msgspec.Struct)
+
+_CASES = 5000
+_TRACES = 100_000  # in each of two generations
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+class Cases:
+    def __init__(self, store: Store, rules: Rules, put: Callable[[Record, Body | None], None]) -> None:
+        self.store, self.rules, self.put = store, rules, put
+        self._cases: OrderedDict[tuple[int, str], tuple[int, Any]] = OrderedDict()
+        self._traces: set[int] = set()
+        self._older: set[int] = set()
+
+    def case(self, host_id: int, name: str, kind: type[Case]) -> Case:
+        if (known := self._cases.get((host_id, name))) is None:
+            known = self._cases[host_id, name] = self.read(host_id, name, kind)
+            if len(self._cases) > _CASES:
+                self._cases.popitem(last=False)
+        case: Case = known[1]
+        return case
+
+    def read(self, host_id: int, name: str, kind: type[Case]) -> tuple[int, Case]:
+        """The case as it is stored, and its serial."""
+        if (fact := self.store.fact(host_id, f"junk {name}")) is None:
+            return 0, kind()
+        try:
+            return fact.serial, msgspec.json.decode(fact.value, type=kind)
+        except msgspec.DecodeError:
+            return fact.serial, kind()
+
+    def save(self, host_id: int, name: str, case: msgspec.Struct) -> None:
+        stored = self.store.fact(host_id, f"junk {name}")
+        serial, known = stored.serial if stored else 0, self._cases.get((host_id, name))
+        if known and known[0] < serial:  # another owner has been at work since
+            del self._cases[host_id, name]
+            return
+        if known:
+            self._cases[host_id, name] = serial + 1, case
+        self.put(Fact(f"junk {name}", host_id, serial + 1, msgspec.json.encode(case).decode()), None)
+
+    def news(self, subject: object, traces: Iterable[object]) -> int:
+        """How many of the traces are new for the subject. Forgetting errs towards fetching."""
+        fresh = {hash((subject, trace)) for trace in traces} - self._traces
+        self._traces |= fresh
+        count = len(fresh - self._older)
+        if len(self._traces) > _TRACES:
+            self._traces, self._older = set(), self._traces
+        return count
+
+    def knows(self, subject: object, trace: object) -> bool:
+        return (key := hash((subject, trace))) in self._traces or key in self._older
+
+    def features(self, host_id: int, key: str) -> PageFeatures | None:
+        """Of a stored page."""
+        entry = self.store.get(host_id, key)
+        content = entry and self.store.content(entry)
+        return (
+            PageFeatures(key.removesuffix(DECOY), content, partial(self.store.body, entry))
+            if entry and content
+            else None
+        )
+
+    def decoy(self, url: str, suspect: Page) -> Result | None:
+        """The answer to a made-up URL, or None as yet. The first call sends it, unless the settings rule it out."""
+        rules, host_id = self.rules, host_id_of(url, self.rules.key)
+        if page := self.store.page(host_id, url + DECOY):
+            return page.result
+        if rules.objection(url) or not rules.scope.covers(url, rules.settings.scope):
+            return Result(Outcome.ROBOTS, True, 0)
+        self.put(Page(url + DECOY, host_id, 1, referrer=suspect.key), None)
+        return None

@@ -1,0 +1,181 @@
+"""Keeps junk to a small part of a crawl. An ordinary page meets only the cheap tests that are made here."""
+
+from collections.abc import Callable
+from functools import cache
+from zlib import crc32
+
+import msgspec
+from msgspec.structs import replace
+
+from ringcrawl.node.common.states import State
+from ringcrawl.node.common.tasks import DECOY, is_task
+from ringcrawl.node.common.urls import origin
+from ringcrawl.node.frontier.results import Answer, body_of
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.traps.calendars import Calendars, date_of
+from ringcrawl.node.plugins.traps.cases import Cases, Verdict
+from ringcrawl.node.plugins.traps.facets import Facets, is_same_list
+from ringcrawl.node.plugins.traps.farms import SAMPLE, Farmland, Farms
+from ringcrawl.node.plugins.traps.features import PageFeatures
+from ringcrawl.node.plugins.traps.prefilter import is_unusual
+from ringcrawl.node.plugins.traps.sessions import Places, Sessions
+from ringcrawl.node.plugins.traps.signature import SORRY, YIELDED
+from ringcrawl.node.plugins.traps.soft404 import Missing, Soft404s, condemned
+from ringcrawl.node.plugins.traps.wildcards import Wildcards, shared_domain
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Body, Outcome, Page, Record, Result, Via
+
+_HOST = "host"
+_CHECKSUMS = 10_000
+
+
+class HostCase(msgspec.Struct, omit_defaults=True):
+    watched: bool = False  # something below may lead to a refusal
+    dated: bool = False
+    filtered: bool = False
+    places: Places = msgspec.field(default_factory=Places)
+    movable: set[str] = set()  # segments that may be filters
+    missing: Missing = msgspec.field(default_factory=Missing)
+    farms: Farms = msgspec.field(default_factory=Farms)
+    domain: str = ""  # if it was reached from a sibling,
+    entrance: str = ""  # and which
+
+
+def _is_exempt(page: Page) -> bool:
+    asked_for = not page.depth or page.via != Via.LINK or page.sitemap or page.requisite
+    return asked_for or not page.referrer or (page.result is not None and page.result.outcome == Outcome.FETCHED)
+
+
+def _is_local(page: Page) -> bool:
+    return page.referrer.startswith(page.key[: page.key.index("/", 8) + 1])
+
+
+class TrapDetector:
+    def __init__(self, store: Store, rules: Rules, put: Callable[[Record, Body | None], None]) -> None:
+        self._rules = rules
+        self._checksums: set[int] = set()  # of recent pages
+        self._ledger = ledger = Cases(store, rules, put)
+        self._calendars, self._sessions, self._facets = Calendars(ledger), Sessions(ledger), Facets(ledger)
+        self._soft404s, self._farmland, self._wildcards = Soft404s(ledger), Farmland(ledger), Wildcards(ledger)
+
+    def refusal(self, page: Page) -> Verdict | None:
+        """Why the page is not worth a request, if it is not: one of `JUNK`, and the reason in words."""
+        if _is_exempt(page):
+            return None
+        host, local = self._ledger.case(page.host_id, _HOST, HostCase), _is_local(page)
+        if (local and not host.watched) or is_task(page.key):
+            return None
+        verdict = self._verdict(page, host, local)
+        return None if verdict and self._rules.is_probed(page) else verdict
+
+    def _verdict(self, page: Page, host: HostCase, local: bool) -> Verdict | None:
+        if page.result and page.result.outcome == Outcome.JUNK and page.result.kind == "facets":
+            # Which orders of filters were fetched is known only in memory, and a refusal must outlast that.
+            return State.FACETS, page.result.error
+        if (host.places.sessions or host.places.idle) and (verdict := self._sessions.refusal(page, host.places)):
+            return verdict
+        if not local:
+            domain = shared_domain(page.key, page.referrer)
+            return self._wildcards.refusal(page.key, page.referrer, domain) if domain else None
+        if host.domain and (verdict := self._wildcards.refusal(page.key, host.entrance, host.domain)):
+            return verdict
+        if host.farms.trial and self._farmland.answered(page, host.farms):
+            self._save(page, host)
+        if host.farms.found and (verdict := self._farmland.refusal(page, host.farms)):
+            return verdict
+        if host.dated and (date := date_of(page.key)) and (verdict := self._calendars.refusal(page, date)):
+            return verdict
+        filters = host.filtered and self._facets.filters(page, host.movable)
+        return self._facets.refusal(page, filters) if filters else None
+
+    def judge(self, page: Page, result: Result, answer: Answer) -> Result:
+        """Learn from a result that is about to be stored. Returns what to store."""
+        if result.outcome != Outcome.FETCHED or not result.final:
+            return result
+        url, content = page.key, answer.parsed.content if answer.parsed else b""
+        if "#" in url:
+            self._hear_decoy(page, result, content)
+            return result
+        if _is_exempt(page) or not (result.redirect or result.kind == "html"):
+            return result
+        host, changed = self._ledger.case(page.host_id, _HOST, HostCase), False
+        if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
+            return condemned(result)
+        if result.signature & SORRY or result.redirect or result.checksum in self._checksums:
+            changed = self._soft404s.suspect(page, result, content, host.missing)
+        elif len(self._checksums) < _CHECKSUMS:
+            self._checksums.add(result.checksum)
+        else:
+            self._checksums.clear()
+        if answer.parsed and not result.redirect:
+            start, filtered = url.index("/", 8), False
+            if not page.referrer.startswith(url[: start + 1]):
+                changed |= self._enter(page, host, content)
+            if url.count("/", 0, -1) > page.referrer.count("/", 0, -1):
+                changed |= self._facets.moves(page, host.movable)
+            if host.movable or host.places.sessions or is_unusual(url[start:]):
+                look = cache(
+                    lambda: PageFeatures(url, content, lambda: body_of(answer.response, None, answer.rendered))
+                )
+                result, filtered, learnt = self._examine(page, result, host, look)
+                changed |= learnt
+            if page.depth > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
+                changed |= self._farmland.sample(page, answer.parsed.outlinks, host.farms)
+        if changed:
+            self._save(page, host)
+        return result
+
+    def rejudge(self, page: Page, result: Result, answer: Answer) -> Result:
+        """For a revisit that found another page there, which may be a soft 404."""
+        if result.outcome != Outcome.FETCHED or not (result.redirect or result.kind == "html"):
+            return result
+        if _is_exempt(replace(page, result=None)):
+            return result
+        if result.signature & SORRY and page.result and page.result.outcome == Outcome.JUNK:
+            return condemned(result)  # the error page may have been redesigned since the decoy
+        host, content = (
+            self._ledger.case(page.host_id, _HOST, HostCase),
+            answer.parsed.content if answer.parsed else b"",
+        )
+        if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
+            return condemned(result)
+        if (result.signature & SORRY or result.redirect) and self._soft404s.suspect(
+            page, result, content, host.missing
+        ):
+            self._save(page, host)
+        return result
+
+    def _examine(
+        self, page: Page, result: Result, host: HostCase, look: Callable[[], PageFeatures]
+    ) -> tuple[Result, bool, bool]:
+        """The result to store, whether the page is a combination of filters, and whether `host` has changed."""
+        changed, new = self._sessions.learn(page, host.places, look), False
+        if date := date_of(page.key):
+            changed, host.dated = changed or not host.dated, True
+            new = self._calendars.learn(page, date, look)
+        if filters := self._facets.filters(page, host.movable):
+            changed, host.filtered = changed or not host.filtered, True
+            new |= self._facets.learn(page, filters, look) and not date
+        return replace(result, signature=result.signature | YIELDED) if new else result, bool(filters), changed
+
+    def _enter(self, page: Page, host: HostCase, content: bytes) -> bool:
+        """The page was linked from another host. Returns whether `host` has changed."""
+        if host.domain or not (domain := shared_domain(page.key, page.referrer)):
+            return False
+        self._wildcards.learn(page, content)
+        host.domain, host.entrance = domain, origin(page.referrer) + "/"
+        return True
+
+    def _hear_decoy(self, page: Page, result: Result, content: bytes) -> None:
+        host = self._ledger.case(page.host_id, _HOST, HostCase)
+        if self._soft404s.answered(page.key, result, host.missing):
+            features = PageFeatures(page.key.removesuffix(DECOY), content) if content else None
+            self._soft404s.review(page.host_id, host.missing, (result, features))
+            self._save(page, host)
+        elif content and not _is_local(page):
+            self._wildcards.answered(page, content)
+
+    def _save(self, page: Page, host: HostCase) -> None:
+        farms, places = host.farms.trial or host.farms.found, host.places.sessions or host.places.idle
+        host.watched = bool(host.dated or host.filtered or host.domain or places or farms)
+        self._ledger.save(page.host_id, _HOST, host)

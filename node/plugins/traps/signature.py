@@ -1,0 +1,30 @@
+"""The little that is noted of every HTML page, to tell which ones deserve a closer look as junk."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lxml import etree
+
+SORRY = 1  # it says that something is missing
+YIELDED = 2  # it showed something new; the frontier sets this
+SCRIPTED = 4  # it has a script and little text
+SIZE_SHIFT = 3  # the text's length takes the bits above
+
+_SHORT, _WITH_MENUS = 400, 3000  # characters of text
+_PLAIN = (
+    *("not found", "t be found", "t exist", "t find", "no such ", "nothing found", "error 404", "404 error"),
+    *("nicht gefunden", "introuvable", "no encontrad", "non trovat", "niet gevonden"),
+)
+_ALL = (*_PLAIN, "non trouvé", "não encontrad", "не найден", "不存在", "找不到", "未找到", "見つかりません")
+
+
+def is_sorry(text: str) -> bool:
+    return any(map(text.lower().__contains__, _PLAIN if text.isascii() else _ALL))
+
+
+def signature(title: str, text: str, root: "etree._Element") -> int:
+    said = text
+    if len(text) > _SHORT:
+        heading = next(root.iter("h1"), None) if len(text) <= _WITH_MENUS else None
+        said = "" if heading is None else heading.text or ""
+    return len(text) << SIZE_SHIFT | is_sorry(f"{title[:200]} {said[:_SHORT]}")

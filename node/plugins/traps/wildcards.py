@@ -1,0 +1,97 @@
+"""Farms across subdomains. Each of their hosts has its own owner, so what is learnt goes to every node."""
+
+import msgspec
+
+from ringcrawl.node.common.states import State
+from ringcrawl.node.common.tasks import DECOY
+from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
+from ringcrawl.node.plugins.traps.cases import Cases, Verdict
+from ringcrawl.node.plugins.traps.farms import made_up
+from ringcrawl.node.plugins.traps.features import PageFeatures
+from ringcrawl.protocol.records import EVERYWHERE, Page
+
+_HOSTS = 60  # that one node reaches from their siblings, before decoys are sent
+_USUAL = frozenset({"www", "blog", "docs", "shop", "store", "news", "help", "support", "forum", "wiki", "status"})
+
+
+class Domain(msgspec.Struct, omit_defaults=True):
+    hosts: int = 0
+    size: int = 0  # of a suspect's text
+    baits: list[str] = []
+
+
+class Offer(msgspec.Struct, omit_defaults=True):
+    """What a made-up host answered."""
+
+    size: int = 0
+    labels: list[str] = []
+
+
+def _split(url: str) -> tuple[str, str]:
+    """The subdomain's labels, and the registered domain."""
+    host = hostname(url)
+    domain = registered_domain(host)
+    return host.removesuffix(domain).rstrip("."), domain
+
+
+def shared_domain(url: str, referrer: str) -> str:
+    """The registered domain, if the two are at different subdomains of it."""
+    hosts = hostname(url).split("."), hostname(referrer).split(".")
+    if hosts[0][-2:] != hosts[1][-2:] or hosts[0] == hosts[1]:
+        return ""
+    (label, domain), (before, other) = _split(url), _split(referrer)
+    return domain if domain == other and label and before else ""
+
+
+def _labels(features: PageFeatures) -> list[str]:
+    own, domain = _split(features.url)
+    return sorted({label for label, other in map(_split, features.links) if other == domain and label not in ("", own)})
+
+
+class Wildcards:
+    def __init__(self, ledger: Cases) -> None:
+        self._ledger = ledger
+
+    def refusal(self, url: str, referrer: str, domain: str) -> Verdict | None:
+        """For a page of a host that was reached from a sibling."""
+        ledger = self._ledger
+        if not ledger.store.contains(EVERYWHERE, f"junk domain {domain}"):
+            return None
+        case = ledger.read(EVERYWHERE, f"domain {domain}", Domain)[1]
+        offers = [ledger.read(EVERYWHERE, f"offer {hostname(decoy)}", Offer)[1] for decoy in case.baits]
+        if len(offers) != 2 or not all(case.size <= 3 * offer.size <= 9 * case.size for offer in offers):
+            return None
+        first, second = (set(offer.labels) for offer in offers)
+        if not (first - second and second - first) or 2 * len(first & second) > len(first):
+            return None
+        numbered = all(any(map(str.isdigit, name)) for name in first ^ second)
+        lengths = [len(name) for name in first ^ second]
+        for name in (_split(url)[0], _split(referrer)[0]):
+            if not min(lengths) - 2 <= len(name) <= max(lengths) + 2:
+                return None
+            if name in _USUAL or name in first & second or (numbered and name.isalpha()):
+                return None
+        return State.FARM, f"in a generated link farm: made-up subdomains of {domain} get such pages too"
+
+    def learn(self, page: Page, content: bytes) -> None:
+        ledger, (label, domain) = self._ledger, _split(page.key)
+        if not ledger.news(domain, [label]):
+            return
+        counter = ledger.case(EVERYWHERE, f"hosts {domain}", Domain)
+        counter.hosts += 1
+        if counter.hosts < _HOSTS or ledger.read(EVERYWHERE, f"domain {domain}", Domain)[1].baits:
+            return
+        features = PageFeatures(page.key, content)
+        first = label.partition(".")[0]
+        if _labels(features) and len(first) <= 50:
+            start = origin(page.key)
+            baits = [start.replace(f"//{first}", f"//{made_up(first, '', s)[:63]}", 1) + target(page.key) for s in "ab"]
+            ledger.save(EVERYWHERE, f"domain {domain}", Domain(size=len(features.text) + 50, baits=baits))
+            for url in baits:
+                ledger.decoy(url, page)
+
+    def answered(self, page: Page, content: bytes) -> None:
+        features = PageFeatures(page.key.removesuffix(DECOY), content)
+        if not features.sorry:
+            offer = Offer(len(features.text) + 50, _labels(features)[:50])
+            self._ledger.save(EVERYWHERE, f"offer {hostname(page.key)}", offer)

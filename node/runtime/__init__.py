@@ -1,0 +1,1 @@
+"""The engine, wired to sockets, workers and the clock."""

@@ -1,0 +1,53 @@
+"""What a node does when its disk runs out of space."""
+
+import asyncio
+import logging
+import shutil
+import sqlite3
+from contextlib import suppress
+
+from ringcrawl.protocol import messages
+from ringcrawl.protocol.endpoint import Endpoint
+
+log = logging.getLogger("ringcrawl")
+
+FLOOR = 256 * 2**20  # bytes left free; an eighth of a disk that is too small for that
+_LOOK = 1.0  # seconds between looks at a full disk
+
+
+def shortage(folder: str) -> str | None:
+    """Why a node with this folder must pause, if it must."""
+    usage = shutil.disk_usage(folder)
+    floor = min(FLOOR, usage.total // 8)
+    return f"paused until its disk has {floor / 2**20:.0f} MiB free" if usage.free < floor else None
+
+
+def is_full(error: sqlite3.Error, folder: str) -> bool:
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or bool(shortage(folder))
+
+
+async def sit_out(name: str, folder: str, endpoint: Endpoint, stopped: asyncio.Event) -> None:
+    """After a write has failed: stay out of the ring until there is space, and tell any command why."""
+    reason = f"{name} has left the ring because its disk is full, and returns when there is space in {folder}"
+    log.warning("%s. All that was committed is kept", reason)
+    refusal = messages.encode(messages.Refusal(reason, transient=True))
+
+    async def answer() -> None:
+        while True:
+            route, data = await endpoint.receive()
+            with suppress(messages.MalformedError):
+                if route.label and isinstance(messages.decode(data), messages.Stop):
+                    endpoint.reply(route, messages.encode(messages.Done()))
+                    stopped.set()
+                elif route.label:
+                    endpoint.reply(route, refusal)
+
+    answering = asyncio.create_task(answer())
+    try:
+        while not stopped.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopped.wait(), _LOOK)
+            if not shortage(folder):
+                return
+    finally:
+        answering.cancel()

@@ -1,0 +1,113 @@
+"""Counts and digests for each site, kept in step with the records, so that nothing needs to scan them."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ringcrawl.node.common.states import State
+from ringcrawl.node.store.schema import BODY_DIGEST, COUNTED, COUNTERS, DIGEST, MASK
+from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS
+
+_ADD = (
+    f"INSERT INTO hosts VALUES (?{', ?' * len(COUNTERS)}) ON CONFLICT DO UPDATE SET "
+    + ", ".join(f"{column} = {column} + excluded.{column}" for column in COUNTERS[:DIGEST])
+    + "".join(f", {column} = ({column} + excluded.{column}) & {MASK}" for column in COUNTERS[DIGEST:])
+)
+_SUMS = (
+    f"SELECT {', '.join(f'total({column})' for column in COUNTERS[:DIGEST])} FROM hosts WHERE host_id BETWEEN ? AND ?"
+)
+
+Ranges = Iterable[tuple[int, int]]
+
+
+def _host_ids(ranges: Ranges) -> Iterator[tuple[int, int]]:
+    return ((start << HOST_BITS, (end << HOST_BITS) - 1) for start, end in ranges)
+
+
+class Counters:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._pending: dict[int, tuple[list[int], list[int]]] = {}
+        self._owns: Callable[[int], bool] = lambda position: False
+        self._others = [0] * DIGEST
+        self.owned = [0] * DIGEST  # the sums over the sites that this node owns
+
+    def count(self, host_id: int, sign: int, state: int, counted: bool, version: int, body_digest: int) -> None:
+        """Add one record to its site's tally, or take it out with a `sign` of -1."""
+        counter, totals = self._pending.get(host_id) or self._begin(host_id)
+        counter[state] += sign
+        totals[state] += sign
+        counter[DIGEST] += sign * version
+        counter[BODY_DIGEST] += sign * body_digest
+        if counted:
+            counter[COUNTED] += sign
+            totals[COUNTED] += sign
+
+    def _begin(self, host_id: int) -> tuple[list[int], list[int]]:
+        owned = host_id != EVERYWHERE and self._owns(host_id >> HOST_BITS)
+        entry = self._pending[host_id] = ([0] * len(COUNTERS), self.owned if owned else self._others)
+        return entry
+
+    def flush(self) -> None:
+        if self._pending:
+            pending, self._pending = self._pending, {}
+            rows = (
+                (host_id, *t[:DIGEST], t[DIGEST] & MASK, t[BODY_DIGEST] & MASK) for host_id, (t, _) in pending.items()
+            )
+            self._db.executemany(_ADD, rows)
+
+    def own(self, ranges: Ranges, owns: Callable[[int], bool]) -> None:
+        self.flush()
+        self._owns, self.owned = owns, [0] * DIGEST
+        for bounds in _host_ids(ranges):
+            sums = self._db.execute(_SUMS, bounds).fetchone()
+            self.owned = [total + int(more) for total, more in zip(self.owned, sums, strict=True)]
+
+    def get(self, host_id: int, slot: int) -> int:
+        row = self._db.execute(f"SELECT {COUNTERS[slot]} FROM hosts WHERE host_id = ?", (host_id,)).fetchone()
+        pending = self._pending.get(host_id)
+        return int((row[0] if row else 0) + (pending[0][slot] if pending else 0)) & MASK
+
+    def after(self, host_id: int, slot: int, limit: int) -> list[tuple[int, int]]:
+        """The next sites in order, each with one figure of its tally."""
+        self.flush()
+        query = f"SELECT host_id, {COUNTERS[slot]} FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT ?"
+        return self._db.execute(query, (host_id, limit)).fetchall()
+
+    def with_work(self, ranges: Ranges) -> Iterator[tuple[int, int]]:
+        """Each site that has something to fetch, and how much of that goes ahead of its queue."""
+        self.flush()
+        query = "SELECT host_id, n_retry + n_aside AS n FROM hosts WHERE host_id BETWEEN ? AND ?"
+        query += " AND n + n_queued + n_sitemap"
+        for bounds in _host_ids(ranges):
+            yield from self._db.execute(query, bounds).fetchall()
+
+    def with_states(self, ranges: Ranges, states: Sequence[State]) -> Iterator[tuple[int, State]]:
+        """Each site with each of these states that it has pages in. The store may change between two of them."""
+        columns = ", ".join(COUNTERS[state] for state in states)
+        query = f"SELECT host_id, {columns} FROM hosts WHERE host_id > ? AND host_id <= ? ORDER BY host_id LIMIT 1000"
+        self.flush()
+        for first, last in _host_ids(ranges):
+            host_id = first - 1
+            while rows := self._db.execute(query, (host_id, last)).fetchall():
+                for host_id, *counts in rows:
+                    yield from ((host_id, state) for state, count in zip(states, counts, strict=True) if count)
+
+    def counts(self) -> Iterator[tuple[int, ...]]:
+        """Every site in order, followed by its count for each state."""
+        return self._db.execute(f"SELECT host_id, {', '.join(COUNTERS[: len(State)])} FROM hosts ORDER BY host_id")
+
+    # Records whose state may no longer follow from the settings
+
+    def mark_stale(self, states: Iterable[State], host_id: int | None = None) -> None:
+        self.flush()
+        which, values = ("", ()) if host_id is None else ("AND host_id = ?", (host_id,))
+        for state in states:
+            query = f"INSERT OR IGNORE INTO stale SELECT host_id, {state:d} FROM hosts WHERE {COUNTERS[state]} {which}"
+            self._db.execute(query, values)
+
+    def next_stale(self) -> tuple[int, int] | None:
+        row: tuple[int, int] | None = self._db.execute("SELECT host_id, state FROM stale LIMIT 1").fetchone()
+        return row
+
+    def clear_stale(self, host_id: int, state: int) -> None:
+        self._db.execute("DELETE FROM stale WHERE host_id = ? AND state = ?", (host_id, state))

@@ -1,0 +1,58 @@
+"""The heartbeat: all that nodes tell each other about the ring. Any one of them may be lost, late or repeated."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+from ringcrawl.ring.ledger import Account
+from ringcrawl.ring.view import Count, Member, Name
+
+
+class Stage(IntEnum):
+    """How far a node has come in its current view."""
+
+    NEW = 0
+    SYNCED = 1  # the owners have its records, and it has no request open to a host of another node
+    COPIED = 2  # all holders have its records and bodies
+    SETTLED = 3  # it knows that every member has copied
+
+
+class Voters(Struct, frozen=True, array_like=True):
+    epoch: Count
+    names: tuple[Name, ...]
+
+
+class Claim(Struct, frozen=True, array_like=True):
+    """A node's part in the page budget."""
+
+    epoch: str
+    initial: Count  # pages tried or in flight when the epoch began
+    used: Count
+    asked: Count
+    returned: Count
+
+
+class Report(Struct, frozen=True, array_like=True):
+    """What a node says of its own work."""
+
+    quiet: bool = False
+    changes: Count = 0
+    claim: Claim | None = None
+    grants: dict[Name, Count] = {}
+    figures: dict[Name, Count] = {}
+    waiting: tuple[Name, ...] = ()
+
+
+class Heartbeat(Struct, frozen=True, array_like=True, tag="beat"):
+    sender: Name
+    address: Name
+    terms: dict[Name, Name]  # the settings that must agree
+    speaking: bool  # False until the sender is sure that its name is free
+    view: str
+    table: tuple[Member, ...]
+    counters: tuple[Count, ...]  # the latest heartbeat counter known of each member, in the table's order
+    base: Voters
+    ledger: dict[Name, Account]
+    stage: Stage
+    urgent: bool  # asks for a heartbeat in return
+    report: Report

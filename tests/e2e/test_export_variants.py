@@ -1,0 +1,34 @@
+"""A corpus leaves a duplicate out only if it adds nothing to the page that is kept."""
+
+from tests.e2e.test_export_corpus import article, corpus
+from tests.support.command import run
+from tests.support.web import Web, page
+from tests.unit.export.test_duplicates import prose
+
+
+def test_a_corpus_keeps_whatever_stands_on_one_page_only():
+    first = '<link rel="canonical" href="/story">'
+    manual = f'{prose(1)} <a href="#top">Up</a> <a href="next.html">Next</a><p>The limit is'
+    pages = {
+        "/v1/limits": article(f"{manual} 5."),
+        "/v1/mirror/limits-copy": article(f"{manual} 5."),
+        "/v2/limits": article(f"{manual} -5."),
+        "/v2/limits?ref=menu": article(f"{manual} -5."),
+        "/story": article(f"{prose(2)}<p>{prose(3)}"),
+        "/story?page=2": article(prose(4), head=first),
+        "/story?teaser": article(prose(2), head=first),
+        "/lamp/1": article(f'{prose(5)} <img src="/red.jpg" alt="Lamp">'),
+        "/lamp/2": article(f'{prose(5)} <img src="/blue.jpg" alt="Lamp">'),
+    }
+    with Web() as web:
+        (site,) = web.sites
+        for path, html in (pages | {"/": page(*pages)}).items():
+            site[path] = html
+        run("crawl", site.url(), "--delay", 0, "--format", "markdown", "-o", "corpus")
+    files = corpus("corpus")
+    copies = {"/v1/limits": "/v1/mirror/limits-copy", "/v2/limits": "/v2/limits?ref=menu", "/story": "/story?teaser"}
+    assert set(files) == set(map(site.url, ["/", *copies, "/story?page=2", "/lamp/1", "/lamp/2"]))
+    assert {url: file["duplicates"] for url, file in files.items() if "duplicates" in file} == {
+        site.url(kept): [site.url(copy)] for kept, copy in copies.items()
+    }
+    assert "The limit is -5." in files[site.url("/v2/limits")]["body"]

@@ -1,0 +1,153 @@
+"""Searching real crawls: a running ring, and its folder afterwards."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.plugins.search import catalog
+from ringcrawl.node.plugins.search.links import OTHER_ANCHORS, OWN_ANCHORS, weigh
+from ringcrawl.node.plugins.search.outline import Outline
+from ringcrawl.protocol.search import Search
+from tests.support.command import run, until
+from tests.support.web import Reply, Web, page, redirect
+
+
+def urls(results):
+    assert not results.partial
+    return {hit.url for hit in results.hits}
+
+
+def find(data, query, **options):
+    with Stopped(data) as crawl:
+        while (results := crawl.search(Search(query, 100, **options))).building:
+            pass
+    return results
+
+
+def search_processes(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [int(child) for child in children if "search" in Path(f"/proc/{child}/cmdline").read_text()]
+
+
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    """A ring that still runs, and the pages that say "common"."""
+    with Web(hosts=6) as web:
+        a, b, c, *_ = web.sites
+        for number, site in enumerate(web.sites):
+            site["/"] = page(a.url("/hub"), title=f"Home {number}", text=f"common word{number}")
+        a["/hub"] = page(
+            (b.url("/moved"), "zeppelin"),
+            *("/secret", "/absent", "/style.css", "/listing.xml", "/dated", "/modified"),
+            title="Hub \x1b[31m",
+            text=f'common <a rel="nofollow" href="{c.url("/target")}">quagga</a>',
+        )
+        b["/moved"] = redirect(c.url("/target"))
+        c["/target"] = page(title="Target", text="common airship")
+        a["/secret"] = page(text="common hidden", head='<meta name="robots" content="noindex">')
+        a["/absent"] = Reply(page(text="common missing"), 404)
+        a["/style.css"] = Reply(".common {}", type="text/css")
+        a["/listing.xml"] = Reply(f"<urlset><url><loc>{a.url('/#common')}</loc></url></urlset>", type="text/xml")
+        a["/dated"] = page(title="One", text="common era", head='<meta name="date" content="2001-02-03">')
+        a["/modified"] = Reply(page(text="common era too"), headers={"Last-Modified": "Sat, 01 Jan 2011 00:00:00 GMT"})
+        seeds = [site.url("/") for site in web.sites]
+        data = tmp_path_factory.mktemp("search") / "data"
+        with LocalRing(data, 3, seeds=seeds, delay=0, index=True, avoid_traps=False) as ring:
+            ring.wait(30)
+            assert all(catalog.read_summary(data / name / "search") for name in ring.pids)
+            yield ring, web, {*seeds, a.url("/hub"), a.url("/dated"), a.url("/modified"), c.url("/target")}
+
+
+@pytest.fixture
+def copied(crawled, tmp_path):
+    return Path(shutil.copytree(crawled[0].data, tmp_path / "copy"))
+
+
+def test_a_ring_finds_pages_and_their_anchors_and_leaves_out_the_rest(crawled):
+    ring, web, common = crawled
+    a, _, c, *_ = web.sites
+    assert urls(ring.search("common", limit=100)) == common
+    assert urls(ring.search("zeppelin")) == {a.url("/hub"), c.url("/target")}
+    assert urls(ring.search("quagga")) == {a.url("/hub")}
+    assert [hit.date for hit in ring.search("era", sort="date").hits] == [1293840000000, 981158400000]
+
+
+def test_the_command_takes_a_dash_and_keeps_the_terminal_safe(crawled, copied):
+    out = run("search", "-airship", "zeppelin", "--data", copied).out
+    assert "/hub" in out and "/target" not in out and "\x1b" not in out
+    hits = json.loads(run("search", "airship", "--json", "--data", crawled[0].data).out)
+    assert [hit["title"] for hit in hits] == ["Target"] and hits[0].keys() >= {"url", "snippet", "score"}
+
+
+def test_a_damaged_index_is_rebuilt_to_the_same_results(crawled, copied):
+    before = find(copied, "common")
+    shutil.rmtree(copied / "n1/search/index")
+    for path in (copied / "n2/search/index").glob("*.idx"):
+        path.write_bytes(b"rubbish")
+    (copied / "n3/search/catalog.sqlite").write_bytes(b"rubbish" * 1000)
+    (copied / "n3/search/summary.json").unlink()
+    assert find(copied, "common") == before
+    assert urls(before) == crawled[2]
+
+
+def test_results_are_partial_only_when_the_copies_do_not_cover(crawled, copied):
+    for name in ("n1", "n2", "n3"):
+        shutil.rmtree(copied / name / "search")
+    shutil.rmtree(copied / "n1")
+    with ThreadPoolExecutor() as pool:  # searches at once share the building
+        assert [*map(urls, pool.map(find, [copied] * 3, ["common"] * 3))] == [crawled[2]] * 3
+    assert len(urls(find(copied, "zeppelin"))) == 2
+    shutil.rmtree(copied / "n2")
+    assert "n1 is left out" in find(copied, "common").partial
+
+
+def test_a_refresh_is_followed(crawled, tmp_path):
+    site = crawled[1].sites[5]
+    site["/r/"] = page(("a", "ocelot"), "b")
+    site["/r/a"], site["/r/b"] = page(title="A", text="before"), page(title="B", text="doomed")
+    for refresh in (False, True):
+        with LocalRing(tmp_path, seeds=[site.url("/r/")], delay=0, refresh=refresh) as ring:
+            ring.wait(30)
+            assert not search_processes(ring.pids["n1"])
+        found = {word: len(urls(find(tmp_path, word))) for word in ("before", "after", "doomed", "ocelot")}
+        assert list(found.values()) == ([0, 1, 0, 0] if refresh else [1, 0, 1, 2])
+        site["/r/"] = page(("a", "margay"), "b")
+        site["/r/a"], site["/r/b"] = page(title="A", text="after"), Reply("gone", 410)
+
+
+def test_a_frozen_node_and_a_killed_search_process_lose_nothing(crawled):
+    ring, _, common = crawled
+    (first,) = search_processes(pid := ring.pids["n2"])
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        began = time.monotonic()
+        assert urls(ring.search("common", limit=100)) == common
+        assert time.monotonic() - began < 8
+        os.kill(first, signal.SIGKILL)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    until(lambda: set(search_processes(pid)) - {first}, "another search process")
+    assert urls(ring.search("common", limit=100)) == common
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_importance_is_pagerank_whatever_a_node_holds_and_anchors_are_bounded(seed):
+    rng, size = random.Random(seed), 120
+    links = {n: {0, *rng.sample(range(size), rng.randrange(6))} - {n} for n in range(size)}
+    outlines = [(n, Outline(n % 2, True, None, [(t, [f"from {n}"]) for t in links[n]])) for n in links]
+    ranks = [0.15] * size
+    for _ in range(60):
+        ranks = [0.15 + 0.85 * sum(ranks[n] / len(links[n]) for n in links if t in links[n]) for t in links]
+    whole = list(weigh(lambda: outlines, range(size)))
+    assert [importance for _, importance, _ in whole] == pytest.approx(ranks, rel=0.08)
+    assert len(whole[0][2].split("\n")) == OWN_ANCHORS + OTHER_ANCHORS
+    assert list(weigh(lambda: outlines, range(0, size, 3))) == whole[::3]

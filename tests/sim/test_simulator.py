@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.simulator import mutants
+from tests.support.simulator.scenario import BrokenPromiseError, Scenario
+
+
+@pytest.mark.parametrize("first", range(0, 120, 20))
+def test_rings_of_2_to_12_keep_their_promises(first):
+    for seed in range(first, first + 20):
+        try:
+            Scenario(seed).run()
+        except BrokenPromiseError as error:
+            pytest.fail(f"{error}\nreplay: python -m tests.support.simulator --first {seed} --count 1 --trace")
+
+
+def test_a_seed_replays_exactly_in_another_process():
+    def story(hash_seed):
+        code = "from tests.support.simulator.scenario import Scenario; s = Scenario(7, 4).run(); "
+        code += "print(s.world.story, s.web.log)"
+        env = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2], env=env, text=True)
+
+    assert story("1") == story("2") != ""
+
+
+@pytest.mark.parametrize(
+    ("mutant", "fault", "nodes"),
+    [
+        (mutants.acknowledgements_outlive_their_view, "leave", 4),
+        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout", 3),
+        (mutants.links_go_to_the_owner_alone, "lose", 4),
+        (mutants.pages_count_as_expanded_at_once, "lose_unheard", 3),
+        (mutants.done_travels_without_the_body, "lose", 4),
+    ],
+)
+def test_pages_are_lost_without_each_rule(mutant, fault, nodes):
+    with ExitStack() as stack:
+        for change in mutant():
+            stack.enter_context(change)
+        for seed in range(300):
+            try:
+                Scenario(seed, nodes, first_fault=fault).run()
+            except BrokenPromiseError as error:
+                if error.kind in ("lost", "early end"):
+                    return
+    pytest.fail("the simulator did not notice")

@@ -1,0 +1,134 @@
+"""The ring with one of its rules switched off. The simulator must notice each."""
+
+from unittest.mock import patch
+
+from ringcrawl.node.engine.core import Core
+from ringcrawl.node.frontier.expander import Expander
+from ringcrawl.node.frontier.frontier import Frontier
+from ringcrawl.node.sync import stream
+from ringcrawl.node.sync.outbox import Outbox
+from ringcrawl.protocol.messages import Batch
+from ringcrawl.protocol.records import Page
+from ringcrawl.ring.heartbeat import Stage
+from ringcrawl.ring.liveness import Liveness
+from ringcrawl.ring.membership import Membership
+from ringcrawl.ring.quorum import Standing
+
+
+def acknowledgements_outlive_their_view():
+    """Rule: an acknowledgement counts for one view only."""
+    receive, enter = Core.receive, Outbox.enter
+
+    def accept_any(self, message, now):
+        if isinstance(message, Batch) and message.sender in self.membership.view.members:
+            self._accept(message)
+            self.poke()
+        else:
+            receive(self, message, now)
+
+    def remember(self, view):
+        before = getattr(self, "streams", {})
+        enter(self, view)
+        for peer in before.keys() & self.streams.keys():
+            self.streams[peer].passes = before[peer].passes
+
+    return [patch.object(Core, "receive", accept_any), patch.object(Outbox, "enter", remember)]
+
+
+def acknowledgements_precede_the_commit():
+    """Rule: an acknowledgement follows a durable commit."""
+    commit = Core.commit
+
+    def lazily(self, now):
+        if now >= self._committed + 1 or not self.membership.agreed:
+            commit(self, now)
+
+    return [patch.object(Core, "commit", lazily)]
+
+
+def links_go_to_the_owner_alone():
+    """Rule: a link goes to all its holders."""
+    add = Outbox.add
+
+    def to_owner(self, record):
+        if isinstance(record, Page) and record.result is None:
+            with patch.object(self, "holders", lambda site: Outbox.holders(self, site)[:1]):
+                return add(self, record)
+        return add(self, record)
+
+    return [patch.object(Outbox, "add", to_owner)]
+
+
+def pages_count_as_expanded_at_once():
+    """Rule: a page is recorded as expanded only when its links are acknowledged."""
+    record = Expander.record
+
+    def early(self):
+        # The result itself still has to be copied first, so that only the links are at risk.
+        for _, page in self._done:
+            if (page.host_id, page.key) not in self._outbox._waiting:
+                self._put(page)
+        record(self)
+
+    return [patch.object(Expander, "record", early)]
+
+
+def done_travels_without_the_body():
+    """Rule: a result first travels together with its body."""
+    return [patch.object(stream, "needs_body", lambda record: False)]
+
+
+def the_lease_never_ends():
+    """Rule: a node fetches only while a majority has lately heard it."""
+    return [patch.object(Liveness, "backers", lambda self, now: list(self.counters))]
+
+
+def requests_leave_unchecked():
+    """Rule: ownership is checked again just before a request leaves."""
+    return [patch.object(Core, "cleared", lambda self, job, now: True)]
+
+
+def gained_hosts_get_no_rest():
+    """Rule: a host that has moved gets its full delay first."""
+    return [patch.object(Membership, "gained_at", property(lambda self: float("-inf"), lambda *_: None), create=True)]
+
+
+def hosts_move_before_the_sync():
+    """Rule: a node takes up a host only when every member has synced for the view."""
+    lowest = Membership.lowest_stage
+    return [patch.object(Membership, "lowest_stage", lambda self: max(lowest(self), min(self.stage, Stage.SYNCED)))]
+
+
+def open_requests_are_not_awaited():
+    """Rule: a member has synced only once its requests to the hosts that moved away have ended."""
+    return [patch.object(Core, "_foreign_jobs", lambda self: [])]
+
+
+def requests_outlive_the_lease():
+    """Rule: a node that has lost its majority drops its open requests."""
+    return [patch.object(Core, "called_off", lambda self, now: ())]
+
+
+def a_lone_node_keeps_its_backoff():
+    """Rule: a node that is alone in a ring of two goes on at twice the delay."""
+    take = Frontier.take
+    return [patch.object(Frontier, "take", lambda self, now, wall, _: take(self, now, wall, Standing.MAJORITY))]
+
+
+MUTANTS = {
+    mutant.__name__: mutant
+    for mutant in (
+        acknowledgements_outlive_their_view,
+        acknowledgements_precede_the_commit,
+        links_go_to_the_owner_alone,
+        pages_count_as_expanded_at_once,
+        done_travels_without_the_body,
+        the_lease_never_ends,
+        requests_leave_unchecked,
+        gained_hosts_get_no_rest,
+        hosts_move_before_the_sync,
+        open_requests_are_not_awaited,
+        requests_outlive_the_lease,
+        a_lone_node_keeps_its_backoff,
+    )
+}

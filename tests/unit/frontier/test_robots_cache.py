@@ -1,0 +1,44 @@
+"""The parsed robots.txt files that a node keeps in memory."""
+
+from random import Random
+
+import pytest
+
+from ringcrawl.node.frontier import robots_cache as module
+from ringcrawl.node.frontier.robots_cache import RobotsCache
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.schema import connect
+
+
+@pytest.fixture
+def gate():
+    return RobotsCache(store := Store(connect(None)), Rules(store, "host"), "a", None)
+
+
+def text(number, padding=100):
+    return b"User-agent: *\nDisallow: /%d/\n#" % number + b"x" * padding
+
+
+def test_origins_with_one_text_share_its_rules_and_all_stay(gate):
+    origins = [f"http://host{number}.example" for number in range(20_000)]
+    for origin in origins:
+        gate._keep(origin, text(1), 10)
+    (shared,) = {gate.known(origin) for origin in origins}
+    assert not shared.allows("/1/")
+
+
+def test_the_cache_stays_within_its_limits_and_gives_each_origin_its_latest_rules(gate, monkeypatch):
+    monkeypatch.setattr(module, "_CACHE_BYTES", 2000)
+    monkeypatch.setattr(module, "_CACHE_ORIGINS", 8)
+    random, latest = Random(0), {}
+    for _ in range(2000):
+        origin = f"http://host{random.randrange(20)}.example"
+        latest[origin] = number = random.randrange(10)
+        gate._keep(origin, text(number, 60 * number), 10)
+        kept = {each: robots for each in latest if (robots := gate.known(each))}
+        assert origin in kept
+        assert len(kept) <= 8
+        assert not any(robots.allows(f"/{latest[each]}/") for each, robots in kept.items())
+        assert set(gate._files) == {text(latest[each], 60 * latest[each]) for each in kept}
+        assert gate._size == sum(len(each) + module._FILE_BYTES for each in gate._files) <= 2000

@@ -1,0 +1,179 @@
+"""Markdown and main text, on pages written in the markup of the common generators."""
+
+import html
+import random
+
+import lxml.html
+import pytest
+from markdown_it import MarkdownIt
+
+from ringcrawl.node.parse.derive.details import derive
+
+URL = "https://example.com/docs/page.html"
+CODE = "def f(x):\n\n\n\treturn x < 1  # `a`"
+LINES = [html.escape(line) for line in CODE.split("\n")]
+PROSE = [
+    "The harbour authority said on Monday that the old swing bridge will stay closed until the spring tides pass.",
+    "Engineers found that two of its bearings had cracked, and new ones must be cast in a foundry abroad.",
+    "A ferry will carry people across in the meantime, although drivers face a detour of eleven kilometres.",
+]
+CHINESE = [
+    "港务局星期一表示，这座老旧的平转桥将继续关闭，直到春季大潮过去为止，请市民提前安排好出行的路线。" * 2,
+    "工程师发现桥上的两个轴承已经开裂，新的轴承必须在国外的铸造厂里重新制造，预计需要三个月的时间。" * 2,
+    "在此期间将有一艘渡轮运送行人过河，不过开车的人需要绕行十一公里，高峰时段可能会出现比较严重的拥堵。" * 2,
+]
+BODY = "".join(f"<p>{line}</p>" for line in PROSE)
+MENU = "<ul>" + "".join(f'<li><a href="/{n}">Chrome {n}</a></li>' for n in range(6)) + "</ul>"
+PLAIN = f"<pre>{html.escape(CODE)}</pre>"
+PRISM = "".join(f"<span class=token-line>{line}<br></span>" for line in LINES)
+SHIKI = "".join(f"<span class=highlight-line><span>{line}</span></span>" for line in LINES)
+SITES = {
+    "sphinx": f"""<div class=related role=navigation>{MENU}</div><div class=bodywrapper><div class=body role=main>
+        <section id=navigation><h1><a class=toc-backref role=doc-backlink href="#i">Title</a><a
+        class=headerlink href="#navigation">¶</a></h1>{BODY}
+        <div class="highlight-python notranslate"><div class=highlight>{PLAIN}</div></div></section></div></div>
+        <div class=footer>Chrome</div>""",
+    "docbook": f"""<meta name=generator content="DocBook XSL"><div class=navheader><table><tr><th>Chrome</table></div>
+        <div class=sect1><h1>Title</h1><div class=sidebar>{BODY}</div>{PLAIN}</div><div class=navfooter>Chrome</div>""",
+    "mkdocs": f"""<header class=md-header>Chrome</header><main><div class=md-sidebar>{MENU}</div>
+        <article class="md-content__inner md-typeset"><a class=md-content__button href=/edit>Chrome</a><h1>Title</h1>
+        {BODY}<div class="language-python highlight"><table class=highlighttable><tr><td class=linenos><pre>1\n2</pre>
+        <td class=code><div><pre><button>Chrome</button><code>{html.escape(CODE)}</code></pre></div></table></div>
+        </article></main>""",
+    "docusaurus": f"""<nav>{MENU}</nav><main><article><nav>Chrome</nav><div class="theme-doc-markdown markdown">
+        <header><h1>Title<a class=hash-link href="#t">&#8203;</a></h1></header>{BODY}<div role=tabpanel hidden>
+        <pre class="prism-code language-python"><code>{PRISM}</code></pre>
+        <button>Chrome</button></div></div><footer>Chrome</footer></article></main>""",
+    "gitbook": f"""<aside>{MENU}</aside><main><header><nav>Chrome</nav><h1>Title</h1></header><div>{BODY}
+        <pre><code>{SHIKI}</code></pre></div></main>""",
+    "javadoc": f"""<meta name=generator content="javadoc/ClassWriter"><header role=banner>{MENU}</header>
+        <main role=main><div class=header><h1>Title</h1></div><section class=class-description>{BODY}{PLAIN}</section>
+        </main><footer role=contentinfo>Chrome</footer>""",
+    "rustdoc": f"""<meta name=generator content=rustdoc><nav class=sidebar>{MENU}</nav><main><section id=main-content>
+        <div class=main-heading><div class=rustdoc-breadcrumbs>Chrome</div><h1>Title<button>Chrome</button></h1>
+        <span class=sub-heading><a class=src href=/src>Chrome</a></span></div><details class=toggle>
+        <summary class=hideme>Chrome</summary><div class=docblock>{BODY}{PLAIN}</div></details></section></main>""",
+    "mediawiki": f"""<title>Title - Wiki</title><div id=content role=main><h1 id=firstHeading>Title</h1>
+        <div id=siteSub>Chrome</div><div id=mw-content-text><div id=toc role=navigation>{MENU}</div>{BODY}
+        <span class=mw-editsection>[Chrome]</span><div class="mw-highlight mw-highlight-lang-python">{PLAIN}</div>
+        <div class=navbox>{MENU}</div></div><div class=catlinks>Chrome</div></div>""",
+    "soup": f"""<title>Title | Blog</title><div class=a>{MENU}</div><div class="b has-sidebar"><div class=c>
+        <h1>Title</h1><div class=d>{BODY}{PLAIN}</div><div id=comments><p>Chrome, {PROSE[0][::-1] * 9}</p></div></div>
+        <div class=e><h3>Chrome</h3>{MENU}</div></div><div class=f>Chrome 2020</div>""",
+}
+
+
+def read(page):
+    return derive(URL, page, None, ["markdown", "main_text"], {}, {})
+
+
+def rendered(markdown):
+    return lxml.html.fromstring(f"<div>{MarkdownIt().enable(['table', 'strikethrough']).render(markdown)}</div>")
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_content_stays_and_navigation_goes(site):
+    found = read(SITES[site])
+    assert found["markdown"].startswith("# Title\n")
+    assert f"\n{CODE}\n```" in found["markdown"]
+    assert ("```python\n" in found["markdown"]) == ("python" in SITES[site])
+    for text in found.values():
+        assert all(line in text for line in PROSE)
+        assert "Chrome" not in text and "¶" not in text
+
+
+@pytest.mark.parametrize("lines", [PROSE, CHINESE])
+def test_a_page_laid_out_with_a_table(lines):
+    found = read(f"<table><tr><td>{MENU}<td><h2>Title</h2>{'<br><br>'.join(lines)}</table><div>{MENU}</div>")
+    assert "|" not in found["markdown"]
+    for text in found.values():
+        assert all(line in text for line in lines)
+    assert "Chrome" not in found["markdown"]
+
+
+def test_structure_and_links():
+    markdown = read(
+        """<base href="/v2/"><main><h2>A</h2><ol start=3><li>one<ul><li>two</ul></ol>
+        <table><tr><th>k<th>v<tr><td><code>a|b</code><td><p>x<p>y</table>
+        <p><a href="b (1).html#c">good</a> <a href=" JavaScript:go()">bad</a>
+        <img src=i.png alt="<b>"> snake_case</main>"""
+    )["markdown"]
+    page = rendered(markdown)
+    assert page.xpath("//ol[@start=3]/li/ul/li/text()") == ["two"]
+    assert [cell.text_content() for cell in page.iter("td")] == ["a|b", "xy"]
+    assert page.xpath("//a/@href") == ["https://example.com/v2/b%20%281%29.html#c"]
+    assert page.xpath("//img/@src") == ["https://example.com/v2/i.png"]
+    assert "bad" in markdown and "snake_case" in markdown and "<b>" not in markdown
+
+
+def test_text_stays_text():
+    pieces = ["<script>", "<b", "</i>", "<!--", "&lt;", "&", "[a](javascript:b)", "![", "`", "```", "*", "__", "\\"]
+    pieces += ["a", " ", "|", "~~", "# ", "> ", "1. ", "- ", "中", "<1@b.c>", "---", "+ ", "="]
+    holders = ["<p>{}</p>", "<h2>x{}x</h2>", "<ul><li>{}</ul>", "<table><tr><th>k<th>v<tr><td>{}<td>y</table>"]
+    holders += ["<p><a href=/x>{}</a>", "<p><code>{}</code>", "<pre>{}</pre>", "<blockquote>{}</blockquote>"]
+    holders += ["<div>{}</div>", "<p>x<br>{}", "<table><tr><th>k<th>v<tr><td><code>{}</code><td>y</table>"]
+    chance = random.Random(5)
+    for _ in range(600):
+        parts = [html.escape(piece) for piece in chance.choices(pieces, k=chance.randint(1, 6))]
+        source = chance.choice(holders).format(chance.choice(["", "<span></span>"]).join(parts))
+        page = f"<main><p>start</p>{source}</main>"
+        markdown = derive(URL, page, None, ["markdown"], {}, {})["markdown"]
+        shown, meant = (tree.text_content() for tree in (rendered(markdown), lxml.html.fromstring(page)))
+        assert "".join(shown.split()) == "".join(meant.split()), (source, markdown)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "needle",
+        "<nav><a href=/a>needle</a></nav>",
+        "<p>a</p></html><p>needle",
+        "<font>x" * 500 + "<p>needle",
+        "<main></main><p>needle &#1;\x00\ud800",
+        "<form><p>needle</p></form>",
+    ],
+    ids=range(6),
+)
+def test_a_page_with_text_is_never_empty(page):
+    assert all("needle" in text for text in read(page).values())
+
+
+def test_nesting_beyond_the_parsers_limit():
+    found = read("<div>x" * 3000 + "<p>needle")
+    assert found["markdown"].count("x") == 3000 and "needle" in found["markdown"]
+    assert found["main_text"].count("x") > 2900
+
+
+def test_other_files_and_empty_pages():
+    assert read("") == {"main_text": None, "markdown": None}
+    found = derive(URL, None, "a <b> c", ["markdown", "main_text"], {}, {})
+    assert found == {"main_text": "a <b> c", "markdown": "a &lt;b> c\n"}
+
+
+def test_spans_cannot_multiply_a_table():
+    page = "<main><table><tr><th>a<th>b" + "<tr><td colspan=999 rowspan=999>c" * 200
+    assert len(read(page)["markdown"]) < len(page)
+
+
+def test_a_buttons_words_and_an_inactive_tab_survive():
+    more = '<p>Click <button>Save</button> to go on.</p><div class=tab-pane style="display:none">On Windows</div>'
+    text = derive(URL, f"<main>{BODY}{more}</main>", None, ["markdown"], {}, {})["markdown"]
+    assert "Click Save to go on." in text and "On Windows" in text
+
+
+def test_a_story_loses_its_link_boxes():
+    box = "<div>" + "".join(f'<p><a href="/{n}">Teaser {n}</a> today</p>' for n in range(3)) + "</div>"
+    page = f"<meta property=og:type content=article><article><h1>Title</h1>{BODY}{box}{BODY}</article>"
+    text = derive(URL, page, None, ["markdown"], {}, {})["markdown"]
+    assert PROSE[0] in text and "Teaser" not in text
+
+
+def test_a_markdown_file_keeps_all_but_its_html():
+    def kept(text):
+        return derive("https://a.test/README.md", None, text, ["markdown"], {}, {})["markdown"]
+
+    text = "# A\n\n*b* [c](d) `<e>` <https://f.test>\n\n- g\n\n  ```html\n  <p>\n  ```\n\n"
+    assert kept(text + "<script>x</script>") == text + "&lt;script>x&lt;/script>\n"
+    pieces = ["`", "``", "```", "\n", "\n\n", "<x>", "\\", "- ", "> ", "    ", "[a](", ")", "![", "]", "a"]
+    for seed in range(200):
+        assert "<x>" not in MarkdownIt().render(kept("".join(random.Random(seed).choices(pieces, k=15))))
