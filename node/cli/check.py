@@ -14,7 +14,8 @@ import msgspec
 
 from ringcrawl.node.cli import check_report, report
 from ringcrawl.node.cli.access import access_flags, take_access
-from ringcrawl.node.cli.common import PATH, checked_seeds, count, flag_values, input_option, say, setting_flags, show
+from ringcrawl.node.cli.common import PATH, checked_seeds, count, input_option, say, show
+from ringcrawl.node.cli.flags import flag_values, setting_flags
 from ringcrawl.node.cli.running import run
 from ringcrawl.node.client.local import RING_FILE, LocalRing, delete_crawl
 from ringcrawl.node.client.pages import Found, Pages

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -18,8 +18,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import contacts
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config.seeds import Seed, parse_seed, read_seeds
-from ringcrawl.node.config.settings import Config, CrawlSettings, RefreshSettings, split_address
-from ringcrawl.node.frontier.rules import SHARED
+from ringcrawl.node.config.settings import Config, split_address
 from ringcrawl.node.store.folder import in_use
 
 DEFAULT_CONFIG = Path("cluster.toml")
@@ -52,35 +51,6 @@ def show(text: str) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-# Settings as flags
-
-
-def setting_flags(command: F) -> F:
-    meanings, defaults = configs.describe(CrawlSettings), CrawlSettings()
-    names = sorted(SHARED, key=lambda name: name in RefreshSettings.__struct_fields__)
-    for name in reversed(names):
-        default = getattr(defaults, name)
-        note = (
-            " May be repeated." if default == [] else "" if default is None else f" [default: {str(default).lower()}]"
-        )
-        flag, text = name.replace("_", "-"), meanings[name] + note
-        if isinstance(default, bool):
-            text = f"{meanings[name]} [default: {'on' if default else 'off'}]"
-            command = click.option(f"--{flag}/--no-{flag}", name, default=None, help=text)(command)
-        else:
-            command = click.option(f"--{flag}", name, multiple=True, metavar="VALUE", help=text)(command)
-    return command
-
-
-def flag_values(flags: Mapping[str, tuple[str, ...] | bool | None]) -> dict[str, Any]:
-    """The settings whose flags were given."""
-    return {
-        name: given if isinstance(given, bool) else configs.from_text(name, list(given))
-        for name, given in flags.items()
-        if given is not None and given != ()
-    }
 
 
 # Seeds

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from ringcrawl.node.cli import report
-from ringcrawl.node.cli.common import Place, checked_seeds, count, flag_values, input_option, say, setting_flags, where
+from ringcrawl.node.cli.common import Place, checked_seeds, count, input_option, say, where
+from ringcrawl.node.cli.flags import flag_values, setting_flags
 from ringcrawl.node.cli.progress import HOLD, progress
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import ON_DISK, Stopped

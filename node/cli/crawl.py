@@ -20,14 +20,13 @@ from ringcrawl.node.cli.common import (
     PATH,
     InterruptError,
     checked_seeds,
-    flag_values,
     input_option,
     say,
-    setting_flags,
 )
 from ringcrawl.node.cli.ending import summarise
 from ringcrawl.node.cli.examples import check_examples
 from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
+from ringcrawl.node.cli.flags import flag_values, setting_flags
 from ringcrawl.node.cli.running import check_seeds, fates_of, run
 from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import LocalRing, delete_crawl, read_ring
@@ -109,7 +108,7 @@ def crawl(
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
             settings, nodes = earlier.settings, nodes or len(store_paths(data))
         settings |= {**({"watch": False} if refresh else {}), **overrides, "seeds": []}
-        configs.check_intervals(settings["min_interval"], settings["max_interval"], "the settings")
+        configs.crawl_settings(settings, "the settings")
         try:
             terms = msgspec.structs.asdict(cluster)
             local = LocalRing(

@@ -9,11 +9,11 @@ import click
 from ringcrawl.node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
 from ringcrawl.node.cli.web import beside, ring_target, web_flags
 from ringcrawl.node.client.local import cores
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config import logins
 from ringcrawl.node.config.settings import split_address
-from ringcrawl.node.plugins import render
 from ringcrawl.node.runtime.launch import Launch
 
 
@@ -66,7 +66,7 @@ def node(
 
     ring = configs.load(config)
     configs.require_ring(ring, config)
-    render.check(ring.crawl)
+    registry.require(ring.crawl)
     given = {key: value for key, value in flags.items() if value is not None}
     listed = next((peer for peer in ring.peers if peer.name == name), None)
     if listed is None and "address" not in given:

@@ -17,7 +17,7 @@ from ringcrawl.node.client.node_process import STOPPING, NodeProcess
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import store_paths
-from ringcrawl.node.common import extras
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import logins, needs
 from ringcrawl.node.config.access import Access
@@ -25,7 +25,6 @@ from ringcrawl.node.config.files import cluster_settings, crawl_settings
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import Config, PeerSettings
 from ringcrawl.node.export import jsonl
-from ringcrawl.node.plugins import render
 from ringcrawl.node.plugins.recrawl.passes import next_refresh_pass
 from ringcrawl.node.runtime.launch import Launch
 from ringcrawl.node.store.folder import LOCK, STORE, in_use, lock, make_private
@@ -128,11 +127,7 @@ class LocalRing:
             raise
 
     def _start(self) -> None:
-        render.check(self._crawl)
-        if self._crawl.watch and self._crawl.policy == "impact":
-            extras.require("search", "the policy impact")
-        if self._crawl.index:
-            extras.require("search", "the setting `index`")
+        registry.require(self._crawl)
         self._exits.enter_context(lock(self.data))
         earlier, folders = read_ring(self.data), [path.parent for path in store_paths(self.data)]
         if folders and earlier is None:

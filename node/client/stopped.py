@@ -18,8 +18,8 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.states import FETCHED, State
 from ringcrawl.node.common.tasks import seeds_in
 from ringcrawl.node.config.seed_order import in_order
-from ringcrawl.node.config.settings import ClusterSettings
-from ringcrawl.node.frontier.rules import SHARED, Rules
+from ringcrawl.node.config.settings import SHARED, ClusterSettings
+from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.plugins.search import querylog
 from ringcrawl.node.store import reader

@@ -5,6 +5,9 @@ import re
 import time
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Annotated
+
+from msgspec import Meta
 
 from ringcrawl.node.common.errors import RingcrawlError
 
@@ -15,6 +18,8 @@ _IN_HAND = 0.3  # at most
 _SHARE = 0.1  # of the time that passes, which a pattern gains
 _REMEMBERED = 10_000  # URLs on which a pattern ran out of time
 _LARGEST = 200_000  # characters of a pattern with its counted repeats written out, as `regex` compiles it
+
+Pattern = Annotated[str, Meta(extra={"pattern": True})]  # the type of the items of a setting that holds some
 
 _BRACE = re.compile(r"\\N\{[^}]*\}|\\.|(\{)(?!\d*(?:,\d*)?\})")
 _COUNT = re.compile(r"(\)?)\{(\d+)[,}]")

@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 from functools import cache
+from typing import Self
+from zlib import crc32
 
 
 class State(IntEnum):
@@ -37,6 +39,24 @@ class State(IntEnum):
     TOPIC = 29
     ACTION = 30
     PATTERN = 31
+
+
+FIRST_REASON = 1024
+
+
+class Reason(int):
+    """The state of a URL that a plug-in has left out. The number follows from the name, so all nodes agree on it.
+
+    A URL that is `skipped` lies outside the crawl. Any other is refused, and so is exported by default.
+    """
+
+    name: str
+    text: str
+
+    def __new__(cls, name: str, text: str = "", *, skipped: bool = False) -> Self:
+        reason = super().__new__(cls, FIRST_REASON + 2 * crc32(name.encode()) + skipped)
+        reason.name, reason.text = name, text or name
+        return reason
 
 
 WORK = frozenset({State.QUEUED, State.RETRY, State.SITEMAP, State.ASIDE})

@@ -6,7 +6,7 @@ import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,17 +17,18 @@ from w3lib.encoding import html_to_unicode
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import names_in, parse_size
+from ringcrawl.node.common.registry import plugins
 from ringcrawl.node.config.proxies import DIRECT
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import (
     MIB,
+    PLUGIN_TABLES,
     ClusterSettings,
     Config,
     CrawlSettings,
     LoginSettings,
     NetworkSettings,
     PeerSettings,
-    RefreshSettings,
 )
 
 PLACEHOLDER = "replace-me-with-a-long-random-secret"
@@ -37,7 +38,7 @@ MIN_SECRET = 16
 Table = TypeVar("Table", bound=msgspec.Struct)
 
 _HEADINGS: dict[type[msgspec.Struct], str] = {ClusterSettings: "[cluster]", PeerSettings: "[[peers]]"}
-_HEADINGS |= {RefreshSettings: "[refresh]", CrawlSettings: "[crawl]"}
+_HEADINGS |= {kind: f"[{name}]" for name, kind in PLUGIN_TABLES.items()} | {CrawlSettings: "[crawl]"}
 _HEADINGS |= {LoginSettings: "[[logins]]", NetworkSettings: "[network]"}
 _SECRET = 'a string in quotes, or { env = "NAME" }'
 _SECRET_KEYS = dict.fromkeys(("user", "password", "proxy"), _SECRET) | {
@@ -63,15 +64,17 @@ _ACCESS = """
 def load(path: Path) -> Config:
     """The settings in a TOML file. Every table is optional."""
     document = read_toml(path)
-    _refuse_unknown(document, Config, str(path))
+    _refuse_unknown(document, [*Config.__struct_fields__, *PLUGIN_TABLES], str(path))
     cluster = cluster_settings(document.get("cluster", {}), f"{path} [cluster]")
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
         cluster = msgspec.structs.replace(cluster, secret=secret)
     crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
-    if misplaced := sorted(document.get("crawl", {}).keys() & RefreshSettings.__struct_fields__):
-        raise RingcrawlError(f"{path} [crawl]: unknown key {misplaced[0]!r}; it belongs under [refresh]")
-    refresh = _convert(document.get("refresh", {}), RefreshSettings, f"{path} [refresh]")
-    check_intervals(refresh.min_interval, refresh.max_interval, f"{path} [refresh]")
+    for name, kind in PLUGIN_TABLES.items():
+        if misplaced := sorted(document.get("crawl", {}).keys() & kind.__struct_fields__):
+            raise RingcrawlError(f"{path} [crawl]: unknown key {misplaced[0]!r}; it belongs under [{name}]")
+        values = msgspec.structs.asdict(_convert(document.get(name, {}), kind, f"{path} [{name}]"))
+        _check_together(values, f"{path} [{name}]")
+        crawl = msgspec.structs.replace(crawl, **values)
     fields = document.get("fields", {})
     if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
         raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
@@ -81,8 +84,7 @@ def load(path: Path) -> Config:
     return Config(
         cluster=cluster,
         peers=read_peers(document.get("peers", []), path),
-        crawl=msgspec.structs.replace(crawl, **msgspec.structs.asdict(refresh)),
-        refresh=refresh,
+        crawl=crawl,
         fields=fields,
         logins=_read_logins(document.get("logins", []), path),
         network=msgspec.structs.replace(network, ca=_beside(path, network.ca)),
@@ -116,13 +118,7 @@ def cluster_settings(values: dict[str, object], source: str) -> ClusterSettings:
 def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
     """Checked settings from the plain values of a [crawl] table. Seeds stay as they were written."""
     settings = _convert(values, CrawlSettings, source)
-    # CrawlSettings cannot refuse this itself: a running ring learns its settings one at a time.
-    if settings.ordering == "focus" and settings.strategy != "bfs":
-        raise RingcrawlError(
-            f"{source}: keywords and examples set the order, so leave out strategy = {settings.strategy!r}"
-        )
-    if "min_interval" in values and "max_interval" in values:
-        check_intervals(settings.min_interval, settings.max_interval, source)
+    _check_together({key: getattr(settings, key) for key in values}, source)
     for seed in settings.seeds:
         try:
             parse_seed(seed)
@@ -131,15 +127,19 @@ def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
     return settings
 
 
-def check_intervals(least: float, most: float, source: str) -> None:
-    if least > most:
-        raise RingcrawlError(f"{source}: min_interval ({least:.10g}) must not be above max_interval ({most:.10g})")
+def _check_together(values: Mapping[str, Any], source: str) -> None:
+    """`CrawlSettings` cannot refuse a combination itself, since a running ring learns its settings one at a time."""
+    try:
+        for plugin in plugins().values():
+            plugin.check(values)
+    except RingcrawlError as error:
+        raise RingcrawlError(f"{source}: {error}") from None
 
 
 def from_text(key: str, texts: list[str]) -> object:
     """The checked, plain value of a [crawl] key, from the strings given for its flag."""
     flag = "--" + key.replace("_", "-")
-    _refuse_unknown([key], CrawlSettings, flag)
+    _refuse_unknown([key], CrawlSettings.__struct_fields__, flag)
     kind = _kinds(CrawlSettings)[key]
     if isinstance(kind, inspect.ListType):
         value: object = [text for text in texts if text]
@@ -171,10 +171,11 @@ def template(secret: str, peers: list[PeerSettings]) -> str:
     text += "# These belong to the whole ring. Defaults are shown; the max_depth and max_pages limits are examples.\n"
     defaults = msgspec.structs.asdict(CrawlSettings())
     defaults["max_size"] = f"{defaults['max_size'] // MIB} MiB"
-    refresh = {key: defaults.pop(key) for key in RefreshSettings.__struct_fields__}
-    text += "[crawl]\n" + _explained(CrawlSettings, defaults | _EXAMPLES)
-    text += "\n# Used when watching; see docs/watching.md. These belong to the whole ring too.\n"
-    return text + "[refresh]\n" + _explained(RefreshSettings, refresh) + _ACCESS
+    others = ""
+    for name, kind in PLUGIN_TABLES.items():
+        values = {key: defaults.pop(key) for key in kind.__struct_fields__}
+        others += f"\n# These belong to the whole ring too.\n[{name}]\n{_explained(kind, values)}"
+    return f"{text}[crawl]\n{_explained(CrawlSettings, defaults | _EXAMPLES)}{others}{_ACCESS}"
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -231,7 +232,7 @@ def _beside(path: Path, name: str) -> str:
 def _convert(values: object, table: type[Table], source: str) -> Table:
     if not isinstance(values, dict):
         raise RingcrawlError(f"{source} must be a table of keys and values, under the heading {_HEADINGS[table]}")
-    _refuse_unknown(values, table, source)
+    _refuse_unknown(values, table.__struct_fields__, source)
     kinds = _kinds(table)
     try:
         return msgspec.convert({key: _plain(key, kinds[key], value) for key, value in values.items()}, table)
@@ -246,8 +247,7 @@ def _convert(values: object, table: type[Table], source: str) -> Table:
         raise RingcrawlError(f"{source}: {key} must be {_expected(key, kinds[key])}{found}") from None
 
 
-def _refuse_unknown(keys: Iterable[str], table: type[msgspec.Struct], source: str) -> None:
-    known = table.__struct_fields__
+def _refuse_unknown(keys: Iterable[str], known: Sequence[str], source: str) -> None:
     for key in keys:
         if key in known:
             continue

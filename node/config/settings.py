@@ -2,29 +2,33 @@
 
 import ipaddress
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from msgspec import Meta, Struct, field
-from msgspec.structs import force_setattr
+from msgspec import Meta, defstruct, field
+from msgspec.structs import asdict, fields, force_setattr
 
 from ringcrawl.node import __version__
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import LARGEST, kinds_named, sizes_named
-from ringcrawl.node.common.languages import languages_named
-from ringcrawl.node.common.patterns import check_pattern
+from ringcrawl.node.common.patterns import Pattern, check_pattern
+from ringcrawl.node.common.registry import Settings, own, plugins, table
 
 MIB = 1024 * 1024
-PATTERN_KEYS = ("include", "exclude", "render", "allow_actions")
 _LARGEST = 2**62
 _ADDRESS = re.compile(r"(?:\[([^\]\s]+)\]|(\w[\w.-]{0,252})):(\d{1,5})", re.ASCII)
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 
+PLUGIN_SETTINGS = [kind for plugin in plugins().values() for kind in plugin.settings.values()]
+# The tables of a file that plug-ins add. Outside a file, their keys are among those of [crawl].
+PLUGIN_TABLES = {name: kind for each in plugins().values() for name, kind in each.settings.items() if name != "crawl"}
+_STRATEGIES = ("bfs", *table("strategies"))
+if TYPE_CHECKING:
+    _Strategy = str
+else:
+    _Strategy = Literal[_STRATEGIES]
 
-class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Bounds are checked when converting plain values. Every float has both, which also keeps out nan and inf."""
 
-
-class ClusterSettings(_Table, frozen=True, kw_only=True):
+class ClusterSettings(Settings, frozen=True, kw_only=True):
     """The [cluster] table, which is the same on every node."""
 
     secret: Annotated[str, Meta(description="Shared by all peers; RINGCRAWL_SECRET overrides it.")] = ""
@@ -44,7 +48,7 @@ class ClusterSettings(_Table, frozen=True, kw_only=True):
         return f"ClusterSettings({shown})"
 
 
-class PeerSettings(_Table, frozen=True, kw_only=True):
+class PeerSettings(Settings, frozen=True, kw_only=True):
     """One [[peers]] entry. A `zone` that is left out becomes the address's host."""
 
     name: Annotated[str, Meta(description="Letters, digits, dots, dashes and underscores.")]
@@ -72,39 +76,23 @@ class PeerSettings(_Table, frozen=True, kw_only=True):
         force_setattr(self, "zone", self.zone.strip().lower() or host.lower())
 
 
-class RefreshSettings(_Table, frozen=True, kw_only=True):
-    """The [refresh] table."""
-
-    policy: Annotated[
-        Literal["history", "uniform", "cluster", "impact"],
-        Meta(description="Which pages to revisit when watching: history, uniform, cluster or impact."),
-    ] = "history"
-    min_interval: Annotated[
-        float, Meta(ge=0.01, le=1e10, description="The least seconds between two visits to a page.")
-    ] = 300.0
-    max_interval: Annotated[
-        float, Meta(ge=0.01, le=1e10, description="The most seconds between two visits to a page.")
-    ] = 2592000.0
-    budget: Annotated[
-        float, Meta(ge=0, le=1e12, description="Revisits an hour for the whole ring; with 0, as they fall due.")
-    ] = 0.0
-    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier responses of a page to keep.")] = 5
-
-
-class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
-    """The [crawl] table, which belongs to the whole ring. Outside a file, it has the keys of [refresh] too."""
+class _CrawlSettings(Settings, frozen=True, kw_only=True):
+    """The keys of [crawl] that belong to no plug-in."""
 
     seeds: Annotated[list[str], Meta(description="URLs to start from.")] = field(default_factory=list)
     scope: Annotated[
         Literal["prefix", "page", "host", "domain", "any"],
         Meta(description="How far from a seed to go: prefix (its folder), page, host, domain or any."),
     ] = "prefix"
-    include: Annotated[list[str], Meta(description="Follow only URLs that match one of these regular expressions.")] = (
+    include: Annotated[
+        list[Pattern], Meta(description="Follow only URLs that match one of these regular expressions.")
+    ] = field(default_factory=list)
+    exclude: Annotated[list[Pattern], Meta(description="Skip URLs that match one of these regular expressions.")] = (
         field(default_factory=list)
     )
-    exclude: Annotated[list[str], Meta(description="Skip URLs that match one of these regular expressions.")] = field(
-        default_factory=list
-    )
+    filters: Annotated[
+        list[str], Meta(description="Fetch only the URLs that these filters of other packages keep.")
+    ] = field(default_factory=list)
     max_depth: Annotated[
         Annotated[int, Meta(ge=0, le=1_000_000)] | None, Meta(description="Links from the nearest seed; seeds are 0.")
     ] = None
@@ -114,36 +102,14 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     max_pages_per_host: Annotated[
         Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages from any one host.")
     ] = None
-    strategy: Annotated[
-        Literal["bfs", "dfs", "opic", "pagerank", "big-site"],
-        Meta(description="The order of fetching: bfs, dfs, opic, pagerank or big-site."),
-    ] = "bfs"
-    pagerank_every: Annotated[
-        int, Meta(ge=1, le=_LARGEST, description="Pages that a node fetches between two computations of PageRank.")
-    ] = 250
-    keywords: Annotated[list[str], Meta(description="Focus the crawl on pages about these words or phrases.")] = field(
-        default_factory=list
-    )
-    examples: Annotated[list[str], Meta(description="Focus the crawl on pages like those at these URLs.")] = field(
-        default_factory=list
-    )
-    tunnel: Annotated[int, Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.")] = 3
-    languages: Annotated[list[str], Meta(description="Keep only pages in these languages, such as en or zh.")] = field(
-        default_factory=list
-    )
-    forms: Annotated[bool, Meta(description="Put queries to search forms, to find pages that no link reaches.")] = False
-    avoid_traps: Annotated[
-        bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.")
-    ] = True
-    index: Annotated[bool, Meta(description="Keep the search index current during the crawl.")] = False
-    query_log: Annotated[bool, Meta(description="Remember recent search queries on the ring.")] = True
+    strategy: Annotated[_Strategy, Meta(description=f"The order of fetching: {', '.join(_STRATEGIES)}.")] = "bfs"
     sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
     ignore: Annotated[
         list[Literal["nofollow", "noindex", "robots"]],
         Meta(description="Disregard nofollow, noindex or robots on the seeds' own origins."),
     ] = field(default_factory=list)
     allow_actions: Annotated[
-        list[str], Meta(description="Patterns of URLs that get the login although they look as if they act.")
+        list[Pattern], Meta(description="Patterns of URLs that get the login although they look as if they act.")
     ] = field(default_factory=list)
     delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
     host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
@@ -166,9 +132,6 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
         bool, Meta(description="Also fetch each page's images, scripts and styles, from any host.")
     ] = False
     probe: Annotated[bool, Meta(description="Ask once for the status of links that lie outside the crawl.")] = False
-    render: Annotated[
-        list[str], Meta(description="Build pages that match one of these regular expressions in Chromium.")
-    ] = field(default_factory=list)
     user_agent: Annotated[
         str, Meta(max_length=1000, description="The User-Agent header; its first word is the robots.txt token.")
     ] = f"ringcrawl/{__version__}"
@@ -178,9 +141,6 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
     networks: Annotated[list[str], Meta(description="If given, fetch only from addresses in these ranges.")] = field(
         default_factory=list
     )
-    watch: Annotated[bool, Meta(description="Keep revisiting pages instead of ending.")] = False
-
-    ORDERING: ClassVar = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 
     def __post_init__(self) -> None:
         for key in PATTERN_KEYS:
@@ -188,11 +148,11 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
                 check_pattern(key, pattern)
         kinds_named(self.types)
         sizes_named(self.type_sizes)
-        languages_named(self.languages)
-        if self.keywords or self.examples:
-            from ringcrawl.node.plugins.focus.topic import check_topic
-
-            check_topic(self.keywords, self.examples)
+        if unknown := set(self.filters) - table("filters").keys():
+            raise RingcrawlError(f"filters: no installed package has a filter named {min(unknown)!r}")
+        for kind in PLUGIN_SETTINGS:
+            for name, value in asdict(own(self, kind)).items():  # which checks them, and may tidy them
+                force_setattr(self, name, value)
         for key in ("allow_networks", "networks"):
             for network in getattr(self, key):
                 try:
@@ -205,22 +165,36 @@ class CrawlSettings(RefreshSettings, frozen=True, kw_only=True):
             )
 
     @property
-    def ordering(self) -> str:
-        return "focus" if self.keywords or self.examples else self.strategy
-
-    @property
     def agent(self) -> str:
         """The token to look for in robots.txt: the user agent's first word, up to the slash."""
         return self.user_agent.split()[0].partition("/")[0]
 
 
-class Variable(_Table, frozen=True, kw_only=True):
+if TYPE_CHECKING:
+
+    class CrawlSettings(_CrawlSettings, frozen=True, kw_only=True):
+        """The settings of the whole ring. A plug-in reads its own through `registry.own`."""
+
+        def __getattr__(self, name: str) -> Any: ...
+else:
+    _added = [
+        (each.name, each.type, field(default=each.default, default_factory=each.default_factory))
+        for kind in PLUGIN_SETTINGS
+        for each in fields(kind)
+    ]
+    CrawlSettings = defstruct("CrawlSettings", _added, bases=(_CrawlSettings,), module=__name__, kw_only=True)
+
+SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")  # what nodes hold as facts
+PATTERN_KEYS = [each.name for each in fields(CrawlSettings) if get_args(each.type)[0] == list[Pattern]]
+
+
+class Variable(Settings, frozen=True, kw_only=True):
     """A value that is kept in the environment: { env = "NAME" }."""
 
     env: str
 
 
-class LoginSettings(_Table, frozen=True, kw_only=True):
+class LoginSettings(Settings, frozen=True, kw_only=True):
     """One [[logins]] entry. Like [network], it stays on the node that reads it."""
 
     origin: str
@@ -233,7 +207,7 @@ class LoginSettings(_Table, frozen=True, kw_only=True):
         return "LoginSettings(...)"
 
 
-class NetworkSettings(_Table, frozen=True, kw_only=True):
+class NetworkSettings(Settings, frozen=True, kw_only=True):
     """The [network] table."""
 
     ca: str = ""  # a path
@@ -245,13 +219,12 @@ class NetworkSettings(_Table, frozen=True, kw_only=True):
         return "NetworkSettings(...)"
 
 
-class Config(_Table, frozen=True, kw_only=True):
+class Config(Settings, frozen=True, kw_only=True):
     """A whole settings file."""
 
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     peers: list[PeerSettings] = field(default_factory=list)
     crawl: CrawlSettings = field(default_factory=CrawlSettings)
-    refresh: RefreshSettings = field(default_factory=RefreshSettings)  # as in the file; `crawl` has it all
     fields: dict[str, str] = field(default_factory=dict)  # selectors by name, for exports
     logins: list[LoginSettings] = field(default_factory=list)
     network: NetworkSettings = field(default_factory=NetworkSettings)

@@ -9,12 +9,13 @@ from typing import Any
 
 import msgspec
 
-from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
+from ringcrawl.node.common import registry
+from ringcrawl.node.config.settings import SHARED, ClusterSettings, CrawlSettings
 from ringcrawl.node.engine.reporter import Reporter
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier, Job
 from ringcrawl.node.frontier.results import Answer
-from ringcrawl.node.frontier.rules import SHARED, Rules
+from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.strategy import Surroundings
 from ringcrawl.node.plugins.recrawl.figures import watched_in
 from ringcrawl.node.plugins.recrawl.plan import WATCHED
@@ -57,6 +58,7 @@ class Core:
             now=now,
         )
         self._terms = {key: str(getattr(cluster, key)) for key in cluster.__struct_fields__ if key != "secret"}
+        self._terms["plug-ins"] = registry.packages()
         membership.terms = self._terms
         self.rules = Rules(store, cluster.key)
         # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.files import crawl_settings
 from ringcrawl.node.config.seeds import is_normal
+from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.engine.status import ring_status, waiting
-from ringcrawl.node.frontier.rules import SHARED
 from ringcrawl.node.plugins.search.impact import Weigher, is_wanted
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.survey import survey

@@ -13,7 +13,6 @@ from ringcrawl.node.common.states import OUTSIDE, State
 from ringcrawl.node.common.tasks import is_task, is_template
 from ringcrawl.node.common.urls import hostname, origin
 from ringcrawl.node.frontier.loops import trap
-from ringcrawl.node.frontier.shared_settings import SHARED as SHARED
 from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.plugins.recrawl.plan import ANNOUNCED, WATCHED
 from ringcrawl.node.store.records import Entry

@@ -6,21 +6,23 @@ from typing import Any
 
 import msgspec
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.host_ids import id_of_host
 from ringcrawl.node.common.patterns import Patterns
 from ringcrawl.node.common.states import JUNK, OUTSIDE, PAGES, REFUSED, WORK, State
 from ringcrawl.node.common.urls import hostname
-from ringcrawl.node.config.settings import CrawlSettings, RefreshSettings
+from ringcrawl.node.config.settings import SHARED, CrawlSettings
 from ringcrawl.node.frontier.domain_cookies import COOKIE, DomainCookies
 from ringcrawl.node.frontier.download_limits import DownloadLimits
 from ringcrawl.node.frontier.scope import SCOPE_FACTS, Scope
-from ringcrawl.node.plugins.order import strategy_for
+from ringcrawl.node.frontier.strategy import Strategy
+from ringcrawl.node.plugins.recrawl import RefreshSettings
 from ringcrawl.node.plugins.recrawl.plan import WATCHED, Plan
 from ringcrawl.node.plugins.recrawl.policies.cluster import RATE
 from ringcrawl.node.store.records import LAST_KEY, Entry, Store
 from ringcrawl.protocol.records import EVERYWHERE, Fact
 
-SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")
+_ORDERING = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 _UNREACHED = (State.FAILED, State.RETRY, State.ASIDE, State.ROBOTS, State.ADDRESS, *JUNK)
 _UNFINISHED = (*_UNREACHED, State.PARTIAL, State.INTERNAL)
 _BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
@@ -32,7 +34,7 @@ _AFFECTS: dict[str, tuple[State, ...]] = {
     **dict.fromkeys(("retries", "round"), _UNFINISHED),
     **dict.fromkeys(("max_size", "type_sizes", "types"), (State.PARTIAL, State.TYPE, State.RETRY, State.ASIDE)),
     **dict.fromkeys(("requisites", "render", "ignore"), (*{*_BOUNDED, *PAGES},)),
-    **dict.fromkeys(CrawlSettings.ORDERING, (*WORK, State.TOPIC)),
+    **dict.fromkeys(_ORDERING, (*WORK, State.TOPIC)),
     **dict.fromkeys(("watch", "refreshing"), (*WATCHED, State.QUEUED)),
     "logins": (State.FAILED, State.REDIRECT, State.INTERNAL),
     "languages": (*PAGES, State.LANGUAGE, State.RETRY),
@@ -128,8 +130,11 @@ class SharedSettings:
         self._include = Patterns(settings.include)
         self._exclude = Patterns(settings.exclude)
         self._allowed_actions = Patterns(settings.allow_actions)
-        if self._ordering != (ordering := [getattr(settings, name) for name in settings.ORDERING]):
-            self._ordering, self.strategy = ordering, strategy_for(self._store, settings)
+        if self._ordering != (ordering := [getattr(settings, name) for name in _ORDERING]):
+            path = registry.table("strategies").get(settings.strategy)
+            path = "ringcrawl.node.plugins.focus.strategy:Focus" if settings.keywords or settings.examples else path
+            self.strategy: Strategy = (registry.load(path) if path else Strategy)(self._store, settings)
+            self._ordering = ordering
         self.refresh_pass: int = self._values["lap"]
         self.refreshing: bool = self._values["refreshing"] and not settings.watch
         self.plan.follow(settings, self.refresh_pass if self.refreshing else 0)

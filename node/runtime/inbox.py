@@ -7,9 +7,9 @@ from functools import partial
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.files import crawl_settings
+from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.engine.service import Service
-from ringcrawl.node.frontier.rules import SHARED
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.endpoint import Endpoint, Route
 from ringcrawl.protocol.records import Fact

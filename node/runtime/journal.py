@@ -3,10 +3,9 @@
 import logging
 from collections.abc import Callable
 
-from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.config.settings import SHARED, CrawlSettings
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.engine.status import waiting
-from ringcrawl.node.frontier.rules import SHARED
 from ringcrawl.ring.view import MemberState, View
 
 log = logging.getLogger("ringcrawl")

@@ -9,9 +9,8 @@ import msgspec
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.config.settings import Config, PeerSettings
+from ringcrawl.node.config.settings import SHARED, Config, PeerSettings
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.frontier.rules import SHARED
 from ringcrawl.node.frontier.scope import login_fact
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.node.store.records import Store

@@ -1,0 +1,33 @@
+"""Crawls that keep to a topic, which keywords or example pages give."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from msgspec import Meta, field
+
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.registry import Plugin, Settings
+
+
+class FocusSettings(Settings, frozen=True, kw_only=True):
+    keywords: Annotated[list[str], Meta(description="Focus the crawl on pages about these words or phrases.")] = field(
+        default_factory=list
+    )
+    examples: Annotated[list[str], Meta(description="Focus the crawl on pages like those at these URLs.")] = field(
+        default_factory=list
+    )
+    tunnel: Annotated[int, Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.")] = 3
+
+    def __post_init__(self) -> None:
+        if self.keywords or self.examples:
+            from ringcrawl.node.plugins.focus.topic import check_topic
+
+            check_topic(self.keywords, self.examples)
+
+
+def _check(values: Mapping[str, Any]) -> None:
+    if (values.get("keywords") or values.get("examples")) and values.get("strategy", "bfs") != "bfs":
+        raise RingcrawlError(f"keywords and examples set the order, so leave out strategy = {values['strategy']!r}")
+
+
+PLUGIN = Plugin(settings={"crawl": FocusSettings}, check=_check)

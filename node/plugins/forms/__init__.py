@@ -1,1 +1,14 @@
-"""Putting queries to search forms."""
+"""Puts queries to search forms, to find pages that no link reaches."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ringcrawl.node.common.registry import Plugin, Settings
+
+
+class FormsSettings(Settings, frozen=True, kw_only=True):
+    forms: Annotated[bool, Meta(description="Put queries to search forms, to find pages that no link reaches.")] = False
+
+
+PLUGIN = Plugin(settings={"crawl": FormsSettings})

@@ -1,22 +1,26 @@
-"""The strategies. A new one is a module and a line in `STRATEGIES`; only the chosen one is imported."""
+"""Strategies besides breadth-first. A new one is a module here and a line below."""
 
-from importlib import import_module
+from typing import Annotated
 
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.frontier.strategy import Strategy
-from ringcrawl.node.store.records import Store
+from msgspec import Meta
 
-STRATEGIES = {
-    "bfs": "frontier.strategy.Strategy",
-    "dfs": "plugins.order.dfs.DepthFirst",
-    "opic": "plugins.order.opic.Opic",
-    "pagerank": "plugins.order.pagerank.PageRank",
-    "big-site": "plugins.order.big_site.BigSite",
-    "focus": "plugins.focus.strategy.Focus",
-}
+from ringcrawl.node.common.registry import Plugin, Settings
 
 
-def strategy_for(store: Store, settings: CrawlSettings) -> Strategy:
-    module, _, name = STRATEGIES[settings.ordering].rpartition(".")
-    strategy: Strategy = getattr(import_module(f"ringcrawl.node.{module}"), name)(store, settings)
-    return strategy
+class OrderSettings(Settings, frozen=True, kw_only=True):
+    pagerank_every: Annotated[
+        int, Meta(ge=1, le=2**62, description="Pages that a node fetches between two computations of PageRank.")
+    ] = 250
+
+
+PLUGIN = Plugin(
+    settings={"crawl": OrderSettings},
+    tables={
+        "strategies": {
+            "dfs": f"{__name__}.dfs:DepthFirst",
+            "opic": f"{__name__}.opic:Opic",
+            "pagerank": f"{__name__}.pagerank:PageRank",
+            "big-site": f"{__name__}.big_site:BigSite",
+        }
+    },
+)

@@ -7,10 +7,11 @@ followed by the time of the last visit. Only the head of each band needs a look.
 
 import math
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.frontier.host import Lane, retry_delay
-from ringcrawl.node.plugins.recrawl.policies import POLICIES
+from ringcrawl.node.plugins.recrawl.policies.uniform import Policy
 from ringcrawl.node.plugins.recrawl.rates import index
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Outcome, Page
@@ -49,8 +50,9 @@ class Plan:
     def follow(self, settings: CrawlSettings, refresh_pass: int) -> None:
         """`refresh_pass` numbers the refresh that is under way, or is 0."""
         self._settings, self.refresh_pass, self.on = settings, refresh_pass, settings.watch or bool(refresh_pass)
-        self.policy = POLICIES[settings.policy](self._store)
-        self.shortest, self.longest = settings.min_interval, max(settings.min_interval, settings.max_interval)
+        self.policy: Policy = registry.load(registry.table("policies")[settings.policy])(self._store)
+        self.shortest: float = settings.min_interval
+        self.longest: float = max(settings.min_interval, settings.max_interval)
         self.budget = settings.budget / 3600 if settings.watch else 0.0  # revisits a second
 
     @property

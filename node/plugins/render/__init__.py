@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from typing import Annotated, Any
+
+from msgspec import Meta, field
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.extras import require
-from ringcrawl.node.config.settings import CrawlSettings
+from ringcrawl.node.common.patterns import Pattern
+from ringcrawl.node.common.registry import Plugin, Settings
 
 _VARIABLE = "RINGCRAWL_CHROMIUM"
 _NAMES = (
@@ -23,8 +27,13 @@ class RenderError(Exception):
     """One page could not be built."""
 
 
-def check(settings: CrawlSettings) -> None:
-    """Raises RingcrawlError if the settings ask for rendering and this machine cannot do it."""
+class RenderSettings(Settings, frozen=True, kw_only=True):
+    render: Annotated[
+        list[Pattern], Meta(description="Build pages that match one of these regular expressions in Chromium.")
+    ] = field(default_factory=list)
+
+
+def _require(settings: Any) -> None:
     if settings.render:
         chromium()
 
@@ -41,3 +50,6 @@ def chromium() -> str:
     raise RingcrawlError(
         f"rendering a page needs Chromium: install it (on Debian, apt install chromium), or put its path in {_VARIABLE}"
     )
+
+
+PLUGIN = Plugin(settings={"crawl": RenderSettings}, require=_require)

@@ -36,7 +36,7 @@ Ask = Callable[[m.Request, Callable[[m.Reply], None]], None]
 
 
 def is_wanted(settings: CrawlSettings) -> bool:
-    return settings.watch and settings.policy == "impact" and settings.query_log
+    return bool(settings.watch and settings.policy == "impact" and settings.query_log)
 
 
 class Weigher:

@@ -1,0 +1,76 @@
+"""The hooks that may do I/O. They run in the node's event loop, so none may block. `node/hooks.py` has the others."""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, Protocol
+
+from ringcrawl.node.common import registry
+from ringcrawl.node.engine.core import Core
+from ringcrawl.node.fetch.client import Credentials
+from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.frontier.job import Job
+from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.job import Document, Parsed
+from ringcrawl.protocol.messages import Reply
+
+
+class Get(Protocol):
+    """One more request for the sake of a job, through the node's client, its address guard and its logins."""
+
+    def __call__(
+        self, url: str, max_size: int, headers: dict[str, str], credentials: Credentials, /
+    ) -> Awaitable[Response]: ...
+
+
+class Visit(NamedTuple):
+    job: Job
+    document: Document  # the response, as it was or would be given to a parser
+    get: Get
+    parse: Callable[[Document], Awaitable[Parsed]]
+
+
+class RuntimeHooks:
+    """One is made for each plug-in when the node starts, and lives as long as that."""
+
+    order = 0  # `after_fetch` is called for the lowest first
+
+    def __init__(self, core: Core, folder: str) -> None:
+        self.core, self.folder = core, folder
+
+    def headers(self, job: Job) -> dict[str, str]:
+        """To add to the job's request."""
+        return {}
+
+    def follows_up(self, job: Job) -> bool:
+        """Whether `after_fetch` is wanted for the job."""
+        return False
+
+    async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
+        """The answer to record, in place of the one that was fetched and parsed."""
+        return answer
+
+    def handle(self, request: bytes, respond: Callable[[Reply], None]) -> None:
+        """Answer a `Call` that names this plug-in, now or later."""
+
+    def after_step(self) -> None:
+        """Called after each of the core's steps, so it must be cheap."""
+
+    def tend(self) -> None:
+        """Called about twice a second."""
+
+    def problem(self) -> str | None:
+        """What `status` should tell."""
+        return None
+
+    def unfinished(self) -> str | None:
+        """Why a crawl that has fetched everything has not ended yet."""
+        return None
+
+    async def close(self) -> None:
+        pass
+
+
+def start_hooks(core: Core, folder: str) -> dict[str, RuntimeHooks]:
+    """By the plug-ins' names."""
+    plugins = registry.plugins().items()
+    started = {name: registry.load(plugin.runtime)(core, folder) for name, plugin in plugins if plugin.runtime}
+    return dict(sorted(started.items(), key=lambda item: item[1].order))
