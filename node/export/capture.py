@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.kinds import LARGEST
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.frontier.results import cut_at
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Body, Outcome, Result
 
@@ -30,7 +30,7 @@ def capture(result: Result, body: Body) -> Capture:
     fields = [(match[1], match[2]) for line in lines if (match := _FIELD.match(line))]
     lengths = {value.strip() for name, value in fields if name.lower() == b"content-length"}
     chunked = any(name.lower() == b"transfer-encoding" for name, _ in fields)
-    payload = unpack(body.data) if body.packed else body.data
+    payload = StoredResponse(body).payload
     truncated = _truncation(result, len(payload), set() if chunked else lengths)
 
     stale = {b"transfer-encoding"}

@@ -9,14 +9,12 @@ from urllib.parse import unquote
 import msgspec
 from PIL import ImageOps
 
-from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.common.kinds import LARGEST
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
 from ringcrawl.node.parse.image import opened
 from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.store.response import StoredResponse
 
 SIDE = 256
 INDEX = "index.jsonl"
@@ -36,7 +34,7 @@ def write(export: Export, target: Target) -> int:
             url, result, body = found.page.key, found.page.result, found.body
             if not (result and result.kind == "image" and body):
                 continue
-            if not (data := unpack(body.data) if body.packed else inflate(body.data, body.encoding, LARGEST)[0]):
+            if not (data := StoredResponse(body).decoded()):
                 continue  # it was not downloaded
             try:
                 picture, ending, (width, height) = thumbnail(data)

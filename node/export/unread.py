@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.kinds import sizes_named
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.export.record import content
 from ringcrawl.node.export.spread import spread
 from ringcrawl.node.fetch.head import HeadReader
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.parse.pool import ParserPool
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
 
@@ -29,7 +29,7 @@ def _document(settings: dict[str, Any], found: Found) -> Document | None:
     if found.state != State.UNREAD or not (body and result):
         return None
     head = HeadReader().feed(body.head)
-    data = unpack(body.data) if body.packed else body.data
+    data = StoredResponse(body).payload
     speed = (content(found).file or {}).get("download_speed")
     return Document(
         found.page.key,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.fetch.robots import MAX_SIZE, Robots
 from ringcrawl.node.frontier.host import LONGEST_WAIT, Host, retry_delay
@@ -23,6 +22,7 @@ from ringcrawl.node.frontier.results import (
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.parse.job import Content, Parsed, pack_content
 from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
 
@@ -83,7 +83,7 @@ class RobotsCache:
         age = wall - result.fetched_at / 1000
         if not (result.final and result.node == self._name and 0 <= age < DAY and (body := self._store.body(entry))):
             return None
-        data = unpack(body.data) if body.packed else body.data
+        data = StoredResponse(body).payload
         return self._keep(origin, _text(result.status, data, body.encoding), now + DAY - age)
 
     def _keep(self, origin: str, text: bytes, until: float) -> Robots:

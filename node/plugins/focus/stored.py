@@ -7,6 +7,7 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.parse.html import read_html
 from ringcrawl.node.parse.job import Content, Document
 from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body, Result
 
 _LARGEST = 1_000_000  # bytes of HTML. This runs in the node's own process, which must not stall.
@@ -15,12 +16,13 @@ _MOST_LINKS = 10_000
 
 def reread(url: str, result: Result, body: Body) -> Reading:
     """Of anything but HTML of a moderate size, only the text and links that the parser stored."""
-    content_type = "text/html; charset=utf-8" if body.rendered else result.content_type
+    content_type, encoding, data = (
+        StoredResponse(body, result.content_type).shown() if result.kind == "html" else ("", "", b"")
+    )
     page = Reading(Document(url, content_type, "", [], None, b"", _LARGEST, "", False))
     page.type = result.kind
     if result.kind == "html":
-        data = unpack(body.rendered) if body.rendered else unpack(body.data) if body.packed else body.data
-        data, error = inflate(data, "" if body.rendered else body.encoding, _LARGEST)
+        data, error = inflate(data, encoding, _LARGEST)
         if not (error or result.error):
             read_html(page, data)
             return page

@@ -5,10 +5,10 @@ import re
 import msgpack
 from msgspec.structs import replace
 
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.frontier.results import Answer
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.store.records import Store
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.node.store.versions import differs, is_page
 from ringcrawl.protocol.records import MAX_VALIDATOR, Body, Outcome, Page
 
@@ -55,9 +55,6 @@ def to_read_again(store: Store, page: Page, answer: Answer, watching: bool) -> B
 def stored_document(like: Document, page: Page, body: Body) -> Document:
     """The stored page, to be read as `like` is."""
     assert page.result
-    if body.rendered:
-        kind, encoding, data = "text/html; charset=utf-8", "", unpack(body.rendered)
-    else:
-        kind, encoding, data = page.result.content_type, body.encoding, unpack(body.data) if body.packed else body.data
+    kind, encoding, data = StoredResponse(body, page.result.content_type).shown()
     like = replace(like, parse_options=like.parse_options | {"gist": page.result.fetched_at / 1000})
     return replace(like, content_type=kind or None, content_encoding=encoding, body=data, length=None)

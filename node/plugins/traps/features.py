@@ -12,6 +12,7 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.plugins.traps.signature import is_sorry
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+")
@@ -44,8 +45,8 @@ class PageFeatures:
         """The addresses of its images and recordings as they are written, less what defeats caches."""
         if not (body := self._body()):
             return set()
-        data = body.rendered or body.data
-        html = unpack(data)[:_SEARCHED] if body.rendered or body.packed else inflate(data, body.encoding, _SEARCHED)[0]
+        _, encoding, data = StoredResponse(body).shown()
+        html = inflate(data, encoding, _SEARCHED)[0]
         sources = (b" ".join(_SOURCE.findall(tag)).decode("latin-1") for tag in _PICTURE.findall(html))
         return {_UNCACHED.sub("", source) for source in sources}
 
