@@ -20,7 +20,8 @@ from benchmarks.tables import MISSED, say, targets
 from ringcrawl.node.cli.common import Place
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
-from ringcrawl.protocol.search import Search
+from ringcrawl.node.plugins.search.client import search
+from ringcrawl.node.plugins.search.messages import Search
 from tests.support.command import LOOPBACK, Cluster
 from tests.support.web import Reply, Site, Web
 
@@ -52,7 +53,7 @@ def crawled(names: str, seeds: list[str]) -> Iterator[Cluster]:
 
 def tops(cluster: Cluster, queries: list[str]) -> dict[str, list[str]]:
     def ask(crawl: Remote | Stopped) -> dict[str, list[str]]:
-        return {query: [hit.url for hit in crawl.search(Search(query)).hits] for query in queries}
+        return {query: [hit.url for hit in search(crawl, Search(query)).hits] for query in queries}
 
     return Place(config=cluster.config, data=None, peer=None).use(ask)
 

@@ -7,9 +7,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from ringcrawl.protocol.base import Message
-from ringcrawl.protocol.indexing import IndexingReply, IndexingRequest
 from ringcrawl.protocol.records import Body, Fact, HostId, Page
-from ringcrawl.protocol.search import SearchReply, SearchRequest
 from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.ring.heartbeat import Heartbeat
 from ringcrawl.ring.view import Count, Member, Name
@@ -24,12 +22,12 @@ MAX_BODY = 448 * 2**20  # earlier versions get only the room that a body leaves 
 
 
 class Span(Struct, frozen=True, array_like=True, gc=False):
-    """Asks whether the receiver has the same records, or the same bodies, for a run of one site's keys."""
+    """Asks whether the receiver has the same records, or the same bodies, for a run of one host id's keys."""
 
     host_id: HostId
     bodies: bool
     digest: Count
-    first: str | None = None  # None: the whole site
+    first: str | None = None  # None: all of them
     last: str | None = None
 
 
@@ -98,12 +96,18 @@ class Look(Message, frozen=True):
     content: bool = False
     bodies: bool = False  # of as many pages as fit in an answer, and of at least one
     annotations: bool = False
-    templates: bool = False  # also the templates that are queued at those sites
+    templates: bool = False  # also the templates that are queued at those host ids
     earlier: bool = False  # bodies come with their earlier versions
 
 
-Searching = SearchRequest | IndexingRequest  # what a node hands to its search process
-Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | Searching
+class Call(Message, frozen=True):
+    """A request for a plug-in, which checks `data` against a schema of its own with `decode_as`."""
+
+    plugin: Name
+    data: bytes
+
+
+Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | Call
 
 
 # From a peer to a command
@@ -173,7 +177,11 @@ class Rows(Message, frozen=True):
     stamp: str = ""  # changes whenever the node may have deleted a result
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | SearchReply | IndexingReply
+class CallResult(Message, frozen=True):
+    data: bytes
+
+
+Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | CallResult
 AnyMessage = Heartbeat | Batch | Ack | Request | Reply
 
 
@@ -195,19 +203,24 @@ def _fields(value: object) -> tuple[object, ...] | dict[str, object]:
     return fields if config.tag is None else (config.tag, *fields)
 
 
-def encode(message: AnyMessage) -> bytes:
+def encode(message: Struct) -> bytes:
     packed: bytes = msgpack.packb((VERSION, message), default=_fields, unicode_errors="replace")
     return packed
 
 
 def decode(data: bytes) -> AnyMessage:
+    message: AnyMessage = decode_as(data, AnyMessage)
+    return message
+
+
+def decode_as(data: bytes, schema: object) -> Any:
+    """`schema` is a type of message, or a union of them."""
     if len(data) > MAX_MESSAGE:
         raise MalformedError(f"it has {len(data):,} bytes, and the limit is {MAX_MESSAGE:,}")
     try:
         version, fields = msgpack.unpackb(data, strict_map_key=False)
         if version != VERSION:
             raise VersionError(f"it is in protocol version {int(version)}, and this ringcrawl speaks {VERSION}")
-        message: AnyMessage = msgspec.convert(fields, AnyMessage)
+        return msgspec.convert(fields, schema)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
         raise MalformedError(str(error)[:200] or "it is not msgpack") from None
-    return message

@@ -13,8 +13,9 @@ from benchmarks.corpus import LINKS, Corpus
 from benchmarks.rings import cpu, peak_mb, scratch, size
 from benchmarks.tables import Figures, say, table, targets
 from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.plugins.search import client
 from ringcrawl.node.plugins.search.catalog import FOLDER
-from ringcrawl.protocol.search import Search
+from ringcrawl.node.plugins.search.messages import Search
 
 _PAGES, _QUERIES, _WARMING, _TARGET = 100_000, 1000, 30, 50
 
@@ -80,7 +81,7 @@ def measure(scale: float, repeat: int) -> Figures:
             names = corpus.rng.choices(list(kinds), [share for share, _ in kinds.values()], k=_WARMING + count)
             for number, name in enumerate(names):
                 request, began = kinds[name][1](), time.perf_counter()
-                results = ring.remote.search(request)
+                results = client.search(ring.remote, request)
                 if number >= _WARMING:
                     times.setdefault(name, []).append(1000 * (time.perf_counter() - began))
                     answered += bool(results.hits)

@@ -12,7 +12,8 @@ from ringcrawl.node.cli.common import Place, count, printable, say, where
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.protocol.search import Hit, Results, Search
+from ringcrawl.node.plugins.search.client import search_when_built
+from ringcrawl.node.plugins.search.messages import Hit, Results, Search
 
 _DEEPEST = 10_000  # results before a page
 _PROGRESS = 2.0  # seconds between lines
@@ -87,11 +88,14 @@ def search(
 
 def _when_built(crawl: Remote | Stopped, request: Search) -> Results:
     said = float("-inf")
-    while (results := crawl.search(request)).building:
+
+    def progress(doing: str) -> None:
+        nonlocal said
         if time.monotonic() >= said + _PROGRESS * (1 if sys.stderr.isatty() else 5):
             said = time.monotonic()
-            say(f"Building the index: {results.building}")
-    return results
+            say(f"Building the index: {doing}")
+
+    return search_when_built(crawl, request, progress)
 
 
 def _line(text: str) -> str:

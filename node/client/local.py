@@ -26,11 +26,12 @@ from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import Config, PeerSettings
 from ringcrawl.node.export import jsonl
 from ringcrawl.node.plugins.recrawl.passes import next_refresh_pass
+from ringcrawl.node.plugins.search.client import search_when_built
+from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.runtime.launch import Launch
 from ringcrawl.node.store.folder import LOCK, STORE, in_use, lock, make_private
 from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.messages import Status
-from ringcrawl.protocol.search import Results, Search
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
 _NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
@@ -214,10 +215,7 @@ class LocalRing:
         like: str = "",
     ) -> Results:
         """Waits for the index, if that has yet to be built."""
-        request = Search(query, limit, offset, sort, like and parse_seed(like).url)
-        while (results := self.remote.search(request)).building:
-            pass
-        return results
+        return search_when_built(self.remote, Search(query, limit, offset, sort, like and parse_seed(like).url))
 
     # The members
 

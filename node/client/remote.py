@@ -6,21 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
-import msgspec
 import zmq
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.tasks import seeds_in
 from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.search import Results, Search
 from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
 from ringcrawl.ring.view import Member, MemberState
 
 ANSWER = 10.0  # seconds that a peer has to answer
 _CHANGE = 60.0  # seconds that the ring has to store a change
-_SEARCH = 20.0  # seconds that a peer which is alive has to answer a search
+_CALL = 20.0  # seconds that a peer which is alive has to answer a plug-in's call
 _PULSE = 0.5  # seconds between signs of life from it
 _SEEDS = 5000  # in one request
 
@@ -51,7 +49,7 @@ class Remote:
         self._sockets: dict[str, Socket] = {}
         self._numbers = itertools.count()
         self._peer: str | None = None
-        self._searcher: str | None = None
+        self._callee: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -171,26 +169,26 @@ class Remote:
             time.sleep(0.1)
         return sorted(members.values())
 
-    def search(self, request: Search) -> Results:
-        """Any peer that has the extra answers. One that falls silent is soon given up for another."""
-        request, refusals, deadline = checked(request), dict[str, str](), time.monotonic() + _SEARCH
+    def call(self, request: m.Call) -> bytes:
+        """Any peer whose plug-in is able answers. One that falls silent is soon given up for another."""
+        refusals, deadline = dict[str, str](), time.monotonic() + _CALL
         while time.monotonic() < deadline:
-            if self._searcher is None:
+            if self._callee is None:
                 if not refusals:
                     self.info()
                 others = [address for address in self.addresses if address not in refusals]
                 alive = (at for at, reply in self._replies(others, m.AskRing(), 2) if isinstance(reply, m.RingInfo))
                 if (address := next(alive, None)) is None:
                     break
-                self._searcher = address
-            reply = self._patiently(self._searcher, request, deadline)
-            if isinstance(reply, Results):
-                return reply
+                self._callee = address
+            reply = self._patiently(self._callee, request, deadline)
+            if isinstance(reply, m.CallResult):
+                return reply.data
             if reply is not None:
                 if not (refusal := _refusal(reply)).transient:
                     raise RingcrawlError(refusal.reason)
-                refusals[self._searcher] = refusal.reason
-            self._searcher = None
+                refusals[self._callee] = refusal.reason
+            self._callee = None
         if refusals:
             raise RingcrawlError("; ".join(f"{address}: {reason}" for address, reason in refusals.items()))
         raise SilenceError(self.addresses)
@@ -229,14 +227,6 @@ class Remote:
         return {
             x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
         }
-
-
-def checked(request: Search) -> Search:
-    """A message's limits are otherwise checked only when it is decoded."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(request), Search)
-    except msgspec.ValidationError as error:
-        raise RingcrawlError(f"cannot search: {error}") from None
 
 
 def _refusal(reply: m.AnyMessage) -> m.Refusal:

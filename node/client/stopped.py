@@ -2,18 +2,15 @@
 
 import heapq
 import itertools
-import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
-from ringcrawl.node.client.remote import checked
-from ringcrawl.node.common import extras
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.states import FETCHED, State
 from ringcrawl.node.common.tasks import seeds_in
@@ -21,7 +18,6 @@ from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.node.config.settings import SHARED, ClusterSettings
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
-from ringcrawl.node.plugins.search import querylog
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
@@ -29,14 +25,12 @@ from ringcrawl.node.store.schema import connect
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.records import HOST_BITS, Fact
-from ringcrawl.protocol.search import Results, Search
 from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.ring.ledger import Ledger, incomplete
 from ringcrawl.ring.membership import Saved
 from ringcrawl.ring.view import MemberState, View
 
-if TYPE_CHECKING:
-    from ringcrawl.node.plugins.search.offline import Offline
+T = TypeVar("T")
 
 ON_DISK = "a node is running on this folder; reach its ring with --config FILE"
 
@@ -53,13 +47,15 @@ def store_paths(folder: Path) -> list[Path]:
 class Stopped:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._offline: Offline | None = None
+        self._kept: dict[object, Any] = {}
+        self._exits = ExitStack()
         paths = store_paths(folder)
         stores = [Store(connect(path, readonly=True)) for path in paths]
         for store in stores:
             store.db.execute("BEGIN")  # so that all reading is of one moment
         self._stores: dict[str, Store] = {store.meta("name"): store for store in stores if store.meta("membership")}
-        self._folders = {store.meta("name"): path.parent for path, store in zip(paths, stores, strict=True)}
+        folders = {store.meta("name"): path.parent for path, store in zip(paths, stores, strict=True)}
+        self.folders = {name: folders[name] for name in self._stores}
         if not self._stores:
             raise NoCrawlError(f"there is no crawl in {folder}; name one with --data DIR or --config FILE")
         if len({store.meta("ring") for store in self._stores.values()}) > 1:
@@ -67,7 +63,7 @@ class Stopped:
         saved = {name: msgspec.json.decode(s.meta("membership"), type=Saved) for name, s in self._stores.items()}
         latest = max(saved, key=lambda name: saved[name].quorum.base.epoch)
         self._cluster = msgspec.json.decode(self._stores[latest].meta("cluster"), type=ClusterSettings)
-        self._rules = Rules(self._stores[latest], self._cluster.key)
+        self.rules = Rules(self._stores[latest], self._cluster.key)
         view, self._ledger = View((), self._cluster.replicas, self._cluster.virtual_nodes), saved[latest].ledger
         for other in saved.values():
             view = view.merged(other.table)
@@ -87,14 +83,13 @@ class Stopped:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._offline:
-            self._offline.close()
+        self._exits.close()
         for store in self._stores.values():
             store.db.close()
 
     def running(self) -> bool:
         """Whether a node has one of the stores open after all."""
-        return any(map(in_use, self._folders.values()))
+        return any(map(in_use, self.folders.values()))
 
     def seeded(self) -> bool:
         return any(Scope(store).seeded() for store in self._stores.values())
@@ -107,7 +102,7 @@ class Stopped:
                 stack.enter_context(lock(folder))
             stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0
-            for url, guessed in in_order(seeds, lambda: self._rules.settings.max_pages):
+            for url, guessed in in_order(seeds, lambda: self.rules.settings.max_pages):
                 count += seeds_in(url)
                 for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):
@@ -121,31 +116,22 @@ class Stopped:
 
     def info(self) -> m.RingInfo:
         view, ledger, cluster = self._view, self._ledger, self._cluster
-        settings = {name: getattr(self._rules.settings, name) for name in SHARED}
+        settings = {name: getattr(self.rules.settings, name) for name in SHARED}
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
         members = view.id, view.table, list[str](), ledger.missing(view), ledger.copies(view)
-        return m.RingInfo("", *members, *shape, settings, bool(self._rules.scope.logins))
+        return m.RingInfo("", *members, *shape, settings, bool(self.rules.scope.logins))
 
     def count(self, host_ids: Iterable[int], states: Iterable[State]) -> int:
-        """The URLs of these sites that are in these states."""
+        """The URLs of these hosts that are in these states."""
         stores = self._stores.values()
         return sum(max(store.counters.get(*each) for store in stores) for each in itertools.product(host_ids, states))
 
-    def search(self, request: Search) -> Results:
-        """The indexes are built in the background, for as long as this is open."""
-        if self._offline is None:
-            extras.require("search", "searching")
-            from ringcrawl.node.plugins.search.offline import Offline
-            from ringcrawl.node.plugins.search.ring import Situation
-
-            folders = {name: self._folders[name] for name in self._stores}
-            missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
-            standing = dict.fromkeys(folders, ""), missing, self._ledger.copies(self._view)
-            self._offline = Offline(folders, lambda: Situation(*standing, ended=not self.running()))
-        results = self._offline.search(request := checked(request))
-        if self._rules.settings.query_log and (search := querylog.loggable(request, results)):
-            querylog.spool(self._folders[min(self._stores)], self._rules, search, time.time())
-        return results
+    def keep(self, make: Callable[["Stopped"], AbstractContextManager[T]]) -> T:
+        """What `make` gives. It is made once, and closed with this crawl."""
+        if make not in self._kept:
+            self._kept[make] = self._exits.enter_context(make(self))
+        kept: T = self._kept[make]
+        return kept
 
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
         return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}
@@ -177,13 +163,13 @@ class Stopped:
         lost = incomplete(missing, self._ledger.copies(self._view)) if self._ledger.lost(self._view) else None
         ended = any(stores[name].meta("ended") for name in self._view.active)
         waiting = [] if ended else [ON_DISK if self.running() else "no node is running; start the crawl again to go on"]
-        return m.Status(counts, nodes, not missing, self._rules.paused, ended, waiting, lost)
+        return m.Status(counts, nodes, not missing, self.rules.paused, ended, waiting, lost)
 
     def _node(self, name: str, owned: list[int]) -> m.NodeStatus:
         return m.NodeStatus(
             name,
             self._view.members[name].address,
-            "running" if in_use(self._folders[name]) else "stopped",
+            "running" if in_use(self.folders[name]) else "stopped",
             self._view.placement.share(name),
             fetched=self._stores[name].meta("fetched") or 0,
             queued=owned[State.QUEUED],
@@ -198,5 +184,5 @@ class Stopped:
 
 
 def _progress(row: tuple[int, ...]) -> tuple[int, int]:
-    """Of a site's copies, the one that has come furthest counts."""
+    """Of a host's copies, the one that has come furthest counts."""
     return sum(row[1 + state] for state in (*FETCHED, State.DEAD, State.FAILED)), sum(row[1:])

@@ -1,8 +1,7 @@
 """Answers the commands. An answer that promises something waits until it is true."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
@@ -12,58 +11,53 @@ from ringcrawl.node.config.seeds import is_normal
 from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.engine.status import ring_status, waiting
-from ringcrawl.node.plugins.search.impact import Weigher, is_wanted
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.records import HOST_BITS, MAX_URL
-from ringcrawl.protocol.search import Results, Search
 from ringcrawl.protocol.survey import Survey
-
-if TYPE_CHECKING:
-    from ringcrawl.node.plugins.search.sidecar import Sidecar
 
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
 _READING = 15.0  # seconds after an export's last request during which nothing is deleted, to spare it a new start
-_INDEXING = "every page is fetched, and the search index is catching up"
 
 Pending = Callable[[float], m.Reply | None]
 
 
+class Attachment(Protocol):
+    """What the service needs of a plug-in's `RuntimeHooks`, which describes each method."""
+
+    def handle(self, request: bytes, respond: Callable[[m.Reply], None]) -> None: ...
+    def after_step(self) -> None: ...
+    def tend(self) -> None: ...
+    def problem(self) -> str | None: ...
+    def unfinished(self) -> str | None: ...
+    async def close(self) -> None: ...
+
+
 class Service:
-    def __init__(self, core: Core, stop: Callable[[], None], folder: str = "") -> None:
-        self._core, self._stop, self._folder = core, stop, folder
-        self._sidecar: Sidecar | None = None
-        self._weigher = Weigher(core, folder, lambda request, respond: self._search().handle(request, respond))
+    def __init__(self, core: Core, stop: Callable[[], None], hooks: Mapping[str, Attachment] | None = None) -> None:
+        self._core, self._stop, self._hooks = core, stop, hooks or {}
         self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
 
     @property
     def busy(self) -> bool:
         return bool(self._pending)
 
-    def _search(self) -> "Sidecar":
-        if self._sidecar is None:
-            from ringcrawl.node.plugins.search.sidecar import Sidecar
-
-            self._sidecar = Sidecar(self._core, self._folder)
-        return self._sidecar
-
     def tend(self) -> None:
         """To be called now and then."""
-        if self._core.membership.speaking:
-            settings = self._core.rules.settings
-            if self._sidecar or settings.index or is_wanted(settings):
-                self._search().tend()
-            self._weigher.tend()
+        for hook in self._hooks.values():
+            hook.tend()
 
     async def close(self) -> None:
-        if self._sidecar:
-            await self._sidecar.close()
+        for hook in self._hooks.values():
+            await hook.close()
 
     def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
-        if isinstance(request, m.Searching) and self._core.membership.speaking and not self._core.stopping:
-            self._search().handle(request, partial(self._searched, request, respond))
+        """Raises MalformedError if a plug-in cannot read its call."""
+        serving = self._core.membership.speaking and not self._core.stopping
+        if isinstance(request, m.Call) and serving and (hook := self._hooks.get(request.plugin)):
+            hook.handle(request.data, respond)
             return
         try:
             answer = self._answer(request, now)
@@ -75,14 +69,10 @@ class Service:
         else:
             respond(answer)
 
-    def _searched(self, request: m.Request, respond: Callable[[m.Reply], None], reply: m.Reply) -> None:
-        respond(reply)
-        if isinstance(request, Search) and isinstance(reply, Results):
-            self._weigher.note(request, reply)
-
     def poll(self, now: float) -> None:
         """To be called after each step."""
-        self._weigher.follow()
+        for hook in self._hooks.values():
+            hook.after_step()
         pending, self._pending = self._pending, []
         for answer, respond in pending:
             if (reply := answer(now)) is None:
@@ -121,6 +111,8 @@ class Service:
                 return self._read(request, now)
             case Survey():
                 return survey(core.store, request, self._owns)
+            case m.Call():
+                return m.Refusal(f"{membership.name} has no plug-in {request.plugin!r}", transient=True)
         raise AssertionError(request)
 
     def _owns(self, host_id: int) -> bool:
@@ -143,13 +135,14 @@ class Service:
         def answer(now: float) -> m.Reply | None:
             fresh = core.membership.answered(mark)
             over = core.ending.ended and core.rules.scope.seeded()
-            indexing = over and core.rules.settings.index and not self._search().is_ready()
-            if now < deadline and not (fresh and ((over and not indexing) or now >= hold)):
+            unfinished = [why for hook in self._hooks.values() if over and (why := hook.unfinished())]
+            if now < deadline and not (fresh and ((over and not unfinished) or now >= hold)):
                 return None
             status = ring_status(core, now, fresh)
-            if problem := self._weigher.problem:
-                status = replace(status, waiting=[*status.waiting, problem])
-            return replace(status, ended=False, waiting=[*status.waiting, _INDEXING]) if indexing else status
+            problems = [problem for hook in self._hooks.values() if (problem := hook.problem())]
+            return replace(
+                status, ended=status.ended and not unfinished, waiting=[*status.waiting, *problems, *unfinished]
+            )
 
         return answer
 

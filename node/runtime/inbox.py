@@ -36,7 +36,10 @@ class Inbox:
         if isinstance(message, Heartbeat | m.Batch | m.Ack):
             self._core.receive(message, now)
         elif isinstance(message, m.Request):
-            self._service.handle(message, partial(self._respond, route), now)
+            try:
+                self._service.handle(message, partial(self._respond, route), now)
+            except m.MalformedError as error:
+                self._drop(route, error)
 
     def read_replies(self) -> None:
         """A member replies to a peer of another version, which can read that much, and then does not join."""

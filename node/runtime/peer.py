@@ -28,6 +28,7 @@ from ringcrawl.node.frontier.results import Answer
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.parse.job import Parsed
 from ringcrawl.node.runtime import disk
+from ringcrawl.node.runtime.hooks import start_hooks
 from ringcrawl.node.runtime.inbox import Inbox
 from ringcrawl.node.runtime.journal import Journal
 from ringcrawl.node.runtime.launch import Launch, open_core
@@ -55,8 +56,9 @@ class Peer:
         self._core = core = open_core(launch, clock())
         if launch.descriptor is None and not core.membership.quorum.base.epoch:
             core.membership.contacts.update(contacts.recall(launch.config))
+        self._hooks = start_hooks(core, launch.folder)
         self._visitor = Visitor(core, launch.workers, clock, launch.access)
-        self._service = Service(core, partial(self.stop, goodbye=False), launch.folder)
+        self._service = Service(core, partial(self.stop, goodbye=False), self._hooks)
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())
         self._monitor = Monitor(core, launch.access.proxy or Proxies(), clock, self._start, self._cancel, self._spawn)

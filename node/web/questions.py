@@ -14,10 +14,11 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.seeds import parse_text
 from ringcrawl.node.export.record import content, fields, iso
 from ringcrawl.node.export.why import explain
+from ringcrawl.node.plugins.search import client
+from ringcrawl.node.plugins.search.messages import LONGEST_QUERY, Search
 from ringcrawl.node.web.link import Crawl
 from ringcrawl.protocol.messages import RingInfo, Rows
 from ringcrawl.protocol.records import HOST_BITS
-from ringcrawl.protocol.search import LONGEST_QUERY, Search
 from ringcrawl.ring.view import View
 
 FILTERS = ("site", "type", "lang", "after", "before")
@@ -52,7 +53,7 @@ def search(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     if max(len(query), len(like)) > LONGEST_QUERY:
         raise RingcrawlError(f"a query may have at most {LONGEST_QUERY:,} characters")
     limit, offset = _number(given, "limit", 10, 1, 100), _number(given, "offset", 0, 0, 10_000)
-    results = crawl.search(Search(query, limit, offset, "date" if sort == "date" else "relevance", like))
+    results = client.search(crawl, Search(query, limit, offset, "date" if sort == "date" else "relevance", like))
     hits = [msgspec.structs.asdict(hit) | {"date": iso(hit.date) if hit.date else None} for hit in results.hits]
     return {"hits": hits} | {name: getattr(results, name) for name in ("total", "more", "note", "partial", "building")}
 

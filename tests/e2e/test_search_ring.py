@@ -14,9 +14,10 @@ import pytest
 from ringcrawl.node.client.local import LocalRing
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.plugins.search import catalog
+from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.links import OTHER_ANCHORS, OWN_ANCHORS, weigh
+from ringcrawl.node.plugins.search.messages import Search
 from ringcrawl.node.plugins.search.outline import Outline
-from ringcrawl.protocol.search import Search
 from tests.support.command import run, until
 from tests.support.web import Reply, Web, page, redirect
 
@@ -28,9 +29,7 @@ def urls(results):
 
 def find(data, query, **options):
     with Stopped(data) as crawl:
-        while (results := crawl.search(Search(query, 100, **options))).building:
-            pass
-    return results
+        return search_when_built(crawl, Search(query, 100, **options))
 
 
 def search_processes(pid):

@@ -8,16 +8,15 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.settings import ClusterSettings
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.plugins.recrawl.policies.impact import importance
-from ringcrawl.node.plugins.search import querylog
+from ringcrawl.node.plugins.search import calls, querylog
 from ringcrawl.node.plugins.search.impact import HEAVIEST, Weigher
+from ringcrawl.node.plugins.search.indexing import Ranking, Replayed
+from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.plugins.search.moves import movers
 from ringcrawl.node.plugins.search.querylog import DAY, SLOTS
 from ringcrawl.node.store.records import LAST_KEY, Store
 from ringcrawl.node.store.schema import connect
-from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import Ranking, Replay, Replayed
 from ringcrawl.protocol.records import EVERYWHERE, Page
-from ringcrawl.protocol.search import Results, Search
 from ringcrawl.ring.view import Member, MemberState
 
 FOUND, QUERY = Results([], 0, False), Search("otter")
@@ -67,7 +66,7 @@ class Node:
 
     def replayed(self, *args):
         (slot,) = self.weigher.log.queries()
-        self.weigher.weigh(m.decode(m.encode(Replayed({slot: ranking(*args)}))).rankings)
+        self.weigher.weigh(calls.unwrap(calls.wrap(Replayed({slot: ranking(*args)}))).rankings)
 
     def weight(self, url):
         return importance(self.store, Page(url, host_id_of(url, self.core.cluster.key), 0))
@@ -86,8 +85,6 @@ def test_real_queries_are_logged_once_and_expire(tmp_path):
     node.now += 31 * DAY
     node.ask()
     assert not node.counts()
-    replay = Replay({3: (QUERY, [A])}, "host")
-    assert m.decode(m.encode(replay)) == replay
 
 
 def test_the_log_is_bounded_and_keeps_what_is_asked_often(tmp_path):

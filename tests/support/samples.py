@@ -4,11 +4,11 @@ from msgspec import inspect
 
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.records import EVERYWHERE, LISTED, LOOPING, UNEXPANDED, Body, Fact, Outcome, Page, Result, Via
+from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.ring.heartbeat import Claim, Heartbeat, Report, Stage, Voters
 from ringcrawl.ring.view import Member, MemberState
 
 URL = "http://example.test/"
-_READERS = ("ringcrawl.protocol.indexing", "ringcrawl.protocol.search", "ringcrawl.protocol.survey")
 _PLAIN = {
     inspect.IntType: 1,
     inspect.FloatType: 0.5,
@@ -84,8 +84,12 @@ def messages(rng):
         m.RingInfo("a", "v", table, ["b"], ["c 1"], 2, 2, 256, "host", {"delay": 1.0}),
         m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
         m.Rows([m.Row(page(rng), 3, True, b"\0"), m.Row(page(rng), 0, False, None)], (7, URL)),
-        *(_any(kind) for kind in inspect.type_info(m.AnyMessage).types if kind.cls.__module__ in _READERS),
+        *of_each_kind(Survey | Surveyed | m.Call | m.CallResult),
     ]
+
+
+def of_each_kind(union):
+    return [_any(kind) for kind in inspect.type_info(union).types]
 
 
 def _any(kind):

@@ -20,4 +20,4 @@ def _require(settings: Any) -> None:
         extras.require("search", "the setting `index`")
 
 
-PLUGIN = Plugin(settings={"crawl": SearchSettings}, require=_require)
+PLUGIN = Plugin(settings={"crawl": SearchSettings}, require=_require, runtime=f"{__name__}.runtime:SearchHooks")

@@ -18,7 +18,7 @@ import msgspec
 from ringcrawl.node.common import extras
 from ringcrawl.node.plugins.search import outline
 from ringcrawl.node.plugins.search.index import SCHEMA
-from ringcrawl.protocol.indexing import Cursor, Outlines
+from ringcrawl.node.plugins.search.indexing import Cursor, Outlines
 
 FOLDER = "search"  # in a node's folder
 INDEX, CATALOG, _SUMMARY = "index", "catalog.sqlite", "summary.json"

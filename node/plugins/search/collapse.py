@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from ringcrawl.node.export.fingerprint import Fingerprint, alike
-from ringcrawl.protocol.search import Candidate
+from ringcrawl.node.plugins.search.messages import Candidate
 
 # Results are settled in blocks of this many, so that a later page of results never changes an earlier one.
 BLOCK = 30

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import merge
+from ringcrawl.node.plugins.search.indexing import Cursor, Prepare, Readiness
+from ringcrawl.node.plugins.search.messages import Results, Search, ShardReply, ShardRequest
 from ringcrawl.node.plugins.search.ring import Ring, Situation
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import Cursor, Prepare, Readiness
-from ringcrawl.protocol.search import Results, Search, ShardReply, ShardRequest
 
 _PATIENCE = 2.5  # seconds that the indexes get to catch up
 _POLL = 0.025
@@ -103,7 +103,7 @@ def _spare(situation: Situation, absent: int) -> int:
     return max(0, situation.copies - 1 - len(situation.missing) - absent)
 
 
-def _why(reply: m.AnyMessage | None) -> str:
+def _why(reply: object) -> str:
     return reply.reason if isinstance(reply, m.Refusal) else _DOWN
 
 

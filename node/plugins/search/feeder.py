@@ -8,13 +8,13 @@ from pathlib import Path
 from ringcrawl.node.plugins.search import catalog as files
 from ringcrawl.node.plugins.search.catalog import Catalog, Summary
 from ringcrawl.node.plugins.search.index import Index
+from ringcrawl.node.plugins.search.indexing import AskOutlines, Cursor, Outlines
 from ringcrawl.node.plugins.search.links import weigh
 from ringcrawl.node.plugins.search.outline import Outline
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.plugins.search.scan import scan, stamp
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
-from ringcrawl.protocol.indexing import AskOutlines, Cursor, Outlines
 from ringcrawl.protocol.records import Page
 
 _COMMIT = 25_000  # pages

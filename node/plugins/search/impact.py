@@ -11,16 +11,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ringcrawl.node.common import extras
+from ringcrawl.node.common.facts import WEIGHT
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.registry import own
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.plugins.recrawl.policies.impact import WEIGHT
+from ringcrawl.node.plugins.search import SearchSettings
+from ringcrawl.node.plugins.search.indexing import Ranking, Replay, Replayed
+from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.plugins.search.moves import movers
-from ringcrawl.node.plugins.search.querylog import DAY, Asked, QueryLog, era, faded, loggable
-from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import Ranking, Replay, Replayed
+from ringcrawl.node.plugins.search.querylog import DAY, Asked, QueryLog, era, faded, is_on, loggable
 from ringcrawl.protocol.records import EVERYWHERE, Amount, Fact
-from ringcrawl.protocol.search import Results, Search
 
 log = logging.getLogger("ringcrawl")
 
@@ -32,11 +33,11 @@ _UNWRITTEN = 1000  # queries
 _ROUND, _REST = 32, 4  # queries that are run at a time, and the pause after them as a multiple of their time
 
 Credits = dict[str, tuple[Amount, Amount, Amount]]  # by URL: its credit, as of when, and its published weight
-Ask = Callable[[m.Request, Callable[[m.Reply], None]], None]
+Ask = Callable[[Replay, Callable[[object], None]], None]
 
 
 def is_wanted(settings: CrawlSettings) -> bool:
-    return bool(settings.watch and settings.policy == "impact" and settings.query_log)
+    return bool(settings.watch and settings.policy == "impact" and own(settings, SearchSettings).query_log)
 
 
 class Weigher:
@@ -48,9 +49,12 @@ class Weigher:
         self.problem: str | None = None
         self._checked = False
         self._unwritten: Counter[Search] = Counter()
-        self._switch = era(core.rules), core.rules.settings.query_log
+        self._switch = self._read_switch()
         self._flush_at = self._replay_at = -math.inf
         self._replayed: dict[int, float] = {}  # when each slot was last tried
+
+    def _read_switch(self) -> tuple[int, bool]:
+        return era(self._core.rules), is_on(self._core.rules)
 
     def note(self, request: Search, results: Results) -> None:
         self.follow()
@@ -61,7 +65,7 @@ class Weigher:
     def follow(self) -> None:
         """What cannot wait for `tend`: the log was switched, or the node is stopping."""
         core = self._core
-        if self._switch != (switch := (era(core.rules), core.rules.settings.query_log)):
+        if self._switch != (switch := self._read_switch()):
             self._switch = switch
             self._unwritten.clear()
             self.flush()
@@ -104,7 +108,7 @@ class Weigher:
         fresh = [*self.log.take_spool(Path(self._folder))] if self._folder else []
         fresh += (Asked(search, count, now) for search, count in self._unwritten.items())
         self._unwritten.clear()
-        for asked in fresh if core.rules.settings.query_log else ():
+        for asked in fresh if is_on(core.rules) else ():
             self.log.add(asked, now)
         if core.store.changes != changes:
             core.poke()
@@ -127,7 +131,7 @@ class Weigher:
             self.weigh({})
             self._replay_at = began + min(_FLUSH, self._core.rules.settings.min_interval)
 
-    def _answered(self, began: float, switch: tuple[int, bool], reply: m.Reply) -> None:
+    def _answered(self, began: float, switch: tuple[int, bool], reply: object) -> None:
         core, now = self._core, time.monotonic()
         self._replay_at = now + max(core.rules.settings.min_interval, _REST * (now - began))
         self.follow()
@@ -161,7 +165,7 @@ class Weigher:
             self._core.poke()
 
     def _publish(self, weights: dict[str, float], now: float) -> None:
-        """This node may not hold a page's site, so a weight takes its serial from the credits."""
+        """This node may not hold a page's host, so a weight takes its serial from the credits."""
         serial = self.log.serial("credits", now)
         for url, weight in weights.items():
             self._core.put(Fact(f"{WEIGHT} {url}", host_id_of(url, self._core.cluster.key), serial, repr(weight)))

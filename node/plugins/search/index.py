@@ -7,8 +7,8 @@ import tantivy
 
 from ringcrawl.node.plugins.search import layout
 from ringcrawl.node.plugins.search.layout import Doc
+from ringcrawl.node.plugins.search.messages import CountTerms, RankPages, ShardReply, ShardRequest
 from ringcrawl.node.plugins.search.snapshot import IndexSnapshot
-from ringcrawl.protocol.search import CountTerms, RankPages, ShardReply, ShardRequest
 
 __all__ = ["SCHEMA", "Doc", "Index"]
 

@@ -4,9 +4,9 @@ from tantivy import FieldType, Occur, Query, Schema, Searcher
 
 from ringcrawl.node.plugins.search import analysis
 from ringcrawl.node.plugins.search.filters import EVERY, Dated, Tagged
+from ringcrawl.node.plugins.search.messages import Weighing
 from ringcrawl.node.plugins.search.query import Address, Fuzzy, Group, Not, ParsedQuery, Part, Words
 from ringcrawl.node.plugins.search.scoring import rarity
-from ringcrawl.protocol.search import Weighing
 
 _NAMED = 4  # about the most that BM25 gives in two fields, so that a page with the name is among those scored again
 

@@ -7,9 +7,7 @@ from msgspec.structs import replace
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import analysis, filters
 from ringcrawl.node.plugins.search.collapse import BLOCK, collapse, same, unpack
-from ringcrawl.node.plugins.search.query import Not, parse
-from ringcrawl.node.plugins.search.scoring import rarity
-from ringcrawl.protocol.search import (
+from ringcrawl.node.plugins.search.messages import (
     LONGEST_QUERY,
     Candidate,
     CountTerms,
@@ -25,6 +23,8 @@ from ringcrawl.protocol.search import (
     TermCounts,
     Weighing,
 )
+from ringcrawl.node.plugins.search.query import Not, parse
+from ringcrawl.node.plugins.search.scoring import rarity
 
 Ask = Callable[[ShardRequest], list[ShardReply]]
 

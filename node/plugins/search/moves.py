@@ -2,7 +2,7 @@
 
 from statistics import median_high, median_low
 
-from ringcrawl.protocol.indexing import DEPTH, Ranking
+from ringcrawl.node.plugins.search.indexing import DEPTH, Ranking
 
 _SHARE = 1 / 3  # of the shift that made two pages swap, for it to be a page's own doing
 _NOISE = 0.01  # of a score

@@ -8,10 +8,11 @@ from contextlib import suppress
 
 import zmq
 
+from ringcrawl.node.plugins.search import calls
+from ringcrawl.node.plugins.search.indexing import Prepare
 from ringcrawl.node.plugins.search.ring import Situation
 from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import Prepare
 from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
 
 # Seconds to wait for a node that the copies cover, and for one that they do not.
@@ -28,9 +29,10 @@ class Network:
         self._numbers = itertools.count()
         self._silent: set[str] = set()  # these have let a request go unanswered, and are not waited for again
 
-    def ask(self, request: m.Request, names: Collection[str], spare: int = 0) -> dict[str, m.AnyMessage]:
-        number, data, members = b"%d" % next(self._numbers), m.encode(request), self.situation.members
-        poller, asked, replies = zmq.Poller(), dict[Socket, str](), dict[str, m.AnyMessage]()
+    def ask(self, request: calls.Request | m.Look, names: Collection[str], spare: int = 0) -> dict[str, object]:
+        message = request if isinstance(request, m.Look) else calls.call(request)
+        number, data, members = b"%d" % next(self._numbers), m.encode(message), self.situation.members
+        poller, asked, replies = zmq.Poller(), dict[Socket, str](), dict[str, object]()
         for name in names:
             if name != self._name and name in members:
                 with suppress(zmq.ZMQError):
@@ -55,7 +57,7 @@ class Network:
                     poller.unregister(socket)
                     name = asked.pop(socket)
                     with suppress(m.MalformedError):
-                        replies[name] = m.decode(reply)
+                        replies[name] = calls.unwrap(m.decode(reply))
         self._silent.update(asked.values())
         return replies
 

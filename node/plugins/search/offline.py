@@ -3,25 +3,26 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.plugins.search import calls
 from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.coordinator import Coordinator
 from ringcrawl.node.plugins.search.ring import Situation
 from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.protocol import messages as m
+from ringcrawl.ring.ledger import Ledger
 
 
 class Offline:
-    """`folders` are the nodes', by name."""
-
-    def __init__(self, folders: dict[str, Path], situation: Callable[[], Situation]) -> None:
-        self._situation, self._exits = situation, ExitStack()
+    def __init__(self, crawl: Stopped) -> None:
+        self._crawl, self._info, self._exits = crawl, crawl.info(), ExitStack()
         self._shards: dict[str, Shard] = {}
-        for name, folder in folders.items():
+        for name, folder in crawl.folders.items():
             shard = Shard(name, folder / STORE, self._writable(folder / FOLDER), self)
             self._shards[name] = self._exits.enter_context(closing(shard))
         self.search = Coordinator(self).search
@@ -33,9 +34,10 @@ class Offline:
 
     @property
     def situation(self) -> Situation:
-        return self._situation()
+        missing = [Ledger.name(key) for key in self._info.missing]
+        return Situation(dict.fromkeys(self._crawl.folders, ""), missing, self._info.copies, not self._crawl.running())
 
-    def ask(self, request: m.Request, names: Collection[str], spare: int = 0) -> dict[str, m.AnyMessage]:
+    def ask(self, request: calls.Request | m.Look, names: Collection[str], spare: int = 0) -> dict[str, object]:
         return {name: self._shards[name].answer(request) for name in names}
 
     def _writable(self, folder: Path) -> Path:

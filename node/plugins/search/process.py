@@ -13,16 +13,17 @@ from pathlib import Path
 import msgspec
 
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.plugins.search import calls
 from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.indexing import Prepare, Replay
+from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.plugins.search.network import Network
 from ringcrawl.node.plugins.search.replay import replay
 from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.node.plugins.search.sidecar import HEADER, NEWS, News
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import Prepare, Replay
-from ringcrawl.protocol.search import Results, Search
 
 log = logging.getLogger("ringcrawl")
 
@@ -59,14 +60,16 @@ class SearchProcess:
             if news.ending != self._ending:
                 self._ended_at, self._ending = time.monotonic(), news.ending
             return
-        request = m.decode(data)
+        request = calls.read_request(data)
         pools = {Search: self._searches, Replay: self._searches, Prepare: self._checks}
         pools.get(type(request), self._answers).submit(self._answer, number, request)
 
-    def _answer(self, number: int, request: m.AnyMessage) -> None:
+    def _answer(self, number: int, request: calls.Request) -> None:
         try:
             if isinstance(request, Replay):
-                reply: m.Reply = replay(request, self._name, self._store, self._network, self.coordinator)
+                reply: calls.Reply | m.Refusal = replay(
+                    request, self._name, self._store, self._network, self.coordinator
+                )
             else:
                 reply = self.search(request) if isinstance(request, Search) else self._shard.answer(request)
         except RingcrawlError as error:
@@ -74,7 +77,7 @@ class SearchProcess:
         except BaseException as error:
             log.exception("a search failed")
             reply = m.Refusal(f"the search failed: {error!a:.200}")
-        self._send(number, m.encode(reply))
+        self._send(number, m.encode(calls.wrap(reply)))
 
     def keep_ticking(self) -> None:
         while True:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import analysis
 from ringcrawl.node.plugins.search.filters import FILTERS, Dated, Tagged, addresses
-from ringcrawl.protocol.search import LONGEST_QUERY
+from ringcrawl.node.plugins.search.messages import LONGEST_QUERY
 
 _DEEPEST = 20
 _MOST_WORDS = 300

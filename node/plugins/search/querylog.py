@@ -10,10 +10,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ringcrawl.node.common.registry import own
 from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.plugins.search import SearchSettings
+from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.store.records import LAST_KEY, Store
 from ringcrawl.protocol.records import EVERYWHERE, Amount, Fact, Record
-from ringcrawl.protocol.search import Results, Search
 
 T = TypeVar("T")
 
@@ -48,6 +50,10 @@ def loggable(request: Search, results: Results) -> Search | None:
     return Search(query, sort=request.sort, like=request.like)
 
 
+def is_on(rules: Rules) -> bool:
+    return own(rules.settings, SearchSettings).query_log
+
+
 def era(rules: Rules) -> int:
     """Rises whenever the log is switched, so that a node which slept through that cannot bring the old log back."""
     return max(1, rules.serial("query_log") or 0)
@@ -71,7 +77,7 @@ class QueryLog:
         self._store, self._rules, self._put = store, rules, put
 
     def serial(self, name: str, now: float) -> int:
-        """The next for a fact. Any of a later era heartbeats all of an earlier one."""
+        """The next for a fact. Any of a later era beats all of an earlier one."""
         old = self._store.fact(EVERYWHERE, f"query {name}")
         return max(old.serial + 1 if old else 0, era(self._rules) << _TIME_BITS | int(now * 1000))
 
@@ -115,7 +121,7 @@ class QueryLog:
 
     def outdated(self, now: float) -> list[str]:
         """The names of the facts that must be forgotten."""
-        names, on = list[str](), self._rules.settings.query_log
+        names, on = list[str](), is_on(self._rules)
         for entry in self._store.between(EVERYWHERE, "query ", f"query {LAST_KEY}", 4 * SLOTS):
             if isinstance(fact := entry.record, Fact) and fact.value:
                 name, made_in = fact.key.removeprefix("query "), fact.serial >> _TIME_BITS

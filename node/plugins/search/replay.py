@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.indexing import DEPTH, Ranking, Replay, Replayed
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import DEPTH, Ranking, Replay, Replayed
 
 _PATIENCE = 60.0  # seconds that the indexes get to catch up, and then that the queries get
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from ringcrawl.node.plugins.search import calls
 from ringcrawl.protocol import messages as m
 
 
@@ -20,5 +21,5 @@ class Ring(Protocol):
     @property
     def situation(self) -> Situation: ...
 
-    def ask(self, request: m.Request, names: Collection[str], spare: int = 0) -> dict[str, m.AnyMessage]:
+    def ask(self, request: calls.Request | m.Look, names: Collection[str], spare: int = 0) -> dict[str, object]:
         """The answers that come in time. Up to `spare` of them are not waited for long."""

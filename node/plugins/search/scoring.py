@@ -4,8 +4,8 @@ import math
 
 from ringcrawl.node.plugins.search import analysis
 from ringcrawl.node.plugins.search.layout import Passage, Stored, lift, spaced
+from ringcrawl.node.plugins.search.messages import Weighing
 from ringcrawl.node.plugins.search.query import Address, ParsedQuery, Words
-from ringcrawl.protocol.search import Weighing
 
 _K1, _B = 1.2, 0.75
 _FIELDS = (3.0, 1.5, 1.0)  # title, anchors, text

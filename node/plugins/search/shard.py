@@ -10,17 +10,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.plugins.search import calls
 from ringcrawl.node.plugins.search import catalog as files
 from ringcrawl.node.plugins.search.feeder import Feeder
 from ringcrawl.node.plugins.search.index import Index
+from ringcrawl.node.plugins.search.indexing import AskOutlines, Outlines, Prepare, Readiness
+from ringcrawl.node.plugins.search.messages import ShardRequest
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.plugins.search.scan import stamp
 from ringcrawl.node.runtime import disk
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import AskOutlines, Outlines, Prepare, Readiness
-from ringcrawl.protocol.search import ShardRequest
 
 log = logging.getLogger("ringcrawl")
 
@@ -56,8 +57,8 @@ class Shard:
         with self._lock:  # another index's thread may still be asking, and sqlite3 crashes if it is closed meanwhile
             self._store.db.close()
 
-    def answer(self, request: m.AnyMessage) -> m.Reply:
-        """A refusal is passing if the fault is this index's, and not the query's."""
+    def answer(self, request: object) -> calls.Reply | m.Refusal:
+        """A refusal is transient if the fault is this index's, and not the query's."""
         try:
             if isinstance(request, Prepare):
                 return self._prepare(request)
@@ -104,7 +105,7 @@ class Shard:
             self._reader = summary.log[0], summary.opstamp, index
             return index
 
-    def _prepare(self, request: Prepare) -> m.Reply:
+    def _prepare(self, request: Prepare) -> calls.Reply | m.Refusal:
         if self._problem:
             return m.Refusal(self._problem, transient=True)
         recent, summary = self._began >= time.monotonic() - request.age, files.read_summary(self._folder)
@@ -123,7 +124,7 @@ class Shard:
             self._wanted.set()
         return Readiness(summary.log, pages, links, doing)
 
-    def _outlines(self, request: AskOutlines) -> m.Reply:
+    def _outlines(self, request: AskOutlines) -> calls.Reply | m.Refusal:
         if self._problem:
             return m.Refusal(self._problem, transient=True)
         # Two nodes must never wait for each other. So only the first reading of the store counts during a crawl, and

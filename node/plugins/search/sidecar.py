@@ -8,15 +8,18 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 
 from ringcrawl.node.common import extras
+from ringcrawl.node.common.registry import own
 from ringcrawl.node.engine.core import Core
+from ringcrawl.node.plugins.search import SearchSettings, calls
 from ringcrawl.node.plugins.search.impact import is_wanted
+from ringcrawl.node.plugins.search.indexing import AskOutlines, Outlines, Prepare, Readiness
 from ringcrawl.node.plugins.search.ring import Situation
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.indexing import AskOutlines, Outlines, Prepare, Readiness
 from ringcrawl.ring.ledger import Ledger
 
 log = logging.getLogger("ringcrawl")
@@ -37,16 +40,29 @@ class Sidecar:
         self._core, self._folder = core, folder
         self._task: asyncio.Task[None] | None = None
         self._input: asyncio.StreamWriter | None = None
-        self._waiting: dict[int, tuple[m.Request, Callable[[m.Reply], None]]] = {}
+        self._waiting: dict[int, tuple[calls.Request, Callable[[m.Reply], None]]] = {}
         self._numbers = itertools.count(NEWS + 1)
         self._news: News | None = None
         self._ready_for = -1
         self._deaths: list[float] = []
-        self._lacking = None
+
+    @cached_property
+    def _lacking(self) -> str | None:
         try:
             extras.require("search", "searching")
         except extras.MissingExtraError as error:
-            self._lacking = str(error)
+            return str(error)
+        return None
+
+    @property
+    def started(self) -> bool:
+        return self._task is not None
+
+    @property
+    def keeps_current(self) -> bool:
+        """Whether the index follows the crawl without waiting for a search."""
+        settings = self._core.rules.settings
+        return own(settings, SearchSettings).index or is_wanted(settings)
 
     @property
     def _problem(self) -> str | None:
@@ -63,14 +79,14 @@ class Sidecar:
     def _ending(self) -> int:
         return self._core.ending.mark + 1
 
-    def handle(self, request: m.Request, respond: Callable[[m.Reply], None]) -> None:
+    def handle(self, request: calls.Request, respond: Callable[[m.Reply], None]) -> None:
         self.tend()
         if problem := self._problem:
             respond(m.Refusal(problem, transient=True))
         elif len(self._waiting) >= _WAITING:
             respond(m.Refusal("too many searches are waiting", transient=True))
         elif not self._input and isinstance(request, Prepare | AskOutlines):
-            respond(Readiness() if isinstance(request, Prepare) else Outlines(busy=True))
+            respond(calls.wrap(Readiness() if isinstance(request, Prepare) else Outlines(busy=True)))
         else:
             self._waiting[number := next(self._numbers)] = request, respond
             self._send(number, m.encode(request))
@@ -95,7 +111,7 @@ class Sidecar:
             [Ledger.name(key) for key in ledger.missing(view)],
             ledger.copies(view) if core.membership.quorum.base.epoch else 1,
             core.ending.ended,
-            core.rules.settings.index or is_wanted(core.rules.settings),
+            self.keeps_current,
         )
 
     def _send(self, number: int, data: bytes) -> None:

@@ -14,11 +14,7 @@ from tantivy import DocAddress, Document, Query, Schema, Searcher
 from ringcrawl.node.plugins.search import analysis, filters, layout
 from ringcrawl.node.plugins.search.collapse import collapse, unpack
 from ringcrawl.node.plugins.search.matching import Matcher, fuzzy
-from ringcrawl.node.plugins.search.query import Words, parse
-from ringcrawl.node.plugins.search.scoring import Scorer, rarity
-from ringcrawl.node.plugins.search.snippets import Snippets
-from ringcrawl.node.plugins.search.spelling import spellings
-from ringcrawl.protocol.search import (
+from ringcrawl.node.plugins.search.messages import (
     Candidate,
     CountTerms,
     Hit,
@@ -29,6 +25,10 @@ from ringcrawl.protocol.search import (
     Spread,
     TermCounts,
 )
+from ringcrawl.node.plugins.search.query import Words, parse
+from ringcrawl.node.plugins.search.scoring import Scorer, rarity
+from ringcrawl.node.plugins.search.snippets import Snippets
+from ringcrawl.node.plugins.search.spelling import spellings
 
 _BY_SITE = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
 _VECTOR, _LONE = 30, 10  # terms, and of them those that no other page here has

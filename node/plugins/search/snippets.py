@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from itertools import islice
 
 from ringcrawl.node.plugins.search import analysis
+from ringcrawl.node.plugins.search.messages import Weighing
 from ringcrawl.node.plugins.search.query import ParsedQuery, Words
-from ringcrawl.protocol.search import Weighing
 
 _WIDTH, _LEAD = 220, 50
 _MOST_MATCHES = 60  # of each word, in choosing the stretch

@@ -1,13 +1,13 @@
 """A stopped crawl's indexes ask each other from their own threads, also while they are being closed."""
 
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 from ringcrawl.node.plugins.search import shard
+from ringcrawl.node.plugins.search.indexing import AskOutlines
 from ringcrawl.node.plugins.search.ring import Situation
-from ringcrawl.protocol.indexing import AskOutlines
+from ringcrawl.node.store.schema import connect
 
 
 def test_a_store_is_not_closed_under_a_reader(tmp_path, monkeypatch):
@@ -20,8 +20,7 @@ def test_a_store_is_not_closed_under_a_reader(tmp_path, monkeypatch):
         return ""
 
     monkeypatch.setattr(shard, "stamp", stamp)
-    monkeypatch.setattr(shard, "Store", lambda db: SimpleNamespace(db=db))
-    sqlite3.connect(tmp_path / "store").close()
+    connect(tmp_path / "store").close()
     one = shard.Shard("a", tmp_path / "store", tmp_path / "search", SimpleNamespace(situation=Situation(ended=True)))
     with ThreadPoolExecutor(2) as pool:
         pool.submit(one.answer, AskOutlines(("", 0)))

@@ -10,7 +10,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search.analysis import words
 from ringcrawl.node.plugins.search.index import Doc, Index
 from ringcrawl.node.plugins.search.merge import search
-from ringcrawl.protocol.search import Search, ShardReply, ShardRequest
+from ringcrawl.node.plugins.search.messages import Search, ShardReply, ShardRequest
 
 
 def sent(message, kind):

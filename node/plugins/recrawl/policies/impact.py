@@ -2,11 +2,10 @@
 
 import math
 
+from ringcrawl.node.common.facts import WEIGHT
 from ringcrawl.node.plugins.recrawl.policies.history import History
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.protocol.records import Fact, Page
-
-WEIGHT = "weight"
 
 
 def importance(store: Store, page: Page) -> float:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from ringcrawl.node.plugins.search.messages import Search
 from ringcrawl.protocol.base import Message
-from ringcrawl.protocol.search import Search
 from ringcrawl.ring.view import Count, Name
 
 DEPTH = 30  # results of a logged query that count: three pages

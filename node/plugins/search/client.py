@@ -1,0 +1,53 @@
+"""Searching a crawl from outside its nodes, whether it is running or stopped."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common import extras
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.plugins.search import calls, querylog
+from ringcrawl.node.plugins.search.messages import Results, Search
+from ringcrawl.protocol import messages as m
+
+if TYPE_CHECKING:
+    from ringcrawl.node.plugins.search.offline import Offline
+
+
+def search(crawl: Remote | Stopped, request: Search) -> Results:
+    """While the index is being built, the results say so in `building`."""
+    try:
+        request = msgspec.convert(msgspec.to_builtins(request), Search)  # a constructor checks no limits
+    except msgspec.ValidationError as error:
+        raise RingcrawlError(f"cannot search: {error}") from None
+    if isinstance(crawl, Remote):
+        try:
+            results: Results = m.decode_as(crawl.call(calls.call(request)), Results)
+        except m.MalformedError as error:
+            raise RingcrawlError(f"cannot read the search's results: {error}") from None
+        return results
+    results = crawl.keep(_open_indexes).search(request)
+    if querylog.is_on(crawl.rules) and (logged := querylog.loggable(request, results)):
+        querylog.spool(crawl.folders[min(crawl.folders)], crawl.rules, logged, time.time())
+    return results
+
+
+def search_when_built(
+    crawl: Remote | Stopped, request: Search, progress: Callable[[str], None] = lambda doing: None
+) -> Results:
+    while (results := search(crawl, request)).building:
+        progress(results.building)
+    return results
+
+
+def _open_indexes(crawl: Stopped) -> "closing[Offline]":
+    """They are built in the background, for as long as the crawl is open."""
+    extras.require("search", "searching")
+    from ringcrawl.node.plugins.search.offline import Offline
+
+    return closing(Offline(crawl))
