@@ -87,7 +87,9 @@ class Linked:
     """The bits of `Page.linked`: the kinds of link that are known to lead to a page."""
 
     PLAINLY = 1
-    AS_ACTION = 2  # with markup that says that a click does something, such as a confirmation
+    AS_BOUNCE = 2  # as a temporary redirect from a sibling host, which may be waiting for a cookie from here
+    WITH_OTHER_METHOD = 8  # in markup such as `data-method`. These two have the values of an outlink's marks.
+    WITH_CONFIRMATION = 16
 
 
 class Result(Struct, frozen=True, array_like=True, gc=False):
@@ -176,7 +178,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
     visits: Visits | None = None
     called: Count = 0  # rises whenever a feed or sitemap announces it
-    linked: Annotated[int, Meta(ge=0, le=3)] = 0  # see `Linked`
+    linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
 
     @property
     def route(self) -> int:
@@ -189,6 +191,12 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
         return len(self.key) + len(self.referrer) + told + 16 * len(self.cash) + (300 if self.visits else 0)
+
+    @property
+    def marked_as_acting(self) -> bool:
+        """A URL that one link deletes with another method is often the one at which a plain link shows it."""
+        methods = self.linked & (Linked.PLAINLY | Linked.WITH_OTHER_METHOD)
+        return bool(self.linked & Linked.WITH_CONFIRMATION) or methods == Linked.WITH_OTHER_METHOD
 
     @property
     def fresh(self) -> bool:

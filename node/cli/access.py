@@ -15,7 +15,7 @@ from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.cookie_file import cookies_for
 from ringcrawl.node.config.proxies import DIRECT
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.config.settings import Config, LoginSettings, Variable
+from ringcrawl.node.config.settings import Config, LoginSettings, NetworkSettings, Variable
 
 _NETWORK = ("ca", "proxy", "no_proxy", "proxy_resolves")
 
@@ -42,12 +42,17 @@ def access_flags(command: F) -> F:
     return command
 
 
+def network_of(flags: dict[str, Any], base: NetworkSettings) -> NetworkSettings:
+    """`base`, with the flags on top. An empty one clears a list, or asks for no proxy."""
+    given = {key: value for key in ("ca", "proxy") if (value := flags[key])}
+    given |= {key: [*filter(None, flags[key])] for key in ("no_proxy", "proxy_resolves") if flags[key]}
+    return msgspec.structs.replace(base, **given | ({"proxy": DIRECT} if flags["proxy"] == "" else {}))
+
+
 def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Access:
     """What the file and the flags give; the flags are popped. `seeds` are as typed, and none if a file has any."""
     headers, auth, cookies = flags.pop("header"), flags.pop("auth"), flags.pop("cookies")
-    direct = flags["proxy"] == ""
-    given = {key: list(value) if isinstance(value, tuple) else value for key in _NETWORK if (value := flags.pop(key))}
-    given |= {"proxy": DIRECT} if direct else {}
+    network = network_of({key: flags.pop(key) for key in _NETWORK}, file.network)
     tables, seeds = list(file.logins), list(seeds)
     if headers or auth is not None or cookies is not None:
         if cookies == "":
@@ -61,7 +66,7 @@ def take_access(flags: dict[str, Any], file: Config, seeds: Iterable[str]) -> Ac
         tables.append(
             LoginSettings(origin=origin, headers=_headers(headers), user=user, password=password, cookies=cookies or "")
         )
-    return logins.build(tables, msgspec.structs.replace(file.network, **given))
+    return logins.build(tables, network)
 
 
 def _origins(texts: list[str], several: bool) -> list[str]:

@@ -13,17 +13,18 @@ import msgspec
 from msgspec.structs import replace
 
 from ringcrawl.node.cli import report
-from ringcrawl.node.cli.access import access_flags, take_access
+from ringcrawl.node.cli.access import access_flags, network_of, take_access
 from ringcrawl.node.cli.common import (
     DEFAULT_CONFIG,
     DEFAULT_DATA,
     PATH,
     InterruptError,
     checked_seeds,
+    count,
     input_option,
     say,
 )
-from ringcrawl.node.cli.ending import summarise
+from ringcrawl.node.cli.ending import summarise, turned_away
 from ringcrawl.node.cli.examples import check_examples
 from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
 from ringcrawl.node.cli.flags import flag_values, setting_flags
@@ -38,6 +39,7 @@ from ringcrawl.node.config import needs
 from ringcrawl.node.config.seeds import Seed, spelt_out
 from ringcrawl.node.config.settings import Config
 from ringcrawl.node.plugins.recrawl.passes import findings
+from ringcrawl.node.store.folder import in_use
 from ringcrawl.node.web.plan import Target
 from ringcrawl.protocol.messages import RingInfo
 from ringcrawl.protocol.records import Finding, Via
@@ -93,22 +95,28 @@ def crawl(
     shape = take_shape(flags)
     file = configs.load(config) if config else Config()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
-    access = take_access(flags, file, () if inputs else texts or needs.logins(data))
-    overrides, began = flag_values(flags), time.monotonic()
+    began = time.monotonic()
     out = open_output(output, config, shape) if output else None
     target = Target(str(data.absolute()))
     with checked_seeds(texts, inputs) as given, beside(target, web, web_listen, web_hostname):
         if not (texts or inputs) and (fresh or not store_paths(data)):
             raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")
-        if fresh:
-            delete_crawl(data)
         settings, cluster = msgspec.structs.asdict(file.crawl), file.cluster
-        earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given())
+        earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given(), fresh)
         if earlier and not config:
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
             settings, nodes = earlier.settings, nodes or len(store_paths(data))
-        settings |= {**({"watch": False} if refresh else {}), **overrides, "seeds": []}
+            file = replace(file, network=replace(file.network, **needs.routing(data)))
+        network, without = network_of(flags, file.network), (*without, *["proxy"] * (flags["proxy"] == ""))
+        access = take_access(flags, file, () if inputs else texts or needs.logins(data))
+        settings |= {**({"watch": False} if refresh else {}), **flag_values(flags), "seeds": []}
         configs.crawl_settings(settings, "the settings")
+        if earlier and not in_use(data):
+            needs.renew(data, access, without)  # which may refuse, and so comes before anything is deleted
+        if fresh:
+            delete_crawl(data)
+        if not in_use(data):
+            needs.keep_routing(data, network)
         try:
             terms = msgspec.structs.asdict(cluster)
             local = LocalRing(
@@ -125,8 +133,10 @@ def crawl(
         say(f"{'Finished' if ended else 'Stopped'} after {time.monotonic() - began:,.1f} s: {report.headline(status)}.")
         for line in summarise(stopped, replace(status, ended=ended), fates, settings):
             say(line)
+        if pages.info.private and (walled := turned_away(pages)):
+            say(f"{count(walled, 'page')} redirected to a login form. If the login has run out, give a new one.")
         if refresh:
-            _tell_findings(findings((found.page for found in pages.all(False)), local.refresh_pass))
+            _tell_findings(findings((found.page for found in pages.all(False)), local.refresh_pass), ended)
         if ended:
             check_seeds(status, fates, whole=len(fates) == len(set(first)) and len(first) < _FOLLOWED)
             check_examples(pages, settings["examples"], settings["keywords"])
@@ -147,30 +157,34 @@ def crawl(
             raise RingcrawlError(pages.shortfall)
 
 
-def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None) -> RingInfo | None:
+def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None, fresh: bool) -> RingInfo | None:
     """The local crawl in the folder. It is a different crawl if it has none of these seeds."""
     if read_ring(data) is None:
         return None
     try:
         stopped = Stopped(data)
-    except NoCrawlError:
-        return None
+    except RingcrawlError as error:
+        if fresh or isinstance(error, NoCrawlError):
+            return None
+        raise
     with stopped:
         pages, same = Pages(stopped), seeds is None or not stopped.seeded()
         while seeds and not same and (some := [seed.url for seed in itertools.islice(seeds, 1000)]):
             firsts = (url.partition("#")[0] for url in some)  # a template may have been lengthened
             same = any(found.page.via <= Via.SEED for found in pages.look({*some, *firsts}).values())
-    if not same:
+    if not (same or fresh):
         raise RingcrawlError(
             f"{data} holds a different crawl, with other seeds. Choose another folder with --data DIR, "
             "add to that crawl with --add, or delete it with --fresh"
         )
-    return pages.info
+    return pages.info if same else None
 
 
-def _tell_findings(found: Counter[Finding]) -> None:
+def _tell_findings(found: Counter[Finding], ended: bool) -> None:
     unseen = f"; {found[Finding.NOTHING]:,} gave no answer or were forbidden" if found[Finding.NOTHING] else ""
     say(
         f"Refreshed: {found[Finding.NEW]:,} new, {found[Finding.CHANGED]:,} changed, {found[Finding.GONE]:,} gone, "
         f"{found[Finding.SAME]:,} unchanged{unseen}."
     )
+    if ended and found.keys() == {Finding.NOTHING}:
+        raise RingcrawlError("no page could be revisited: the site is down, forbids it, or no longer takes the login")

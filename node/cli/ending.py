@@ -5,8 +5,9 @@ from typing import Any
 
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.common import count
-from ringcrawl.node.client.pages import Found
+from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.protocol.messages import Status
 from ringcrawl.protocol.records import Via
@@ -34,3 +35,9 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
         yield (
             f"The seed {seed} redirects to another domain, so {target} was tried as a single page; seed that to go on."
         )
+
+
+def turned_away(pages: Pages) -> int:
+    """How many pages redirect to something like a login form."""
+    redirects = ((found.page.key, found.page.result.redirect) for found in pages.changed(0) if found.page.result)
+    return sum(bool(LOGIN_PAGE.search(target)) and not LOGIN_PAGE.search(url) for url, target in redirects if target)

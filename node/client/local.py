@@ -150,7 +150,7 @@ class LocalRing:
         self.refresh_pass = next_refresh_pass(store_paths(self.data)) if self._refresh else 0
         needs.renew(self.data, self._access, self._without if folders else needs.KINDS)
         # Each node closes its own folder. This one is left alone if it holds the user's other files too.
-        ours = {RING_FILE, needs.FILE, LOCK, *(folder.name for folder in folders)}
+        ours = {RING_FILE, needs.FILE, needs.ROUTING, LOCK, *(folder.name for folder in folders)}
         if self._access.logins and ours.issuperset(os.listdir(self.data)):
             make_private(self.data)
         self._peers = {}

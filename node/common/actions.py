@@ -33,6 +33,7 @@ _MAYBE_VERBS = _set(
     rebuild recover refund regenerate reindex renew reopen resolve resume retry run save send set spam star start stop
     submit switch sync unread update upgrade upload watch"""
 )
+_OFTEN_PAGES = _set("archive install watch")
 # What commands act on, and the words between.
 _OBJECTS = _set(
     """account address all article as attachment basket blog cache cart category comment confirm customer data do
@@ -48,6 +49,7 @@ _TOPICS = _set(
     """commands doc docs documentation faq glossary guide guides handbook help howto kb man manual reference tutorial
     tutorials"""
 )
+_REFERENCE = _set("api cli commands functions man methods reference sql")  # whose pages are named after verbs
 # After these comes the name of a page or a person, though a command may follow that.
 _NAMING = _set("author authors category define dictionary label search tag tags topic topics wiki word")
 _ARTICLES = _set("article articles blog news")  # and after these, a title with hyphens
@@ -59,7 +61,12 @@ _ADMIN = re.compile(
 
 _COMMAND_NAME = re.compile(r"\w*action\d?|_?(?:act|do|op|cmd|command|task|method|func|function|operation|todo|exec|sa)")
 _ROUTE_NAME = _set("a area c controller f go layout m mod mode module p page r route section step tab type view x")
-_SEARCH_NAME = re.compile(r"[qsk]|kw|query|\w*search\w*|keywords?|terms?|text|tags?|highlight|id")
+# Their values are what is sought, or a page's name.
+_TEXT_NAME = re.compile(
+    r"[qsk]|kw|query|\w*search\w*|keywords?|terms?|text|tags?|highlight|idx?|title|\w*name|slug|topic|category|label"
+    r"|word|filter|status|sort|returnto|from|target|file|ns"
+)
+_GLUED = re.compile(r"delete|remove|destroy|approve|activate|subscribe|^mark(?!et|up|down|er)")  # ?do=massdelete
 _VIEW_NAME = _set("lang language locale hl page paged highlight version view sort order")  # they name no object
 _NONCE_NAME = re.compile(
     r".*(?:nonce|[cx]srf|forgery|authenticity|verificationtoken).*"
@@ -143,16 +150,17 @@ def _command_in(pairs: list[tuple[str, str]]) -> str | None:
     for name, value in pairs:
         key, words = name.lower(), _words(value)
         stem, _, index = key.replace("-", "_").partition("[")  # do[save]=1
-        if _COMMAND_NAME.fullmatch(stem):
-            acts = any(map(_is_verb, words + _words(index)))
+        if _COMMAND_NAME.fullmatch(stem) or key.endswith("[action]"):
+            acts = any(map(_is_verb, words + _words(index))) or bool(_GLUED.search(value[:100].lower()))
         elif (key in _ROUTE_NAME or key in ("q", "title", "path")) and ("/" in value or _is_special(value)):
             acts = bool(_path_command(f"/{value}", pairs)) and " " not in value
         elif key in _ROUTE_NAME:
-            acts = _is_command(words)
+            acts = _is_command(words) or (_has_verb_at_an_end(words) and "-" not in value)
         else:
             named = _words(name)  # ?delete=7, ?add-to-cart=7; but ?reset=1 mostly clears a filter
             acts = _is_command(named) and named != ["reset"]
-            acts |= len(words) == 1 and words[0] in _LOGOUTS and not _SEARCH_NAME.fullmatch(key)
+            is_text = _TEXT_NAME.fullmatch(key) or "/" in value
+            acts |= not (is_text or _VERBS.isdisjoint(words)) and _is_command(words)
         if acts:
             return f"a command in its query, {name[:40]}={value[:40]}"
     return None
@@ -190,7 +198,10 @@ def _is_talk(segment: str, before: list[str]) -> bool:
         return True
     if not above or extension in _SCRIPTS or segment in _LOGOUTS or segment == "wp-admin":
         return False
-    return above[-1] in _NAMING or not _TOPICS.isdisjoint(above) or (above[-1] in _ARTICLES and "-" in segment)
+    if above[-1] in _NAMING or above[-1] in _TOPICS or (above[-1] in _ARTICLES and "-" in segment):
+        return True
+    # A bare verb may still be a command for the document that the folder names.
+    return not _TOPICS.isdisjoint(above) and (segment not in _VERBS or not _REFERENCE.isdisjoint(above))
 
 
 def _is_id(segment: str) -> bool:
@@ -204,7 +215,9 @@ def _path_command(path: str, pairs: list[tuple[str, str]]) -> str | None:
         after = [_stem(each)[0] for each in segments[index + 1 : index + 3]]
         if after[1:] and after[0] in ("comment", "item", "product"):  # /add/product/7
             del after[0]
-        if _is_special(segment):
+        if not _LOGOUTS.isdisjoint(_words(segment)) and "_" in segment and segment.islower() and not after:
+            acts = _stem(segment)[1] not in (*_FILES, "html")  # /j_spring_security_logout
+        elif _is_special(segment):
             acts = _has_verb_at_an_end(_words(segment.partition(":")[2]))
         else:
             acts = (not after or _is_id(after[0])) and _acts(segment, segments[:index], {"id"} if after else names)
@@ -219,14 +232,17 @@ def _acts(segment: str, before: list[str], names: set[str]) -> bool:
     words, script, after_id = _words(stem), extension in _SCRIPTS, len(before) > 1 and _is_id(before[-1])
     if extension in _FILES or (_is_talk(segment, before) and not (names or (after_id and _is_command(words)))):
         return False
-    if _is_command(words):
+    if _is_command(words) or (words[:1] == ["do"] and "-" not in stem and not _VERBS.isdisjoint(words)):
         return True
     if _has_verb_at_an_end(words):  # with hyphens, it may be the title of the page that has the id
         return bool(names) or script or (after_id and "-" not in stem)
     if script and "new" in words and len(words) > 1:
         return all(word == "new" or _is_object(word) for word in words)
-    before_id = words != ["archive"] and any(name.endswith("id") for name in names)
-    return len(words) == 1 and words[0] in _MAYBE_VERBS and (after_id or (before_id and bool(before or script)))
+    if len(words) != 1 or words[0] not in _MAYBE_VERBS:
+        return False
+    before_id = bool(before or script) and any(name.endswith("id") for name in names)
+    of_object = not extension and any(_is_object(each.lower()) for each in before[-2:])  # /cart/clear, /users/ann/block
+    return after_id or (words[0] not in _OFTEN_PAGES and (before_id or of_object))
 
 
 def _areas(url: str) -> Iterator[tuple[str, str]]:
@@ -239,7 +255,8 @@ def _areas(url: str) -> Iterator[tuple[str, str]]:
             continue
         area = "/".join([host, *before, stem])
         if _ADMIN.fullmatch(stem) and extension not in _FILES and (not ending or ending in _SCRIPTS):
-            if not (before and before[-1].lower() in _PEOPLE):
+            is_word = stem in ("administration", "backend") or segment.isupper()  # further down, a team or a project
+            if not (before and (is_word or before[-1].lower() in _PEOPLE)):
                 yield area, f"an administration area that no seed is in, /{segment[:40]}"
         elif index < len(segments) - 1 and not _VERBS.isdisjoint(words := _words(segment)) and _is_command(words):
             yield area, f"a command in its path, {segment[:40]}"

@@ -15,12 +15,15 @@ class LinkKind(IntEnum):
     LINE = 4  # a line of a text file that holds only URLs; it counts if the file is a sitemap or a seed
     REFRESH = 5  # the target of a meta refresh or Refresh header, unless the page also links to it
     REQUISITE = 6  # an image, script or style, whether or not the page also links to it
-    ACTION = 7  # a link whose markup says that it acts
-    NOFOLLOW_ACTION = 8
 
 
-NOT_FOLLOWED = frozenset({LinkKind.NOFOLLOW, LinkKind.NOFOLLOW_ACTION})
-FOLLOWED = frozenset({LinkKind.LINK, LinkKind.REFRESH, LinkKind.ACTION})  # what counts as a link in the graph
+# Bits beside the kind of a link whose markup says that a click on it does something.
+OTHER_METHOD = 8  # it is to be sent with another method than GET
+CONFIRMED = 16  # it asks first
+MARKS = OTHER_METHOD | CONFIRMED
+
+NOT_FOLLOWED = frozenset(LinkKind.NOFOLLOW | mark for mark in (0, OTHER_METHOD, CONFIRMED))
+FOLLOWED = frozenset({LinkKind.LINK, LinkKind.REFRESH, OTHER_METHOD, CONFIRMED})  # what counts as a link in the graph
 
 
 def pack_outlinks(outlinks: dict[str, int]) -> bytes:

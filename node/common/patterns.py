@@ -13,7 +13,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 
 # In seconds of CPU. A pattern may take `_LONGEST` for one URL while it has time in hand, and `_SHORTEST` otherwise,
 # so that a page full of slow URLs cannot hold up a node's heartbeats. An ordinary match takes some microseconds.
-_LONGEST, _SHORTEST = 0.1, 0.0005
+_LONGEST, _SHORTEST = 0.1, 0.0002
 _IN_HAND = 0.3  # at most
 _SHARE = 0.1  # of the time that passes, which a pattern gains
 _REMEMBERED = 10_000  # URLs on which a pattern ran out of time
@@ -26,7 +26,10 @@ _COUNT = re.compile(r"(\)?)\{(\d+)[,}]")
 
 
 class SlowPatternError(RingcrawlError):
+    raised = 0  # in this process, so that a loop over many URLs can count them as the work that they are
+
     def __init__(self, pattern: str, url: str) -> None:
+        SlowPatternError.raised += 1
         super().__init__(f"the pattern '{pattern[:200]}' ran out of time on {url[:200]}; avoid repeats within repeats")
 
 
@@ -52,7 +55,7 @@ class _Pattern:
             raise SlowPatternError(self.text, url) from None
         finally:
             ended = time.monotonic()
-            gained, spent = _SHARE * (began - self._since), min(ended - began, _LONGEST)
+            gained, spent = _SHARE * (began - self._since), min(max(0.0, ended - began - _SHORTEST), _LONGEST)
             self._in_hand, self._since = max(0.0, min(_IN_HAND, self._in_hand + gained) - spent), ended
 
 

@@ -28,6 +28,11 @@ class Login(Struct, frozen=True):
     headers: dict[str, str] = {}  # basic auth among them
     cookies: list[GivenCookie] = []
 
+    @property
+    def has_credentials(self) -> bool:
+        """More than headers that choose a language or a format."""
+        return bool(self.cookies) or any(not name.lower().startswith("accept") for name in self.headers)
+
     def __repr__(self) -> str:
         return f"Login({self.origin!r})"
 
@@ -66,7 +71,7 @@ class Access(Struct, frozen=True, kw_only=True):
 
     def needs(self) -> list[str]:
         """What was given, in words that are safe to store and show."""
-        logins = [f"a login for {login.origin}" for login in self.logins]
+        logins = [f"a login for {login.origin}" for login in self.logins if login.has_credentials]
         return logins + ["a CA"] * bool(self.ca) + ["a proxy"] * bool(self.proxy)
 
 

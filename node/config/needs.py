@@ -1,12 +1,16 @@
 """The logins, CA and proxy of a local crawl's last run, without their values. The next must not silently lack them."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.access import Access
+from ringcrawl.node.config.proxies import DIRECT
+from ringcrawl.node.config.settings import NetworkSettings
 
-FILE = "needs.txt"
+FILE, ROUTING = "needs.txt", "routing.json"
 KINDS = ("login", "ca", "proxy")
 _NAMED = 5
 
@@ -24,6 +28,24 @@ def renew(data: Path, access: Access, without: Collection[str]) -> None:
         path.write_text("\n".join(given) + "\n")
     else:
         path.unlink(missing_ok=True)
+
+
+def routing(data: Path) -> dict[str, Any]:
+    """The last run's keys of [network] that say what goes round the proxy. Unlike the proxy, they are kept."""
+    path = data / ROUTING
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise RingcrawlError(f"cannot read {path}: {error}; delete it") from None
+
+
+def keep_routing(data: Path, network: NetworkSettings) -> None:
+    values = {"no_proxy": network.no_proxy, "proxy_resolves": network.proxy_resolves}
+    if kept := {key: value for key, value in (values | {"proxy": DIRECT * (network.proxy == DIRECT)}).items() if value}:
+        data.mkdir(parents=True, exist_ok=True)
+        (data / ROUTING).write_text(json.dumps(kept))
+    elif data.is_dir():
+        (data / ROUTING).unlink(missing_ok=True)
 
 
 def logins(data: Path) -> list[str]:

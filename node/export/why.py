@@ -13,7 +13,7 @@ from ringcrawl.node.common.tasks import is_template, seeds_in
 from ringcrawl.node.config.settings import PATTERN_KEYS
 from ringcrawl.node.export.record import fields, reason
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Linked, Page, Via
+from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Page, Via
 
 
 def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
@@ -62,7 +62,7 @@ def _rule(found: Found, settings: dict[str, Any]) -> str | None:
             patterns = [pattern for key in PATTERN_KEYS for pattern in settings[key]]
             return f"a pattern ran out of time on it: {_tried(patterns, page.key, None) or ', '.join(patterns)}"
         case State.ACTION:
-            marked = "the markup of its link, such as a confirmation" if page.linked == Linked.AS_ACTION else None
+            marked = "the markup of its link, such as a confirmation" if page.marked_as_acting else None
             sign = marked or actions.sign(page.key, lambda area: True) or actions.sign(page.key)
             return f"held back, since it may act on the site: {sign}. If it only reads, add it to allow_actions"
         case State.NOFOLLOW:

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
-from ringcrawl.node.common.outlinks import FOLLOWED, LinkKind, unpack_outlinks
+from ringcrawl.node.common.outlinks import FOLLOWED, MARKS, LinkKind, unpack_outlinks
 from ringcrawl.node.common.tasks import is_task, is_template
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.frontier.loops import MAX_HOPS
@@ -99,7 +99,7 @@ class Discovery:
                 page.sitemap,
                 requisite=page.requisite,
                 cash=cash,
-                linked=Linked.PLAINLY,
+                linked=Linked.PLAINLY | Linked.AS_BOUNCE * _bounces(page, url),
             )
 
     def _follow(self, page: Page, entry: Entry, outlinks: dict[str, int]) -> Iterator[Page]:
@@ -109,11 +109,7 @@ class Discovery:
         # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
         listed = 1 if seed else LISTED + 1
         depths: dict[int, int] = {LinkKind.LINK: page.depth + 1, LinkKind.NOFOLLOW: UNFOLLOWED, LinkKind.LISTED: listed}
-        depths |= {
-            LinkKind.REFRESH: page.depth + 1,
-            LinkKind.ACTION: page.depth + 1,
-            LinkKind.NOFOLLOW_ACTION: UNFOLLOWED,
-        }
+        depths[LinkKind.REFRESH] = page.depth + 1
         # A site that answers every path with one page would multiply its relative requisites.
         levels = 1 if page.result and page.result.kind == "html" and not page.counted else _REQUISITE_LEVELS
         if not (page.sitemap or (page.requisite and page.hops >= levels)):
@@ -133,7 +129,7 @@ class Discovery:
         news = outlinks if payments else self._without_recent(outlinks, page.depth + 1)
         loops = looping(self._store, page, outlinks) if news else ()
         for url, link_kind in news.items():
-            depth = depths.get(link_kind)
+            depth = depths.get(link_kind & ~MARKS)
             if depth is None or len(url) > MAX_URL:
                 continue
             if link_kind == LinkKind.SITEMAP:
@@ -150,10 +146,10 @@ class Discovery:
                 hops = min(page.hops, MAX_HOPS) + 1
                 yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, cash=payments.get(url, ()))
                 continue
-            linked = Linked.AS_ACTION if link_kind >= LinkKind.ACTION else Linked.PLAINLY
+            linked = link_kind & MARKS or Linked.PLAINLY
             if payments and url in payments:
                 yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, cash=payments[url], linked=linked)
-            elif is_new(url if linked == Linked.PLAINLY else f"action {url}", depth):
+            elif is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", depth):
                 yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, linked=linked)
 
     def _without_recent(self, outlinks: dict[str, int], depth: int) -> dict[str, int]:
@@ -181,3 +177,9 @@ def _is_page_in_folder(page: Page, result: Result) -> bool:
     # The same path under another scheme or host is a seed too, and has the last word.
     path, onward = (target(url).partition("?")[0] + "/" for url in (page.key, result.redirect))
     return not onward.startswith(path)
+
+
+def _bounces(page: Page, target: str) -> bool:
+    """The redirect leaves for a sibling host, or goes on within the one that a visitor was bounced to."""
+    onward = page.linked & Linked.AS_BOUNCE and hostname(target) == hostname(page.key)
+    return bool(onward or (page.result and page.result.bounced))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from ringcrawl.node.common.patterns import SlowPatternError
 from ringcrawl.node.frontier.discovery import Discovery
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.plugins.forms.searcher import Searcher
@@ -18,6 +19,7 @@ from ringcrawl.node.sync.outbox import Outbox
 from ringcrawl.protocol.records import HOST_BITS, UNFOLLOWED, Outcome, Page, Record
 
 _WORK = 2000  # records in one call
+_SLOW = 10  # records that a pattern which runs out of time counts as
 _DONE = 10_000  # pages that await their mark; a long repair holds up more, and those are found again in the store
 
 
@@ -85,8 +87,9 @@ class Expander:
                 continue
             page, records = self._doing
             for record in records:
+                slow = SlowPatternError.raised
                 self._put(record)
-                if (work := work + 1) >= _WORK:
+                if (work := work + 1 + _SLOW * (SlowPatternError.raised - slow)) >= _WORK:
                     return
             if len(self._done) < _DONE:
                 self._done.append((self._outbox.mark(), replace(page, expanded=page.route)))

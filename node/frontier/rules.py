@@ -125,7 +125,8 @@ class Rules(SharedSettings):
 
     def is_probed(self, page: Page) -> bool:
         listed = page.depth == LISTED + 1  # by a sitemap, which is no link
-        return self.settings.probe and not (page.sitemap or listed) and self._bound(page) in OUTSIDE
+        wanted = self.settings.probe or page.linked & Linked.AS_BOUNCE
+        return bool(wanted) and not (page.sitemap or listed) and self._bound(page) in OUTSIDE
 
     def is_embedded(self, page: Page) -> bool:
         """Links are being probed, and this page lies outside the crawl but for being a requisite."""
@@ -180,7 +181,7 @@ class Rules(SharedSettings):
         if is_seed and not page.hops:
             return False
         if self.scope.has_login(url):
-            acts = (page.linked == Linked.AS_ACTION and not is_seed) or actions.sign(url, self.scope.has_seed_in)
+            acts = (page.marked_as_acting and not is_seed) or actions.sign(url, self.scope.has_seed_in)
         elif "?" in url and (page.depth == UNFOLLOWED or {"nofollow", "robots"} & {*self.downloads.ignored(url)}):
             acts = actions.query_command(url)
         else:

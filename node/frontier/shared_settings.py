@@ -24,7 +24,7 @@ from ringcrawl.protocol.records import EVERYWHERE, Fact
 
 _ORDERING = ("strategy", "pagerank_every", "keywords", "examples", "tunnel")
 _UNREACHED = (State.FAILED, State.RETRY, State.ASIDE, State.ROBOTS, State.ADDRESS, *JUNK)
-_UNFINISHED = (*_UNREACHED, State.PARTIAL, State.INTERNAL)
+_UNFINISHED = (*_UNREACHED, State.PARTIAL, State.INTERNAL, State.PATTERN)
 _BOUNDED = (*{*WORK, *REFUSED, *OUTSIDE, *_UNFINISHED, State.PROBED},)
 _UNSCOPED = (State.SCOPE, State.ASIDE, State.PROBED)
 # The states that a change of each setting can affect.

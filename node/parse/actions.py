@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from lxml import etree
 
+from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD
 from ringcrawl.node.parse.reading import Reading
 
 _CLUES = (b"confirm", b"-method", b"hx-", b".submit(")  # a page that has none of them is spared the search
@@ -28,10 +29,10 @@ def mark_actions(page: Reading, elements: Iterable[etree._Element], lowered_sour
                 kind = other_method if _has_method(element) else confirmed if _is_confirmed(element) else plain
                 kind.add(page.resolve(href))
         # The address that one link deletes with another method is often the one at which another shows it.
-        page.actions |= confirmed | (other_method - plain)
+        page.actions = dict.fromkeys(other_method - plain, OTHER_METHOD) | dict.fromkeys(confirmed, CONFIRMED)
     # One link that says "Delete" may lead to a page about deleting. A column of them, with queries, does not.
     if len(labelled := {link.url for link in page.links if link.text in _LABELS and "?" in link.url}) > 1:
-        page.actions |= labelled
+        page.actions = dict.fromkeys(labelled, CONFIRMED) | page.actions
 
 
 def _has_method(anchor: etree._Element) -> bool:

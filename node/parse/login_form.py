@@ -1,6 +1,9 @@
 """Whether the page that a seed redirects to is a login form, and not the site's content under another address."""
 
+from urllib.parse import unquote
+
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
+from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.protocol.records import Flag
 
@@ -12,7 +15,9 @@ def annotate(page: Reading, seed: str) -> None:
 
     `seed` is "" if other redirects lay between.
     """
-    if not page.roots or LOGIN_PAGE.search(seed):
+    url, path = page.document.url, seed and target(seed).partition("?")[0].rstrip("/")
+    place, _, query = target(url).partition("?")
+    if not page.roots or LOGIN_PAGE.search(seed) or (seed and path == place.rstrip("/")):
         return
     asks_for_password = any(
         element.get("type", "").strip().lower() == "password"
@@ -21,5 +26,6 @@ def annotate(page: Reading, seed: str) -> None:
         for element in top.iter("input")
     )
     is_bare = len(page.text or "") <= _MOST_TEXT and len(page.links) <= _MOST_LINKS
-    if asks_for_password + is_bare + bool(LOGIN_PAGE.search(page.document.url)) >= 2:
+    leads_back, is_named = bool(path) and path in unquote(query), bool(LOGIN_PAGE.search(url))
+    if (asks_for_password and (is_named or leads_back or is_bare)) or (is_named and (leads_back or is_bare)):
         page.flags |= Flag.LOGIN_FORM

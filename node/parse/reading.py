@@ -52,7 +52,7 @@ class Reading:
         self.failure = Failure()
         self.rules: set[str] = set()
         self.obeys_nofollow = True
-        self.actions: set[str] = set()  # the URLs of the links that are marked as acting
+        self.actions: dict[str, int] = {}  # the URLs of the links that act, each with one of `outlinks.MARKS`
         self.size = len(document.body)  # in bytes, without compression once that is undone
         self._link_bytes = 0
         self._refreshes: set[int] = set()  # places in `links`
@@ -144,8 +144,9 @@ class Reading:
             outlinks |= {
                 url: LinkKind.REFRESH.value for url in outlinks.keys() - linked if outlinks[url] == LinkKind.LINK
             }
-        for url in self.actions.intersection(outlinks) if self.actions else ():
-            outlinks[url] = (LinkKind.NOFOLLOW_ACTION if outlinks[url] == LinkKind.NOFOLLOW else LinkKind.ACTION).value
+        for url, mark in self.actions.items():
+            if url in outlinks:
+                outlinks[url] |= mark
         return outlinks
 
     def finish(self, checksum: int) -> Parsed:

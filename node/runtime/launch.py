@@ -61,7 +61,8 @@ def open_core(launch: Launch, now: float) -> Core:
         logins = core.rules.logins | {login.origin: number for login in launch.access.logins}
         core.configure({"round": number, "logins": logins})
     for login in launch.access.logins:
-        core.put(login_fact(login.origin))
+        if login.has_credentials:
+            core.put(login_fact(login.origin))
     core.propose(config.crawl)
     store.set_meta("settings", msgspec.json.encode(values))
     core.add_seeds(parse_seed(text) for text in config.crawl.seeds)

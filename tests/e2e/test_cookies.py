@@ -59,7 +59,8 @@ def test_when_a_cookie_ends(attributes, end):
     assert read_cookie(f"a=1; {attributes}", WWW, 100.0).expires == end
 
 
-def test_a_site_that_bounces_visitors_through_a_sibling_host():
+@pytest.mark.parametrize("scope", ["prefix", "any"])
+def test_a_site_that_bounces_visitors_through_a_sibling_host(scope):
     """On a ring of three, www and pass have different owners. The site is a proxy that plays every host."""
     www, gate, shop = (f"http://{name}.harbour.test" for name in ("www", "pass", "shop"))
     stories = [f"{www}/1", f"{www}/2", f"{www}/3", f"{shop}/4"]
@@ -76,8 +77,9 @@ def test_a_site_that_bounces_visitors_through_a_sibling_host():
 
     with Web() as web:
         web.site["*"] = answer
-        flags = ["--scope", "any", "--nodes", 3, "--delay", 0, "--retries", 0, "--proxy-resolves", "*.test"]
+        flags = ["--scope", scope, "--nodes", 3, "--delay", 0, "--retries", 0, "--proxy-resolves", "*.test"]
         records = by_url(run("crawl", f"{www}/", *flags, "--proxy", web.site.url(""), "-o", "-").out)
-    assert pages(records) == {f"{www}/", *stories}
+    assert pages(records) == {f"{www}/", *stories[: 4 if scope == "any" else 3]}
     assert max(map(web.site.targets.count, stories)) == 2
-    assert [request.headers.get("cookie") for request in web.log if request.target == "http://other.test/"] == [None]
+    others = [request.headers.get("cookie") for request in web.log if request.target == "http://other.test/"]
+    assert others == [None] * (scope == "any")

@@ -124,6 +124,10 @@ def test_a_login_form_is_no_scope_but_a_page_with_a_login_box_is():
         site["/old/"], site["/forum/"] = redirect("/forum/"), page("/forum/1", text=PASSWORD + "News. " * 400)
         crawl(site, "--fresh", start="/old/")
         assert "/forum/1" in site.targets
+        site["/club"], site["/club/"] = redirect("/club/"), page(text=PASSWORD)
+        crawl(site, "--fresh", start="/club")
+        site["/c/"], site["/?back=/c/"] = redirect("/?back=/c/"), site.routes["/forum/"]
+        assert "login form" in crawl(site, "--fresh", start="/c/", code=1).err
 
 
 def test_a_slow_pattern_costs_only_its_urls():
@@ -137,3 +141,25 @@ def test_a_slow_pattern_costs_only_its_urls():
         assert records[url]["error"] == "a pattern ran out of time on the URL" and "on 1,500 URLs" in done.err
         assert slow in run("why", url).out
         assert "ran out of time" in run("export", "--match", slow, code=1).err
+
+
+def test_starting_afresh_keeps_the_exclusions_and_what_goes_round_the_proxy():
+    with Web(2) as web:
+        site, proxy = web.sites
+        site["/"] = page("/private")
+        crawl(site, "--exclude", "/private", "--proxy", proxy.url(""), "--no-proxy", site.host)
+        assert "--without proxy" in crawl(site, "--fresh", code=1).err
+        assert site.url() in export()
+        crawl(site, "--fresh", "--proxy", proxy.url(""))
+        crawl(site, "--fresh", "--proxy", "")
+        run("crawl", site.url(), "--fresh", env={"http_proxy": proxy.url("")})
+    assert (proxy.targets, page_hits(web)) == ([], {site.url(): 4})
+
+
+def test_a_login_that_has_run_out_is_told():
+    with Web() as web:
+        site = web.site
+        site["/"], site["/a"], site["/login"] = page("/a"), redirect("/login"), Reply(status=404)
+        assert "1 page redirected to a login form" in crawl(site, *LOGIN).err
+        site["/"] = site["/a"] = site["/login"] = Reply(status=503)
+        assert "no page could be revisited" in run("crawl", "--refresh", "--retries", 0, *LOGIN, code=1).err

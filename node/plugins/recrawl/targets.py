@@ -6,7 +6,8 @@ import time
 _IN_PATH = re.compile(r";\w*sess\w*=[^/;]*|/\((?:[a-z]\([\w-]+\))+\)", re.IGNORECASE)
 _STAMP = re.compile(r"(?<!\d)(?:\d{10}|\d{13,14})(?!\d)")
 _TRANSIENT = re.compile(
-    r"""(?: sid | sess(?:ion|key)? | [\w.-]*sess(?:ion)?[_-]?id | cfid | sectok | [\w.-]*(?:token|nonce) | _?[cx]srf\w*
+    r"""(?: sid(?!=\d{0,9}$) | sess(?:ion|key)? | [\w.-]*sess(?:ion)?[_-]?id | cfid | sectok
+        | [\w.-]*(?:token|nonce) | _?[cx]srf\w*
         | sig(?:nature)? | hmac | expires | key-pair-id | x-(?:amz|goog)-[\w-]+ | rnd | rand(?:om)? | nocache ) =.*
     | (?: (?: _ | t | ts | cb | time(?:stamp)? ) = )? 1\d{9}(?:\d{3})?""",
     re.IGNORECASE | re.VERBOSE,

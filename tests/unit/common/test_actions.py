@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ringcrawl.node.common.actions import areas, query_command, sign
-from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
+from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD, LinkKind, unpack_outlinks
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
 
@@ -39,12 +39,16 @@ ACTING = {
     "News": "/vote?id=1&how=up /hide?id=1&auth=ab12cd34ef /users/ann/follow /newsletter/unsubscribe",
     "installed in a folder": """/blog/wp-admin/ /blog/admin/ /blog/delete /docs/wp-admin/about.php /wiki/logout
         /help/admin.php /help/tickets/delete.php /docs/logout""",
+    "under other names": """/x?handler=Delete&id=5 /?dispatch=products.delete /?tx_news[action]=delete /?submit=Delete
+        /?accion=eliminar /?mode=delete_cookies /?action=massdelete /?action=markpatrolled /j_spring_security_logout
+        /job/x/doWipeOutWorkspace /cart/clear /users/bob/block /orders/1999/close /kb/intro/delete""",
     "plain PHP": """/delete.php /invoice_delete.php /list.php?del=7 /list.php?delete_id=7 /index.php?page=logout
         /?logout
         /x.php?cmd=rm /x.php?Action=Delete /x.php?op=DEL_USER /x?_method=DELETE /delete-invoice/7 /files/delete/a.pdf
         /a.pdf?action=delete /beitrag/7/l%C3%B6schen /account/logout/confirm /tags/delete?name=boats""",
 }
 READING = f"""
+    /browse/ADM /team/backend/onboarding /video/watch?id=5 /login?next=/logout /?page=edit-distance /?do=markets
     / /help/how-to-delete-your-account /help/delete-account /docs/cli/delete /docs/api/logout.html /docs/admin/setup
     /wiki/Delete /wiki/Edit_conflict /wiki/Special:RecentChanges /wiki/Special:Log/move /wiki/User:Admin
     /blog/2031/edit-distance /blog/2031/archive /blog/archive /blog/delete-account /tag/delete
@@ -108,15 +112,16 @@ def outlinks(html):
 )
 def test_markup_that_acts(markup):
     found = outlinks(f'<a href="/x" {markup}>x</a><a href="/y" rel="nofollow" {markup}>y</a><a href="/z">confirm</a>')
-    assert found == {"/x": LinkKind.ACTION, "/y": LinkKind.NOFOLLOW_ACTION, "/z": LinkKind.LINK}
+    mark = OTHER_METHOD if "-method" in markup or "hx-" in markup else CONFIRMED
+    assert found == {"/x": LinkKind.LINK | mark, "/y": LinkKind.NOFOLLOW | mark, "/z": LinkKind.LINK}
 
 
 def test_a_plain_link_outweighs_another_method_but_not_a_confirmation():
     html = '<a href=/a>Show</a><a href=/a data-method=delete>x</a><a href=/b>b</a><a href=/b data-confirm="?">b</a>'
     html += "<a href=/c data-method=get class=confirmed>c</a>"
-    assert outlinks(html) == {"/a": LinkKind.LINK, "/b": LinkKind.ACTION, "/c": LinkKind.LINK}
+    assert outlinks(html) == {"/a": LinkKind.LINK, "/b": CONFIRMED, "/c": LinkKind.LINK}
 
 
 def test_a_column_of_links_that_say_delete():
-    assert set(outlinks('<a href="/x?n=1">Delete</a><a href="/x?n=2">Delete</a>').values()) == {LinkKind.ACTION}
+    assert set(outlinks('<a href="/x?n=1">Delete</a><a href="/x?n=2">Delete</a>').values()) == {CONFIRMED}
     assert set(outlinks('<a href="/x?n=1">Delete</a><a href="/x?n=2">Deleting</a>').values()) == {LinkKind.LINK}
