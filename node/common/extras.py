@@ -6,10 +6,11 @@ from ringcrawl.node.common.errors import RingcrawlError
 
 _MODULES = {
     "documents": ("anydoc", "olefile", "pypdfium2", "python_calamine"),
+    "languages": ("gcld3",),
     "media": ("PIL", "pymediainfo"),
-    "text": ("html_to_markdown", "markdown_it", "rensa", "trafilatura"),
+    "text": ("gcld3", "html_to_markdown", "markdown_it", "rensa", "trafilatura"),
     "tables": ("pyarrow",),
-    "search": ("opencc", "rensa", "rjieba", "tantivy"),
+    "search": ("gcld3", "opencc", "rensa", "rjieba", "tantivy"),
     "web": ("starlette", "uvicorn"),
     "render": ("playwright",),
 }

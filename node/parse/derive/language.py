@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
+from ringcrawl.node.common import extras
+
 _WINDOWS, _WINDOW = 6, 500
 _LINE, _SAMPLE = 160, 480
 _FEWEST_LETTERS = 20
@@ -85,6 +87,7 @@ def _count(pattern: re.Pattern[str], text: str) -> int:
 
 @cache
 def _identifier() -> Any:
+    extras.require("languages", "telling a language")
     import gcld3
 
     return gcld3.NNetLanguageIdentifier(min_num_bytes=0, max_num_bytes=_SAMPLE)
