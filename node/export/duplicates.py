@@ -33,7 +33,7 @@ CREATE TABLE followers (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
 CREATE TABLE fates (print INTEGER PRIMARY KEY, kept TEXT);
 CREATE TABLE bands (band INTEGER PRIMARY KEY, print INT);
 CREATE TABLE duplicates (url TEXT PRIMARY KEY, kept TEXT) WITHOUT ROWID;
-CREATE TABLE variants (url TEXT PRIMARY KEY, digest BLOB) WITHOUT ROWID;
+CREATE TABLE variants (url TEXT PRIMARY KEY, digest BLOB, kept TEXT) WITHOUT ROWID;
 CREATE INDEX by_kept ON duplicates (kept, url);
 """
 _DISTRUST = f"""
@@ -86,6 +86,10 @@ class Duplicates:
         """The page that is kept in place of this one, if it is a duplicate."""
         return self._one("SELECT kept FROM duplicates WHERE url = ?", url)
 
+    def varies(self, url: str) -> str | None:
+        """The page that this one nearly duplicates, if `keep_variants` kept both."""
+        return self._one("SELECT kept FROM variants WHERE url = ?", url)
+
     def copies(self, url: str) -> Iterator[str]:
         return (copy for (copy,) in self._db.execute("SELECT url FROM duplicates WHERE kept = ? ORDER BY url", (url,)))
 
@@ -107,7 +111,7 @@ class Duplicates:
         for url, kept in db.execute("SELECT url, kept FROM duplicates ORDER BY kept"):
             if not known(kept).issuperset(lines := lines_of(url)):
                 digest = blake2b(msgspec.msgpack.encode([kept, lines]), digest_size=16).digest()
-                db.execute("INSERT INTO variants VALUES (?, ?)", (url, digest))
+                db.execute("INSERT INTO variants VALUES (?, ?, ?)", (url, digest, kept))
         db.executescript(_REGROUP)
 
     def _follow_canonicals(self) -> None:

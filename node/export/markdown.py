@@ -46,7 +46,8 @@ def write(export: Export, target: Target) -> int:
                 continue
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             with (draft / name).open("x", encoding="utf-8") as file:
-                file.writelines(_lines(record, record.more(options), duplicates.copies(url)))
+                more = record.more(options) | {"duplicate_of": duplicates.varies(url)}
+                file.writelines(_lines(record, more, duplicates.copies(url)))
             count += 1
     return count
 

@@ -31,4 +31,8 @@ def test_a_corpus_keeps_whatever_stands_on_one_page_only():
     assert {url: file["duplicates"] for url, file in files.items() if "duplicates" in file} == {
         site.url(kept): [site.url(copy)] for kept, copy in copies.items()
     }
+    variants = {"/v2/limits": "/v1/limits", "/story?page=2": "/story", "/lamp/2": "/lamp/1"}
+    assert {url: file["duplicate_of"] for url, file in files.items() if "duplicate_of" in file} == {
+        site.url(variant): site.url(first) for variant, first in variants.items()
+    }
     assert "The limit is -5." in files[site.url("/v2/limits")]["body"]
