@@ -12,7 +12,7 @@ from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import names_in
 from ringcrawl.node.config import files as configs
-from ringcrawl.node.export.output import FORMATS, Output, format_of
+from ringcrawl.node.export.output import Output, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Options
 
@@ -24,7 +24,7 @@ def shape_options(command: F) -> F:
     for option in (
         click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field of your own."),
         click.option("--with", "details", multiple=True, metavar="FIELDS", help="Derived fields, or all."),
-        click.option("--format", "form", type=click.Choice(list(FORMATS), False), help="[default: by the extension]"),
+        click.option("--format", "form", type=click.Choice(list(formats()), False), help="[default: by the extension]"),
     ):
         command = option(command)
     return command
@@ -36,7 +36,7 @@ def take_shape(flags: dict[str, Any]) -> dict[str, Any]:
 
 def open_output(name: str, config: Path | None, shape: dict[str, Any], **options: Any) -> Output:
     form = shape["form"] or format_of(name)
-    own = configs.load(config).fields if config and "selectors" in FORMATS[form].takes else {}
+    own = configs.load(config).fields if config and "selectors" in formats()[form].takes else {}
     own = {} if options.get("links") else own
     selectors = own | dict(map(_field, shape["fields"]))
     details = tuple(names_in(shape["details"]))

@@ -58,8 +58,10 @@ _decode = msgspec.msgpack.Decoder(Record).decode
 def is_prose(found: Found) -> bool:
     """A page, a document or plain text, and not a part of a site's machinery."""
     page, result = found.page, found.page.result
-    if not result or found.state not in PAGES or result.kind not in _PROSE:
+    if not result or found.state not in PAGES:
         return False
+    if result.kind not in _PROSE:
+        return result.kind == "other" and bool(content(found).text)  # which only an added reader gives it
     return result.kind not in ("text", "xml") or not (page.sitemap or page.requisite)
 
 
@@ -105,8 +107,8 @@ def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterato
             failures, first = failures + 1, first or f"{found.page.key}: {derived.error}"
         yield found._replace(body=None), derived or Derived()
     if failures:
-        which = "1 page could not be derived:" if failures == 1 else f"{failures:,} pages could not be derived, such as"
-        export.say(f"The details of {which} {first}")
+        pages, such = ("1 page", ":") if failures == 1 else (f"{failures:,} pages", ", such as")
+        export.say(f"The details of {pages} could not be derived in full{such} {first}")
 
 
 def _job(options: Options, compare: bool, found: Found) -> DeriveJob | None:

@@ -1,7 +1,7 @@
 """The formats. A new one is a module and a line in `FORMATS`.
 
 The module has `write(export, target)`, which returns how much it wrote. It may have `check(options, target)`, to
-refuse early whatever it cannot do. It is imported only when it is chosen.
+refuse early whatever it cannot do. It is imported only when it is chosen. For another package's formats, see `added`.
 """
 
 import os
@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ringcrawl.node.client.pages import Pages
-from ringcrawl.node.common import extras
+from ringcrawl.node.common import extras, registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
@@ -40,39 +40,64 @@ FORMATS = {
 }
 
 
+def formats() -> dict[str, Format]:
+    """With those of other packages, whose extension is their name. They cannot replace a built-in one."""
+    added = [name for name in registry.table("formats") if name.lower() not in FORMATS]
+    return FORMATS | {name: Format((f".{name.lower()}",), takes=_COLUMNS) for name in added}
+
+
 def format_of(name: str) -> str:
     target = Target(name)
     if target.path is None or not target.path.suffix:
         return "jsonl"
-    for form, known in FORMATS.items():
+    for form, known in formats().items():
         if target.path.name.lower().endswith(known.extensions):
             return form
-    endings = ", ".join(known.extensions[0] for known in FORMATS.values() if known.extensions)
+    endings = ", ".join(known.extensions[0] for known in formats().values() if known.extensions)
     raise RingcrawlError(f"cannot tell a format from the name {name}; end it in one of {endings}, or pass --format")
 
 
 def _checked(options: Options) -> Options:
     if not (options.details or options.selectors):
         return options
+    from ringcrawl.node.export.tables import RESERVED
+    from ringcrawl.node.parse.derive.added import added_field, added_fields
     from ringcrawl.node.parse.derive.details import DETAILS, needs_extra
     from ringcrawl.node.parse.derive.selectors import check
 
-    known = (*DETAILS, "duplicate_of")
+    built_in = (*DETAILS, "duplicate_of")
+    known = dict.fromkeys([*built_in, *added_fields()])
     asked = {name.replace("-", "_") for name in options.details}
     if unknown := asked - {*known, "all"}:
         raise RingcrawlError(f"--with knows no field {min(unknown)!r}; it takes all, or any of {', '.join(known)}")
     names = tuple(name for name in known if name in asked or "all" in asked)
     if dear := [name for name in names if name == "duplicate_of" or needs_extra([name])]:
         extras.require("text", f"the field {dear[0]}")
+    if "language" in names:
+        extras.require("languages", "the field language")
+    for name in (name for name in names if name not in built_in):
+        if name in RESERVED or not name.isidentifier():
+            raise RingcrawlError(
+                f"{name!r} cannot name a field; mend or uninstall the package of {added_fields()[name]}"
+            )
+        added_field(name)
     check(options.selectors)
     return replace(options, details=names)
+
+
+def _module(form: str) -> Any:
+    if form in FORMATS:
+        return import_module(f"ringcrawl.node.export.{form}")
+    from ringcrawl.node.export.added import AddedFormat
+
+    return AddedFormat(form, registry.table("formats")[form])
 
 
 class Output:
     """Refuses at once what would fail at the end of a long crawl."""
 
     def __init__(self, name: str, form: str, options: Options, say: Callable[[str], None] = lambda _: None) -> None:
-        self._target, self._say, known = Target(name, form), say, FORMATS[form]
+        self._target, self._say, known = Target(name, form), say, formats()[form]
         self.left_out: Counter[str] = Counter()  # by reason
         self.deleted = 0  # files of an earlier export
         self.name, self.noun = self._target.name, known.noun
@@ -82,7 +107,7 @@ class Output:
         if known.extra:
             extras.require(known.extra, f"the format {form}")
         self._options = options = _checked(options)
-        self._module = import_module(f"ringcrawl.node.export.{form}")
+        self._module = _module(form)
         getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 
     def write(self, pages: Pages) -> int:

@@ -11,6 +11,7 @@ from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.record import content, fields
 from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.parse.derive.added import added_field
 from ringcrawl.node.parse.job import Content
 
 
@@ -64,10 +65,16 @@ _DETAILS: Columns = {
     "canonical": Type.TEXT,
     "duplicate_of": Type.TEXT,
 }
+# Of an added field. Any other is text, in which a value that is no string is written as JSON.
+_RETURNS = {int | None: Type.INTEGER, float | None: Type.REAL, bool | None: Type.BOOLEAN, list[str] | None: Type.LIST}
+# The names that some format gives to something else.
+RESERVED = frozenset([*_PAGES, "links", "file", "fields", "markdown", "duplicates", "all"])
 
 
 def page_columns(options: Options) -> Columns:
     columns = _PAGES | {name: kind for name, kind in _DETAILS.items() if name in options.details}
+    added = [name for name in options.details if name not in _DETAILS]
+    columns |= {name: _RETURNS.get(added_field(name).returns, Type.TEXT) for name in added}
     # SQLite, DuckDB and Spark all ignore the case of a column's name.
     taken = {name: name for name in columns}
     for name in options.selectors:
@@ -111,7 +118,7 @@ def _link_rows(found: Found, read: Content) -> Iterator[Row]:
 def _typed(value: Any, kind: Type) -> Any:
     if value is None:
         return None
-    if kind is Type.JSON:
+    if kind is Type.JSON or (kind is Type.TEXT and not isinstance(value, str)):
         return as_json(value)
     if kind is Type.INTEGER:  # a corrupt file may claim any number
         return int(value) if abs(value) < 2**63 else None

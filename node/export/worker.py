@@ -34,7 +34,7 @@ def _derive(job: DeriveJob) -> Derived:
     wanted = {*job.wanted, *(("main_text", "canonical") if compare else ())}
     details: dict[str, Any] = derive(job.url, html, content.text, wanted, job.selectors, response.headers)
     asked = {name: value for name, value in details.items() if name in job.wanted or name == "fields"}
-    derived = Derived(pack(msgspec.json.encode(asked)), listing=listing)
+    derived = Derived(pack(msgspec.json.encode(asked)), details.get("error"), listing)
     if compare:
         shown = content.text or ""
         derived.canonical = details.get("canonical")

@@ -1,16 +1,22 @@
-"""From a response to what is stored about it. A new document type is one reader and one line in `READERS`."""
+"""From a response to what is stored about it. A new document type is one reader and one line in `READERS`.
+
+Another package adds a reader in the entry point group `ringcrawl.readers`, under the name of a media type.
+"""
 
 from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
 
+import msgspec
 from zlib_ng import zlib_ng as zlib
 
-from ringcrawl.node.common import extras
+from ringcrawl.node.common import extras, registry
 from ringcrawl.node.common.compression import GZIP_MAGIC, inflate, too_large
+from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import GROUPS, OFFICE
 from ringcrawl.node.parse.feeds import read_feed
 from ringcrawl.node.parse.html import read_html
-from ringcrawl.node.parse.job import LARGEST_SITEMAP, Document, Parsed, UnreadableError
+from ringcrawl.node.parse.job import LARGEST_SITEMAP, Content, Document, Parsed, UnreadableError
 from ringcrawl.node.parse.plain import read_plain, read_script
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.requisites import read_style
@@ -22,6 +28,7 @@ from ringcrawl.node.parse.sniff import (
     SITEMAP,
     SITEMAP_INDEX,
     SVG,
+    declared_type,
     holds_a_list,
     kind_of,
     possible_kinds,
@@ -95,7 +102,7 @@ def parse(document: Document) -> Parsed:
     if media_type in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "html"):
         # Sites send this header to keep the file itself out of search results.
         page.rules.discard("nofollow")
-    if (body or not page.failure) and (read := READERS.get(media_type) or READERS.get(kind)):
+    if (body or not page.failure) and (read := _reader(content_type, media_type, kind)):
         try:
             read(page, body)
         except extras.MissingExtraError as error:
@@ -106,6 +113,36 @@ def parse(document: Document) -> Parsed:
     for name, argument in document.parse_options.items():
         import_module(f"ringcrawl.node.{_ANNOTATORS.get(name, f'parse.{name}')}").annotate(page, argument)
     return page.finish(checksum)
+
+
+@cache
+def _added_readers() -> dict[str, Reader]:
+    return {name.lower(): partial(_read_with, path) for name, path in registry.table("readers").items()}
+
+
+def _reader(content_type: str, media_type: str, kind: str) -> Reader | None:
+    """An added reader comes first. It is known by the declared type too, since `sniff` takes an EPUB for a ZIP file."""
+    if added := _added_readers():
+        # An error page often keeps the Content-Type of the file that was asked for.
+        declared = media_type if kind == "html" else declared_type(content_type)
+        if read := added.get(declared) or added.get(media_type):
+            return read
+    return READERS.get(media_type) or READERS.get(kind)
+
+
+def _read_with(path: str, page: Reading, body: bytes) -> None:
+    """Runs another package's reader. Whatever it does wrong becomes this page's error."""
+    try:
+        registry.load(path)(page, body)
+        msgspec.json.decode(
+            msgspec.json.encode(Content(page.title, page.text, page.links, file=page.file)), type=Content
+        )
+    except (MemoryError, UnreadableError):
+        raise
+    except Exception as error:
+        page.title, page.text, page.links, page.file = None, None, [], {}
+        told = isinstance(error, RingcrawlError)
+        raise UnreadableError(f"{error}" if told else f"the reader {path} failed: {error!a:.200}") from None
 
 
 def _room(document: Document) -> int:

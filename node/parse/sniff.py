@@ -50,7 +50,7 @@ _HTML_START = re.compile(r"<(?:!doctype html|!--|[a-z][a-z0-9]*[\s/>])", re.IGNO
 
 def sniff(content_type: str, body: bytes, sitemap: bool, url: str = "") -> str:
     """The media type to read `body` as. Sitemaps and feeds are known by their root, under any declared type."""
-    declared = _declared(content_type)
+    declared = declared_type(content_type)
     if not body.startswith(b"<") and (signed := signature(body)):
         return _refined(signed, declared, body, url)
     is_xml = declared.endswith(("/xml", "+xml")) and not declared.startswith("image/")
@@ -113,7 +113,7 @@ def holds_a_list(body: bytes) -> bool:
     return body.startswith(GZIP_MAGIC) and sniff("", inflate(body, "gzip", HEAD)[0], False) in _LISTS.values()
 
 
-def _declared(content_type: str) -> str:
+def declared_type(content_type: str) -> str:
     match = _DECLARED.match(content_type)
     return match[1].lower() if match else BINARY
 

@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ringcrawl.node.common.urls import normalise
+from ringcrawl.node.parse.derive.room import Room
 
 if TYPE_CHECKING:
     from ringcrawl.node.parse.derive.content import MainContent
     from ringcrawl.node.parse.derive.tree import Element
 
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
+_BUILT_IN = (*DETAILS, "markdown")
 
 _LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
@@ -31,22 +33,38 @@ def derive(
     selectors: Mapping[str, str],
     headers: Mapping[str, str],
 ) -> dict[str, object]:
-    """`wanted` holds names from DETAILS, or "markdown". `html` is None for other files, whose main text is `text`.
+    """`wanted` holds names from DETAILS, "markdown", or added fields. See `PageDetails` for the other arguments.
 
-    The names in `headers` are in lower case.
+    If anything is missing or cut short, the result says why under "error".
     """
-    page = _Page(url, html, text, headers)
-    details = {name: getattr(page, name) for name in (*DETAILS, "markdown") if name in wanted}
+    page, errors = PageDetails(url, html, text, headers), []
+    details = {name: getattr(page, name) for name in _BUILT_IN if name in wanted}
     if selectors:
         from ringcrawl.node.parse.derive.selectors import select
 
-        details["fields"] = {name: [] for name in selectors} if html is None else select(page.root, selectors)
+        details["fields"] = (
+            {name: [] for name in selectors} if html is None else select(page.root, selectors, page.room)
+        )
+    for name in sorted(set(wanted).difference(_BUILT_IN)):
+        from ringcrawl.node.parse.derive.added import added_field
+
+        try:
+            details[name] = added_field(name).of(page)
+        except MemoryError:
+            raise
+        except Exception as error:
+            errors.append(f"the field {name} failed: {error!a:.200}")
+    if errors := errors + page.room.losses:
+        details["error"] = "; ".join(errors)
     return details
 
 
-class _Page:
+class PageDetails:
+    """`html` is None for other files, whose main text is `text`. The names in `headers` are in lower case."""
+
     def __init__(self, url: str, html: str | None, text: str | None, headers: Mapping[str, str]) -> None:
         self.url, self.html, self.text, self.headers = url, html, text, headers
+        self.room = Room(len(html or ""))
 
     @cached_property
     def root(self) -> "Element":
@@ -92,7 +110,7 @@ class _Page:
             return from_markdown(self.text)
         if self.html is None:
             return from_text(self.text or "") or None
-        return from_element(self.content.element, self.url, self.base) or None
+        return from_element(self.content.element, self.url, self.base, self.room) or None
 
     @property
     def language(self) -> str | None:

@@ -13,6 +13,7 @@ from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.code import tidy_code
+from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tables import tidy_tables
 from ringcrawl.node.parse.derive.tree import Element, all_text, drop, fit, squeeze, unwrap
 
@@ -42,9 +43,13 @@ _BLOCKS = """address article aside body center dd details dl dt fieldset figcapt
     html legend main nav section summary"""
 _RENAMED = dict.fromkeys(_BLOCKS.split(), "div") | {"menu": "ul", "dir": "ul", "strike": "del", "var": "em"}
 _SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:")
+_UNSAFE_IN_URL = re.compile(r"[\s<>()\\`|]")
+_LINKS_LOST = "its links are too many or too long, so in Markdown the last ones are plain text"
+_INDENTS_LOST = "its lists and quotations nest too deeply, so in Markdown the last ones are plain text"
+_COUNT = etree.XPath("count(descendant::*)")
 
 
-def from_element(content: Element, url: str, base: str) -> str:
+def from_element(content: Element, url: str, base: str, room: Room) -> str:
     root = etree.Element("div")
     root.append(copy := deepcopy(content))
     copy.tail = None
@@ -55,8 +60,9 @@ def from_element(content: Element, url: str, base: str) -> str:
     _write_formulas(root)
     tidy_code(root)
     tidy_tables(root)
-    _resolve(root, url, base)
+    _resolve(root, url, base, room)
     _simplify(root)
+    _bound_indents(root, room)
     for element in root.iter():
         if element.text and element.tag not in ("pre", "code"):
             element.text = _flow(element.text, element.tag in _STARTS_LINE)
@@ -99,21 +105,28 @@ def _write_formulas(root: Element) -> None:
             math.tag, math.text = "code", squeeze(tex)
 
 
-def _resolve(root: Element, url: str, base: str) -> None:
+def _resolve(root: Element, url: str, base: str, room: Room) -> None:
+    """Makes the addresses of links and images absolute. One that has none, or finds no room, leaves only its text."""
+    parsed_base = can_ada.parse(base)
+
+    def absolute(href: str | None) -> str | None:
+        address = _absolute(href, parsed_base) if href is not None and room.take(0, _LINKS_LOST) else None
+        return address if address and room.take(len(address), _LINKS_LOST) else None
+
     plain: list[Element] = []
     missing: list[Element] = []
     for image in root.iter("img"):
         first_of_set = squeeze(image.get("srcset")).partition(" ")[0].rstrip(",")
         written = filter(None, (image.get("data-src"), image.get("data-original"), image.get("src"), first_of_set))
         alt = squeeze(_plain(image.get("alt")))
-        if source := next(filter(None, (_absolute(source, base) for source in written)), None):
+        if source := next(filter(None, map(absolute, written)), None):
             image.set("src", source)
             image.set("alt", _protect(alt))
         else:
             image.text = alt
             plain.append(image)
     for link in root.iter("a"):
-        href = _absolute(link.get("href"), base)
+        href = absolute(link.get("href"))
         in_heading = next(link.iterancestors(*HEADINGS), None) is not None
         if not all_text(link).strip("\u200b \n\t\xa0") and link.find(".//img") is None:
             (plain if link.text else missing).append(link)
@@ -125,14 +138,21 @@ def _resolve(root: Element, url: str, base: str) -> None:
     unwrap(root, plain)
 
 
-def _absolute(href: str | None, base: str) -> str | None:
-    if href is None:
-        return None
+def _absolute(href: str, base: can_ada.URL) -> str | None:
     try:
-        url: str = (can_ada.parse(base) + href).href
+        url: str = (base + href).href
     except ValueError:
         return None
-    return re.sub(r"[\s<>()\\`|]", lambda match: f"%{ord(match[0]):02X}", url) if url.startswith(_SCHEMES) else None
+    return _UNSAFE_IN_URL.sub(lambda match: f"%{ord(match[0]):02X}", url) if url.startswith(_SCHEMES) else None
+
+
+def _bound_indents(root: Element, room: Room) -> None:
+    """Markdown repeats the indent of a list or a quotation on each line inside it."""
+    for block in list(root.iter("blockquote", "ul", "ol")):
+        lines = int(_COUNT(block)) + sum((code.text or "").count("\n") for code in block.iter("pre"))
+        if not room.take(lines * (3 + len(block.get("start", "")[:20])), _INDENTS_LOST):
+            for element in (block, *block.iterchildren("li")):
+                element.tag = "div"
 
 
 def _simplify(root: Element) -> None:

@@ -10,6 +10,7 @@ from cssselect.xpath import XPathExpr
 from lxml import etree
 
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, squeeze
 
 _NAME = re.compile(r"\w[\w-]{0,63}")
@@ -24,18 +25,23 @@ def check(selectors: Mapping[str, str]) -> None:
             raise RingcrawlError(f"{name!r} cannot name a field: use up to 64 letters, digits, '_' and '-'")
         if not isinstance(selector, str) or not selector.strip():
             raise RingcrawlError(f"field {name!r} needs a CSS or XPath selector, not {selector!r}")
-    select(etree.Element("html"), selectors)
+    select(etree.Element("html"), selectors, Room())
 
 
-def select(root: Element, selectors: Mapping[str, str]) -> dict[str, list[str]]:
-    fields = {}
+def select(root: Element, selectors: Mapping[str, str], room: Room) -> dict[str, list[str]]:
+    fields: dict[str, list[str]] = {}
     for name, selector in selectors.items():
         try:
             found = _compile(selector.strip())(root)
         except (SelectorError, etree.XPathError, re.error, ValueError, TypeError, RecursionError) as error:
             hint = "; an XPath like this needs 'xpath:' before it" if re.match(r"[\w-]+[(/]", selector) else ""
             raise RingcrawlError(f"field {name!r} has a bad selector, {selector!r}: {error}{hint}") from None
-        fields[name] = [_string(match) for match in (found if isinstance(found, list) else [found])]
+        # Matches that lie inside each other all repeat the innermost text.
+        loss, fields[name] = f"the matches of the field {name} are too long, so only the first were kept", []
+        for value in map(_string, found if isinstance(found, list) else [found]):
+            if not room.take(len(value), loss):
+                break
+            fields[name].append(value)
     return fields
 
 

@@ -8,6 +8,7 @@ from lxml import etree
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.text import flatten, unmarked, visible_text
 from ringcrawl.node.parse.trees import build_trees
+from ringcrawl.protocol.records import MAX_URL
 
 Element = etree._Element
 
@@ -51,7 +52,8 @@ def block_text(element: Element) -> str:
 
 def base_of(root: Element, url: str) -> str:
     href = next((href for base in root.iter("base") if (href := base.get("href")) is not None), "")
-    return normalise(href, url) or url
+    base = normalise(href, url)
+    return base if base and len(base) <= MAX_URL else url
 
 
 def metas(root: Element) -> dict[str, list[str]]:
