@@ -1,6 +1,5 @@
 """`ringcrawl check`: a crawl that ends in a list of the links that do not work."""
 
-import re
 import sqlite3
 import sys
 import tempfile
@@ -15,11 +14,13 @@ import msgspec
 from ringcrawl.node.cli import check_report, report
 from ringcrawl.node.cli.access import access_flags, take_access
 from ringcrawl.node.cli.common import PATH, checked_seeds, count, input_option, say, show
-from ringcrawl.node.cli.flags import flag_values, setting_flags
+from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags, under
 from ringcrawl.node.cli.running import run
+from ringcrawl.node.cli.verbosity import note, quiet_flag, tell_fates, verbose_flag
 from ringcrawl.node.client.local import RING_FILE, LocalRing, delete_crawl
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.stopped import Stopped, store_paths
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.states import State
 from ringcrawl.node.config import files as configs
@@ -34,11 +35,11 @@ from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import Via
 
 _DEFAULTS = {"probe": True, "requisites": True, "types": ["style"], "sitemaps": False}
-_MARK = "checked"  # holds the time at which a check last wrote the ring's file
+_STAMP = "checked"  # holds the time at which a check last wrote the ring's file
 _FOUND, _FAILED = 1, 2
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("urls", nargs=-1, metavar="URL...")
 @input_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -46,8 +47,10 @@ _FOUND, _FAILED = 1, 2
 @click.option("--config", type=PATH, metavar="FILE", help="A TOML file with a [crawl] table. A flag beats the file.")
 @click.option("--nodes", type=click.IntRange(1, 64), default=1, help="Node processes. [default: 1]", metavar="N")
 @click.option("--data", type=PATH, metavar="DIR", help="Keep the crawl here, in place of an earlier check's.")
-@access_flags
-@setting_flags
+@quiet_flag
+@verbose_flag
+@setting_flags(_DEFAULTS)
+@under(subjects.NETWORK["subject"], access_flags)
 def check(**flags: Any) -> None:
     """List a site's broken links, with the pages that hold them.
 
@@ -61,12 +64,6 @@ def check(**flags: Any) -> None:
     except (RingcrawlError, sqlite3.Error, OSError) as error:
         say(f"ringcrawl: {error}")
         sys.exit(_FAILED)
-
-
-for _option in check.params:
-    if isinstance(_option, click.Option) and _option.name in _DEFAULTS:
-        _default = re.sub(r"[][']", "", str(_DEFAULTS[_option.name]).lower())
-        _option.help = f"{(_option.help or '').partition(' [default')[0]} [default: {_default}]"
 
 
 def _check(
@@ -95,12 +92,12 @@ def _check(
         if not run(ring, seeds()):
             raise RingcrawlError("the check was stopped before its end")
         with Stopped(folder) as stopped, _bounds(folder, settings["scope"]) as inside:
-            pages = Pages(stopped)
+            tell_fates(pages := Pages(stopped))
             with closing(Findings(pages, inside)) as findings:
                 unread = _look_at_starts(findings, seeds())
                 _print(findings, as_json)
                 for line in report.advice(stopped.status()):
-                    say(line)
+                    note(line)
                 if unread or pages.shortfall:
                     raise RingcrawlError(unread or pages.shortfall)
                 counts = findings.counts()
@@ -115,16 +112,16 @@ def _folder(data: Path | None) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="ringcrawl-check-") as name:
             yield Path(name)
         return
-    mark, ring = data / _MARK, data / RING_FILE
+    stamp, ring = data / _STAMP, data / RING_FILE
     if store_paths(data):
-        if not (mark.is_file() and ring.is_file() and mark.read_bytes() == b"%d" % ring.stat().st_mtime_ns):
+        if not (stamp.is_file() and ring.is_file() and stamp.read_bytes() == b"%d" % ring.stat().st_mtime_ns):
             raise RingcrawlError(f"{data} holds a crawl that is not a finished check; choose another folder")
         delete_crawl(data)
     try:
         yield data
     finally:
         with suppress(OSError):
-            mark.write_bytes(b"%d" % ring.stat().st_mtime_ns)
+            stamp.write_bytes(b"%d" % ring.stat().st_mtime_ns)
 
 
 @contextmanager

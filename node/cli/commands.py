@@ -18,6 +18,10 @@ _COMMANDS = [
     *(control.stop, control.remove, query.owner, query.why, export.export, changes.changes),
     *(search.search, web.web),
 ]
+_COMPLETION = """\b
+For completion in bash, add this to ~/.bashrc; in zsh, write zsh_source:
+eval "$(_RINGCRAWL_COMPLETE=bash_source ringcrawl)"
+"""
 
 
 class _Group(click.Group):
@@ -26,7 +30,10 @@ class _Group(click.Group):
 
 
 @click.group(
-    cls=_Group, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Group,
+    commands=_COMMANDS,
+    epilog=_COMPLETION,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="ringcrawl")
 def ringcrawl() -> None:

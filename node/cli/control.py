@@ -8,8 +8,9 @@ import click
 
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.common import Place, checked_seeds, count, input_option, say, where
-from ringcrawl.node.cli.flags import flag_values, setting_flags
+from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags
 from ringcrawl.node.cli.progress import HOLD, progress
+from ringcrawl.node.cli.verbosity import note, quiet_flag
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import ON_DISK, Stopped
 from ringcrawl.node.common.errors import RingcrawlError
@@ -23,6 +24,7 @@ _EXIT = 0.5  # seconds that a node takes to exit after its last word
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @input_option
 @where
+@quiet_flag
 def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
     """Add seeds. Returns once they are safely stored."""
     if not (urls or inputs):
@@ -32,10 +34,10 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
         stored, info = count(crawl.seed(seeds()), "seed"), crawl.info()
         members = [member.active for member in info.table if member.state != MemberState.REMOVED]
         few = sum(members) < min(info.replicas, len(members))
-        say(
-            f"Stored {stored}"
-            + (f", but on {count(sum(members), 'node')} only, as the others are away." if few else ".")
-        )
+        if few:
+            say(f"Stored {stored}, but on {count(sum(members), 'node')} only, as the others are away.")
+        else:
+            note(f"Stored {stored}.")
 
     with checked_seeds(urls, inputs) as seeds:
         Place(**place).use(store)
@@ -44,12 +46,13 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
 @click.command()
 @click.option("--timeout", type=click.FloatRange(0), default=float("inf"), metavar="SECONDS", help="Then give up.")
 @where
+@quiet_flag
 def wait(timeout: float, **place: Any) -> None:
     """Return when the crawl has ended."""
     deadline = time.monotonic() + timeout
 
     def follow(crawl: Remote | Stopped) -> Status:
-        with progress() as update:
+        with progress(crawl if isinstance(crawl, Remote) else None) as update:
             while not (status := crawl.status(HOLD)).ended:
                 if isinstance(crawl, Stopped) or time.monotonic() > deadline:
                     raise RingcrawlError("; ".join(["the crawl has not ended", *status.waiting]))
@@ -57,34 +60,37 @@ def wait(timeout: float, **place: Any) -> None:
         return status
 
     status = Place(**place).use(follow)
-    say(f"The crawl has ended: {report.headline(status)}.")
+    note(f"The crawl has ended: {report.headline(status)}.")
     for line in (*report.left_out(status), *report.advice(status)):
-        say(line)
+        note(line)
     if status.incomplete:
         raise RingcrawlError(status.incomplete)
 
 
 @click.command()
 @where
+@quiet_flag
 def pause(**place: Any) -> None:
     """Have every node begin no more requests."""
     Place(**place).use_running(lambda ring: ring.configure({}, paused=True))
-    say("Paused.")
+    note("Paused.")
 
 
 @click.command()
-@click.option("--retry", is_flag=True, help="Also try again what has failed for a passing reason.")
+@click.option("--retry", is_flag=True, help="Also try again what has failed for a transient reason.")
 @click.option("--accept-loss", is_flag=True, help="Stop reporting the stores that are missing now.")
 @where
+@quiet_flag
 def resume(retry: bool, accept_loss: bool, **place: Any) -> None:
     """Go on after a pause."""
     Place(**place).use_running(lambda ring: ring.configure({}, paused=False, retry=retry, accept_loss=accept_loss))
-    say("Resumed.")
+    note("Resumed.")
 
 
-@click.command("set")
+@click.command("set", cls=Grouped)
 @where
-@setting_flags
+@quiet_flag
+@setting_flags(None)
 def change(config: Any, data: Any, peer: Any, **flags: tuple[str, ...]) -> None:
     """Change settings for the whole ring while it runs.
 
@@ -94,11 +100,12 @@ def change(config: Any, data: Any, peer: Any, **flags: tuple[str, ...]) -> None:
     if values:
         place.use_running(lambda ring: ring.configure(values))
     for name, value in (values or place.use(lambda crawl: crawl.info().settings)).items():
-        click.echo(f"{name} = {'none' if value is None else json.dumps(value)}", err=bool(values))
+        (note if values else click.echo)(f"{name} = {'none' if value is None else json.dumps(value)}")
 
 
 @click.command()
 @where
+@quiet_flag
 def stop(**place: Any) -> None:
     """End every node. Their data is kept."""
 
@@ -111,12 +118,13 @@ def stop(**place: Any) -> None:
 
     if missed := Place(**place).use(end):
         raise RingcrawlError(f"{', '.join(missed)} did not answer, and may still be running; the others have stopped")
-    say("Stopped.")
+    note("Stopped.")
 
 
 @click.command()
 @click.argument("name")
 @where
+@quiet_flag
 def remove(name: str, **place: Any) -> None:
     """Have a node hand over its data and exit, or forget a dead one."""
 
@@ -127,4 +135,4 @@ def remove(name: str, **place: Any) -> None:
 
     Place(**place).use_running(drain)
     time.sleep(_EXIT)
-    say(f"Removed {name}.")
+    note(f"Removed {name}.")

@@ -27,12 +27,14 @@ from ringcrawl.node.cli.common import (
 from ringcrawl.node.cli.ending import summarise, turned_away
 from ringcrawl.node.cli.examples import check_examples
 from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
-from ringcrawl.node.cli.flags import flag_values, setting_flags
+from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags, under
 from ringcrawl.node.cli.running import check_seeds, fates_of, run
+from ringcrawl.node.cli.verbosity import note, quiet_flag, tell_fates, verbose_flag
 from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import LocalRing, delete_crawl, read_ring
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import NoCrawlError, Stopped, store_paths
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config import needs
@@ -47,27 +49,38 @@ from ringcrawl.protocol.records import Finding, Via
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 
 
-@click.command()
+@click.command(cls=Grouped)
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @input_option
 @click.option("--seeds", multiple=True, hidden=True)
 @click.option("--config", type=PATH, metavar="FILE", help="A TOML file with a [crawl] table. A flag beats the file.")
 @click.option("--nodes", type=click.IntRange(1, 64), help="Node processes. [default: 1]", metavar="N")
 @click.option("--data", type=PATH, default=DEFAULT_DATA, metavar="DIR", show_default=True, help="The data folder.")
-@click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output.")
-@shape_options
 @click.option("--add", is_flag=True, help="Add these seeds to the different crawl that the folder holds.")
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
-@click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end.")
-@click.option(
-    "--without",
-    multiple=True,
-    type=click.Choice(needs.KINDS, False),
-    help="Go on without this, which the last run had.",
+@quiet_flag
+@verbose_flag
+@under(
+    "Output",
+    click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output."),
+    shape_options,
 )
-@web_flags
-@access_flags
-@setting_flags
+@setting_flags({})
+@under(
+    subjects.FRESH["subject"],
+    click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end."),
+)
+@under(
+    subjects.NETWORK["subject"],
+    access_flags,
+    click.option(
+        "--without",
+        multiple=True,
+        type=click.Choice(needs.KINDS, False),
+        help="Go on without this, which the last run had.",
+    ),
+)
+@under("Web page", web_flags)
 def crawl(
     urls: tuple[str, ...],
     inputs: tuple[str, ...],
@@ -95,7 +108,7 @@ def crawl(
     shape = take_shape(flags)
     file = configs.load(config) if config else Config()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
-    began = time.monotonic()
+    began, began_ms = time.monotonic(), int(1000 * time.time())
     out = open_output(output, config, shape) if output else None
     target = Target(str(data.absolute()))
     with checked_seeds(texts, inputs) as given, beside(target, web, web_listen, web_hostname):
@@ -130,9 +143,12 @@ def crawl(
     with Stopped(data) as stopped:
         status, pages = stopped.status(), Pages(stopped)
         fates = fates_of(pages, first)
-        say(f"{'Finished' if ended else 'Stopped'} after {time.monotonic() - began:,.1f} s: {report.headline(status)}.")
+        tell_fates(pages)
+        note(
+            f"{'Finished' if ended else 'Stopped'} after {time.monotonic() - began:,.1f} s: {report.headline(status)}."
+        )
         for line in summarise(stopped, replace(status, ended=ended), fates, settings):
-            say(line)
+            note(line)
         if pages.info.private and (walled := turned_away(pages)):
             say(f"{count(walled, 'page')} redirected to a login form. If the login has run out, give a new one.")
         if refresh:
@@ -140,10 +156,12 @@ def crawl(
         if ended:
             check_seeds(status, fates, whole=len(fates) == len(set(first)) and len(first) < _FOLLOWED)
             check_examples(pages, settings["examples"], settings["keywords"])
+            if earlier and not refresh and not any(pages.all(False, since=began_ms)):
+                note("Nothing was fetched in this run. To revisit the pages and see what has changed, add --refresh.")
         if out:
-            say(summary(out, out.write(pages)))
+            note(summary(out, out.write(pages)))
         where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
-        say(
+        note(
             f"The crawl is kept in {data}. "
             + (
                 f"Ask about a URL with: ringcrawl why{where} URL"
@@ -152,7 +170,7 @@ def crawl(
             )
         )
         if web or web_listen or web_hostname:
-            say(f"The web page ended with the crawl. Open it again with: ringcrawl web{where}")
+            note(f"The web page ended with the crawl. Open it again with: ringcrawl web{where}")
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
 
@@ -182,7 +200,7 @@ def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None, fresh: bool) -> Rin
 
 def _tell_findings(found: Counter[Finding], ended: bool) -> None:
     unseen = f"; {found[Finding.NOTHING]:,} gave no answer or were forbidden" if found[Finding.NOTHING] else ""
-    say(
+    note(
         f"Refreshed: {found[Finding.NEW]:,} new, {found[Finding.CHANGED]:,} changed, {found[Finding.GONE]:,} gone, "
         f"{found[Finding.SAME]:,} unchanged{unseen}."
     )

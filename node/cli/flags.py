@@ -1,29 +1,77 @@
-"""The ring's settings as flags."""
+"""The ring's settings as flags, and help that lists a command's options by subject."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
+from msgspec import inspect
 
 from ringcrawl.node.cli.common import F
 from ringcrawl.node.config import files as configs
-from ringcrawl.node.config.settings import SHARED, CrawlSettings
+from ringcrawl.node.config.settings import PATTERN_KEYS, SHARED, CrawlSettings
 
 
-def setting_flags(command: F) -> F:
-    meanings, defaults = configs.describe(CrawlSettings), CrawlSettings()
-    for name in reversed(SHARED):
-        default = getattr(defaults, name)
-        note = (
-            " May be repeated." if default == [] else "" if default is None else f" [default: {str(default).lower()}]"
-        )
-        flag, text = name.replace("_", "-"), meanings[name] + note
-        if isinstance(default, bool):
-            text = f"{meanings[name]} [default: {'on' if default else 'off'}]"
-            command = click.option(f"--{flag}/--no-{flag}", name, default=None, help=text)(command)
-        else:
-            command = click.option(f"--{flag}", name, multiple=True, metavar="VALUE", help=text)(command)
-    return command
+class Grouped(click.Command):
+    """Its help has a section for each subject, in the order in which the subjects first appear."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                sections.setdefault(vars(option).get("subject", "Options"), []).append(row)
+        for subject, rows in sections.items():
+            with formatter.section(subject):
+                formatter.write_dl(rows)
+
+
+def under(subject: str, *options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Applies these decorators, and lists the options that they add under the subject."""
+
+    def add(command: F) -> F:
+        params = vars(command).setdefault("__click_params__", [])
+        before = len(params)
+        for option in reversed(options):
+            command = option(command)
+        for param in params[before:]:
+            vars(param)["subject"] = subject
+        return command
+
+    return add
+
+
+def setting_flags(defaults: Mapping[str, object] | None) -> Callable[[F], F]:
+    """A flag for each setting. The help shows the usual defaults, or these in their place; with None, it shows none."""
+
+    def add(command: F) -> F:
+        meanings, subjects, usual = configs.describe(CrawlSettings), configs.subjects(), CrawlSettings()
+        for name in reversed(SHARED):
+            default = None if defaults is None else defaults.get(name, getattr(usual, name))
+            command = under(subjects[name], _flag(name, meanings[name], default))(command)
+        return command
+
+    return add
+
+
+def _flag(name: str, meaning: str, default: object) -> Callable[[Any], Any]:
+    flag, kind = name.replace("_", "-"), configs.kinds(CrawlSettings)[name]
+    if isinstance(kind, inspect.ListType):
+        meaning, kind = f"{meaning} May be repeated.", kind.item_type
+    if isinstance(default, bool):
+        meaning += f" [default: {'on' if default else 'off'}]"
+    elif default not in (None, []):
+        meaning += f" [default: {','.join(default) if isinstance(default, list) else default}]"
+    if isinstance(kind, inspect.BoolType):
+        return click.option(f"--{flag}/--no-{flag}", name, default=None, help=meaning)
+    words = [*map(str, kind.values)] if isinstance(kind, inspect.LiteralType) else []
+    numeric = isinstance(kind, inspect.IntType | inspect.FloatType | inspect.UnionType)
+    return click.option(
+        f"--{flag}",
+        name,
+        multiple=True,
+        metavar="PATTERN" if name in PATTERN_KEYS else "N" if numeric else "VALUE",
+        help=meaning,
+        shell_complete=lambda ctx, param, typed: [word for word in words if word.startswith(typed)],
+    )
 
 
 def flag_values(flags: Mapping[str, tuple[str, ...] | bool | None]) -> dict[str, Any]:

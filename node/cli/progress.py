@@ -8,22 +8,36 @@ from contextlib import contextmanager
 
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.common import printable, say
+from ringcrawl.node.cli.estimate import Estimator
+from ringcrawl.node.cli.verbosity import given
+from ringcrawl.node.client.remote import Remote
 from ringcrawl.protocol.messages import Status
 
 HOLD = 0.5  # seconds between updates
 _LINES = 5.0  # seconds between plain lines
 
 
-def _line(status: Status, began: float) -> str:
-    minutes, seconds = divmod(int(time.monotonic() - began), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}  {report.headline(status)}, {report.rate(status):,} pages/s"
+class _Headline:
+    def __init__(self, ring: Remote | None) -> None:
+        self._began, self._estimator = time.monotonic(), Estimator(ring) if ring else None
+
+    def of(self, status: Status) -> str:
+        """To be called at every update, since the time left is worked out from a series of them."""
+        minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+        clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        left = self._estimator and self._estimator.remark(status)
+        return f"{clock}  {report.headline(status)}, {report.rate(status):,} pages/s" + (f"; {left}" if left else "")
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[Status], None]]:
-    began = time.monotonic()
+def progress(ring: Remote | None = None) -> Iterator[Callable[[Status], None]]:
+    """With a `ring` to ask, it tells the time left when the delay is what holds the crawl up."""
+    if given("quiet"):
+        yield lambda status: None
+        return
+    headline = _Headline(ring)
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield _Lines(began).update
+        yield _Lines(headline).update
         return
 
     from rich.console import Console, Group
@@ -38,22 +52,23 @@ def progress() -> Iterator[Callable[[Status], None]]:
             text.append(head + "\n", "dim")
             text.append(printable("\n".join(rows)))
             text.append(printable("".join(f"\n{reason}" for reason in status.waiting)), "yellow")
-            live.update(Group(Text(_line(status, began) + "\n", "bold"), text), refresh=True)
+            live.update(Group(Text(headline.of(status) + "\n", "bold"), text), refresh=True)
 
         yield update
 
 
 class _Lines:
-    def __init__(self, began: float) -> None:
-        self._began = self._last = began
+    def __init__(self, headline: _Headline) -> None:
+        self._headline, self._last = headline, time.monotonic()
         self._said: list[str] = []
 
     def update(self, status: Status) -> None:
+        line = self._headline.of(status)
         if time.monotonic() < self._last + _LINES:
             return
         self._last = time.monotonic()
         nodes = ", ".join(f"{n.name} {n.fetched:,}" if n.state == "up" else f"{n.name} {n.state}" for n in status.nodes)
-        say(_line(status, self._began) + (f" ({nodes})" if len(status.nodes) > 1 else ""))
+        say(line + (f" ({nodes})" if len(status.nodes) > 1 else ""))
         for reason in status.waiting:
             if reason not in self._said:
                 say(reason)

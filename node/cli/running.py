@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ringcrawl.node.cli.common import InterruptError, count, say
 from ringcrawl.node.cli.progress import HOLD, progress
+from ringcrawl.node.cli.verbosity import Logs
 from ringcrawl.node.client.local import LocalRing, NoNodesError
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.common.errors import RingcrawlError
@@ -28,13 +29,14 @@ _WATCHING = 2.0  # seconds between updates, each of which wakes every node
 def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
     """Returns whether the crawl ended, and was not stopped by `ringcrawl stop`, or by a signal while watching."""
     restarts: Counter[str] = Counter()
-    watching = False
+    watching, logs = False, Logs(ring.data)
     try:
         ring.start()
         ring.remote.seed(seeds)
         watching = ring.remote.info().settings["watch"]
-        with progress() as update:
+        with progress(ring.remote) as update:
             while True:
+                logs.relay()
                 try:
                     update(status := ring.remote.status(0 if watching else HOLD))
                     if status.ended:
@@ -59,6 +61,7 @@ def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
         ring.stop()
         for number, handler in handlers.items():
             signal.signal(number, handler)
+        logs.relay()
 
 
 def fates_of(pages: Pages, seeds: list[Seed]) -> dict[str, Found]:

@@ -140,7 +140,7 @@ def from_text(key: str, texts: list[str]) -> object:
     """The checked, plain value of a [crawl] key, from the strings given for its flag."""
     flag = "--" + key.replace("_", "-")
     _refuse_unknown([key], CrawlSettings.__struct_fields__, flag)
-    kind = _kinds(CrawlSettings)[key]
+    kind = kinds(CrawlSettings)[key]
     if isinstance(kind, inspect.ListType):
         value: object = [text for text in texts if text]
     else:
@@ -151,6 +151,15 @@ def from_text(key: str, texts: list[str]) -> object:
 def describe(table: type[msgspec.Struct]) -> dict[str, str]:
     """Each key of a table, with its one-line description."""
     return {field.name: field.type.__metadata__[-1].description for field in msgspec.structs.fields(table)}
+
+
+def subjects() -> dict[str, str]:
+    """The heading under which each of the ring's settings is listed."""
+    owners = {key: name.capitalize() for name, plugin in plugins().items() for key in plugin.keys}
+    return {
+        field.name: (field.type.__metadata__[-1].extra or {}).get("subject") or owners.get(field.name, "Options")
+        for field in msgspec.structs.fields(CrawlSettings)
+    }
 
 
 def written(peer: PeerSettings) -> dict[str, object]:
@@ -233,9 +242,9 @@ def _convert(values: object, table: type[Table], source: str) -> Table:
     if not isinstance(values, dict):
         raise RingcrawlError(f"{source} must be a table of keys and values, under the heading {_HEADINGS[table]}")
     _refuse_unknown(values, table.__struct_fields__, source)
-    kinds = _kinds(table)
+    types = kinds(table)
     try:
-        return msgspec.convert({key: _plain(key, kinds[key], value) for key, value in values.items()}, table)
+        return msgspec.convert({key: _plain(key, types[key], value) for key, value in values.items()}, table)
     except RingcrawlError as error:
         raise RingcrawlError(f"{source}: {error}") from None
     except msgspec.ValidationError as error:
@@ -244,7 +253,7 @@ def _convert(values: object, table: type[Table], source: str) -> Table:
             raise RingcrawlError(f"{source}: {str(error).replace('Object missing required field', 'needs')}") from None
         key = place[1]
         found = "" if key == "secret" or table in (LoginSettings, NetworkSettings) else f", not {values[key]!r}"
-        raise RingcrawlError(f"{source}: {key} must be {_expected(key, kinds[key])}{found}") from None
+        raise RingcrawlError(f"{source}: {key} must be {_expected(key, types[key])}{found}") from None
 
 
 def _refuse_unknown(keys: Iterable[str], known: Sequence[str], source: str) -> None:
@@ -261,7 +270,7 @@ def _refuse_unknown(keys: Iterable[str], known: Sequence[str], source: str) -> N
 
 
 @cache
-def _kinds(table: type[msgspec.Struct]) -> dict[str, inspect.Type]:
+def kinds(table: type[msgspec.Struct]) -> dict[str, inspect.Type]:
     info = inspect.type_info(table)
     assert isinstance(info, inspect.StructType)
     return {field.name: getattr(field.type, "type", field.type) for field in info.fields}

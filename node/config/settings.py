@@ -8,6 +8,7 @@ from msgspec import Meta, defstruct, field
 from msgspec.structs import asdict, fields, force_setattr
 
 from ringcrawl.node import __version__
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import LARGEST, kinds_named, sizes_named
 from ringcrawl.node.common.patterns import Pattern, check_pattern
@@ -82,65 +83,107 @@ class _CrawlSettings(Settings, frozen=True, kw_only=True):
     seeds: Annotated[list[str], Meta(description="URLs to start from.")] = field(default_factory=list)
     scope: Annotated[
         Literal["prefix", "page", "host", "domain", "any"],
-        Meta(description="How far from a seed to go: prefix (its folder), page, host, domain or any."),
+        Meta(
+            description="How far from a seed to go: prefix (its folder), page, host, domain or any.",
+            extra=subjects.PAGES,
+        ),
     ] = "prefix"
     include: Annotated[
-        list[Pattern], Meta(description="Follow only URLs that match one of these regular expressions.")
+        list[Pattern],
+        Meta(description="Follow only URLs that match one of these regular expressions.", extra=subjects.PAGES),
     ] = field(default_factory=list)
-    exclude: Annotated[list[Pattern], Meta(description="Skip URLs that match one of these regular expressions.")] = (
-        field(default_factory=list)
-    )
+    exclude: Annotated[
+        list[Pattern], Meta(description="Skip URLs that match one of these regular expressions.", extra=subjects.PAGES)
+    ] = field(default_factory=list)
     filters: Annotated[
-        list[str], Meta(description="Fetch only the URLs that these filters of other packages keep.")
+        list[str],
+        Meta(description="Fetch only the URLs that these filters of other packages keep.", extra=subjects.PAGES),
     ] = field(default_factory=list)
     max_depth: Annotated[
-        Annotated[int, Meta(ge=0, le=1_000_000)] | None, Meta(description="Links from the nearest seed; seeds are 0.")
+        Annotated[int, Meta(ge=0, le=1_000_000)] | None,
+        Meta(description="Links from the nearest seed; seeds are 0.", extra=subjects.LIMITS),
     ] = None
     max_pages: Annotated[
-        Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages for the whole ring.")
+        Annotated[int, Meta(ge=1, le=_LARGEST)] | None,
+        Meta(description="Pages for the whole ring.", extra=subjects.LIMITS),
     ] = None
     max_pages_per_host: Annotated[
-        Annotated[int, Meta(ge=1, le=_LARGEST)] | None, Meta(description="Pages from any one host.")
+        Annotated[int, Meta(ge=1, le=_LARGEST)] | None,
+        Meta(description="Pages from any one host.", extra=subjects.LIMITS),
     ] = None
-    strategy: Annotated[_Strategy, Meta(description=f"The order of fetching: {', '.join(_STRATEGIES)}.")] = "bfs"
-    sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.")] = True
+    strategy: Annotated[
+        _Strategy, Meta(description=f"The order of fetching: {', '.join(_STRATEGIES)}.", extra=subjects.ORDER)
+    ] = "bfs"
+    sitemaps: Annotated[bool, Meta(description="Find pages in sitemaps too.", extra=subjects.PAGES)] = True
     ignore: Annotated[
         list[Literal["nofollow", "noindex", "robots"]],
-        Meta(description="Disregard nofollow, noindex or robots on the seeds' own origins."),
+        Meta(description="Disregard nofollow, noindex or robots on the seeds' own origins.", extra=subjects.PAGES),
     ] = field(default_factory=list)
     allow_actions: Annotated[
-        list[Pattern], Meta(description="Patterns of URLs that get the login although they look as if they act.")
+        list[Pattern],
+        Meta(
+            description="Patterns of URLs that get the login although they look as if they act.", extra=subjects.NETWORK
+        ),
     ] = field(default_factory=list)
-    delay: Annotated[float, Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.")] = 1.0
-    host_concurrency: Annotated[int, Meta(ge=1, le=1000, description="Requests to one host at a time.")] = 1
-    connections: Annotated[int, Meta(ge=1, le=100_000, description="Open connections per node.")] = 1000
+    delay: Annotated[
+        float,
+        Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.", extra=subjects.SPEED),
+    ] = 1.0
+    host_concurrency: Annotated[
+        int, Meta(ge=1, le=1000, description="Requests to one host at a time.", extra=subjects.SPEED)
+    ] = 1
+    connections: Annotated[
+        int, Meta(ge=1, le=100_000, description="Open connections per node.", extra=subjects.SPEED)
+    ] = 1000
     address_connections: Annotated[
-        int, Meta(ge=1, le=100_000, description="Open connections to one IP address, per node.")
+        int, Meta(ge=1, le=100_000, description="Open connections to one IP address, per node.", extra=subjects.SPEED)
     ] = 8
-    timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds for a whole fetch.")] = 30.0
-    retries: Annotated[int, Meta(ge=0, le=100, description="Further tries after a passing failure.")] = 3
+    timeout: Annotated[float, Meta(gt=0, le=86400, description="Seconds for a whole fetch.", extra=subjects.SPEED)] = (
+        30.0
+    )
+    retries: Annotated[
+        int, Meta(ge=0, le=100, description="Further tries after a transient failure.", extra=subjects.SPEED)
+    ] = 3
     max_size: Annotated[
-        int, Meta(ge=1, le=LARGEST, description="Largest body after decompression, such as 500k or 10MiB.")
+        int,
+        Meta(
+            ge=1,
+            le=LARGEST,
+            description="Largest body after decompression, such as 500k or 10MiB.",
+            extra=subjects.DOWNLOADS,
+        ),
     ] = 10 * MIB
     types: Annotated[
-        list[str], Meta(description="Download only these types besides HTML, such as pdf, document, image or media.")
+        list[str],
+        Meta(
+            description="Download only these types besides HTML, such as pdf, document, image or media.",
+            extra=subjects.DOWNLOADS,
+        ),
     ] = field(default_factory=list)
-    type_sizes: Annotated[list[str], Meta(description="Another max_size for some types, such as video=500k.")] = field(
-        default_factory=list
-    )
+    type_sizes: Annotated[
+        list[str], Meta(description="Another max_size for some types, such as video=500k.", extra=subjects.DOWNLOADS)
+    ] = field(default_factory=list)
     requisites: Annotated[
-        bool, Meta(description="Also fetch each page's images, scripts and styles, from any host.")
+        bool,
+        Meta(description="Also fetch each page's images, scripts and styles, from any host.", extra=subjects.DOWNLOADS),
     ] = False
-    probe: Annotated[bool, Meta(description="Ask once for the status of links that lie outside the crawl.")] = False
+    probe: Annotated[
+        bool, Meta(description="Ask once for the status of links that lie outside the crawl.", extra=subjects.PAGES)
+    ] = False
     user_agent: Annotated[
-        str, Meta(max_length=1000, description="The User-Agent header; its first word is the robots.txt token.")
+        str,
+        Meta(
+            max_length=1000,
+            description="The User-Agent header; its first word is the robots.txt token.",
+            extra=subjects.SPEED,
+        ),
     ] = f"ringcrawl/{__version__}"
     allow_networks: Annotated[
-        list[str], Meta(description="Private ranges that may be fetched, such as 10.0.0.0/8.")
+        list[str], Meta(description="Private ranges that may be fetched, such as 10.0.0.0/8.", extra=subjects.NETWORK)
     ] = field(default_factory=list)
-    networks: Annotated[list[str], Meta(description="If given, fetch only from addresses in these ranges.")] = field(
-        default_factory=list
-    )
+    networks: Annotated[
+        list[str], Meta(description="If given, fetch only from addresses in these ranges.", extra=subjects.NETWORK)
+    ] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for key in PATTERN_KEYS:

@@ -5,18 +5,22 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.registry import Plugin, Settings
 
 
 class FocusSettings(Settings, frozen=True, kw_only=True):
-    keywords: Annotated[list[str], Meta(description="Focus the crawl on pages about these words or phrases.")] = field(
-        default_factory=list
-    )
-    examples: Annotated[list[str], Meta(description="Focus the crawl on pages like those at these URLs.")] = field(
-        default_factory=list
-    )
-    tunnel: Annotated[int, Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.")] = 3
+    keywords: Annotated[
+        list[str], Meta(description="Focus the crawl on pages about these words or phrases.", extra=subjects.ORDER)
+    ] = field(default_factory=list)
+    examples: Annotated[
+        list[str], Meta(description="Focus the crawl on pages like those at these URLs.", extra=subjects.ORDER)
+    ] = field(default_factory=list)
+    tunnel: Annotated[
+        int,
+        Meta(ge=0, le=100, description="Poor pages in a row that a focused crawl goes through.", extra=subjects.ORDER),
+    ] = 3
 
     def __post_init__(self) -> None:
         if self.keywords or self.examples:

@@ -4,11 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.registry import Plugin, Settings
 
 
 class FormsSettings(Settings, frozen=True, kw_only=True):
-    forms: Annotated[bool, Meta(description="Put queries to search forms, to find pages that no link reaches.")] = False
+    forms: Annotated[
+        bool, Meta(description="Put queries to search forms, to find pages that no link reaches.", extra=subjects.PAGES)
+    ] = False
 
 
 PLUGIN = Plugin(settings={"crawl": FormsSettings})

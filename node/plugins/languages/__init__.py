@@ -4,14 +4,15 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.languages import languages_named
 from ringcrawl.node.common.registry import Plugin, Settings
 
 
 class LanguagesSettings(Settings, frozen=True, kw_only=True):
-    languages: Annotated[list[str], Meta(description="Keep only pages in these languages, such as en or zh.")] = field(
-        default_factory=list
-    )
+    languages: Annotated[
+        list[str], Meta(description="Keep only pages in these languages, such as en or zh.", extra=subjects.ORDER)
+    ] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         languages_named(self.languages)

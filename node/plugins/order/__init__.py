@@ -4,12 +4,19 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.registry import Plugin, Settings
 
 
 class OrderSettings(Settings, frozen=True, kw_only=True):
     pagerank_every: Annotated[
-        int, Meta(ge=1, le=2**62, description="Pages that a node fetches between two computations of PageRank.")
+        int,
+        Meta(
+            ge=1,
+            le=2**62,
+            description="Pages that a node fetches between two computations of PageRank.",
+            extra=subjects.ORDER,
+        ),
     ] = 250
 
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.registry import Plugin, Settings, table
 
 
 class RecrawlSettings(Settings, frozen=True, kw_only=True):
-    watch: Annotated[bool, Meta(description="Keep revisiting pages instead of ending.")] = False
+    watch: Annotated[bool, Meta(description="Keep revisiting pages instead of ending.", extra=subjects.FRESH)] = False
 
 
 class RefreshSettings(Settings, frozen=True, kw_only=True):
@@ -19,18 +20,31 @@ class RefreshSettings(Settings, frozen=True, kw_only=True):
 
     policy: Annotated[
         str,
-        Meta(description="Which pages to revisit when watching: history, uniform, cluster or impact."),
+        Meta(
+            description="Which pages to revisit when watching: history, uniform, cluster or impact.",
+            extra=subjects.FRESH,
+        ),
     ] = "history"
     min_interval: Annotated[
-        float, Meta(ge=0.01, le=1e10, description="The least seconds between two visits to a page.")
+        float,
+        Meta(ge=0.01, le=1e10, description="The least seconds between two visits to a page.", extra=subjects.FRESH),
     ] = 300.0
     max_interval: Annotated[
-        float, Meta(ge=0.01, le=1e10, description="The most seconds between two visits to a page.")
+        float,
+        Meta(ge=0.01, le=1e10, description="The most seconds between two visits to a page.", extra=subjects.FRESH),
     ] = 2592000.0
     budget: Annotated[
-        float, Meta(ge=0, le=1e12, description="Revisits an hour for the whole ring; with 0, as they fall due.")
+        float,
+        Meta(
+            ge=0,
+            le=1e12,
+            description="Revisits an hour for the whole ring; with 0, as they fall due.",
+            extra=subjects.FRESH,
+        ),
     ] = 0.0
-    versions: Annotated[int, Meta(ge=0, le=100, description="Earlier responses of a page to keep.")] = 5
+    versions: Annotated[
+        int, Meta(ge=0, le=100, description="Earlier responses of a page to keep.", extra=subjects.FRESH)
+    ] = 5
 
     def __post_init__(self) -> None:
         force_setattr(self, "policy", self.policy.lower())

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.extras import require
 from ringcrawl.node.common.patterns import Pattern
@@ -29,7 +30,10 @@ class RenderError(Exception):
 
 class RenderSettings(Settings, frozen=True, kw_only=True):
     render: Annotated[
-        list[Pattern], Meta(description="Build pages that match one of these regular expressions in Chromium.")
+        list[Pattern],
+        Meta(
+            description="Build pages that match one of these regular expressions in Chromium.", extra=subjects.DOWNLOADS
+        ),
     ] = field(default_factory=list)
 
 

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from ringcrawl.node.common import subjects
 from ringcrawl.node.common.registry import Plugin, Settings
 
 
 class TrapsSettings(Settings, frozen=True, kw_only=True):
     avoid_traps: Annotated[
-        bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.")
+        bool, Meta(description="Limit calendars, session ids, filters, soft 404s and link farms.", extra=subjects.PAGES)
     ] = True
 
 
