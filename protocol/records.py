@@ -6,11 +6,11 @@ order and any number of times. It never looks at a limit or a setting.
 
 from enum import IntEnum
 from hashlib import blake2b
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgpack
 from msgspec import Meta, Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.ring.view import Count
@@ -20,11 +20,7 @@ HOST_BITS = 31
 EVERYWHERE = -1  # the site of the facts that every node holds
 HostId = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
 
-# Depths beyond any real path, so that a link always wins the merge.
-LISTED = 1 << 30  # plus the links from a sitemap's entry: no path from a seed is known
-UNFOLLOWED = 1 << 31  # only nofollow links are known
-LOOPING = UNFOLLOWED + 1  # only links from a page that repeats its parent are known
-
+DEPTH_BITS = 30
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
 MAX_PAYMENTS = 128
@@ -39,6 +35,15 @@ Interval = tuple[Annotated[float, Meta(ge=1e-6, le=1e18)], Amount]  # seconds be
 Intervals = Annotated[tuple[Interval, ...], Meta(max_length=MAX_INTERVALS)]
 Moment = Annotated[int, Meta(ge=0, lt=2**44)]  # milliseconds, by the clock of the node that made the visit
 Validator = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=MAX_VALIDATOR)]
+
+
+class Reach(IntEnum):
+    """How a URL is connected to the seeds. The lowest wins a merge, whatever the depths."""
+
+    LINKED = 0
+    LISTED = 1  # only through a sitemap, from which its depth is counted
+    NOFOLLOW = 2  # only by links that say nofollow
+    LOOP = 3  # only from a page that repeats its parents; or not at all, in a record that brings other news
 
 
 class Via(IntEnum):
@@ -160,30 +165,49 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
-    key: Annotated[str, Meta(pattern=r"^https?://[!-.0-~]+/[ -~]*\Z", max_length=MAX_URL)]  # the normalised URL
+    url: Annotated[str, Meta(pattern=r"^https?://[!-.0-~]+/[ -\"$-~]*\Z", max_length=MAX_URL)]  # normalised
     host_id: HostId
-    # The best known route: these four merge together.
-    depth: Annotated[int, Meta(ge=0, le=LOOPING)]
+    # The best known route. These five merge together.
+    depth: Annotated[int, Meta(ge=0, lt=1 << DEPTH_BITS)]  # 0 only for a seed, or what stands in for one
     via: Via = Via.LINK
     hops: Annotated[int, Meta(ge=0, le=15)] = 0  # redirects since the last link
     referrer: str = ""
-    sitemap: bool = False  # a robots.txt or a sitemap that is read for the URLs that it names
-    counted: bool = False  # counts against max_pages
+    reach: Reach = Reach.LINKED
+    # Names work of the crawler's own that travels as a page, and so survives what pages survive. It is never exported.
+    task: Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=MAX_URL)] = ""
+    sitemap: bool = False  # a robots.txt or a sitemap, which is read for the URLs that it names
+    counted: bool = False  # against max_pages
     round: Count = 0  # the run of the crawl that last tried it,
     tries: Count = 0  # and how often
     result: Result | None = None
-    expanded: Count = UNEXPANDED  # the `route` at which the result's links were last acknowledged
+    expanded: Count = UNEXPANDED  # the `route` at which the result's outlinks were last acknowledged
     requisite: bool = False  # an image, script or style of a page in the crawl
-    # What the links to it have given it, until it has a result: the largest first.
+    # What the pages that link to it have paid it, until it has a result: the largest first. See `Strategy`.
     cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
     visits: Visits | None = None
     called: Count = 0  # rises whenever a feed or sitemap announces it
     linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
 
+    @classmethod
+    def routeless(cls, url: str, host_id: int, **fields: Any) -> "Page":
+        """A record that adds these fields to a page, and leaves its route as it is."""
+        return cls(url, host_id, 1, reach=Reach.LOOP, **fields)
+
+    @property
+    def key(self) -> str:
+        """Tells it from the other records of its host."""
+        return f"{self.url}#{self.task}" if self.task else self.url
+
+    @property
+    def distance(self) -> int:
+        """Its reach and its depth as one number, by which the nearest comes first."""
+        return self.reach << DEPTH_BITS | self.depth
+
     @property
     def route(self) -> int:
         """All that the links of this page inherit. It falls whenever a merge improves on it."""
-        return self.depth << 8 | self.via << 6 | self.hops << 2 | (not self.sitemap) << 1 | (not self.requisite)
+        distance = self.reach << DEPTH_BITS | self.depth
+        return distance << 8 | self.via << 6 | self.hops << 2 | (not self.sitemap) << 1 | (not self.requisite)
 
     @property
     def size(self) -> int:
@@ -277,20 +301,21 @@ def merge_pages(a: Page, b: Page) -> Page:
         result, expanded = a.result, a.expanded
     else:
         result, expanded = b.result, b.expanded
-    return Page(
-        a.key,
-        a.host_id,
-        *min((a.depth, a.via, a.hops, a.referrer), (b.depth, b.via, b.hops, b.referrer)),
-        a.sitemap or b.sitemap,
-        a.counted or b.counted,
-        *max((a.round, a.tries), (b.round, b.tries)),
-        result,
-        expanded,
-        a.requisite or b.requisite,
-        () if result else _merge_cash(a.cash, b.cash),
-        b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
-        max(a.called, b.called),
-        a.linked | b.linked,
+    near = a if (a.reach, a.depth, a.via, a.hops, a.referrer) <= (b.reach, b.depth, b.via, b.hops, b.referrer) else b
+    tried = a if (a.round, a.tries) >= (b.round, b.tries) else b
+    return replace(
+        near,
+        sitemap=a.sitemap or b.sitemap,
+        counted=a.counted or b.counted,
+        round=tried.round,
+        tries=tried.tries,
+        result=result,
+        expanded=expanded,
+        requisite=a.requisite or b.requisite,
+        cash=() if result else _merge_cash(a.cash, b.cash),
+        visits=b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
+        called=max(a.called, b.called),
+        linked=a.linked | b.linked,
     )
 
 

@@ -23,7 +23,7 @@ from ringcrawl.node.config import logins, needs
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.files import cluster_settings, crawl_settings
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.config.settings import Config, PeerSettings
+from ringcrawl.node.config.settings import ClusterSettings, Config, PeerSettings
 from ringcrawl.node.export import jsonl
 from ringcrawl.node.plugins.recrawl.passes import next_refresh_pass
 from ringcrawl.node.plugins.search.client import search_when_built
@@ -41,9 +41,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def read_ring(folder: Path) -> Config | None:
+class RingFile(msgspec.Struct):
+    """What is read of it. Its settings may be those of another release."""
+
+    cluster: ClusterSettings
+    peers: list[PeerSettings]
+
+
+def read_ring(folder: Path) -> RingFile | None:
     try:
-        return msgspec.json.decode((folder / RING_FILE).read_bytes(), type=Config)
+        return msgspec.json.decode((folder / RING_FILE).read_bytes(), type=RingFile)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, msgspec.MsgspecError) as error:

@@ -14,7 +14,7 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
 from ringcrawl.node.store.records import Key
 from ringcrawl.protocol.messages import Look, RingInfo, Row, Rows, Scan
-from ringcrawl.protocol.records import LISTED, Body, Page, merge_pages
+from ringcrawl.protocol.records import Body, Page, merge_pages
 from ringcrawl.ring.ledger import Ledger, incomplete
 
 Source = Callable[[Scan | Look], Rows]
@@ -118,7 +118,7 @@ class Pages:
         for _, group in itertools.groupby(rows, lambda item: item[1]):
             copies = {name: row for _, _, name, row in group}
             found = _combine(copies.values())
-            if found.state == State.SITEMAP and found.page.depth >= LISTED:
+            if found.state == State.SITEMAP and found.page.reach:
                 continue
             if request.brief:
                 pass

@@ -1,22 +1,15 @@
-"""Work of the crawler's own that travels as a page, and so survives what pages survive.
+"""The task that stands for the rest of a URL template. It gets a result without a request, and expands to seeds.
 
-Its key is a URL with a fragment, which no real page's key has.
+Until it is a record, it goes about as a seed that is written as the record's key: a member's URL, "#", and the task.
 """
 
 from urllib.parse import quote, unquote
 
 from ringcrawl.node.common.templates import Template
 
-DECOY = "#bait"  # a made-up URL, which is fetched to see how a site answers nonsense
-
-
-def is_task(key: str) -> bool:
-    return "#" in key
-
 
 def is_template(key: str) -> bool:
-    """The rest of a URL template. In its turn it gets a result without a request, and expands to more seeds."""
-    return "#" in key and not key.endswith(DECOY)
+    return key.partition("#")[2][:1].isdigit()
 
 
 def template_key(url: str, template: Template, start: int) -> str:

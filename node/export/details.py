@@ -91,7 +91,7 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
         for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
             if derived.fingerprint:
                 whole = found.state != State.PARTIAL
-                duplicates.add(found.page.key, derived.fingerprint, found.page.depth, derived.canonical, whole)
+                duplicates.add(found.page.key, derived.fingerprint, found.page.distance, derived.canonical, whole)
             record = Record(found, derived.details, derived.listing)
             db.execute("INSERT INTO records VALUES (?, ?)", (found.page.key, msgspec.msgpack.encode(record)))
         duplicates.group()

@@ -12,7 +12,7 @@ from ringcrawl.node.common.states import OUTSIDE, REFUSED, State, word
 from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.store.versions import earlier
-from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Outcome, Page, Version
+from ringcrawl.protocol.records import Outcome, Page, Reach, Version
 
 _RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
 _STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD, Outcome.JUNK: State.SOFT404}
@@ -42,7 +42,7 @@ def fields(found: Found) -> dict[str, object]:
     return {
         "url": page.key,
         "state": word(found.state),
-        "depth": page.depth % LISTED if page.depth < UNFOLLOWED else None,
+        "depth": page.depth if page.reach <= Reach.LISTED else None,
         "referrer": page.referrer or None,
         "status": answered and answered.status,
         "content_type": answered and (answered.content_type or None),

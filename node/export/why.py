@@ -13,7 +13,7 @@ from ringcrawl.node.common.tasks import is_template, seeds_in
 from ringcrawl.node.config.settings import PATTERN_KEYS
 from ringcrawl.node.export.record import fields, reason
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Page, Via
+from ringcrawl.protocol.records import Page, Reach, Via
 
 
 def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
@@ -43,10 +43,10 @@ def _route(page: Page) -> str:
         return f"by a search form, from {page.referrer}; at depth {page.depth}"
     if not page.referrer:
         return "as the site's robots.txt"
-    if page.depth >= UNFOLLOWED:
+    if page.reach >= Reach.NOFOLLOW:
         return f"as a link on {page.referrer}"
     how = "as a redirect or refresh from" if page.hops else "in place of" if page.via <= Via.SEED else "on"
-    depth = "no link from a seed is known" if page.depth >= LISTED else f"at depth {page.depth}"
+    depth = "no link from a seed is known" if page.reach else f"at depth {page.depth}"
     return f"{how} {page.referrer}; {depth}"
 
 

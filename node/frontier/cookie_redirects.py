@@ -23,11 +23,11 @@ def turned_away(store: Store, host: Host, gate: Page, response: Response) -> lis
     if not (gate.result and gate.result.redirect and (response.new_cookies or response.sent_cookies)):
         return []
     back = store.page(gate.host_id, gate.result.redirect)
-    pages = {back.key: back} if back and _leads_to(store, back, gate.key) else {}
+    pages = {back.url: back} if back and _leads_to(store, back, gate.url) else {}
     if (response.first_cookies or (pages and response.new_cookies)) and host.searches < _SEARCHES:
         host.searches += 1
-        others = (page for page in _redirects(store, gate.host_id) if page.key != gate.key)
-        pages |= {page.key: page for page in others if _leads_to(store, page, gate.key)}
+        others = (page for page in _redirects(store, gate.host_id) if page.url != gate.url)
+        pages |= {page.url: page for page in others if _leads_to(store, page, gate.url)}
     return [page for page in pages.values() if page.result and page.result.serial < _TRIES]
 
 

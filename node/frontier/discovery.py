@@ -6,7 +6,7 @@ from zlib import crc32
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
 from ringcrawl.node.common.outlinks import FOLLOWED, MARKS, LinkKind, unpack_outlinks
-from ringcrawl.node.common.tasks import is_task, is_template
+from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.frontier.loops import MAX_HOPS
 from ringcrawl.node.frontier.nesting import looping
@@ -15,21 +15,22 @@ from ringcrawl.node.frontier.scope import folder_fact, may_be_folder, origin_fac
 from ringcrawl.node.frontier.unrolling import take_up, unroll
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.protocol.records import (
-    LISTED,
-    LOOPING,
+    DEPTH_BITS,
     MAX_URL,
-    UNFOLLOWED,
     Flag,
     Linked,
     Outcome,
     Page,
     Payment,
+    Reach,
     Record,
     Result,
     Via,
 )
 
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
+_FAR = len(Reach) << DEPTH_BITS
+_LOOP = Reach.LOOP, 1
 _SITEMAP_LEVELS = 5
 _REQUISITE_LEVELS = 5  # of styles that import styles, redirects included
 
@@ -40,10 +41,10 @@ class Discovery:
         self._recent: dict[str, int] = {}
 
     def records(self, page: Page, entry: Entry) -> Iterator[Record]:
-        result, url = page.result, page.key
+        result, url = page.result, page.url
         assert result is not None
-        if is_task(url):
-            if is_template(url) and page.via <= Via.SEED and not page.referrer:
+        if page.task:
+            if is_template(page.key) and page.via <= Via.SEED and not page.referrer:
                 yield from unroll(self._store, self._rules, page)
             return
         if page.via <= Via.SEED and result.serial and result.status:
@@ -67,10 +68,9 @@ class Discovery:
         if result.flags & Flag.SKIPPED:
             return
         # A seed's redirect to another domain is a single page, and opens no sitemap. Nor does a requisite.
-        if not (page.sitemap or page.requisite) and page.depth < UNFOLLOWED and (page.depth or page.via <= Via.SEED):
-            robots = f"{origin(url)}/robots.txt"
-            if self._is_new(robots, LISTED - 1):
-                yield Page(robots, page.host_id, LISTED, sitemap=True)
+        followed = page.reach <= Reach.LISTED and (page.depth or page.via <= Via.SEED)
+        if followed and not (page.sitemap or page.requisite) and self._is_new(f"robots {origin(url)}", 0):
+            yield Page(f"{origin(url)}/robots.txt", page.host_id, 1, reach=Reach.LISTED, sitemap=True)
         if outlinks:
             yield from self._follow(page, entry, unpack_outlinks(outlinks))
         yield from self._rules.strategy.records(page, entry)
@@ -78,16 +78,16 @@ class Discovery:
     def _payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Payment, ...]]:
         if not (urls and (payments := self._rules.strategy.payments(page, entry, urls))):
             return {}
-        giver = crc32(page.key.encode())
+        giver = crc32(page.url.encode())
         return {url: ((giver, amount),) for url, amount in payments.items()}
 
     def _redirect(self, page: Page, url: str, payments: dict[str, tuple[Payment, ...]]) -> Iterator[Record]:
-        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.depth > UNFOLLOWED:
+        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.reach == Reach.LOOP:
             return
         hops, cash = min(page.hops, MAX_HOPS) + 1, payments.get(url, ())
-        if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.key)):
+        if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.url)):
             yield origin_fact(url)
-            yield Page(url, host_id_of(url, self._key), 0, Via.SEED, hops, page.key, cash=cash)
+            yield Page(url, host_id_of(url, self._key), 0, Via.SEED, hops, page.url, cash=cash)
         else:
             yield Page(
                 url,
@@ -95,77 +95,77 @@ class Discovery:
                 page.depth,
                 Via.LINK,
                 hops,
-                page.key,
-                page.sitemap,
+                page.url,
+                page.reach,
+                sitemap=page.sitemap,
                 requisite=page.requisite,
                 cash=cash,
                 linked=Linked.PLAINLY | Linked.AS_BOUNCE * _bounces(page, url),
             )
 
     def _follow(self, page: Page, entry: Entry, outlinks: dict[str, int]) -> Iterator[Page]:
-        if page.depth >= UNFOLLOWED:
+        source, key, is_new, routes = page.url, self._key, self._is_new, _routes(page)
+        if not routes:
             return
-        source, seed, key, is_new = page.key, page.depth == 0, self._key, self._is_new
-        # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
-        listed = 1 if seed else LISTED + 1
-        depths: dict[int, int] = {LinkKind.LINK: page.depth + 1, LinkKind.NOFOLLOW: UNFOLLOWED, LinkKind.LISTED: listed}
-        depths[LinkKind.REFRESH] = page.depth + 1
-        # A site that answers every path with one page would multiply its relative requisites.
-        levels = 1 if page.result and page.result.kind == "html" and not page.counted else _REQUISITE_LEVELS
-        if not (page.sitemap or (page.requisite and page.hops >= levels)):
-            depths[LinkKind.REQUISITE] = page.depth + 1
-        if page.sitemap or seed:
-            depths[LinkKind.LINE] = listed
-        if source.endswith("/robots.txt") and not (page.sitemap or seed):
-            return
-        level = page.depth - LISTED + 1 if page.sitemap and page.depth >= LISTED else 1
-        if level <= _SITEMAP_LEVELS:
-            depths[LinkKind.SITEMAP] = 0 if page.via <= Via.SEED else LISTED + level
         payments = {}
         if self._rules.strategy.pays:
-            payments = self._payments(
-                page, entry, [url for url, link_kind in outlinks.items() if link_kind in FOLLOWED and url != source]
-            )
-        news = outlinks if payments else self._without_recent(outlinks, page.depth + 1)
+            followed = [url for url, kind in outlinks.items() if kind in FOLLOWED and url != source]
+            payments = self._payments(page, entry, followed)
+        news = outlinks if payments else self._without_recent(outlinks, page.distance + 1)
         loops = looping(self._store, page, outlinks) if news else ()
-        for url, link_kind in news.items():
-            depth = depths.get(link_kind & ~MARKS)
-            if depth is None or len(url) > MAX_URL:
+        for url, kind in news.items():
+            if (route := routes.get(kind & ~MARKS)) is None or len(url) > MAX_URL:
                 continue
-            if link_kind == LinkKind.SITEMAP:
-                yield Page(url, host_id_of(url, key), depth, referrer=source, sitemap=True)
-                continue
-            if link_kind == LinkKind.REQUISITE:
+            reach, depth = _LOOP if url in loops and kind not in (LinkKind.SITEMAP, LinkKind.REQUISITE) else route
+            distance = reach << DEPTH_BITS | depth
+            if kind == LinkKind.SITEMAP:
+                yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, reach, sitemap=True)
+            elif kind == LinkKind.REQUISITE:
                 hops = page.hops + 1 if page.requisite else 0
-                if is_new(f"{hops} {url}", depth):
-                    yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, requisite=True)
-                continue
-            if url in loops:
-                depth = LOOPING
-            elif link_kind == LinkKind.REFRESH:
+                if is_new(f"{hops} {url}", distance):
+                    yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, reach, requisite=True)
+            elif kind == LinkKind.REFRESH and reach != Reach.LOOP:
                 hops = min(page.hops, MAX_HOPS) + 1
-                yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, cash=payments.get(url, ()))
-                continue
-            linked = link_kind & MARKS or Linked.PLAINLY
-            if payments and url in payments:
-                yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, cash=payments[url], linked=linked)
-            elif is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", depth):
-                yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, linked=linked)
+                yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, reach, cash=payments.get(url, ()))
+            else:
+                linked, cash = kind & MARKS or Linked.PLAINLY, payments.get(url, ())
+                if cash or is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", distance):
+                    yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, reach, cash=cash, linked=linked)
 
-    def _without_recent(self, outlinks: dict[str, int], depth: int) -> dict[str, int]:
+    def _without_recent(self, outlinks: dict[str, int], distance: int) -> dict[str, int]:
         """Most of a page's links were on the pages before it."""
         recent, link = self._recent.get, LinkKind.LINK.value
-        return {
-            url: link_kind for url, link_kind in outlinks.items() if link_kind != link or recent(url, LOOPING) > depth
-        }
+        return {url: kind for url, kind in outlinks.items() if kind != link or recent(url, _FAR) > distance}
 
-    def _is_new(self, url: str, depth: int) -> bool:
-        if self._recent.get(url, LOOPING + 1) <= depth:
+    def _is_new(self, url: str, distance: int) -> bool:
+        if self._recent.get(url, _FAR) <= distance:
             return False
         if len(self._recent) >= _RECENT:
             self._recent.clear()
-        self._recent[url] = depth
+        self._recent[url] = distance
         return True
+
+
+def _routes(page: Page) -> dict[int, tuple[Reach, int]]:
+    """The reach and depth that the page gives to each kind of outlink. The other kinds are not taken."""
+    seed, onward = page.depth == 0, (page.reach, page.depth + 1)
+    if page.reach > Reach.LISTED or (page.url.endswith("/robots.txt") and not (page.sitemap or seed)):
+        return {}
+    # A sitemap's entries are links only from a seed; otherwise every page of a site would lie at depth 1 or 2.
+    listed = onward if seed else (Reach.LISTED, 1)
+    routes: dict[int, tuple[Reach, int]] = {LinkKind.LINK: onward, LinkKind.REFRESH: onward, LinkKind.LISTED: listed}
+    routes[LinkKind.NOFOLLOW] = Reach.NOFOLLOW, 1
+    # A site that answers every path with one page would multiply its relative requisites.
+    levels = 1 if page.result and page.result.kind == "html" and not page.counted else _REQUISITE_LEVELS
+    if not (page.sitemap or (page.requisite and page.hops >= levels)):
+        routes[LinkKind.REQUISITE] = onward
+    if page.sitemap or seed:
+        routes[LinkKind.LINE] = listed
+    # Among sitemaps, robots.txt has depth 1.
+    level = page.depth if page.sitemap and page.reach == Reach.LISTED else 1
+    if level <= _SITEMAP_LEVELS:
+        routes[LinkKind.SITEMAP] = (Reach.LINKED, 0) if page.via <= Via.SEED else (Reach.LISTED, level + 1)
+    return routes
 
 
 def _is_page_in_folder(page: Page, result: Result) -> bool:
@@ -175,11 +175,11 @@ def _is_page_in_folder(page: Page, result: Result) -> bool:
     if page.hops or not result.redirect.startswith(("http://", "https://")):
         return False
     # The same path under another scheme or host is a seed too, and has the last word.
-    path, onward = (target(url).partition("?")[0] + "/" for url in (page.key, result.redirect))
+    path, onward = (target(url).partition("?")[0] + "/" for url in (page.url, result.redirect))
     return not onward.startswith(path)
 
 
 def _bounces(page: Page, target: str) -> bool:
     """The redirect leaves for a sibling host, or goes on within the one that a visitor was bounced to."""
-    onward = page.linked & Linked.AS_BOUNCE and hostname(target) == hostname(page.key)
+    onward = page.linked & Linked.AS_BOUNCE and hostname(target) == hostname(page.url)
     return bool(onward or (page.result and page.result.bounced))

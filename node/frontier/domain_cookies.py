@@ -80,11 +80,11 @@ class DomainCookies:
         """Whether a page that was bounced has got a cookie since. If not, `learn` will name its site."""
         if result.serial >= _BOUNCES and not result.version:
             return False
-        if self.passes(page.key, now) >= result.bounced:
+        if self.passes(page.url, now) >= result.bounced:
             return True
         if len(self._bounced) >= _CACHED:
             del self._bounced[next(iter(self._bounced))]
-        self._bounced.setdefault(_domain(page.key), set()).add(page.host_id)
+        self._bounced.setdefault(_domain(page.url), set()).add(page.host_id)
         return False
 
 

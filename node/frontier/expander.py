@@ -16,7 +16,7 @@ from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.plugins.forms.searcher import Searcher
 from ringcrawl.node.store.records import Entry, Key, Store
 from ringcrawl.node.sync.outbox import Outbox
-from ringcrawl.protocol.records import HOST_BITS, UNFOLLOWED, Outcome, Page, Record
+from ringcrawl.protocol.records import HOST_BITS, Outcome, Page, Reach, Record
 
 _WORK = 2000  # records in one call
 _SLOW = 10  # records that a pattern which runs out of time counts as
@@ -111,7 +111,7 @@ class Expander:
     def _records(self, page: Page, entry: Entry) -> Iterator[Record]:
         yield from self._discovery.records(page, entry)
         fetched = page.result and page.result.outcome == Outcome.FETCHED
-        if self._rules.settings.forms and fetched and page.depth < UNFOLLOWED:
+        if self._rules.settings.forms and fetched and page.reach <= Reach.LISTED:
             yield from self._searcher.found(page, entry)
 
     def record(self) -> None:

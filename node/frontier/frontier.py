@@ -5,7 +5,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 
 from ringcrawl.node.common.states import AHEAD, WORK, State
-from ringcrawl.node.common.tasks import DECOY, is_task, is_template
+from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.frontier.backoff import BACKOFF, adapt
 from ringcrawl.node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, group_id
@@ -21,7 +21,7 @@ from ringcrawl.node.plugins.recrawl.watcher import Watcher
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.schema import COUNTED
 from ringcrawl.protocol.codes import ErrorCode, Failure
-from ringcrawl.protocol.records import HOST_BITS, UNFOLLOWED, Body, Outcome, Page, Record, Result
+from ringcrawl.protocol.records import HOST_BITS, Body, Outcome, Page, Record, Result
 from ringcrawl.ring.budget import Budget
 from ringcrawl.ring.membership import Membership
 from ringcrawl.ring.quorum import Standing
@@ -151,7 +151,7 @@ class Frontier:
         if resting or any(job.host is host and not job.suspended for job in self.jobs):
             return None
         url = f"{origin(url)}/robots.txt"
-        job = Job(url, Page(f"{url}#witness", host_id, UNFOLLOWED), host, True, False, witness=True)
+        job = Job(url, Page.routeless(url, host_id, task="witness"), host, True, False, witness=True)
         host.last = now
         host.in_flight += ((host_id, job.page.key, False),)
         self.jobs.add(job)
@@ -296,7 +296,7 @@ class Frontier:
         if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.traps.refusal(page)):
             refuse(page, Outcome.JUNK, Failure(junk[1], ErrorCode.TRAP), junk[0].name.lower())
             return None
-        base = origin(page.key)
+        base = origin(page.url)
         if down := host.down(base, now):
             refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.failure)
             return None
@@ -304,8 +304,7 @@ class Frontier:
         seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
         if robots is None or seeking or page.key == f"{base}/robots.txt":
             return Job(host.attempt(base).url, page, host, True, False)
-        url = host.spellings.get(page.key, page.key) if host.spellings else page.key
-        url = url.removesuffix(DECOY)
+        url = host.spellings.get(page.key, page.url) if host.spellings else page.url
         if rule := robots.rule(url):
             refuse(page, Outcome.ROBOTS, Failure(f"forbidden by robots.txt ({rule[:200]})", ErrorCode.ROBOTS))
         elif (robots.crawl_delay or 0) > max(LONGEST_WAIT, self._rules.settings.delay):
@@ -313,7 +312,7 @@ class Frontier:
             refuse(page, Outcome.FAILED, Failure(message, ErrorCode.CRAWL_DELAY))
         else:
             probe = self._rules.is_probed(page)
-            free = revisit or page.counted or page.sitemap or is_task(page.key) or self._rules.is_requisite(page)
+            free = revisit or page.counted or page.sitemap or page.task or self._rules.is_requisite(page)
             return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe, revisit)
         return None
 
@@ -325,7 +324,7 @@ class Frontier:
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
         """`answer` is None if the request was called off."""
-        host, page, base = job.host, job.page, origin(job.page.key)
+        host, page, base = job.host, job.page, origin(job.page.url)
         if job.robots and not job.witness:
             host.seeking = False
         if answer is None or job.witness or answer.response.code is ErrorCode.WITHDRAWN:

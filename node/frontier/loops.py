@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from ringcrawl.node.common.urls import target
-from ringcrawl.protocol.records import LOOPING, Page
+from ringcrawl.protocol.records import Page, Reach
 
 MAX_HOPS = 10
 MAX_LENGTH = 4096
@@ -20,10 +20,10 @@ _ESCAPED_AGAIN = re.compile(r"(?:amp(?:;|%(?:25)*3[Bb])){4}|%(?:25){6}")
 
 def trap(page: Page) -> str | None:
     """Why the page is taken for a trap, if it is."""
-    url = page.key
+    url = page.url
     if page.hops > MAX_HOPS:
         return f"a chain of more than {MAX_HOPS} redirects"
-    if page.depth == LOOPING:
+    if page.reach == Reach.LOOP:
         return "linked only from a page that repeats its parents under a longer path"
     if len(url) > MAX_LENGTH:
         return f"a URL of more than {MAX_LENGTH} characters"

@@ -23,9 +23,9 @@ Step = tuple[int, str]  # a relative link: so many folders up, then this path
 
 def looping(store: Store, page: Page, links: Collection[str]) -> Collection[str]:
     """Those of the page's links that would take a run too far."""
-    folder = _folder(page.key)
+    folder = _folder(page.url)
     # Where `docs` redirects to `docs/`, a link needs no slash to lead into a folder.
-    slash = "/" if page.hops and page.key == page.referrer + "/" else ""
+    slash = "/" if page.hops and page.url == page.referrer + "/" else ""
     own = f"/{_name(folder)}/"
     start = len(folder) - len(own) + 1
     host_id, level = origin(folder) + "/", folder.count("/")
@@ -56,7 +56,7 @@ def looping(store: Store, page: Page, links: Collection[str]) -> Collection[str]
 
 def _ancestors(store: Store, page: Page) -> Iterator[tuple[str, Collection[str]]]:
     """The folder and links of the pages that led here, each in a shallower folder than the last."""
-    level = _folder(page.key).count("/")
+    level = _folder(page.url).count("/")
     for _ in range(_REFERRERS):
         entry = store.get(page.host_id, page.referrer)
         if not (entry and isinstance(entry.record, Page) and entry.record.result):

@@ -55,9 +55,8 @@ class Recorder:
         visits = self.revisiting.first(page, result, body) if self._rules.plan.on else None
         if page.result:
             result, body = self.revisiting.continued(page, result, body)
-        route = page.depth, page.via, page.hops, page.referrer
-        new = Page(
-            page.key, page.host_id, *route, page.sitemap, counts_page, self._rules.round, tries, result, expanded
+        new = replace(
+            page, counted=counts_page, round=self._rules.round, tries=tries, result=result, expanded=expanded, cash=()
         )
         self._put(replace(new, visits=visits) if visits else new, body)
         return new
@@ -66,7 +65,7 @@ class Recorder:
         host, page, response, rules = job.host, job.page, answer.response, self._rules
         if host.spellings and page.key in host.spellings:
             del host.spellings[page.key]
-        elif spelling := respelling(response, page.key):
+        elif spelling := not page.task and respelling(response, page.url):
             # Nothing is recorded, so the page keeps its place in the queue, also through a crash.
             host.spellings = (host.spellings or {}) | {page.key: spelling}
             if not job.revisit:
@@ -82,7 +81,7 @@ class Recorder:
         if response.code in (ErrorCode.ADDRESS, ErrorCode.CERTIFICATE) or (job.probe and not result.final):
             tries = SPENT
         elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
-            tries -= not rules.downloads.more(page.key, result)  # the try is left for settings that ask for more
+            tries -= not rules.downloads.more(page.url, result)  # the try is left for settings that ask for more
         elif result.bounced:
             tries = 0  # a cookie that comes later may let it through
         elif result.final and page.result and page.result.final and not page.result.redirect:

@@ -85,12 +85,12 @@ def _redirect_failure(url: str, target: str) -> Failure:
 
 def judge(page: Page, answer: Answer, node: str) -> Result:
     response, parsed = answer.response, answer.parsed
-    status, failure, redirect = response.status, failure_of(response), redirect_of(response, page.key)
+    status, failure, redirect = response.status, failure_of(response), redirect_of(response, page.url)
     if status is None:
         outcome = Outcome.ADDRESS if response.code is ErrorCode.ADDRESS else Outcome.FAILED
         return unanswered(page, outcome, failure, node)
     if redirect:
-        outcome, final, failure = Outcome.FETCHED, True, _redirect_failure(page.key, redirect)
+        outcome, final, failure = Outcome.FETCHED, True, _redirect_failure(page.url, redirect)
     elif is_page(response):
         outcome, final = Outcome.FETCHED, response.code in (None, ErrorCode.TOO_LARGE, ErrorCode.SKIPPED)
         failure = failure or (parsed.failure if parsed else Failure())
@@ -113,7 +113,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
             else ()
         ),
     )
-    return replace(result, bounced=answer.passes + 1) if redirect and is_bounce(page.key, status, redirect) else result
+    return replace(result, bounced=answer.passes + 1) if redirect and is_bounce(page.url, status, redirect) else result
 
 
 def encoding_of(response: Response) -> str:

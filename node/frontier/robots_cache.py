@@ -24,7 +24,7 @@ from ringcrawl.node.parse.job import Content, Parsed, pack_content
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import UNFOLLOWED, Body, Outcome, Page, Result
+from ringcrawl.protocol.records import Body, Outcome, Page, Reach, Result
 
 DAY = 86400.0
 MAX_HOPS = 5
@@ -112,7 +112,7 @@ class RobotsCache:
             attempt.url, attempt.hops = target, attempt.hops + 1
             return
         url, status = f"{origin}/robots.txt", response.status or 0
-        page = self._store.page(host_id, url) or Page(url, host_id, UNFOLLOWED)
+        page = self._store.page(host_id, url) or Page(url, host_id, 1, reach=Reach.NOFOLLOW)
         cut_off = is_page(response) and response.code not in (None, ErrorCode.TOO_LARGE)
         if (0 < status < 500 and status != 429 and not cut_off) or (status and self._is_ignored(origin)):
             self._accept(page, origin, attempt.url, answer)
@@ -142,7 +142,7 @@ class RobotsCache:
         parsed = Parsed(pack_content(Content(text=text.decode(errors="replace"))), outlinks, False, 0, None)
         fetched_at, kind = max(0, int(answer.wall * 1000)), (response.header("content-type") or "")[:500]
         result = Result(Outcome.FETCHED, True, serial_after(page), fetched_at, self._name, status, kind)
-        self._put(Page(page.key, page.host_id, UNFOLLOWED, result=result), body_of(response, parsed))
+        self._put(Page(page.url, page.host_id, 1, reach=Reach.NOFOLLOW, result=result), body_of(response, parsed))
 
 
 def _text(status: int, body: bytes, encoding: str) -> bytes:

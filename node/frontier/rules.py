@@ -10,13 +10,13 @@ from ringcrawl.node.common.addresses import literal_address, permitted
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.patterns import SlowPatternError
 from ringcrawl.node.common.states import OUTSIDE, State
-from ringcrawl.node.common.tasks import is_task, is_template
+from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin
 from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.plugins.recrawl.plan import ANNOUNCED, WATCHED
 from ringcrawl.node.store.records import Entry
-from ringcrawl.protocol.records import LISTED, UNFOLLOWED, Flag, Linked, Outcome, Page, Result, Via
+from ringcrawl.protocol.records import Flag, Linked, Outcome, Page, Reach, Result, Via
 
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -43,11 +43,11 @@ class Rules(SharedSettings):
                 return state, ANNOUNCED
             if state in WATCHED and self._is_watched(page, state) and (rank := self.plan.rank(page)):
                 return state, rank
-        return state, self.strategy.rank(page) if state == State.QUEUED else page.depth
+        return state, self.strategy.rank(page) if state == State.QUEUED else page.distance
 
     def _is_watched(self, page: Page, state: State) -> bool:
         """It has been tried, and the rules of today would let it be fetched."""
-        if page.result is None or is_task(page.key) or page.key == f"{origin(page.key)}/robots.txt":
+        if page.result is None or page.task or page.url == f"{origin(page.url)}/robots.txt":
             return False
         if page.sitemap:
             return self._sitemap_bound(page) is None
@@ -60,7 +60,7 @@ class Rules(SharedSettings):
     def parse_options(self, page: Page) -> dict[str, object]:
         """What the parser is to note about the page; see `Document.parse_options`."""
         parse_options, settings = self.strategy.parse_options(page), self.settings
-        if ignored := self.downloads.ignored(page.key):
+        if ignored := self.downloads.ignored(page.url):
             parse_options = {"ignore": ignored} | parse_options  # first, since the others heed it
         if page.depth == 0 and page.hops:
             parse_options["login_form"] = page.referrer if page.hops == 1 else ""
@@ -68,16 +68,16 @@ class Rules(SharedSettings):
             parse_options["languages"] = settings.languages, page.depth == 0
         if settings.forms:
             parse_options["forms"] = None
-        if self.plan.on and not is_task(page.key):
+        if self.plan.on and not page.task:
             parse_options["gist"] = None
         return parse_options
 
     def classify(self, page: Page) -> State:
-        if is_task(page.key):
+        if page.task:
             return State.INTERNAL if page.result else State.QUEUED if is_template(page.key) else State.ASIDE
         result, settings = page.result, self.settings
         # The frontier reads robots.txt when it needs it, whether or not anything links to it.
-        internal = page.sitemap or page.key.endswith("/robots.txt")
+        internal = page.sitemap or page.url.endswith("/robots.txt")
         final = result and result.final and (page.sitemap or not self._falls_short(page, result))
         if final and self.logins and self._was_locked(page):
             final = False
@@ -89,7 +89,7 @@ class Rules(SharedSettings):
             return State.SITEMAP if page.sitemap else State.ASIDE if self.is_requisite(page) else State.QUEUED
         elif self.is_probed(page) and (bound := self._refusal(page)) is None:
             return State.ASIDE if result is None or not result.final else self._outcome(result)
-        if internal and (page.depth >= LISTED or self._bound(page) in OUTSIDE):
+        if internal and (page.reach or self._bound(page) in OUTSIDE):
             return State.INTERNAL
         if result is None:
             assert bound is not None
@@ -110,12 +110,12 @@ class Rules(SharedSettings):
         """The settings now ask for more than the result holds, or a cookie may get more."""
         if result.bounced and self.cookies.may_pass_now(page, result, self.plan.now):
             return True
-        return self._bound(page) is None if result.flags & Flag.PROBED else self.downloads.more(page.key, result)
+        return self._bound(page) is None if result.flags & Flag.PROBED else self.downloads.more(page.url, result)
 
     def _was_locked(self, page: Page) -> bool:
         """A login that has come since may get past its answer. robots.txt is the gate's to read again."""
-        base, result = origin(page.key), page.result
-        if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.key == f"{base}/robots.txt":
+        base, result = origin(page.url), page.result
+        if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.url == f"{base}/robots.txt":
             return False
         redirect = result.redirect
         return result.status in (401, 403) or bool(redirect and (page.depth == 0 or LOGIN_PAGE.search(redirect)))
@@ -124,24 +124,24 @@ class Rules(SharedSettings):
         return page.requisite and self.settings.requisites
 
     def is_probed(self, page: Page) -> bool:
-        listed = page.depth == LISTED + 1  # by a sitemap, which is no link
+        listed = page.reach == Reach.LISTED and page.depth == 1  # by a sitemap, which is no link
         wanted = self.settings.probe or page.linked & Linked.AS_BOUNCE
         return bool(wanted) and not (page.sitemap or listed) and self._bound(page) in OUTSIDE
 
     def is_embedded(self, page: Page) -> bool:
         """Links are being probed, and this page lies outside the crawl but for being a requisite."""
         settings = self.settings
-        return settings.probe and page.requisite and page.depth > 0 and not self.scope.covers(page.key, settings.scope)
+        return settings.probe and page.requisite and page.depth > 0 and not self.scope.covers(page.url, settings.scope)
 
     def _bound(self, page: Page) -> State | None:
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""
-        url, settings = page.key, self.settings
+        url, settings = page.url, self.settings
         if page.depth and not (page.requisite and settings.requisites):
             if not self.scope.covers(url, settings.scope):
                 return State.SCOPE
-            if page.depth == UNFOLLOWED:
+            if page.reach == Reach.NOFOLLOW:
                 return State.NOFOLLOW
-            if settings.max_depth is not None and page.depth > settings.max_depth:
+            if settings.max_depth is not None and page.distance > settings.max_depth:
                 return State.DEPTH
             try:
                 if self._include and not self._include.first(url):
@@ -157,32 +157,32 @@ class Rules(SharedSettings):
         # What a sitemap lists has no depth, so it cannot be within max_depth.
         if settings.sitemaps and settings.max_depth is None and settings.scope != "page":
             return self._refusal(page)
-        return self._bound(page) if page.depth < LISTED else State.DEPTH
+        return self._bound(page) if page.reach == Reach.LINKED else State.DEPTH
 
     def _refusal(self, page: Page) -> State | None:
         try:
-            if self._exclude and self._exclude.first(page.key):
+            if self._exclude and self._exclude.first(page.url):
                 return State.EXCLUDED
             if self._is_held(page):
                 return State.ACTION
             if self.downloads.render:
-                self.downloads.render.first(page.key)
+                self.downloads.render.first(page.url)
         except SlowPatternError:
             return State.PATTERN
         if trap(page):
             return State.TRAP
-        if _private(hostname(page.key), self.networks) and not self.scope.trusts(page.key):
+        if _private(hostname(page.url), self.networks) and not self.scope.trusts(page.url):
             return State.ADDRESS
         return None
 
     def _is_held(self, page: Page) -> bool:
         """The link may act, and either a login would go with it, or the site has warned crawlers off."""
-        url, is_seed = page.key, page.via <= Via.SEED
+        url, is_seed = page.url, page.via <= Via.SEED
         if is_seed and not page.hops:
             return False
         if self.scope.has_login(url):
             acts = (page.marked_as_acting and not is_seed) or actions.sign(url, self.scope.has_seed_in)
-        elif "?" in url and (page.depth == UNFOLLOWED or {"nofollow", "robots"} & {*self.downloads.ignored(url)}):
+        elif "?" in url and (page.reach == Reach.NOFOLLOW or {"nofollow", "robots"} & {*self.downloads.ignored(url)}):
             acts = actions.query_command(url)
         else:
             return False

@@ -64,14 +64,14 @@ class Scope:
 
     def seed_records(self, url: str, guessed: bool, key: str) -> Iterator[Record]:
         """The records for a seed that the user gave. The seeds of one folder share their facts."""
-        first = url.partition("#")[0]  # of a template
+        first, _, task = url.partition("#")  # of a template
         folder = first if may_be_folder(first) else first.partition("?")[0].rpartition("/")[0] + "/"
         if folder not in self._folders:
             if len(self._folders) >= _FOLDERS:
                 self._folders.clear()
             self._folders.add(folder)
             yield from seed_facts(first, typed=True)
-        yield Page(url, host_id_of(url, key), 0, Via.GUESS if guessed else Via.SEED)
+        yield Page(first, host_id_of(first, key), 0, Via.GUESS if guessed else Via.SEED, task=task)
 
     def learn(self, key: str) -> None:
         self._known.pop(key, None)

@@ -33,7 +33,7 @@ class Strategy:
 
     def rank(self, page: Page) -> float:
         """Of a queued page. The lowest of a host goes first, and ties go in the order of discovery."""
-        return page.depth
+        return page.distance
 
     def host_rank(self, host_id: int, rank: float) -> float:
         """Of a host whose next page has this rank. Among those whose rest is over, the lowest goes first."""

@@ -200,8 +200,8 @@ class Peer:
 
 def _is_for_seed(job: Job, scope: Scope) -> bool:
     """It goes to a seed's host, or to where that host's robots.txt has moved within its domain."""
-    domains = {registered_domain(hostname(url)) for url in (job.url, job.page.key)}
-    return len(domains) == 1 and scope.covers(job.page.key, "host")
+    domains = {registered_domain(hostname(url)) for url in (job.url, job.page.url)}
+    return len(domains) == 1 and scope.covers(job.page.url, "host")
 
 
 async def _run(launch: Launch, endpoint: Endpoint) -> None:

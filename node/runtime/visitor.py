@@ -64,8 +64,8 @@ class Visitor:
         sizes = {} if job.robots or job.page.sitemap or job.probe else rules.downloads.sizes
         kinds: list[str] = []
         sizer = partial(self._size, job.url, kinds) if sizes else None
-        rendering = bool(settings.render) and not job.page.sitemap and rules.downloads.rendered(job.page.key)
-        stored = self._core.store.get(job.page.host_id, job.page.key) if job.revisit else None
+        rendering = bool(settings.render) and not job.page.sitemap and rules.downloads.rendered(job.page.url)
+        stored = self._core.store.get(job.page.host_id, job.page.url) if job.revisit else None
         # What scripts build may change while the page that loads them does not.
         extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_digest else None
         passes = rules.cookies.passes(job.url, rules.plan.now)
@@ -115,7 +115,7 @@ class Visitor:
     ) -> Response:
         core, rules = self._core, self._core.rules
         # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
-        if url != job.page.key and rules.action(url):
+        if (job.page.task or url != job.page.url) and rules.action(url):
             credentials = "none"
         response = await self._client.get(
             url,

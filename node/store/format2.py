@@ -30,6 +30,7 @@ from ringcrawl.protocol.records import (
     Flag,
     Outcome,
     Page,
+    Reach,
     Result,
     Version,
     Visits,
@@ -82,14 +83,14 @@ _RECORDS = "SELECT id, host_id, key, state, digest, body_digest, data FROM recor
 
 def view(db: sqlite3.Connection) -> None:
     """Have this connection read the store as one of today's format. Its versions and digests stay as they are."""
-    db.create_function("page", 2, _page_data, deterministic=True)
+    db.create_function("page", 3, _page_data, deterministic=True)
     db.create_function("earlier", 2, _earlier_data, deterministic=True)
     old = [name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")]
     known = {_RENAMED.get(name, name): name for name in old}
     db.executescript(f"""
         CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, state, rank, unexpanded, version AS digest,
             body_version AS body_digest,
-            iif(state = {_FACT}, data, page(data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
+            iif(state = {_FACT}, data, page(key, data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
             FROM main.records AS old;
         CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
             rendered, marks AS annotations, earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
@@ -179,7 +180,11 @@ def _page(key: str, host_id: int, data: bytes, outlinks: bytes | None) -> Page:
         fields["result"] = result
     if fields.get("visits"):
         fields["visits"] = Visits(**dict(zip(_VISITS_FIELDS, fields["visits"], strict=False)))
-    return Page(key, host_id, **fields)
+    url, _, task = key.partition("#")
+    # A depth from 2^30 up stood for a reach.
+    reach, depth = divmod(fields.pop("depth"), 2**30)
+    reach += reach == Reach.NOFOLLOW and depth
+    return Page(url, host_id, depth or int(reach > 0), reach=Reach(reach), task=task, **fields)
 
 
 def _code(result: Result) -> tuple[ErrorCode, int]:
@@ -211,8 +216,8 @@ def _earlier(annotations: dict[str, Any], current: Result) -> bytes:
     return pack_versions(versions)
 
 
-def _page_data(data: bytes, outlinks: bytes | None) -> bytes:
-    return encode(_page("", 0, data, outlinks))
+def _page_data(key: str, data: bytes, outlinks: bytes | None) -> bytes:
+    return encode(_page(key, 0, data, outlinks))
 
 
 def _earlier_data(annotations: bytes, data: bytes) -> bytes:

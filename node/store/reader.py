@@ -6,7 +6,6 @@ import msgpack
 from msgspec.structs import replace
 
 from ringcrawl.node.common.states import EXPORTED, State
-from ringcrawl.node.common.tasks import is_task
 from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
 from ringcrawl.node.store.schema import DIGEST
 from ringcrawl.node.store.versions import seen_at, stored_at
@@ -72,7 +71,7 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
         entries, resume = store.scan(after, states, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if entry.state not in states or is_task(entry.record.key):
+        if entry.state not in states or (isinstance(entry.record, Page) and entry.record.task):
             continue
         content = not request.brief and with_content(entry.record.host_id)
         rows.append(row := _row(store, entry, content, request))

@@ -1,7 +1,7 @@
 """The records and bodies of one node. Writes gather in one transaction until `commit`."""
 
 import sqlite3
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import msgpack
@@ -24,7 +24,8 @@ from ringcrawl.protocol.records import (
 )
 
 _SELECT = "SELECT id, host_id, key, state, rank, digest, body_digest, data FROM records"
-_VISITS = Page.__struct_fields__.index("visits") - 2  # its place among the stored fields
+# Places among a page's stored fields, which leave out the URL and the host.
+_TASK, _RESULT, _VISITS = (Page.__struct_fields__.index(name) - 2 for name in ("task", "result", "visits"))
 _UNEXPANDED = 2000  # entries kept in memory
 
 Key = tuple[int, str]
@@ -40,13 +41,13 @@ class Entry(Struct, frozen=True, gc=False):
 
 
 def encode(record: Record) -> bytes:
-    fields: tuple[object, ...]
+    fields: Sequence[object]
     if isinstance(record, Fact):
         fields = record.serial, record.value
     else:
-        rest = astuple(record)
-        fields = (*rest[2:10], record.result and astuple(record.result), *rest[11:14])
-        fields += record.visits and astuple(record.visits), record.called, record.linked
+        fields = list(astuple(record)[2:])
+        fields[_RESULT] = record.result and astuple(record.result)
+        fields[_VISITS] = record.visits and astuple(record.visits)
     data: bytes = pack_fields(fields)
     return data
 
@@ -56,11 +57,12 @@ def _decode(row: tuple[Any, ...]) -> Entry:
     fields = msgpack.unpackb(data, use_list=False)
     if state == State.FACT:
         return Entry(number, Fact(key, host_id, *fields), state, rank, mark, body_mark)
-    if fields[8]:
-        fields = (*fields[:8], Result(*fields[8]), *fields[9:])
+    if fields[_RESULT]:
+        fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
     if fields[_VISITS]:
         fields = (*fields[:_VISITS], Visits(*fields[_VISITS]), *fields[_VISITS + 1 :])
-    return Entry(number, Page(key, host_id, *fields), state, rank, mark, body_mark)
+    url = key.partition("#")[0] if fields[_TASK] else key
+    return Entry(number, Page(url, host_id, *fields), state, rank, mark, body_mark)
 
 
 class Store:

@@ -3,7 +3,7 @@
 from msgspec import inspect
 
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.records import EVERYWHERE, LISTED, LOOPING, UNEXPANDED, Body, Fact, Outcome, Page, Result, Via
+from ringcrawl.protocol.records import EVERYWHERE, UNEXPANDED, Body, Fact, Outcome, Page, Reach, Result, Via
 from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.ring.heartbeat import Claim, Heartbeat, Report, Stage, Voters
 from ringcrawl.ring.view import Member, MemberState
@@ -36,10 +36,12 @@ def page(rng, key=URL, site=7, results=None):
     return Page(
         key,
         site,
-        rng.choice([0, 1, 2, LISTED, LOOPING]),
+        rng.choice([0, 1, 2]),
         rng.choice(list(Via)),
         rng.choice([0, 1, 15]),
         rng.choice(["", f"{URL}a", f"{URL}b"]),
+        rng.choice([Reach.LINKED, *Reach]),
+        "",
         rng.random() < 0.3,
         rng.random() < 0.5,
         rng.randrange(2),

@@ -81,12 +81,12 @@ class Examples:
             yield Lesson(error=result.error or "not fetched")
         elif result.redirect:
             yield Lesson(redirect=result.redirect)
-        elif self._read.get(page.key) != entry.digest and (body := self._store.body(entry)):
+        elif self._read.get(page.url) != entry.digest and (body := self._store.body(entry)):
             from ringcrawl.node.plugins.focus.relevance import own_text  # imports lxml
             from ringcrawl.node.plugins.focus.stored import reread
 
-            self._read[page.key] = entry.digest
-            read = reread(page.key, result, body)
+            self._read[page.url] = entry.digest
+            read = reread(page.url, result, body)
             # Listings repeat their own names so often that those would pass for the topic.
             terms = lesson(*own_text(read, "pre")) or lesson(*own_text(read))
             yield Lesson(terms) if terms else Lesson(error="it has no text to learn from")

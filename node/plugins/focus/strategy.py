@@ -20,7 +20,6 @@ from msgspec.structs import replace
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.outlinks import FOLLOWED, unpack_outlinks
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import is_task
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.frontier.strategy import Strategy, Surroundings
 from ringcrawl.node.plugins.focus.examples import Examples
@@ -29,12 +28,12 @@ from ringcrawl.node.store.records import Entry, Key, Store
 from ringcrawl.protocol.records import (
     EVERYWHERE,
     HOST_BITS,
-    LISTED,
     UNEXPANDED,
     Fact,
     Flag,
     Outcome,
     Page,
+    Reach,
     Record,
     Result,
     Via,
@@ -88,15 +87,19 @@ class Focus(Strategy):
 
     def _cash(self, page: Page) -> float:
         """The nearest path, with the best promise; 0 if the page has none."""
-        if page.depth == 0 or (page.depth < LISTED and not page.cash):
+        if page.depth == 0 or (page.reach == Reach.LINKED and not page.cash):
             # No link has led here: it is a seed, an entry of a sitemap that is a seed, or a form's query.
-            return self._floor + _NEAREST + _UNLINKED * self._topic.mention(url_words(page.key))
+            return self._floor + _NEAREST + _UNLINKED * self._topic.mention(url_words(page.url))
         amounts = [amount for _, amount in page.cash if amount >= self._floor]
         return math.floor(max(amounts)) + max(amount % 1 for amount in amounts) if amounts else 0.0
 
     def _listed(self, page: Page) -> float:
         """The promise of a sitemap's entry."""
-        return _UNLINKED * self._topic.mention(url_words(page.key)) if page.depth == LISTED + 1 else 0.0
+        return (
+            _UNLINKED * self._topic.mention(url_words(page.url))
+            if (page.reach, page.depth) == (Reach.LISTED, 1)
+            else 0.0
+        )
 
     def wanted(self, page: Page) -> bool:
         if page.result:  # it has no credits left, and has been found worth a try
@@ -122,7 +125,7 @@ class Focus(Strategy):
     def _worth_now(self, page: Page, result: Result) -> float:
         if page.depth == 0:
             return self._floor + _NEAREST
-        near = self.store.fact(page.host_id, f"near {page.key}")
+        near = self.store.fact(page.host_id, f"near {page.url}")
         return max(result.cash_kept, self._floor, min(near.serial, 2**52) if near else 0)
 
     def _onward(self, page: Page, result: Result) -> int:
@@ -192,7 +195,7 @@ class Focus(Strategy):
         page = entry.record
         if not (isinstance(page, Page) and (result := page.result) and result.outcome == Outcome.FETCHED):
             return 0
-        if entry.state == State.INTERNAL or is_task(page.key) or result.flags & Flag.SKIPPED:
+        if entry.state == State.INTERNAL or page.task or result.flags & Flag.SKIPPED:
             return 0
         annotations, cash_kept = self.store.annotations(entry), self._worth_now(page, result)
         rescore = _is_scored(result) and annotations.get("focus", (0,))[0] < self._epoch
@@ -204,7 +207,7 @@ class Focus(Strategy):
             from ringcrawl.node.plugins.focus.relevance import annotate  # imports lxml
             from ringcrawl.node.plugins.focus.stored import reread
 
-            annotate(read := reread(page.key, result, body), self._question)
+            annotate(read := reread(page.url, result, body), self._question)
             size = 10 * len(read.text or "")
             result, body = (
                 replace(result, score=read.score),

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import WORK
@@ -17,7 +18,7 @@ from ringcrawl.node.plugins.forms import results
 from ringcrawl.node.plugins.forms.form import Form, Query
 from ringcrawl.node.plugins.forms.planner import MAX_QUERIES, Planner
 from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
-from ringcrawl.protocol.records import MAX_URL, Fact, Outcome, Page, Record, Via
+from ringcrawl.protocol.records import DEPTH_BITS, MAX_URL, Fact, Outcome, Page, Reach, Record, Via
 
 MAX_FORMS = 50  # of a host
 MAX_TWINS = 3  # forms of a host that have the same fields and name no action
@@ -35,9 +36,13 @@ T = TypeVar("T")
 
 
 class _Kept(msgspec.Struct, array_like=True):
-    depth: int
+    distance: int  # of its queries; see `Page.distance`
     referrer: str
     form: Form
+
+    def page(self, url: str, host_id: int, referrer: str = "") -> Page:
+        reach, depth = divmod(self.distance, 1 << DEPTH_BITS)
+        return Page(url, host_id, depth, Via.FORM, 0, referrer or self.referrer, Reach(reach))
 
 
 class Searcher:
@@ -56,13 +61,17 @@ class Searcher:
                 continue
             if (fact := store.fact(host_id, key)) and (kept := _value(fact, _Kept)):
                 # The first query may have been lost with the node that sent the fact.
-                yield Page(kept.form.url(Query()), host_id, min(kept.depth, page.depth + 1), Via.FORM, 0, kept.referrer)
+                yield replace(kept, distance=min(kept.distance, page.distance + 1)).page(
+                    kept.form.url(Query()), host_id
+                )
                 continue
             names = [name for name, _ in store.digests(host_id, _FORM, _FORM + LAST_KEY, False, MAX_FORMS)]
             twins = sum(name.startswith(key.rpartition(" ")[0]) for name in names)
             if len(names) < MAX_FORMS and not (form.unaddressed and (twins >= MAX_TWINS or page.via == Via.FORM)):
-                yield Fact(key, host_id, 0, msgspec.json.encode(_Kept(page.depth + 1, page.key, form)).decode())
-                yield Page(url, host_id, page.depth + 1, Via.FORM, 0, page.key)
+                yield Fact(
+                    key, host_id, 0, msgspec.json.encode(kept := _Kept(page.distance + 1, page.url, form)).decode()
+                )
+                yield kept.page(url, host_id)
                 self._take_up(host_id)  # a link may have led to that URL already
 
     def reload(self) -> None:
@@ -108,7 +117,7 @@ class Searcher:
                         break
                     self._put(Fact(key, host_id, 0, msgspec.json.encode(query).decode()))
                 if len(url := kept.form.url(query)) <= MAX_URL:
-                    self._put(Page(url, host_id, kept.depth, Via.FORM, 0, kept.referrer))
+                    self._put(kept.page(url, host_id))
                     # A form that is out of scope or forbidden waits here, in case that changes.
                     while self._is_pending(host_id, url) or not (number or self._has_status(host_id, url)):
                         yield url
@@ -145,7 +154,7 @@ class Searcher:
                 if other not in known and len(known) < MAX_PAGES:
                     known.add(other)
                     queue.append(other)
-                    self._put(Page(other, host_id, kept.depth, Via.FORM, 0, url))
+                    self._put(kept.page(other, host_id, url))
             yield None
 
     def _is_awaited(self, host_id: int, url: str) -> bool:

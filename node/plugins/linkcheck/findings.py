@@ -40,7 +40,7 @@ class Findings:
         for found in pages.all(everything=False):
             if found.state not in PAGES or not inside(found):
                 continue
-            url, read, result = found.page.key, content(found), found.page.result
+            url, read, result = found.page.url, content(found), found.page.result
             assert result
             self.page_count += result.kind == "html"
             if found.state == State.PARTIAL and result.kind in ("html", "style", ""):

@@ -3,7 +3,7 @@
 import math
 
 from ringcrawl.node.frontier.strategy import Strategy
-from ringcrawl.protocol.records import LISTED, Page
+from ringcrawl.protocol.records import DEPTH_BITS, Page
 
 
 class DepthFirst(Strategy):
@@ -11,4 +11,4 @@ class DepthFirst(Strategy):
 
     def rank(self, page: Page) -> float:
         # What only a sitemap leads to has no depth, and comes last.
-        return -page.depth if page.depth < LISTED else 2 * LISTED - page.depth
+        return (page.reach << DEPTH_BITS) - page.depth

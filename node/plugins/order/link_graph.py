@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from ringcrawl.node.common.outlinks import FOLLOWED, unpack_outlinks
 from ringcrawl.node.common.states import PAGES, State
-from ringcrawl.node.common.tasks import is_task
 from ringcrawl.node.frontier.strategy import Surroundings
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.schema import DIGEST
-from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, MAX_URL, UNFOLLOWED, Page
+from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, MAX_URL, Page, Reach
 from ringcrawl.ring.heartbeat import Stage
 
 # Work that yields the cost of each of its steps, in about microseconds. A clock would make the order unrepeatable.
@@ -50,12 +49,12 @@ def fetched(store: Store, host_id: int) -> Iterator[tuple[Page, Entry]]:
 
 def links(store: Store, page: Page, entry: Entry) -> list[str]:
     """What the expander asks gifts for."""
-    if is_task(page.key) or page.depth >= UNFOLLOWED:
+    if page.task or page.reach > Reach.LISTED:
         return []
     if page.result and (url := page.result.redirect):
         return [url] if is_link(url) else []
     outlinks = unpack_outlinks(packed) if (packed := store.outlinks(entry)) else {}
-    return [url for url, link_kind in outlinks.items() if link_kind in FOLLOWED and url != page.key]
+    return [url for url, link_kind in outlinks.items() if link_kind in FOLLOWED and url != page.url]
 
 
 def is_link(url: str) -> bool:

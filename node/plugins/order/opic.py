@@ -9,7 +9,7 @@ from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.frontier.strategy import Strategy, Surroundings
 from ringcrawl.node.plugins.order import link_graph
 from ringcrawl.node.store.records import Entry, Store
-from ringcrawl.protocol.records import LOOPING, Page
+from ringcrawl.protocol.records import Page
 
 _ALMS = 1e-100  # for pages that only a sitemap names; it also keeps long chains from running out
 _GRANT = 1.0  # for each page that was fetched under a strategy without cash
@@ -52,9 +52,9 @@ class Opic(Strategy):
                     continue
                 urls = link_graph.links(self.store, page, entry)
                 for url in filter(link_graph.is_link, urls):
-                    cash = crc32(page.key.encode()), _GRANT / len(urls)
+                    cash = crc32(page.url.encode()), _GRANT / len(urls)
                     # Its holders know a better route than this one.
-                    around.put(Page(url, host_id_of(url, key), LOOPING, referrer=page.key, cash=(cash,)))
+                    around.put(Page.routeless(url, host_id_of(url, key), referrer=page.url, cash=(cash,)))
                     yield 2 * link_graph.RECORD
 
 
@@ -62,4 +62,4 @@ def _cash(page: Page) -> float:
     if page.result:
         return page.result.cash_kept
     seed = page.depth == page.hops == 0
-    return seed + math.fsum(amount for _, amount in page.cash) + _ALMS / (1 + page.depth)
+    return seed + math.fsum(amount for _, amount in page.cash) + _ALMS / (1 + page.distance)

@@ -53,7 +53,7 @@ class PageRank(Strategy):
 
     def rank(self, page: Page) -> float:
         cash = math.fsum(amount for _, amount in page.cash)
-        if (number := self._numbers.get(page.key)) is None:
+        if (number := self._numbers.get(page.url)) is None:
             rank = BASE + cash
         else:
             rank = self._graph.ranks[number] + max(0.0, cash - self._covered[number])
@@ -131,7 +131,7 @@ class PageRank(Strategy):
         graph, around = self._graph, self._around
         if not (around and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
             return
-        source, payment = self._number(page.key, around), _payment(page, urls)
+        source, payment = self._number(page.url, around), _payment(page, urls)
         for target in graph.links.get(source, ()):
             self._covered[target] -= self._paid[source]
         graph.link(source, [self._number(url, around) for url in urls if link_graph.is_link(url)])

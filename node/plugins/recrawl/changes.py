@@ -96,7 +96,7 @@ class Changes:
         return min(self.since, recent) if self._follow else self.since
 
     def _notice(self, found: Found) -> None:
-        url, result = found.page.key, found.page.result
+        url, result = found.page.url, found.page.result
         if result is None or not _is_news(found):
             return
         at = seen_at(result)
@@ -129,7 +129,7 @@ class Changes:
         self._db.execute("DELETE FROM due")
 
     def _tell(self, plan: _Plan, read: list[Text | None]) -> None:
-        url = plan.page.key
+        url = plan.page.url
         for step, before, after in zip(plan.steps, read[::2], read[1::2], strict=True):
             change = describe(url, step, before, after)
             self._db.execute("INSERT INTO changes VALUES (?, ?, ?)", (change.at, url, msgpack.packb(change)))
@@ -142,7 +142,7 @@ class Changes:
             yield from (found for found in pages.histories(urls) if found.page.result)
 
     def _plan(self, found: Found) -> _Plan:
-        url, result = found.page.key, found.page.result
+        url, result = found.page.url, found.page.result
         assert result
         annotations = msgpack.unpackb(found.annotations) if found.annotations else {}
         versions = without_noise([retired(result, found.body, annotations, 0), *earlier(found.body)])

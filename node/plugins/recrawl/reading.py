@@ -37,5 +37,5 @@ def _document(capture: Found) -> Document | None:
     page, result = capture.page, capture.page.result
     if not (capture.body and result and 200 <= result.status <= 300):
         return None
-    like = Document(page.key, None, "", [], None, b"", cut_at(result) or LARGEST, "", page.sitemap)
+    like = Document(page.url, None, "", [], None, b"", cut_at(result) or LARGEST, "", page.sitemap)
     return stored_document(like, page, capture.body)

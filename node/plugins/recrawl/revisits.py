@@ -26,19 +26,7 @@ from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.versions import Annotations, is_page
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import (
-    LOOPING,
-    MAX_URL,
-    Body,
-    Finding,
-    Flag,
-    Outcome,
-    Page,
-    Record,
-    Result,
-    Version,
-    Visits,
-)
+from ringcrawl.protocol.records import MAX_URL, Body, Finding, Flag, Outcome, Page, Record, Result, Version, Visits
 
 _WORK = 2000  # announcements in one call
 
@@ -98,7 +86,7 @@ class Revisits:
         self._note(page, self.history.missed(page, retries))
 
     def _note(self, page: Page, visits: Visits) -> None:
-        self._put(Page(page.key, page.host_id, LOOPING, visits=visits), None)
+        self._put(Page.routeless(page.url, page.host_id, task=page.task, visits=visits), None)
 
     def answered(self, page: Page, answer: Answer) -> None:
         old, entry, settings = page.result, self._store.get(page.host_id, page.key), self._rules.settings
@@ -142,7 +130,7 @@ class Revisits:
         """The answer tells of a session that has run out, and not of the page."""
         to_login = result.status not in (301, 308) and bool(LOGIN_PAGE.search(result.redirect))
         turned_away = to_login or result.status in (401, 403)
-        return turned_away and self._rules.scope.has_login(page.key)
+        return turned_away and self._rules.scope.has_login(page.url)
 
     def _compare(self, page: Page, entry: Entry, before: Annotations, result: Result, answer: Answer) -> None:
         old, parsed, body = page.result, answer.parsed, body_of(answer.response, answer.parsed, answer.rendered)
@@ -165,7 +153,7 @@ class Revisits:
             return
         body = self._with_past(entry, before, result, body, changed)
         result = replace(_following(old, result, changed), cash_kept=old.cash_kept, version=old.version + 1)
-        self._put(Page(page.key, page.host_id, LOOPING, result=result, visits=visits), body)
+        self._put(Page.routeless(page.url, page.host_id, task=page.task, result=result, visits=visits), body)
         if self._rules.settings.watch and hub and (links or dated):
             self._calls.append(self._called(links, dated))
 
@@ -199,8 +187,8 @@ class Revisits:
         for url in dated:
             known = self._store.page(host_id := host_id_of(url, key), url)
             called = max(int(self._rules.plan.now * 1000), LINKED + 1, known.called + 1 if known else 0)
-            yield Page(url, host_id, LOOPING, called=called)
-        yield from (Page(url, host_id_of(url, key), LOOPING, called=LINKED) for url in links if len(url) <= MAX_URL)
+            yield Page.routeless(url, host_id, called=called)
+        yield from (Page.routeless(url, host_id_of(url, key), called=LINKED) for url in links if len(url) <= MAX_URL)
 
 
 def _following(old: Result, new: Result, changed: bool) -> Result:

@@ -14,7 +14,6 @@ from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import is_task
 from ringcrawl.node.fetch.head import HeadReader
 from ringcrawl.node.parse.derive.details import derive
 from ringcrawl.node.parse.job import Content
@@ -45,7 +44,7 @@ def is_page(page: Page, state: int, outlinks: bytes | None) -> bool:
         return False
     if result.flags & (Flag.SKIPPED | Flag.FOREIGN) or state == State.INTERNAL:
         return False
-    if is_task(page.key) or page.key.endswith("/robots.txt") or (page.sitemap and result.kind != "html"):
+    if page.task or page.key.endswith("/robots.txt") or (page.sitemap and result.kind != "html"):
         return False
     return not (
         outlinks and {LinkKind.SITEMAP.value, LinkKind.LISTED.value}.intersection(unpack_outlinks(outlinks).values())

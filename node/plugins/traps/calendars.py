@@ -9,8 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import DECOY
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict, digest
+from ringcrawl.node.plugins.traps.cases import DECOY, Cases, Verdict, digest
 from ringcrawl.node.plugins.traps.features import ID, NOISE, PageFeatures
 from ringcrawl.node.plugins.traps.signature import YIELDED
 from ringcrawl.protocol.records import Outcome, Page, Via
@@ -145,8 +144,8 @@ class Calendars:
             return None
         if None in [ledger.decoy(url, page) for url in baits[1:]]:
             return None
-        if empty := ledger.features(page.host_id, baits[0] + DECOY):
-            empties = [empty, ledger.features(page.host_id, baits[1] + DECOY) or empty]
+        if empty := ledger.features(page.host_id, baits[0], DECOY):
+            empties = [empty, ledger.features(page.host_id, baits[1], DECOY) or empty]
             if onward not in case.sampled:
                 case.sampled.add(onward)
                 ledger.save(page.host_id, name, case)
@@ -163,7 +162,7 @@ class Calendars:
         for known in filter(None, (*empties, ledger.features(page.host_id, page.referrer))):
             ledger.news(subject, _traces(known))
         for url in reversed(samples):
-            found, features = date_of(url), ledger.features(page.host_id, url + DECOY)
+            found, features = date_of(url), ledger.features(page.host_id, url, DECOY)
             new = features and ledger.news(subject, [*_traces(features), *_own_pictures(features, empties)])
             if new and found and found.calendar == date.calendar and found.day < _LAST_DAY:
                 between = date._replace(day=min(date.day, found.day), length=abs(date.day - found.day))
@@ -192,7 +191,7 @@ class Calendars:
             url = stored.referrer if (stored := ledger.store.page(page.host_id, url)) else ""
 
     def _goes_on(self, host_id: int, decoy: str) -> bool:
-        features, date = self._ledger.features(host_id, decoy + DECOY), date_of(decoy)
+        features, date = self._ledger.features(host_id, decoy, DECOY), date_of(decoy)
         near = (other for other in map(date_of, features.links if features else ()) if other)
         return any(date is None or 0 < abs(other.day - date.day) <= 744 for other in near)
 

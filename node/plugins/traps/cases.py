@@ -10,11 +10,12 @@ import msgspec
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import DECOY
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Body, Fact, Outcome, Page, Record, Result
+
+DECOY = "bait"  # the task of a made-up URL, which is fetched to see how a site answers nonsense
 
 Verdict = tuple[State, str]
 Case = TypeVar("Case", bound=msgspec.Struct)
@@ -73,22 +74,21 @@ class Cases:
     def knows(self, subject: object, trace: object) -> bool:
         return (key := hash((subject, trace))) in self._traces or key in self._older
 
-    def features(self, host_id: int, key: str) -> PageFeatures | None:
+    def page(self, host_id: int, url: str, task: str = "") -> Page | None:
+        return self.store.page(host_id, Page(url, host_id, 1, task=task).key)
+
+    def features(self, host_id: int, url: str, task: str = "") -> PageFeatures | None:
         """Of a stored page."""
-        entry = self.store.get(host_id, key)
+        entry = self.store.get(host_id, Page(url, host_id, 1, task=task).key)
         content = entry and self.store.content(entry)
-        return (
-            PageFeatures(key.removesuffix(DECOY), content, partial(self.store.body, entry))
-            if entry and content
-            else None
-        )
+        return PageFeatures(url, content, partial(self.store.body, entry)) if entry and content else None
 
     def decoy(self, url: str, suspect: Page) -> Result | None:
         """The answer to a made-up URL, or None as yet. The first call sends it, unless the settings rule it out."""
         rules, host_id = self.rules, host_id_of(url, self.rules.key)
-        if page := self.store.page(host_id, url + DECOY):
+        if page := self.page(host_id, url, DECOY):
             return page.result
         if rules.objection(url) or not rules.scope.covers(url, rules.settings.scope):
             return Result(Outcome.ROBOTS, True, 0)
-        self.put(Page(url + DECOY, host_id, 1, referrer=suspect.key), None)
+        self.put(Page(url, host_id, 1, referrer=suspect.url, task=DECOY), None)
         return None

@@ -8,7 +8,6 @@ import msgspec
 from msgspec.structs import replace
 
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import DECOY, is_task
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.frontier.results import Answer, body_of
 from ringcrawl.node.frontier.rules import Rules
@@ -47,7 +46,7 @@ def _is_exempt(page: Page) -> bool:
 
 
 def _is_local(page: Page) -> bool:
-    return page.referrer.startswith(page.key[: page.key.index("/", 8) + 1])
+    return page.referrer.startswith(page.url[: page.url.index("/", 8) + 1])
 
 
 class TrapDetector:
@@ -63,7 +62,7 @@ class TrapDetector:
         if _is_exempt(page):
             return None
         host, local = self._ledger.case(page.host_id, _HOST, HostCase), _is_local(page)
-        if (local and not host.watched) or is_task(page.key):
+        if (local and not host.watched) or page.task:
             return None
         verdict = self._verdict(page, host, local)
         return None if verdict and self._rules.is_probed(page) else verdict
@@ -75,15 +74,15 @@ class TrapDetector:
         if (host.places.sessions or host.places.idle) and (verdict := self._sessions.refusal(page, host.places)):
             return verdict
         if not local:
-            domain = shared_domain(page.key, page.referrer)
-            return self._wildcards.refusal(page.key, page.referrer, domain) if domain else None
-        if host.domain and (verdict := self._wildcards.refusal(page.key, host.entrance, host.domain)):
+            domain = shared_domain(page.url, page.referrer)
+            return self._wildcards.refusal(page.url, page.referrer, domain) if domain else None
+        if host.domain and (verdict := self._wildcards.refusal(page.url, host.entrance, host.domain)):
             return verdict
         if host.farms.trial and self._farmland.answered(page, host.farms):
             self._save(page, host)
         if host.farms.found and (verdict := self._farmland.refusal(page, host.farms)):
             return verdict
-        if host.dated and (date := date_of(page.key)) and (verdict := self._calendars.refusal(page, date)):
+        if host.dated and (date := date_of(page.url)) and (verdict := self._calendars.refusal(page, date)):
             return verdict
         filters = host.filtered and self._facets.filters(page, host.movable)
         return self._facets.refusal(page, filters) if filters else None
@@ -92,8 +91,8 @@ class TrapDetector:
         """Learn from a result that is about to be stored. Returns what to store."""
         if result.outcome != Outcome.FETCHED or not result.final:
             return result
-        url, content = page.key, answer.parsed.content if answer.parsed else b""
-        if "#" in url:
+        url, content = page.url, answer.parsed.content if answer.parsed else b""
+        if page.task:
             self._hear_decoy(page, result, content)
             return result
         if _is_exempt(page) or not (result.redirect or result.kind == "html"):
@@ -119,7 +118,7 @@ class TrapDetector:
                 )
                 result, filtered, learnt = self._examine(page, result, host, look)
                 changed |= learnt
-            if page.depth > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
+            if page.distance > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
                 changed |= self._farmland.sample(page, answer.parsed.outlinks, host.farms)
         if changed:
             self._save(page, host)
@@ -150,7 +149,7 @@ class TrapDetector:
     ) -> tuple[Result, bool, bool]:
         """The result to store, whether the page is a combination of filters, and whether `host` has changed."""
         changed, new = self._sessions.learn(page, host.places, look), False
-        if date := date_of(page.key):
+        if date := date_of(page.url):
             changed, host.dated = changed or not host.dated, True
             new = self._calendars.learn(page, date, look)
         if filters := self._facets.filters(page, host.movable):
@@ -160,7 +159,7 @@ class TrapDetector:
 
     def _enter(self, page: Page, host: HostCase, content: bytes) -> bool:
         """The page was linked from another host. Returns whether `host` has changed."""
-        if host.domain or not (domain := shared_domain(page.key, page.referrer)):
+        if host.domain or not (domain := shared_domain(page.url, page.referrer)):
             return False
         self._wildcards.learn(page, content)
         host.domain, host.entrance = domain, origin(page.referrer) + "/"
@@ -168,8 +167,8 @@ class TrapDetector:
 
     def _hear_decoy(self, page: Page, result: Result, content: bytes) -> None:
         host = self._ledger.case(page.host_id, _HOST, HostCase)
-        if self._soft404s.answered(page.key, result, host.missing):
-            features = PageFeatures(page.key.removesuffix(DECOY), content) if content else None
+        if self._soft404s.answered(page.url, result, host.missing):
+            features = PageFeatures(page.url, content) if content else None
             self._soft404s.review(page.host_id, host.missing, (result, features))
             self._save(page, host)
         elif content and not _is_local(page):

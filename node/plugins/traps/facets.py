@@ -50,7 +50,7 @@ def is_same_list(page: Page) -> bool:
     """It differs from its referrer only in the number of the page."""
     own, before = (
         {term for term in re.split(r"[/?&]", url) if term and not _PAGING.fullmatch(term)}
-        for url in (page.key, page.referrer)
+        for url in (page.url, page.referrer)
     )
     return own == before
 
@@ -61,7 +61,7 @@ class Facets:
 
     def filters(self, page: Page, movable: set[str]) -> Filters | None:
         """If the page is a combination that was reached from its own listing."""
-        url = page.key
+        url = page.url
         if movable and (found := _path(url, movable)) and sum(term in movable for term in found[1]) >= 2:
             return found if page.referrer.startswith(found[0][:-2]) else None
         if "?" in url and ("&" in url or _LIST.search(url)) and page.referrer.startswith(url.partition("?")[0]):
@@ -71,7 +71,7 @@ class Facets:
     def moves(self, page: Page, movable: set[str]) -> bool:
         """Note the segments that the link to this page added. Returns whether `movable` has grown."""
         ledger, before = self._ledger, page.referrer.partition("?")[0].rstrip("/").split("/")
-        segments, size = page.key.partition("?")[0].rstrip("/").split("/"), len(movable)
+        segments, size = page.url.partition("?")[0].rstrip("/").split("/"), len(movable)
         if not 0 < len(segments) - len(before) <= 2 or size >= _TERMS or not set(before).issubset(segments):
             return False
         for place, segment in enumerate(segments):

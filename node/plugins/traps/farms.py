@@ -8,9 +8,8 @@ import msgspec
 
 from ringcrawl.node.common.outlinks import unpack_outlinks
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import DECOY
 from ringcrawl.node.common.urls import origin
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict, digest
+from ringcrawl.node.plugins.traps.cases import DECOY, Cases, Verdict, digest
 from ringcrawl.node.plugins.traps.facets import is_same_list
 from ringcrawl.node.plugins.traps.features import PageFeatures, words
 from ringcrawl.node.store.schema import COUNTED
@@ -101,8 +100,8 @@ class Farmland:
 
     def refusal(self, page: Page, case: Farms) -> Verdict | None:
         for farm in case.found:
-            inside = page.key.startswith(farm.folder) and page.referrer.startswith(farm.folder)
-            if not inside or _shape(page.key.removeprefix(farm.folder)) not in farm.shapes:
+            inside = page.url.startswith(farm.folder) and page.referrer.startswith(farm.folder)
+            if not inside or _shape(page.url.removeprefix(farm.folder)) not in farm.shapes:
                 continue
             if self._last[0] != farm.folder + page.referrer:
                 self._last = farm.folder + page.referrer, self._is_generated(page.host_id, page.referrer, farm)
@@ -112,7 +111,7 @@ class Farmland:
 
     def _is_generated(self, host_id: int, url: str, farm: Farm) -> bool:
         ledger = self._ledger
-        features, decoy = ledger.features(host_id, url), ledger.features(host_id, farm.baits[0] + DECOY)
+        features, decoy = ledger.features(host_id, url), ledger.features(host_id, farm.baits[0], DECOY)
         if not (features and decoy and resembles(features, decoy) and _says(features, farm.wording)):
             return False
         if farm.template and not features.own_words <= decoy.own_words | set(re.findall(r"\w+", decoy.text.lower())):
@@ -131,7 +130,7 @@ class Farmland:
 
     def sample(self, page: Page, outlinks: bytes, case: Farms) -> bool:
         """Returns whether the case has changed."""
-        store, url = self._ledger.store, page.key
+        store, url = self._ledger.store, page.url
         if case.trial or case.baits >= _BAITS or store.counters.get(page.host_id, COUNTED) < _SMALL:
             return False
         top = _top(url) if _top(url) == _top(page.referrer) else ""
@@ -179,7 +178,7 @@ class Farmland:
         for decoy in baits:
             if (result := ledger.decoy(decoy, page)) is None:
                 return False
-            features = ledger.features(page.host_id, decoy + DECOY) if result.outcome == Outcome.FETCHED else None
+            features = ledger.features(page.host_id, decoy, DECOY) if result.outcome == Outcome.FETCHED else None
             if not (features and suspect and resembles(features, suspect)) or (
                 len(features.text) < 2000 and features.sorry
             ):

@@ -74,16 +74,16 @@ class Sessions:
         self._firsts: OrderedDict[tuple[int, str, int], str] = OrderedDict()  # the first URL of each page
 
     def refusal(self, page: Page, known: Places) -> Verdict | None:
-        idle = [place for place, _, _ in tokens(page.key) if place in known.idle] if known.idle else []
+        idle = [place for place, _, _ in tokens(page.url) if place in known.idle] if known.idle else []
         for places in (known.sessions, *([place, *known.sessions] for place in idle)):
-            bare = _without(page.key, places)
-            if bare != page.key and self._ledger.store.fact(page.host_id, f"junk page {digest(bare)}"):
+            bare = _without(page.url, places)
+            if bare != page.url and self._ledger.store.fact(page.host_id, f"junk page {digest(bare)}"):
                 return State.SESSION, "a known page under another session id"
         return None
 
     def learn(self, page: Page, known: Places, look: Callable[[], PageFeatures]) -> bool:
         """Whether `known` has changed."""
-        url, changed = page.key, False
+        url, changed = page.url, False
         for place, start, end in tokens(url):
             if place in known.ids or place in known.sessions or len(known.sessions) >= 16:
                 continue
@@ -120,7 +120,7 @@ class Sessions:
     ) -> bool | None:
         """Whether the place holds a session id, or None if it is too early to say."""
         places = [place, *known.sessions]
-        ledger, bare, likely = self._ledger, _without(page.key, places), bool(_LIKELY.fullmatch(place))
+        ledger, bare, likely = self._ledger, _without(page.url, places), bool(_LIKELY.fullmatch(place))
         listing = ledger.features(page.host_id, page.referrer)
         if listing and sum(_without(url, places) == bare for url in listing.links) >= 5:
             return False  # no page offers a choice of sessions

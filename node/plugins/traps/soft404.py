@@ -5,10 +5,9 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from ringcrawl.node.common.tasks import DECOY
 from ringcrawl.node.common.urls import origin, target
 from ringcrawl.node.plugins.traps.calendars import date_of
-from ringcrawl.node.plugins.traps.cases import Cases, digest
+from ringcrawl.node.plugins.traps.cases import DECOY, Cases, digest
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.node.plugins.traps.signature import SCRIPTED, SIZE_SHIFT, SORRY
 from ringcrawl.protocol.codes import ErrorCode
@@ -37,7 +36,7 @@ class Soft404s:
 
     def suspect(self, page: Page, result: Result, content: bytes, case: Missing) -> bool:
         """Send a decoy if there is cause. Returns whether the case has changed."""
-        ledger, url, sorry = self._ledger, page.key, result.signature & SORRY
+        ledger, url, sorry = self._ledger, page.url, result.signature & SORRY
         if result.flags & Flag.SHELL:
             return False
         if result.redirect:
@@ -68,8 +67,8 @@ class Soft404s:
 
     def _may_stand_in(self, page: Page, result: Result, content: bytes) -> bool:
         """A repeated page could be what missing ones get, if it is the home page or has something to say."""
-        ledger, features = self._ledger, PageFeatures(page.key, content)
-        home = ledger.store.page(page.host_id, origin(page.key) + "/")
+        ledger, features = self._ledger, PageFeatures(page.url, content)
+        home = ledger.store.page(page.host_id, origin(page.url) + "/")
         if home and home.result and home.result.checksum == result.checksum:
             # With relative links it nests, which has its own rule.
             return (
@@ -79,7 +78,7 @@ class Soft404s:
 
     def answered(self, key: str, result: Result, case: Missing) -> bool:
         """Note a decoy's result. Returns whether the case has changed."""
-        if key.removesuffix(DECOY) not in case.baits.values() or result.outcome != Outcome.FETCHED:
+        if key not in case.baits.values() or result.outcome != Outcome.FETCHED:
             return False
         case.sizes.append(result.signature >> SIZE_SHIFT)
         return True
@@ -100,11 +99,11 @@ class Soft404s:
 
     def matches(self, page: Page, result: Result, content: bytes, case: Missing) -> bool:
         size, ledger = result.signature >> SIZE_SHIFT, self._ledger
-        if not any(abs(size - other) <= 3 * len(page.key) + 100 for other in case.sizes):
+        if not any(abs(size - other) <= 3 * len(page.url) + 100 for other in case.sizes):
             return False
-        features = PageFeatures(page.key, content) if content else None
+        features = PageFeatures(page.url, content) if content else None
         for url in case.baits.values():
-            decoy = ledger.store.page(page.host_id, url + DECOY)
+            decoy = ledger.page(page.host_id, url, DECOY)
             if (
                 decoy
                 and decoy.result
@@ -121,14 +120,14 @@ class Soft404s:
             return False
         if result.redirect or answer.redirect:
             goal = store.page(page.host_id, result.redirect) if result.redirect == answer.redirect else None
-            return bool(goal and goal.depth <= page.depth and _NOWHERE.fullmatch(target(goal.key)))
+            return bool(goal and goal.distance <= page.distance and _NOWHERE.fullmatch(target(goal.key)))
         if not (features and decoy and features.text) or len(features.links) != len(decoy.links):
             return False
         if answer.signature & SORRY or decoy.sorry:
             # A quiet day may say "not found" too, and yet lead to the day before.
-            outlinks_on = date_of(page.key) and features.links != decoy.links
+            outlinks_on = date_of(page.url) and features.links != decoy.links
             echoes = {word for url in (features.url, decoy.url) for word in re.findall(r"[a-z0-9]+", url.lower())}
             return not outlinks_on and features.sorry and features.own_words - echoes == decoy.own_words - echoes
         # The page that is served in place of missing ones is itself real, and so is one that scripts fill.
-        plain = not result.signature & SCRIPTED and not _NOWHERE.fullmatch(target(page.key))
+        plain = not result.signature & SCRIPTED and not _NOWHERE.fullmatch(target(page.url))
         return plain and result.checksum == answer.checksum and features.links == decoy.links

@@ -3,7 +3,6 @@
 import msgspec
 
 from ringcrawl.node.common.states import State
-from ringcrawl.node.common.tasks import DECOY
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.plugins.traps.cases import Cases, Verdict
 from ringcrawl.node.plugins.traps.farms import made_up
@@ -74,24 +73,24 @@ class Wildcards:
         return State.FARM, f"in a generated link farm: made-up subdomains of {domain} get such pages too"
 
     def learn(self, page: Page, content: bytes) -> None:
-        ledger, (label, domain) = self._ledger, _split(page.key)
+        ledger, (label, domain) = self._ledger, _split(page.url)
         if not ledger.news(domain, [label]):
             return
         counter = ledger.case(EVERYWHERE, f"hosts {domain}", Domain)
         counter.hosts += 1
         if counter.hosts < _HOSTS or ledger.read(EVERYWHERE, f"domain {domain}", Domain)[1].baits:
             return
-        features = PageFeatures(page.key, content)
+        features = PageFeatures(page.url, content)
         first = label.partition(".")[0]
         if _labels(features) and len(first) <= 50:
-            start = origin(page.key)
-            baits = [start.replace(f"//{first}", f"//{made_up(first, '', s)[:63]}", 1) + target(page.key) for s in "ab"]
+            start = origin(page.url)
+            baits = [start.replace(f"//{first}", f"//{made_up(first, '', s)[:63]}", 1) + target(page.url) for s in "ab"]
             ledger.save(EVERYWHERE, f"domain {domain}", Domain(size=len(features.text) + 50, baits=baits))
             for url in baits:
                 ledger.decoy(url, page)
 
     def answered(self, page: Page, content: bytes) -> None:
-        features = PageFeatures(page.key.removesuffix(DECOY), content)
+        features = PageFeatures(page.url, content)
         if not features.sorry:
             offer = Offer(len(features.text) + 50, _labels(features)[:50])
-            self._ledger.save(EVERYWHERE, f"offer {hostname(page.key)}", offer)
+            self._ledger.save(EVERYWHERE, f"offer {hostname(page.url)}", offer)

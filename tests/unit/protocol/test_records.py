@@ -37,7 +37,9 @@ def test_merge_keeps_the_shortest_route_the_most_tries_and_the_better_result_who
     fetched, failed = Result(Outcome.FETCHED, True, 0, status=200), Result(Outcome.FAILED, True, 5, error="gone")
     a = Page(URL, 7, 3, Via.LINK, 0, f"{URL}far", counted=True, tries=1, result=fetched, expanded=500)
     b = Page(URL, 7, 1, Via.LINK, 2, f"{URL}near", tries=4, result=failed, expanded=0)
-    assert merge(a, b) == Page(URL, 7, 1, Via.LINK, 2, f"{URL}near", False, True, 0, 4, fetched, 500)
+    assert merge(a, b) == Page(
+        URL, 7, 1, Via.LINK, 2, f"{URL}near", counted=True, tries=4, result=fetched, expanded=500
+    )
     assert merge(a, b).unexpanded
 
 

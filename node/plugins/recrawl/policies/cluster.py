@@ -31,7 +31,7 @@ class Sample(msgspec.Struct, array_like=True):
 
 def group(page: Page) -> str:
     """The first two folders but for numbers, the path's depth and extension, the query's keys, and the type."""
-    path, _, query = target(page.key).partition("?")
+    path, _, query = target(page.url).partition("?")
     *folders, name = path.split("/")[1:]
     # The last folder of /posts/some-title/ names the page.
     named = ["*" if _NUMBERED.fullmatch(folder) else folder for folder in (folders if name else folders[:-1])[:2]]
@@ -59,7 +59,7 @@ class Cluster(Policy):
         except msgspec.MsgspecError:
             sample = Sample()
         if sample.visits >= _SAMPLE:
-            if crc32(f"{page.key} {page.visits and page.visits.serial}".encode()) % _THINNED:
+            if crc32(f"{page.url} {page.visits and page.visits.serial}".encode()) % _THINNED:
                 return
             sample.unchanged *= (kept := 1 - 1 / _SAMPLE)
             sample.changed = tuple((length, count * kept) for length, count in sample.changed)

@@ -10,7 +10,7 @@ from ringcrawl.protocol.records import Fact, Page
 
 def importance(store: Store, page: Page) -> float:
     """w: the value of the fact `weight URL` at the page's site, or else 1. A new fact reschedules its page."""
-    fact = store.fact(page.host_id, f"{WEIGHT} {page.key}")
+    fact = store.fact(page.host_id, f"{WEIGHT} {page.url}")
     try:
         return weight if fact and 0 < (weight := float(fact.value)) < math.inf else 1.0
     except ValueError:
