@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.corpus import LINKS, Corpus
 from benchmarks.rings import cpu, peak_mb, scratch, size
 from benchmarks.tables import Figures, say, table, targets
-from ringcrawl.node.client.local import LocalRing
+from ringcrawl import LocalRing
 from ringcrawl.node.plugins.search import client
 from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.messages import Search

@@ -4,22 +4,19 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from ringcrawl.node.client.local import read_ring
+from ringcrawl.node.client.locate import Connection, Location, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.config import contacts
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config.seeds import Seed, parse_seed, read_seeds
 from ringcrawl.node.config.settings import Config, split_address
-from ringcrawl.node.store.folder import in_use
 
 DEFAULT_CONFIG = Path("cluster.toml")
 DEFAULT_DATA = Path("ringcrawl-data")
@@ -90,11 +87,9 @@ def where(command: F) -> F:
     return command
 
 
-class _EndedError(Exception):
-    pass
-
-
 class Place:
+    """The crawl that a command's options name."""
+
     def __init__(self, config: Path | None, data: Path | None, peer: str | None) -> None:
         self.file = config or (DEFAULT_CONFIG if not data and DEFAULT_CONFIG.exists() else None)
         # A file without peers is that of a local crawl. With --data, a ring's file gives only its [fields].
@@ -106,37 +101,15 @@ class Place:
             split_address(peer)
             if not config:
                 raise RingcrawlError("--peer needs the ring's file, for its secret; name that with --config")
-        self._config = config
-        self._data, self._peer = data or DEFAULT_DATA, peer
+        self._data = data or DEFAULT_DATA
+        self.location = Location.of_file(config, peer) if config else Location(str(self._data))
 
-    def _remote(self) -> Remote | None:
-        if self._config:
-            config = configs.load(self._config)
-            configs.require_ring(config, self._config)
-            addresses = [*(peer.address for peer in config.peers), *contacts.recall(config)]
-            addresses += [self._peer] if self._peer else []
-            return Remote(addresses, config.cluster.secret, partial(contacts.remember, config))
-        if in_use(self._data) and (ring := read_ring(self._data)):
-            return Remote([peer.address for peer in ring.peers], ring.cluster.secret, check=self._check)
-        return None
-
-    def _check(self) -> None:
-        if not in_use(self._data):
-            raise _EndedError
-
-    def use(self, action: Callable[[Remote | Stopped], T], *, from_disk: bool = False) -> T:
-        """Act on the crawl. A local one may end meanwhile; then the action is repeated on its folder."""
-        if not (from_disk and self._config is None) and (remote := self._remote()):
-            try:
-                with remote:
-                    return action(remote)
-            except _EndedError:
-                pass
-        with Stopped(self._data) as stopped:
-            return action(stopped)
+    def use(self, action: Callable[[Reader], T], *, from_disk: bool = False) -> T:
+        with Connection(self.location, from_disk=from_disk) as connection:
+            return connection.use(action)
 
     def use_running(self, action: Callable[[Remote], T]) -> T:
-        def checked(crawl: Remote | Stopped) -> T:
+        def checked(crawl: Reader) -> T:
             if isinstance(crawl, Stopped):
                 raise RingcrawlError(
                     f"no local crawl is running in {self._data}; a ring of peers is named with --config"

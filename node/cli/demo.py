@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from ringcrawl.node.api.ring import LocalRing
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.common import count, say
-from ringcrawl.node.client.local import LocalRing
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.protocol.messages import Status
 

@@ -9,8 +9,7 @@ import click
 import msgspec
 
 from ringcrawl.node.cli.common import Place, count, printable, say, where
-from ringcrawl.node.client.remote import Remote
-from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.client.locate import Reader
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.messages import Hit, Results, Search
@@ -86,7 +85,7 @@ def search(
         say(f"Warning: the results may be partial: {results.partial}")
 
 
-def _when_built(crawl: Remote | Stopped, request: Search) -> Results:
+def _when_built(crawl: Reader, request: Search) -> Results:
     said = float("-inf")
 
     def progress(doing: str) -> None:

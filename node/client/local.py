@@ -1,39 +1,35 @@
 """A ring of real node processes on this machine."""
 
-import json
 import os
 import secrets
 import shutil
 import socket
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 
-from ringcrawl.node.client.node_process import STOPPING, NodeProcess
-from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
-from ringcrawl.node.client.stopped import store_paths
+from ringcrawl.node.client.stopped import next_refresh_pass, store_paths
 from ringcrawl.node.common import registry
+from ringcrawl.node.common.child import Child
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import logins, needs
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.files import cluster_settings, crawl_settings
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import ClusterSettings, Config, PeerSettings
-from ringcrawl.node.export import jsonl
-from ringcrawl.node.plugins.recrawl.passes import next_refresh_pass
-from ringcrawl.node.plugins.search.client import search_when_built
-from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.runtime.launch import Launch
 from ringcrawl.node.store.folder import LOCK, STORE, in_use, lock, make_private
 from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
+STOPPING = 10.0  # seconds that a node gets to exit before it is killed
+_LOG = "node.log"
 _NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
 
 
@@ -72,12 +68,9 @@ class NoNodesError(RingcrawlError):
 
 
 class LocalRing:
-    """Runs `nodes` processes, named n1, n2 and so on, with their data in `data`.
+    """Starts and stops the nodes. `ringcrawl.LocalRing` describes the arguments, and adds ways to read the crawl.
 
-    The keywords are the settings of [crawl] and [refresh], and `cluster` holds those of [cluster].
-    `access` reaches the nodes on their standard input, and is never written. A run that lacks some of the last
-    one's is refused, unless `without` names that: "login", "ca" or "proxy".
-    A folder that already holds a crawl is resumed; with `refresh`, each of its pages is revisited once.
+    `access` reaches the nodes on their standard input, and is never written to disk.
     """
 
     def __init__(
@@ -102,7 +95,7 @@ class LocalRing:
         self._access = access or logins.build([])
         self._peers: dict[str, PeerSettings] = {}
         self._founders: list[str] = []
-        self._processes: dict[str, NodeProcess] = {}
+        self._processes: dict[str, Child] = {}
         self._remote: Remote | None = None
         self._exits = ExitStack()
 
@@ -204,26 +197,6 @@ class LocalRing:
                 raise TimeoutError("; ".join([f"the crawl has not ended after {timeout:g} s", *status.waiting]))
         return status
 
-    def records(self, *, everything: bool = False) -> Iterator[dict[str, Any]]:
-        """What `export` writes. After the last one, raises RingcrawlError if any are known to be missing."""
-        pages = Pages(self.remote)
-        for found in pages.all(everything):
-            yield json.loads(jsonl.line(found, {}))
-        if pages.shortfall:
-            raise RingcrawlError(pages.shortfall)
-
-    def search(
-        self,
-        query: str = "",
-        *,
-        limit: int = 10,
-        offset: int = 0,
-        sort: Literal["relevance", "date"] = "relevance",
-        like: str = "",
-    ) -> Results:
-        """Waits for the index, if that has yet to be built."""
-        return search_when_built(self.remote, Search(query, limit, offset, sort, like and parse_seed(like).url))
-
     # The members
 
     def add(self) -> str:
@@ -239,7 +212,7 @@ class LocalRing:
             pass
         if process := self._processes.pop(name, None):
             process.hang_up()
-            process.reap()
+            process.reap(STOPPING)
         self._peers.pop(name, None)
         self._write_ring()
         shutil.rmtree(self.data / name, ignore_errors=True)
@@ -261,7 +234,7 @@ class LocalRing:
         self._require(name)
         if process := self._processes.pop(name, None):
             process.terminate()
-            process.reap()
+            process.reap(STOPPING)
         self._join(name)
 
     def _require(self, name: str) -> None:
@@ -316,13 +289,17 @@ class LocalRing:
             leaving=leaving,
             descriptor=listener.fileno(),
         )
-        self._processes[name] = NodeProcess(launch)
+        (self.data / name).mkdir(exist_ok=True)
+        with (self.data / name / _LOG).open("ab") as log:
+            self._processes[name] = Child("ringcrawl.node.runtime.child", descriptors=[listener.fileno()], log=log)
+        self._processes[name].tell(launch)
 
     def _check(self) -> None:
         """Raise if a node has failed, or none is left."""
         for name, process in self._processes.items():
             if (process.code or 0) > 0:
-                raise RingcrawlError(f"node {name} failed: {process.last_words()}")
+                last = (log := self.data / name / _LOG).read_text(errors="replace").strip().rpartition("\n")[2]
+                raise RingcrawlError(f"node {name} failed: {last} (see {log})")
         if self._remote and not self.pids:
             raise NoNodesError({process.code for process in self._processes.values()} == {0})
 

@@ -20,7 +20,7 @@ from ringcrawl.ring.ledger import Ledger, incomplete
 Source = Callable[[Scan | Look], Rows]
 
 
-class Crawl(Protocol):
+class Stores(Protocol):
     def info(self) -> RingInfo: ...
 
     def sources(self, info: RingInfo) -> dict[str, Source]: ...
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     page: Page
     state: int
     content: bytes | None  # packed JSON of the title, text and links
-    body: Body | None = None  # if it was asked for; without its content and leads
+    body: Body | None = None  # if it was asked for; without its content and outlinks
     annotations: bytes = b""  # if they were asked for
 
 
@@ -39,7 +39,7 @@ class _MovedError(Exception):
 
 
 class Pages:
-    def __init__(self, crawl: Crawl) -> None:
+    def __init__(self, crawl: Stores) -> None:
         self._crawl = crawl
         self._failed: set[tuple[str, int]] = set()  # names and incarnations
         self._lost: str | None = None
@@ -52,6 +52,10 @@ class Pages:
         if self._bodiless and not self._lost:
             return f"the export is incomplete: no node that answered has the body of {self._bodiless:,} fetched pages"
         return self._lost
+
+    def require_whole(self) -> None:
+        if self.shortfall:
+            raise RingcrawlError(self.shortfall)
 
     @property
     def names(self) -> frozenset[str]:
@@ -159,8 +163,16 @@ class Pages:
             except _MovedError:
                 self._survey()
 
+    def with_body(self, found: Found) -> Found:
+        """What `look` found, with its content and its body if it has any."""
+        while True:
+            try:
+                return self._completed(found, {}, True, False) if _lacks_content(found) else found
+            except _MovedError:
+                self._survey()
+
     def histories(self, urls: Iterable[str]) -> Iterator[Found]:
-        """Like `look`, with each page's marks, body and earlier versions."""
+        """Like `look`, with each page's annotations, body and earlier versions."""
         left = {url: (host_id_of(url, self.info.key), url) for url in urls}
         while left:
             request = Look(list(left.values()), content=True, bodies=True, annotations=True, earlier=True)

@@ -18,6 +18,7 @@ from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.node.config.settings import SHARED, ClusterSettings
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
+from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
@@ -44,9 +45,21 @@ def store_paths(folder: Path) -> list[Path]:
     return [folder / STORE] if (folder / STORE).is_file() else sorted(folder.glob(f"*/{STORE}"))
 
 
+def next_refresh_pass(paths: Iterable[Path]) -> int:
+    """The number of a refresh that was interrupted, or else a new one."""
+    passes, ended = [(0, False)], set()
+    for path in paths:
+        with closing(connect(path, readonly=True)) as db:
+            shared = SharedSettings(store := Store(db), store.meta("key"))
+            passes.append((shared.refresh_pass, shared.refreshing))
+            ended.add(store.meta("lap ended"))
+    number, refreshing = max(passes)
+    return number if refreshing and number not in ended else number + 1
+
+
 class Stopped:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._kept: dict[object, Any] = {}
         self._exits = ExitStack()
         paths = store_paths(folder)
@@ -97,8 +110,8 @@ class Stopped:
     def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
         """Every store gets them; those that should not hold them hand them over when they are started."""
         with ExitStack() as stack:
-            paths = store_paths(self._folder)
-            for folder in {self._folder, *(path.parent for path in paths)}:
+            paths = store_paths(self.folder)
+            for folder in {self.folder, *(path.parent for path in paths)}:
                 stack.enter_context(lock(folder))
             stores = [Store(stack.enter_context(closing(connect(path)))) for path in paths]
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0

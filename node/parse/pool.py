@@ -13,10 +13,11 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from ringcrawl.node.common.channel import Channel
+from ringcrawl.node.common.child import frame
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.parse.frames import OUT_OF_MEMORY, frame
 from ringcrawl.node.parse.job import Document, Parsed
-from ringcrawl.node.parse.process import Process
+from ringcrawl.node.parse.process import MALLOC, OUT_OF_MEMORY
 
 PIPELINE = 8  # documents sent to a worker ahead of its answers
 _BUSY = 2  # of those, that keep it at work until the node has fetched more
@@ -36,12 +37,13 @@ class _Worker:
     def __init__(self, pool: "WorkerPool[Any]") -> None:
         self.ready = False
         self.jobs: deque[_Job] = deque()
-        self.process = Process(
+        self.channel = Channel(
             pool.module,
-            pool.cpu_limit,
-            pool.memory_limit,
+            [pool.cpu_limit, pool.memory_limit],
             on_message=lambda message: pool._answered(self, message),
             on_exit=lambda status: pool._exited(self, status),
+            environment={"GLIBC_TUNABLES": MALLOC},
+            blocked=(signal.SIGINT, signal.SIGTERM),
         )
 
 
@@ -69,7 +71,7 @@ class WorkerPool(Generic[A]):
         return self._backlog
 
     async def run(self, message: bytearray) -> A:
-        """A page's trouble comes back in the answer. Raises RingcrawlError only if no worker can start."""
+        """A page's error comes back in the answer. Raises RingcrawlError only if no worker can start."""
         if self._closed:
             raise RuntimeError("the parser pool is closed")
         answer: asyncio.Future[A] = asyncio.get_running_loop().create_future()
@@ -87,7 +89,7 @@ class WorkerPool(Generic[A]):
         self._hand_over()
         while self._workers:
             worker = self._workers.pop()
-            worker.process.end()
+            worker.channel.end()
             self._waiting += worker.jobs
         while self._waiting:
             self._waiting.pop().answer.cancel()
@@ -103,7 +105,7 @@ class WorkerPool(Generic[A]):
                 return
             job = self._waiting.popleft()
             worker.jobs.append(job)
-            worker.process.send(job.message)
+            worker.channel.send(job.message)
 
     def _grow(self) -> None:
         if len(self._workers) < self._most_workers and all(worker.ready for worker in self._workers):

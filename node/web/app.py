@@ -18,12 +18,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from ringcrawl.node.client.locate import Connection, Reader
 from ringcrawl.node.client.remote import SilenceError
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import KINDS
 from ringcrawl.node.web import figures, metrics, questions
 from ringcrawl.node.web.guard import CHALLENGE, VIEWS, Guard, error, has_token
-from ringcrawl.node.web.link import Crawl, Link
 from ringcrawl.node.web.monitor import Monitor, Snapshot
 from ringcrawl.node.web.neighbours import is_other_user
 from ringcrawl.node.web.plan import TOKEN_VARIABLE, ServerPlan
@@ -34,7 +34,7 @@ _FIRST_LOOK = 3.0  # seconds that a request waits for figures that nobody has wa
 _WAITING = 64  # questions
 _QUERY = 32_768  # bytes; the longest URL fits, escaped
 
-Question = Callable[[questions.Parameters, RingInfo, Crawl], dict[str, Any]]
+Question = Callable[[questions.Parameters, RingInfo, Reader], dict[str, Any]]
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
@@ -44,10 +44,10 @@ def _json(value: object, status: int = 200) -> Response:
 
 class _Site:
     def __init__(self, plan: ServerPlan) -> None:
-        self._token, self._link = plan.token, Link(plan.target)
-        self._thread = ThreadPoolExecutor(1)  # the link's
+        self._token, self._connection = plan.token, Connection(plan.location)
+        self._thread = ThreadPoolExecutor(1)  # the connection's
         self._asked: dict[tuple[Question, str], asyncio.Future[dict[str, Any]]] = {}
-        self._monitor = Monitor(Link(plan.target), lambda: self._thread.submit(self._link.follow))
+        self._monitor = Monitor(Connection(plan.location), lambda: self._thread.submit(self._connection.follow))
         self._monitor.start()
         kinds = "".join(f"<option>{kind}</option>" for kind in KINDS if kind not in ("style", "script", "font"))
         self._shell = (_STATIC.parent / "index.html").read_text("utf-8").replace("{kinds}", kinds)
@@ -93,7 +93,7 @@ class _Site:
                 if len(self._asked) >= _WAITING:
                     return error("too many questions are waiting; ask again in a moment", 429)
                 action = partial(question, request.query_params, snapshot.info)
-                self._asked[key] = asyncio.wrap_future(self._thread.submit(self._link.use, action))
+                self._asked[key] = asyncio.wrap_future(self._thread.submit(self._connection.use, action))
                 self._asked[key].add_done_callback(lambda _: self._asked.pop(key))
             try:
                 return _json(await asyncio.shield(self._asked[key]))

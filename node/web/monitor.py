@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ringcrawl.node.cli import report
+from ringcrawl.node.client.locate import Connection, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.web.link import Crawl, Link
 from ringcrawl.protocol.messages import AskRing, RingInfo, Status
 from ringcrawl.protocol.survey import Survey, Surveyed
 
@@ -49,11 +49,11 @@ class Snapshot:
 
 
 class Monitor:
-    def __init__(self, link: Link, on_look: Callable[[], object]) -> None:
-        self._link, self._on_look = link, on_look
+    def __init__(self, connection: Connection, on_look: Callable[[], object]) -> None:
+        self._connection, self._on_look = connection, on_look
         self.snapshot = Snapshot()
         self._history: deque[RatePoint] = deque()
-        self._read: Crawl | None = None  # the stopped crawl that the snapshot is of
+        self._read: Reader | None = None  # the stopped crawl that the snapshot is of
         self._watched_until = 0.0
         self._wake = threading.Event()
         self.surveyed = False  # a look has ended since somebody began to watch
@@ -74,9 +74,9 @@ class Monitor:
             watched = time.monotonic() < self._watched_until
             self._on_look()
             try:
-                self._link.use(self._look)
+                self._connection.use(self._look)
                 if watched:
-                    self._link.use(self._survey)
+                    self._connection.use(self._survey)
             except (RingcrawlError, sqlite3.Error, OSError) as error:
                 self.snapshot = replace(self.snapshot, error=str(error))
             except Exception as error:  # the page must not freeze on old figures
@@ -85,7 +85,7 @@ class Monitor:
             self.surveyed = watched
             self._wake.wait(_WATCHED if watched or self.snapshot.error else _UNWATCHED)
 
-    def _look(self, crawl: Crawl) -> None:
+    def _look(self, crawl: Reader) -> None:
         before, now = self.snapshot, time.time()
         if isinstance(crawl, Remote):
             status, info = crawl.status(), crawl.ask(AskRing(), RingInfo, 2)
@@ -94,7 +94,7 @@ class Monitor:
             self._history.append(RatePoint(round(now, 1), report.rate(status), report.totals(status)["queued"]))
             while self._history[0].at < now - _HISTORY:
                 self._history.popleft()
-        elif crawl is self._read and before.status and before.info:  # it reads every host's tally
+        elif crawl is self._read and before.status and before.info:  # it reads every host's counters
             status, info = before.status, before.info
         else:
             status, info, self._read = crawl.status(), crawl.info(), crawl
@@ -102,7 +102,7 @@ class Monitor:
         surveys = before.surveys if before.info and before.info.view == info.view else {}
         self.snapshot = Snapshot(time.time(), status, info, isinstance(crawl, Remote), surveys, tuple(self._history))
 
-    def _survey(self, crawl: Crawl) -> None:
+    def _survey(self, crawl: Reader) -> None:
         info, live = self.snapshot.info, isinstance(crawl, Remote)
         if info is None or info.silent:  # asking would wait for the silent
             return

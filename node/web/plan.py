@@ -1,4 +1,4 @@
-"""Where the page listens, who may see it, and which crawl it shows. This module stays light to import."""
+"""Where the page listens, who may see it, and which crawl it shows. It needs no extra."""
 
 import errno
 import ipaddress
@@ -6,14 +6,15 @@ import os
 import re
 import secrets
 import socket
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
+from ringcrawl.node.client.locate import Location
+from ringcrawl.node.common.child import Child
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.settings import split_address
 
@@ -23,16 +24,11 @@ _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
 _NAME = re.compile(r"[a-z0-9_.-]{1,253}")
 
 
-class Target(msgspec.Struct, frozen=True):
-    """A local crawl's folder, or else a ring of peers."""
-
-    data: str = ""
-    addresses: list[str] = []
-    secret: str = ""
+Target = Location
 
 
 class ServerPlan(msgspec.Struct, frozen=True):
-    target: Target
+    location: Location
     descriptor: int  # a socket that already listens
     token: str  # empty if none is needed
     names: list[str]  # that a Host header may hold, besides localhost and addresses
@@ -51,20 +47,20 @@ def listen(address: str | None) -> socket.socket:
     raise RingcrawlError(f"the web page cannot listen at {host}:{port}: {reason}")
 
 
-def make_plan(target: Target, listener: socket.socket, address: str | None, names: Sequence[str]) -> ServerPlan:
+def make_plan(location: Location, listener: socket.socket, address: str | None, names: Sequence[str]) -> ServerPlan:
     names = [name.lower().removesuffix(".") for name in names]
     if bad := [name for name in names if not _NAME.fullmatch(name)]:
         raise RingcrawlError(f"{bad[0]!r} is no host name; write one such as crawl.example.com, without a port")
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if token and not _TOKEN.fullmatch(token):
         raise RingcrawlError(f"{TOKEN_VARIABLE} must have 16 to 512 letters, digits or signs among . _ ~ + / = -")
-    if token and token == target.secret:
+    if token and location.ring and token == location.ring.cluster.secret:
         raise RingcrawlError(f"{TOKEN_VARIABLE} is the ring's secret, which must never reach a browser; choose another")
     # A name of its own means a proxy, which carries even a loopback port to other machines.
     if names or not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         token = token or secrets.token_urlsafe(24)
         names += [socket.gethostname().lower(), (address or "").rpartition(":")[0].lower()]
-    return ServerPlan(target, listener.fileno(), token, [name for name in names if name])
+    return ServerPlan(location, listener.fileno(), token, [name for name in names if name])
 
 
 def announce(plan: ServerPlan, listener: socket.socket) -> str:
@@ -92,17 +88,10 @@ def announce(plan: ServerPlan, listener: socket.socket) -> str:
 @contextmanager
 def child(plan: ServerPlan) -> Iterator[None]:
     """Serve from another process, which ends when its standard input closes, and so with this one."""
-    command = [sys.executable, "-P", "-m", "ringcrawl.node.web.server"]
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, pass_fds=[plan.descriptor])
-    assert process.stdin
+    process = Child("ringcrawl.node.web.server", descriptors=[plan.descriptor])
     try:
-        process.stdin.write(msgspec.json.encode(plan) + b"\n")
-        process.stdin.flush()
+        process.tell(plan)
         yield
     finally:
-        with suppress(BrokenPipeError):
-            process.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(2)
-        process.kill()
-        process.wait()
+        process.hang_up()
+        process.reap(2)

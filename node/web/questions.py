@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from ringcrawl.node.client.locate import Reader
 from ringcrawl.node.client.lookup import UNKNOWN, look_up
 from ringcrawl.node.client.pages import Found, Pages, Source
 from ringcrawl.node.client.remote import Remote
@@ -16,7 +17,6 @@ from ringcrawl.node.export.record import content, fields, iso
 from ringcrawl.node.export.why import explain
 from ringcrawl.node.plugins.search import client
 from ringcrawl.node.plugins.search.messages import LONGEST_QUERY, Search
-from ringcrawl.node.web.link import Crawl
 from ringcrawl.protocol.messages import RingInfo, Rows
 from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.view import View
@@ -39,7 +39,7 @@ def _number(given: Parameters, name: str, default: int, lowest: int, highest: in
     return int(text)
 
 
-def search(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+def search(given: Parameters, info: RingInfo, crawl: Reader) -> dict[str, Any]:
     filters = {name: value for name in FILTERS if (value := given.get(name, "").strip())}
     if spaced := [name for name, value in filters.items() if len(value.split()) > 1]:
         raise RingcrawlError(f"the filter {spaced[0]} takes one value, without spaces")
@@ -72,7 +72,7 @@ class _Brisk:
         return {x.name: partial(self._remote.ask_at, x.address, kind=Rows, seconds=_PATIENCE) for x in heard}
 
 
-def _find(given: Parameters, info: RingInfo, crawl: Crawl, with_content: bool) -> tuple[str, Found | None]:
+def _find(given: Parameters, info: RingInfo, crawl: Reader, with_content: bool) -> tuple[str, Found | None]:
     if not (text := given.get("url", "").strip()):
         raise RingcrawlError("give the URL to look up as url")
     seed = parse_text(text)
@@ -83,7 +83,7 @@ def _find(given: Parameters, info: RingInfo, crawl: Crawl, with_content: bool) -
     return found.page.key if found else seed.url, found
 
 
-def why(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+def why(given: Parameters, info: RingInfo, crawl: Reader) -> dict[str, Any]:
     url, found = _find(given, info, crawl, False)
     position = host_id_of(url, info.key) >> HOST_BITS
     holders = View(info.table, info.replicas, info.virtual_nodes).placement.holders(position)
@@ -94,7 +94,7 @@ def why(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
     return fields(found) | {"why": explain(found, info.settings) | {"owner": holders[0]}} | place
 
 
-def page(given: Parameters, info: RingInfo, crawl: Crawl) -> dict[str, Any]:
+def page(given: Parameters, info: RingInfo, crawl: Reader) -> dict[str, Any]:
     offset = _number(given, "offset", 0, 0, 2**32)
     url, found = _find(given, info, crawl, True)
     if found is None:

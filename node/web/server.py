@@ -1,17 +1,12 @@
-"""Serves the page. Run as a module, it reads its `ServerPlan` as one line of JSON, and ends when its input does."""
+"""Serves the page. Run as a module, it gets its `ServerPlan` from its parent, and ends when its input does."""
 
 import os
-import signal
 import socket
-import sys
 import threading
 
-if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, even during the imports
-
-import msgspec
 import uvicorn
 
+from ringcrawl.node.common.child import receive
 from ringcrawl.node.web.app import application
 from ringcrawl.node.web.plan import ServerPlan
 
@@ -38,9 +33,7 @@ def serve(plan: ServerPlan) -> None:
 
 
 if __name__ == "__main__":
-    if line := sys.stdin.buffer.readline():
-        given = msgspec.json.decode(line, type=ServerPlan)
+    for given in receive(ServerPlan):
         _start(given)
         os.close(given.descriptor)
-        sys.stdin.buffer.read()
     os._exit(0)

@@ -1,1 +1,37 @@
-"""A peer-to-peer web crawler."""
+"""A peer-to-peer web crawler. `LocalRing` runs a crawl, and `open` reads one."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "Crawl", "Hit", "Link", "LocalRing", "Login", "NodeStatus", "Page", "Results", "RingcrawlError", "Status", "open",
+]  # fmt: skip
+
+# Every child process imports this package, so each name is imported only when it is first used.
+if TYPE_CHECKING:
+    from ringcrawl.node.api.crawl import Crawl, open
+    from ringcrawl.node.api.page import Page
+    from ringcrawl.node.api.ring import LocalRing, Login
+    from ringcrawl.node.common.errors import RingcrawlError
+    from ringcrawl.node.parse.job import Link
+    from ringcrawl.node.plugins.search.messages import Hit, Results
+    from ringcrawl.protocol.messages import NodeStatus, Status
+else:
+    _MODULES = {
+        "node.api.crawl": ("Crawl", "open"),
+        "node.api.page": ("Page",),
+        "node.api.ring": ("LocalRing", "Login"),
+        "node.common.errors": ("RingcrawlError",),
+        "node.parse.job": ("Link",),
+        "node.plugins.search.messages": ("Hit", "Results"),
+        "protocol.messages": ("NodeStatus", "Status"),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

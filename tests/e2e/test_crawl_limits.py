@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ringcrawl.node.client.local import LocalRing
+from ringcrawl import LocalRing
 from tests.support.command import LOOPBACK, by_url, page_hits, pages, plant, until
 from tests.support.web import Reply, Web, page, redirect
 

@@ -4,7 +4,7 @@ import gzip
 import itertools
 from contextlib import ExitStack
 
-from ringcrawl.node.client.local import LocalRing
+from ringcrawl import LocalRing
 from tests.support.command import by_url, pages, until
 from tests.support.web import Raw, Reply, Web, endless, in_turn, page, plain, redirect, silence
 

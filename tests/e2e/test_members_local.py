@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from ringcrawl.node.client.local import LocalRing
+from ringcrawl import LocalRing
 from ringcrawl.node.common.errors import RingcrawlError
 from tests.support.command import LOOPBACK, by_url, until
 from tests.support.rings import DELAY, HOSTS, QUICK, Vines, states

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ringcrawl.node.client.local import LocalRing
+from ringcrawl import LocalRing
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.plugins.search import catalog
 from ringcrawl.node.plugins.search.client import search_when_built

@@ -14,10 +14,12 @@ from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
 from ringcrawl.node.client.local import LocalRing
+from ringcrawl.node.client.locate import Location
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config.settings import ClusterSettings, Config
 from ringcrawl.node.plugins.render import chromium
 from ringcrawl.node.web import metrics
-from ringcrawl.node.web.plan import TOKEN_VARIABLE, Target, listen, make_plan
+from ringcrawl.node.web.plan import TOKEN_VARIABLE, listen, make_plan
 from tests.support.command import Cluster, run, start, until
 from tests.support.web import Reply, Web, page, redirect
 
@@ -189,7 +191,9 @@ def test_pages_on_one_machine_get_a_port_each_and_never_the_secret(monkeypatch):
         for token in ("short", "the-secret-of-the-ring"):
             monkeypatch.setenv(TOKEN_VARIABLE, token)
             with pytest.raises(RingcrawlError, match=TOKEN_VARIABLE):
-                make_plan(Target(secret="the-secret-of-the-ring"), first, None, [])
+                make_plan(
+                    Location.of_ring(Config(cluster=ClusterSettings(secret="the-secret-of-the-ring"))), first, None, []
+                )
 
 
 def test_labels_are_escaped():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ringcrawl.node.client.locate import Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common import extras
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from ringcrawl.node.plugins.search.offline import Offline
 
 
-def search(crawl: Remote | Stopped, request: Search) -> Results:
+def search(crawl: Reader, request: Search) -> Results:
     """While the index is being built, the results say so in `building`."""
     try:
         request = msgspec.convert(msgspec.to_builtins(request), Search)  # a constructor checks no limits
@@ -37,9 +38,7 @@ def search(crawl: Remote | Stopped, request: Search) -> Results:
     return results
 
 
-def search_when_built(
-    crawl: Remote | Stopped, request: Search, progress: Callable[[str], None] = lambda doing: None
-) -> Results:
+def search_when_built(crawl: Reader, request: Search, progress: Callable[[str], None] = lambda doing: None) -> Results:
     while (results := search(crawl, request)).building:
         progress(results.building)
     return results

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 import threading
 import time
@@ -10,18 +9,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import msgspec
-
+from ringcrawl.node.common.channel import connect
+from ringcrawl.node.common.child import frame, receive
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import calls
 from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.coordinator import Coordinator
 from ringcrawl.node.plugins.search.indexing import Prepare, Replay
-from ringcrawl.node.plugins.search.messages import Results, Search
+from ringcrawl.node.plugins.search.messages import Search
 from ringcrawl.node.plugins.search.network import Network
 from ringcrawl.node.plugins.search.replay import replay
 from ringcrawl.node.plugins.search.shard import Shard
-from ringcrawl.node.plugins.search.sidecar import HEADER, NEWS, News
+from ringcrawl.node.plugins.search.sidecar import CaughtUp, News, Numbered, Start
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.protocol import messages as m
 
@@ -31,9 +30,7 @@ _TICK = 0.1  # seconds
 
 
 class SearchProcess:
-    """`search` sees each query that is put to this node, and `tick` is the place for periodic work."""
-
-    def __init__(self, name: str, folder: Path, secret: str, send: Callable[[int, bytes], None]) -> None:
+    def __init__(self, name: str, folder: Path, secret: str, send: Callable[[Numbered | CaughtUp], None]) -> None:
         self._send, self._network = send, Network(name, secret)
         self._network.own = self._shard = Shard(name, folder / STORE, folder / FOLDER, self._network)
         self.coordinator = Coordinator(self._network)
@@ -42,27 +39,23 @@ class SearchProcess:
         self._searches, self._answers, self._checks = (ThreadPoolExecutor(size) for size in (4, 4, 1))
         self._ending, self._ended_at, self._told = 0, 0.0, 0
 
-    def search(self, request: Search) -> Results:
-        return self.coordinator.search(request)
-
     def tick(self) -> None:
         """With the setting `index`, the node says that the crawl has ended only once the indexes are ready."""
         ending, situation = self._ending, self._network.situation
         awaited = situation.index and situation.ended and ending != self._told
         if awaited and self.coordinator.prepare(self._ended_at, 1.0).ready:
             self._told = ending
-            self._send(NEWS, b"%d" % ending)
+            self._send(CaughtUp(ending))
 
-    def receive(self, number: int, data: bytes) -> None:
-        if number == NEWS:
-            news = msgspec.msgpack.decode(data, type=News)
-            self._network.situation = news.situation
-            if news.ending != self._ending:
-                self._ended_at, self._ending = time.monotonic(), news.ending
+    def receive(self, message: News | Numbered) -> None:
+        if isinstance(message, News):
+            self._network.situation = message.situation
+            if message.ending != self._ending:
+                self._ended_at, self._ending = time.monotonic(), message.ending
             return
-        request = calls.read_request(data)
+        request = calls.read_request(message.data)
         pools = {Search: self._searches, Replay: self._searches, Prepare: self._checks}
-        pools.get(type(request), self._answers).submit(self._answer, number, request)
+        pools.get(type(request), self._answers).submit(self._answer, message.number, request)
 
     def _answer(self, number: int, request: calls.Request) -> None:
         try:
@@ -70,14 +63,16 @@ class SearchProcess:
                 reply: calls.Reply | m.Refusal = replay(
                     request, self._name, self._store, self._network, self.coordinator
                 )
+            elif isinstance(request, Search):
+                reply = self.coordinator.search(request)
             else:
-                reply = self.search(request) if isinstance(request, Search) else self._shard.answer(request)
+                reply = self._shard.answer(request)
         except RingcrawlError as error:
             reply = m.Refusal(str(error))
         except BaseException as error:
             log.exception("a search failed")
             reply = m.Refusal(f"the search failed: {error!a:.200}")
-        self._send(number, m.encode(calls.wrap(reply)))
+        self._send(Numbered(number, m.encode(calls.wrap(reply))))
 
     def keep_ticking(self) -> None:
         while True:
@@ -93,27 +88,22 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S", level=logging.WARNING)
     log.setLevel(logging.INFO)
     sys.setswitchinterval(0.001)  # so that answers do not wait long for the thread that builds
-    requests, lock = sys.stdin.buffer, threading.Lock()
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    answers, lock = connect(), threading.Lock()
 
-    def send(number: int, data: bytes) -> None:
+    def send(message: Numbered | CaughtUp) -> None:
         with lock:
-            answers.write(HEADER.pack(number, len(data)) + data)
+            answers.write(frame(message))
             answers.flush()
 
-    name, folder, secret = msgspec.json.decode(requests.readline(), type=tuple[str, str, str])
-    process = SearchProcess(name, Path(folder), secret, send)
-    threading.Thread(target=process.keep_ticking, daemon=True).start()
-    send(NEWS, b"0")
-    while len(header := requests.read(HEADER.size)) == HEADER.size:
-        number, size = HEADER.unpack(header)
-        if len(data := requests.read(size)) == size:
-            process.receive(number, data)
+    if start := next(receive(Start), None):
+        process = SearchProcess(start.name, Path(start.folder), start.secret, send)
+        threading.Thread(target=process.keep_ticking, daemon=True).start()
+        send(CaughtUp(0))
+        for message in receive(News | Numbered):  # type: ignore[arg-type]
+            process.receive(message)
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         main()
     except Exception:

@@ -50,4 +50,4 @@ class SearchHooks(RuntimeHooks):
         return None
 
     async def close(self) -> None:
-        await self._sidecar.close()
+        self._sidecar.close()

@@ -1,18 +1,17 @@
 """The search process, as its node handles it. The node only passes messages on, so its heartbeats never wait."""
 
-import asyncio
 import itertools
 import logging
-import struct
-import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 
 import msgspec
+from msgspec import Struct
 
 from ringcrawl.node.common import extras
+from ringcrawl.node.common.channel import Channel
+from ringcrawl.node.common.child import frame
 from ringcrawl.node.common.registry import own
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.plugins.search import SearchSettings, calls
@@ -24,24 +23,49 @@ from ringcrawl.ring.ledger import Ledger
 
 log = logging.getLogger("ringcrawl")
 
-HEADER = struct.Struct("<QI")  # a request's number, and the size of what follows
-NEWS = 0  # in place of a number: `News` to the process, and from it the last ending for which the indexes are ready
 _WAITING = 256  # requests
 _DEATHS, _LATELY = 3, 30.0  # a process that dies so often within so many seconds is given a rest
 
 
-class News(msgspec.Struct, frozen=True):
+class Start(Struct, frozen=True, tag=True):
+    """The first message to the process."""
+
+    name: str
+    folder: str
+    secret: str
+
+
+class News(Struct, frozen=True, tag=True):
+    """To the process: how the ring stands."""
+
     situation: Situation
     ending: int  # tells one end of the crawl from another
+
+
+class Numbered(Struct, frozen=True, tag=True):
+    """An encoded request to the process, or its encoded reply to the request with that number."""
+
+    number: int
+    data: bytes
+
+
+class CaughtUp(Struct, frozen=True, tag=True):
+    """From the process: the last end of the crawl for which the indexes are ready. Its first message has 0."""
+
+    ending: int
+
+
+_decode = msgspec.msgpack.Decoder(Numbered | CaughtUp).decode
 
 
 class Sidecar:
     def __init__(self, core: Core, folder: str) -> None:
         self._core, self._folder = core, folder
-        self._task: asyncio.Task[None] | None = None
-        self._input: asyncio.StreamWriter | None = None
+        self._channel: Channel | None = None
+        self._listening = False  # the process has finished its imports
+        self.started = False
         self._waiting: dict[int, tuple[calls.Request, Callable[[m.Reply], None]]] = {}
-        self._numbers = itertools.count(NEWS + 1)
+        self._numbers = itertools.count()
         self._news: News | None = None
         self._ready_for = -1
         self._deaths: list[float] = []
@@ -55,10 +79,6 @@ class Sidecar:
         return None
 
     @property
-    def started(self) -> bool:
-        return self._task is not None
-
-    @property
     def keeps_current(self) -> bool:
         """Whether the index follows the crawl without waiting for a search."""
         settings = self._core.rules.settings
@@ -67,7 +87,7 @@ class Sidecar:
     @property
     def _problem(self) -> str | None:
         self._deaths = [at for at in self._deaths if at > time.monotonic() - _LATELY]
-        dying = len(self._deaths) >= _DEATHS and not self._input
+        dying = len(self._deaths) >= _DEATHS and not self._listening
         return self._lacking or ("its search process keeps dying; see its log" if dying else None)
 
     def is_ready(self) -> bool:
@@ -85,24 +105,25 @@ class Sidecar:
             respond(m.Refusal(problem, transient=True))
         elif len(self._waiting) >= _WAITING:
             respond(m.Refusal("too many searches are waiting", transient=True))
-        elif not self._input and isinstance(request, Prepare | AskOutlines):
+        elif not self._listening and isinstance(request, Prepare | AskOutlines):
             respond(calls.wrap(Readiness() if isinstance(request, Prepare) else Outlines(busy=True)))
         else:
             self._waiting[number := next(self._numbers)] = request, respond
-            self._send(number, m.encode(request))
+            if self._listening:
+                self._send(Numbered(number, m.encode(request)))
 
     def tend(self) -> None:
         """Start the process if it is not running, and tell it how the ring stands."""
-        if (self._task is None or self._task.done()) and not self._problem:
-            self._task = asyncio.create_task(self._run())
-        if self._input and (news := News(self._situation(), self._ending)) != self._news:
+        if not (self._channel or self._problem):
+            self._start()
+        if self._listening and (news := News(self._situation(), self._ending)) != self._news:
             self._news = news
-            self._send(NEWS, msgspec.msgpack.encode(news))
+            self._send(news)
 
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+    def close(self) -> None:
+        if self._channel:
+            self._channel.end()
+        self._channel, self._listening = None, False
 
     def _situation(self) -> Situation:
         core, view, ledger = self._core, self._core.membership.view, self._core.membership.ledger
@@ -114,43 +135,35 @@ class Sidecar:
             self.keeps_current,
         )
 
-    def _send(self, number: int, data: bytes) -> None:
-        if self._input and not self._input.is_closing():
-            self._input.write(HEADER.pack(number, len(data)) + data)
+    def _send(self, message: Start | News | Numbered) -> None:
+        if self._channel:
+            self._channel.send(frame(message))
 
-    async def _run(self) -> None:
-        command, pipe = (sys.executable, "-P", "-m", "ringcrawl.node.plugins.search.process"), asyncio.subprocess.PIPE
-        process = None
+    def _start(self) -> None:
+        self.started = True
         try:
-            process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
-            assert process.stdin and process.stdout
-            start = self._core.membership.name, self._folder, self._core.cluster.secret
-            process.stdin.write(msgspec.json.encode(start) + b"\n")
-            while True:
-                number, size = HEADER.unpack(await process.stdout.readexactly(HEADER.size))
-                self._receive(number, await process.stdout.readexactly(size), process.stdin)
-        except (OSError, asyncio.IncompleteReadError) as error:
-            log.warning("the search process %s", "has died" if process else f"cannot start: {error}")
-            self._deaths.append(time.monotonic())
-            waiting, self._waiting = self._waiting, {}
-            for _, respond in waiting.values():
-                respond(m.Refusal("its search process has died", transient=True))
-        finally:
-            self._input = self._news = None
-            if process:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                await process.wait()
+            self._channel = Channel(f"{__package__}.process", (), self._receive, lambda _: self._lost("has died"))
+        except OSError as error:
+            self._lost(f"cannot start: {error}")
+        self._send(Start(self._core.membership.name, self._folder, self._core.cluster.secret))
 
-    def _receive(self, number: int, data: bytes, pipe: asyncio.StreamWriter) -> None:
-        if number != NEWS:
-            reply = m.decode(data)
+    def _lost(self, how: str) -> None:
+        log.warning("the search process %s", how)
+        self._deaths.append(time.monotonic())
+        self._channel, self._listening, self._news = None, False, None
+        waiting, self._waiting = self._waiting, {}
+        for _, respond in waiting.values():
+            respond(m.Refusal("its search process has died", transient=True))
+
+    def _receive(self, data: bytearray) -> None:
+        if isinstance(message := _decode(data), Numbered):
+            reply = m.decode(message.data)
             assert isinstance(reply, m.Reply)
-            self._waiting.pop(number)[1](reply)
-        elif self._input:
-            self._ready_for = int(data)
+            self._waiting.pop(message.number)[1](reply)
+        elif self._listening:
+            self._ready_for = message.ending
         else:
-            self._input = pipe
+            self._listening = True
             self.tend()
             for number, (request, _) in self._waiting.items():
-                self._send(number, m.encode(request))
+                self._send(Numbered(number, m.encode(request)))

@@ -28,7 +28,7 @@ def text(parsed):
 
 
 def pids(pool):
-    return [worker.process._popen.pid for worker in pool._workers]
+    return [worker.channel.child.pid for worker in pool._workers]
 
 
 def start(pool, *bodies):

@@ -1,0 +1,140 @@
+"""Reading a crawl from Python."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal, Self, TypedDict, Unpack
+
+from ringcrawl.node.api.page import Page
+from ringcrawl.node.client.locate import Connection, Location, Reader
+from ringcrawl.node.client.lookup import look_up
+from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.client.stopped import NoCrawlError
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config.seeds import parse_seed
+from ringcrawl.node.export.output import Output, format_of, formats
+from ringcrawl.node.export.selection import Selection
+from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.plugins.search.client import search_when_built
+from ringcrawl.node.plugins.search.messages import Results, Search
+from ringcrawl.protocol.messages import Status
+
+
+class Filters(TypedDict, total=False):
+    """Those of `ringcrawl export`. A page must pass all that are given, and may match any of one's values."""
+
+    status: int | str | Iterable[int | str]
+    type: str | Iterable[str]
+    match: str | Iterable[str]
+    since: str | date | None
+    everything: bool  # also the URLs that are queued, or outside the crawl's bounds
+
+
+class Crawl:
+    """What `open` gives. It belongs to the thread that opened it."""
+
+    def __init__(self, location: Location) -> None:
+        self._location, self._connection = location, Connection(location)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def pages(self, **filters: Unpack[Filters]) -> Iterator[Page]:
+        """Each URL once. After the last, raises RingcrawlError if any are known to be missing."""
+        return self._pages(Options(_selection(filters), filters.get("everything", False)))
+
+    def _pages(self, options: Options) -> Iterator[Page]:
+        with Connection(self._location, from_disk=True) as connection:
+            pages = connection.use(Pages)
+            yield from map(Page, Export(pages, options).found(bodies=True))
+            pages.require_whole()
+
+    def page(self, url: str) -> Page | None:
+        """None if the crawl does not know the URL."""
+        seed = parse_seed(url)
+
+        def look(reader: Reader) -> Page | None:
+            pages = Pages(reader)
+            if found := look_up(pages, url, seed):
+                return Page(pages.with_body(found))
+            pages.require_whole()
+            return None
+
+        return self._connection.use(look)
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        limit: int = 10,
+        offset: int = 0,
+        sort: Literal["relevance", "date"] = "relevance",
+        like: str = "",
+    ) -> Results:
+        """Waits for the index, if that has yet to be built."""
+        request = Search(query, limit, offset, sort, like)
+        return self._connection.use(lambda reader: search_when_built(reader, request))
+
+    def status(self) -> Status:
+        return self._connection.use(lambda reader: reader.status())
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        details: str | Iterable[str] = (),
+        fields: Mapping[str, str] | None = None,
+        links: bool = False,
+        **filters: Unpack[Filters],
+    ) -> int:
+        """Write what `ringcrawl export` would, and return how many records that is. `details` is its `--with`."""
+        name, selection, everything = os.fspath(path), _selection(filters), filters.get("everything", False)
+        if format and format not in formats():
+            raise RingcrawlError(f"there is no format {format!r}; choose one of {', '.join(formats())}")
+        options = Options(selection, everything, tuple(_texts(details)), dict(fields or {}), links)
+        output = Output(name, format or format_of(name), options)
+        with Connection(self._location, from_disk=True) as connection:
+            written = output.write(pages := connection.use(Pages))
+        pages.require_whole()
+        return written
+
+
+def open(where: str | os.PathLike[str]) -> Crawl:
+    """The crawl in a data folder, running or not, or on the ring that a cluster.toml describes."""
+    path = Path(where)
+    is_file = path.is_file() or (path.suffix == ".toml" and not path.is_dir())
+    crawl = Crawl(Location.of_file(path) if is_file else Location(str(path.absolute())))
+    try:
+        crawl._connection.use(lambda reader: reader.info())
+    except NoCrawlError:
+        raise RingcrawlError(f"there is no crawl in {path}") from None
+    except BaseException:
+        crawl.close()
+        raise
+    return crawl
+
+
+def _texts(values: int | str | Iterable[int | str]) -> list[str]:
+    return [str(values)] if isinstance(values, int | str) else [*map(str, values)]
+
+
+def _selection(filters: Filters) -> Selection:
+    if unknown := filters.keys() - (known := Filters.__annotations__):
+        raise RingcrawlError(f"there is no filter {min(unknown)!r}; choose among {', '.join(known)}")
+    since = filters.get("since")
+    if isinstance(since, datetime):
+        since = since.astimezone()  # one without a zone is in local time, as everywhere in Python
+    return Selection(
+        _texts(filters.get("status", ())),
+        _texts(filters.get("type", ())),
+        _texts(filters.get("match", ())),
+        since.isoformat() if isinstance(since, date) else since,
+    )
