@@ -7,18 +7,29 @@ import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from ringcrawl import LocalRing
+from ringcrawl import LocalRing, RingcrawlError
+from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import Stopped
-from ringcrawl.node.plugins.search import catalog
+from ringcrawl.node.plugins.search import calls, catalog
 from ringcrawl.node.plugins.search.client import search_when_built
+from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.indexing import Replay
 from ringcrawl.node.plugins.search.links import OTHER_ANCHORS, OWN_ANCHORS, weigh
 from ringcrawl.node.plugins.search.messages import Search
+from ringcrawl.node.plugins.search.moves import movers
+from ringcrawl.node.plugins.search.offline import Offline
 from ringcrawl.node.plugins.search.outline import Outline
+from ringcrawl.node.plugins.search.replay import replay
+from ringcrawl.node.store.folder import STORE
+from ringcrawl.protocol import messages as m
 from tests.support.command import run, until
+from tests.support.samples import of_each_kind
 from tests.support.web import Reply, Web, page, redirect
 
 
@@ -121,6 +132,42 @@ def test_a_refresh_is_followed(crawled, tmp_path):
         assert list(found.values()) == ([0, 1, 0, 0] if refresh else [1, 0, 1, 2])
         site["/r/"] = page(("a", "margay"), "b")
         site["/r/a"], site["/r/b"] = page(title="A", text="after"), Reply("gone", 410)
+
+
+def test_noise_is_not_taken_for_a_change_that_moved_the_results(crawled, tmp_path):
+    site, rankings = crawled[1].sites[4], []
+    noisy, edited = site.url("/noisy"), site.url("/edited")
+    for refresh in (False, True):
+        site["/noisy"] = page(title="Noisy", text="otter den", head=f"<script>nonce = {refresh:d}</script>")
+        site["/edited"] = page(title="Edited", text="otter " + ("cubs play" if refresh else "swims home"))
+        with LocalRing(tmp_path, seeds=[noisy, edited], delay=0, refresh=refresh) as ring:
+            ring.wait(30)
+        with Stopped(tmp_path) as crawl, closing(Offline(crawl)) as indexes:
+            request = Replay({0: (Search("otter"), [])}, "host")
+            rankings += replay(request, "n1", tmp_path / "n1" / STORE, indexes, Coordinator(indexes)).rankings.values()
+            versions = [found.page.result.version for found in Pages(crawl).look([noisy, edited]).values()]
+    before, after = rankings
+    assert versions == [1, 1]
+    assert movers(before, replace(after, places=[])) == [edited]  # as if both had left the results
+
+
+def test_a_call_that_cannot_be_read_or_served_is_refused(crawled):
+    remote = crawled[0].remote
+    for call, words in [
+        (m.Call("search", b"rubbish"), "could not read"),
+        (m.Call("search", m.encode(Search("common", limit=10**6))), "could not read"),
+        (m.Call("search", m.encode(m.Stop())), "could not read"),
+        (m.Call("absent", b""), "no plug-in 'absent'"),
+    ]:
+        with pytest.raises(RingcrawlError, match=words):
+            remote.call(call)
+
+
+def test_every_kind_of_message_survives_the_trip():
+    for request in of_each_kind(calls.Request):
+        assert calls.read_request(calls.call(request).data) == request
+    for reply in of_each_kind(calls.Reply):
+        assert calls.unwrap(calls.wrap(reply)) == reply
 
 
 def test_a_frozen_node_and_a_killed_search_process_lose_nothing(crawled):

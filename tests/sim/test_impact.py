@@ -23,9 +23,10 @@ FOUND, QUERY = Results([], 0, False), Search("otter")
 A, B, C = (f"http://example.com/{name}" for name in "abc")
 
 
-def ranking(scores, changed=(), version=1):
-    places = [(url, scores[url], version - 1 + (url in changed)) for url in sorted(scores, key=scores.get)[::-1][:30]]
-    return Ranking(QUERY, 1000, places, dict.fromkeys(changed, (version, 2000)))
+def ranking(scores, changed=(), run=1):
+    at = 1000 * run
+    places = [(url, scores[url], at if url in changed else 0) for url in sorted(scores, key=scores.get)[::-1][:30]]
+    return Ranking(QUERY, at, places, dict.fromkeys(changed, at))
 
 
 FULL = {f"p{n}": 100.0 - n for n in range(31)}
@@ -105,8 +106,8 @@ def test_weights_are_bounded_pass_to_another_node_and_fade(tmp_path):
         heir.core.put(fact)
     heir.replayed({A: 3, B: 2}, [A, B])
     assert (heir.weight(A), heir.weight(B)) == (3, 1)
-    for version in range(2, 20):
-        heir.replayed({B: 2} | ({A: 3} if version % 2 else {}), [A, B], version)
+    for run in range(2, 20):
+        heir.replayed({B: 2} | ({A: 3} if run % 2 else {}), [A, B], run)
     assert HEAVIEST / 1.1 < heir.weight(A) <= HEAVIEST and heir.weight(B) == 1
     for days, weight in (14, 8.5), (200, 1):
         heir.now += days * DAY

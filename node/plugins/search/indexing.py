@@ -52,8 +52,8 @@ class Replay(Message, frozen=True):
 class Ranking(Struct, frozen=True, array_like=True):
     search: Search
     at: Count  # milliseconds since 1970
-    places: list[tuple[str, float, Count]]  # each URL, what it is sorted by, and its version
-    changes: dict[str, tuple[Count, Count]]  # `version` and `changed_at`, of these pages and of the last ones
+    places: list[tuple[str, float, Count]]  # each URL, what it is sorted by, and its `Result.changed_at`
+    changes: dict[str, Count]  # `changed_at` after the run, of these pages and of those that the last run gave
 
 
 class Replayed(Message, frozen=True):

@@ -10,12 +10,8 @@ _NOISE = 0.01  # of a score
 
 def movers(old: Ranking, new: Ranking) -> list[str]:
     before, after = ({url: score for url, score, _ in ranking.places} for ranking in (old, new))
-    revisiting = {url: version for url, _, version in old.places}
-    changed = {
-        url
-        for url, (version, changed_at) in new.changes.items()
-        if (version > revisiting[url] if url in revisiting else version and changed_at >= old.at)
-    }
+    noted = {url: changed_at for url, _, changed_at in old.places}
+    changed = {url for url, changed_at in new.changes.items() if changed_at > noted.get(url, old.at - 1)}
     both = [url for url in before if url in after]
     dated = new.search.sort == "date"
     if not dated:
@@ -33,15 +29,15 @@ def movers(old: Ranking, new: Ranking) -> list[str]:
         own, others = ((after[each] - before[each]) * (1 if rose else -1) for each in (url, other))
         return own > (0 if dated else _NOISE * before[url]) and own >= _SHARE * (own - others)
 
-    def heartbeats_last(score: float, scores: dict[str, float]) -> bool:
+    def beats_last(score: float, scores: dict[str, float]) -> bool:
         """Otherwise, the others' coming and going is enough to explain that it is in one list only."""
         return len(scores) < DEPTH or score > min(scores.values()) * (1 if dated else 1 + _NOISE)
 
     def moved(url: str) -> bool:
         if url not in before:
-            return url in after and heartbeats_last(after[url], before)
+            return url in after and beats_last(after[url], before)
         if url not in after:
-            return heartbeats_last(before[url], after)
+            return beats_last(before[url], after)
         return any(overtook(url, other) for other in both if other != url)
 
     return sorted(filter(moved, changed))

@@ -1,4 +1,4 @@
-"""In the search process: runs logged queries again, and notes their pages' versions."""
+"""In the search process: runs logged queries again, and notes when their pages last changed, noise aside."""
 
 import time
 from collections.abc import Collection
@@ -23,15 +23,15 @@ _PATIENCE = 60.0  # seconds that the indexes get to catch up, and then that the 
 def replay(request: Replay, name: str, path: Path, ring: Ring, coordinator: Coordinator) -> Replayed:
     """A change that lands meanwhile may or may not be in the indexes, so it counts for this run and the next."""
 
-    def look(urls: Collection[str]) -> dict[str, tuple[int, int]]:
+    def look(urls: Collection[str]) -> dict[str, int]:
         question = m.Look([(host_id_of(url, request.key), url) for url in urls])
         with closing(connect(path, readonly=True)) as db:
             own = reader.look(Store(db), question)
-        changes: dict[str, tuple[int, int]] = {}
+        changes: dict[str, int] = {}
         for reply in own, *ring.ask(question, ring.situation.members.keys() - {name}).values():
             for row in reply.rows if isinstance(reply, m.Rows) else ():
                 if result := row.page.result:
-                    changes[row.page.key] = max(changes.get(row.page.key, (0, 0)), (result.version, result.changed_at))
+                    changes[row.page.key] = max(changes.get(row.page.key, 0), result.changed_at)
         return changes
 
     at, rankings = int(time.time() * 1000), dict[int, Ranking]()
@@ -50,11 +50,11 @@ def replay(request: Replay, name: str, path: Path, ring: Ring, coordinator: Coor
             continue
         if not results.building:
             changes = look({*urls, *(hit.url for hit in results.hits)})
-            revisiting = changes | earlier
+            noted = changes | earlier
             places = [
-                (hit.url, hit.date if search.sort == "date" else hit.score, revisiting[hit.url][0])
+                (hit.url, hit.date if search.sort == "date" else hit.score, noted[hit.url])
                 for hit in results.hits
-                if hit.url in revisiting
+                if hit.url in noted
             ]
             rankings[slot] = Ranking(search, at, places, changes)
     return Replayed(rankings)
