@@ -130,10 +130,10 @@ class Service:
         return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
-        core, mark = self._core, self._core.wave()
+        core, wave = self._core, self._core.wave()
 
         def answer(now: float) -> m.Reply | None:
-            fresh = core.membership.answered(mark)
+            fresh = core.membership.answered(wave)
             over = core.ending.ended and core.rules.scope.seeded()
             unfinished = [why for hook in self._hooks.values() if over and (why := hook.unfinished())]
             if now < deadline and not (fresh and ((over and not unfinished) or now >= hold)):
@@ -175,14 +175,14 @@ class Service:
 
     def _change(self, make: Callable[[], None], asked: float) -> Pending:
         """Make a change once this node has the ring's latest facts, and answer once the holders have it."""
-        core, mark = self._core, None
+        core, position = self._core, None
 
         def answer(now: float) -> m.Reply | None:
-            nonlocal mark
-            if mark is None and core.membership.trusted and not core.outbox.full:
+            nonlocal position
+            if position is None and core.membership.trusted and not core.outbox.full:
                 make()
-                mark = core.outbox.mark()
-            elif mark is not None and core.is_safe(mark):
+                position = core.outbox.mark()
+            elif position is not None and core.is_safe(position):
                 return m.Done()
             if now < asked + _PATIENCE:
                 return None

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ringcrawl.node.common import extras
-from ringcrawl.node.common.registry import Plugin, Settings
+from ringcrawl.node.common.registry import Plugin, Settings, own
 
 
 class SearchSettings(Settings, frozen=True, kw_only=True):
@@ -16,7 +16,7 @@ class SearchSettings(Settings, frozen=True, kw_only=True):
 def _require(settings: Any) -> None:
     if settings.watch and settings.policy == "impact":
         extras.require("search", "the policy impact")
-    if settings.index:
+    if own(settings, SearchSettings).index:
         extras.require("search", "the setting `index`")
 
 

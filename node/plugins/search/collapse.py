@@ -35,22 +35,22 @@ def _says_more(a: Fingerprint, b: Fingerprint) -> bool:
 def collapse(candidates: Iterable[Candidate], depth: int) -> list[Candidate]:
     """The first `depth` groups. Each has the place of its first page, and the URL of its best."""
     kept: list[Candidate] = []
-    annotations: dict[int, Fingerprint] = {}
+    fingerprints: dict[int, Fingerprint] = {}
     groups: dict[str | bytes | int, int] = {}  # by URL, canonical URL, exact fingerprint and band
     for page in candidates:
-        mark = unpack(page.fingerprint) if page.fingerprint else None
-        keys: list[str | bytes] = [key for key in (page.url, page.canonical, mark and mark.exact) if key]
+        own = unpack(page.fingerprint) if page.fingerprint else None
+        keys: list[str | bytes] = [key for key in (page.url, page.canonical, own and own.exact) if key]
         group = next((groups[key] for key in keys if key in groups), None)
-        if group is None and mark and (shared := [groups[band] for band in mark.bands if band in groups]):
+        if group is None and own and (shared := [groups[band] for band in own.bands if band in groups]):
             likely = Counter(shared).most_common(_COMPARISONS)
-            group = next((other for other, _ in likely if same(mark, annotations[other])), None)
+            group = next((other for other, _ in likely if same(own, fingerprints[other])), None)
         if group is None:
             if (group := len(kept)) == depth:
                 break
             kept.append(page)
-            if mark:
-                annotations[group] = mark
-                groups.update(dict.fromkeys(mark.bands, group))
+            if own:
+                fingerprints[group] = own
+                groups.update(dict.fromkeys(own.bands, group))
         elif group // BLOCK == len(kept) // BLOCK:
             first = kept[group]
             best = min(first, page, key=_preference)

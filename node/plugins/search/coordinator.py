@@ -34,12 +34,12 @@ class Coordinator:
     def search(self, request: Search) -> Results:
         """Raises RingcrawlError for a query that cannot be answered."""
         began, failed = time.monotonic(), dict[str, str]()
-        standing = self.prepare(began, _PATIENCE)
+        coverage = self.prepare(began, _PATIENCE)
         while True:
             try:
-                return self._search(request, standing, failed)
+                return self._search(request, coverage, failed)
             except _LostError:  # its hits and its share of the statistics must come from the copies
-                standing = self.prepare(began, _PATIENCE)
+                coverage = self.prepare(began, _PATIENCE)
 
     def prepare(self, began: float, patience: float) -> Coverage:
         """Wait until the indexes have all that the stores held at `began`."""
@@ -55,10 +55,10 @@ class Coordinator:
             if logs == sent:
                 time.sleep(_POLL)
 
-    def _search(self, request: Search, standing: Coverage, failed: dict[str, str]) -> Results:
-        situation, indexes = self._ring.situation, standing.indexes
+    def _search(self, request: Search, coverage: Coverage, failed: dict[str, str]) -> Results:
+        situation, indexes = self._ring.situation, coverage.indexes
         names = [name for name, index in indexes.items() if index.log and name not in failed]
-        absent = standing.absent | {
+        absent = coverage.absent | {
             name: why for name, why in failed.items() if name not in indexes or indexes[name].log
         }
         first = any(index.log is None for index in indexes.values())

@@ -137,9 +137,9 @@ def document(doc: Doc) -> tantivy.Document:
     made.add_integer("date", doc.date)
     made.add_integer("newness", min(max(doc.date, 0), 2**43 - 1) * 1024 + chance)
     made.add_float("lift", 2 ** (lift(doc.importance) + chance / 2**22) - 2)  # tantivy multiplies by log2(2 + this)
-    mark = fingerprint(text, title)
+    found = fingerprint(text, title)
     norm = math.sqrt(sum(n * (1 + math.log(count)) ** 2 for count, n in Counter(counts.values()).items()))
-    packed = msgspec.msgpack.encode(mark) if mark else b""
+    packed = msgspec.msgpack.encode(found) if found else b""
     kept = Stored(
         doc.url, title, names, doc.type, doc.language, doc.date, doc.importance, canonical, packed, norm, passages
     )

@@ -42,10 +42,10 @@ Weights = Annotated[dict[str, float], Meta(max_length=4096)]
 
 
 class Spread(Struct, frozen=True, array_like=True):
-    """A sum over pages. It is given by site, so that a site counts once however many of its holders answer."""
+    """A sum over pages. It is given by host id, so that a host counts once however many of its holders answer."""
 
     host_ids: dict[int, float]
-    rest: float  # of the sites that are too small to be listed
+    rest: float  # of the hosts that are too small to be listed
 
 
 class CountTerms(Message, frozen=True):

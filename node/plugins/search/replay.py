@@ -36,9 +36,9 @@ def replay(request: Replay, name: str, path: Path, ring: Ring, coordinator: Coor
 
     at, rankings = int(time.time() * 1000), dict[int, Ranking]()
     earlier = look({url for _, urls in request.queries.values() for url in urls})
-    standing, situation = coordinator.prepare(time.monotonic(), _PATIENCE), ring.situation
-    lacking = len({*situation.missing, *standing.absent}) >= situation.copies
-    if lacking or not all(index.pages for index in standing.indexes.values()):
+    coverage, situation = coordinator.prepare(time.monotonic(), _PATIENCE), ring.situation
+    lacking = len({*situation.missing, *coverage.absent}) >= situation.copies
+    if lacking or not all(index.pages for index in coverage.indexes.values()):
         return Replayed({})  # pages would seem to have left
     deadline = time.monotonic() + _PATIENCE
     for slot, (search, urls) in request.queries.items():

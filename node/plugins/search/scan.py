@@ -31,7 +31,7 @@ def scan(store: Store, catalog: Catalog, step: Callable[[int], None]) -> None:
     for host_id in sorted(known.keys() | digests.keys()):
         if known.get(host_id) == digests.get(host_id):
             continue
-        # Should the pass be cut short, the site must not pass for what it was before.
+        # Should the pass be cut short, the host must not look unchanged.
         catalog.db.execute("INSERT OR REPLACE INTO sites VALUES (?, -1)", (host_id,))
         for urls in _changed(store, catalog, host_id):
             for url in urls:
@@ -54,7 +54,7 @@ def _changed(store: Store, catalog: Catalog, host_id: int) -> Iterator[list[str]
     first, last = "", ""
     while last != LAST_KEY:
         rows = store.digests(host_id, first, LAST_KEY, True, _KEYS)
-        last, held = rows[-1][0] if len(rows) == _KEYS else LAST_KEY, {url: mark for url, mark in rows if mark}
+        last, held = rows[-1][0] if len(rows) == _KEYS else LAST_KEY, {url: digest for url, digest in rows if digest}
         query = "SELECT url, version FROM pages WHERE site = ? AND url BETWEEN ? AND ? AND version"
         noted = dict(catalog.db.execute(query, (host_id, first, last)))
         yield sorted(url for url in held.keys() | noted.keys() if held.get(url) != noted.get(url))

@@ -30,7 +30,7 @@ from ringcrawl.node.plugins.search.scoring import Scorer, rarity
 from ringcrawl.node.plugins.search.snippets import Snippets
 from ringcrawl.node.plugins.search.spelling import spellings
 
-_BY_SITE = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
+_BY_HOST = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
 _VECTOR, _LONE = 30, 10  # terms, and of them those that no other page here has
 _MOST_DUPLICATES = 10_000  # that one query passes over
 _RUNS_SENT = 2**21  # bytes; further pages are compared across nodes by exact text alone
@@ -131,7 +131,7 @@ class IndexSnapshot:
 
     def _matches(self, query: Query) -> Spread:
         """Unlike tantivy's own frequencies, this leaves out deleted pages."""
-        return _spread(self._searcher.aggregate(query, {"sites": _BY_SITE})["sites"])
+        return _spread(self._searcher.aggregate(query, {"sites": _BY_HOST})["sites"])
 
     def _pages_with(self, term: str) -> Spread:
         if not (spread := self._terms.get(term)):
@@ -143,7 +143,7 @@ class IndexSnapshot:
     @cached_property
     def _sizes(self) -> tuple[Spread, list[Spread]]:
         sums = {name: {"sum": {"field": name}} for name in layout.LENGTHS}
-        found = self._searcher.aggregate(Query.all_query(), {"sites": {**_BY_SITE, "aggs": sums}, **sums})
+        found = self._searcher.aggregate(Query.all_query(), {"sites": {**_BY_HOST, "aggs": sums}, **sums})
         lengths = []
         for name in layout.LENGTHS:
             host_ids = {int(bucket["key"]): float(bucket[name]["value"]) for bucket in found["sites"]["buckets"]}
