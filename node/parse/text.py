@@ -46,7 +46,7 @@ _MAY_HIDE = re.compile(rb"hidden(?=[\s/=>])(?<![\w-]hidden)")
 _MAY_NOT_DISPLAY = re.compile(rb"display\s*+(?::\s*+(?:none|&)|&)")
 _HIDDEN_ATTRIBUTES = etree.XPath("/descendant::*/@hidden")
 _STYLE_ATTRIBUTES = etree.XPath("/descendant::*/@style")
-_DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
+DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
 # A hidden body waits for a script to show it. The others are empty, but libxml2 puts what follows them inside.
 _NEVER_HIDDEN = {"html", "head", "body", "bgsound", "embed", "keygen", "source", "track", "wbr", *_RAW.split()}
 
@@ -64,7 +64,7 @@ def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
     if _occurs(lowered_source, b"hidden", _MAY_HIDE):
         hiding += [value for root in roots for value in _HIDDEN_ATTRIBUTES(root) if value.lower() != "until-found"]
     if _occurs(lowered_source, b"display", _MAY_NOT_DISPLAY):
-        hiding += [value for root in roots for value in _STYLE_ATTRIBUTES(root) if _DISPLAY_NONE.search(value)]
+        hiding += [value for root in roots for value in _STYLE_ATTRIBUTES(root) if DISPLAY_NONE.search(value)]
     for value in hiding:
         element = value.getparent()
         if element.tag not in _NEVER_HIDDEN:

@@ -1,12 +1,13 @@
 """What a page shows around its content: navigation, sidebars, footers, comments and controls."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from lxml import etree
 
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, unwrap
+from ringcrawl.node.parse.derive.labels import ROLES, Named, named, names_of, words_of
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, unwrap
+from ringcrawl.node.parse.text import DISPLAY_NONE
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -20,22 +21,12 @@ _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_li
     screen-reader-text skip-link hideme out-of-band sub-heading theme-edit-this-page theme-doc-version-badge
     theme-doc-toc-mobile katex-html"""
 _CONTROL_CLASSES = frozenset(_CONTROLS.split())
-_NOT_DISPLAYED = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
 _TAB = re.compile(r"\btabs? ?(?:content|pane|panel|item)\b")
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
 _ICON = 10  # the characters that a linked image counts for
-_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
 _BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_NEVER_CONTENT = re.compile(r"\b(?:breadcrumbs?|pagination|pager|sharedaddy|consent|disqus|adsbygoogle)\b")
-_MAYBE_CONTENT = re.compile(
-    r"\b(?:nav|navbar|navigation|topnav|subnav|topbar|menu|sidebar|side|sphinxsidebar|footer|foot|masthead|crumbs?"
-    r"|related|share|sharing|social|widget|ads?|advert|advertisement|promo|newsletter|subscribe|cookies?|copyright"
-    r"|comments|comment (?:list|form|area|respond))\b"
-)
-_ALSO_INSIDE = re.compile(r"\b(?:comments|comment list|newsletter|(?:cookie|share|social) (?:bar|banner|notice))\b")
 
 
 class Size(NamedTuple):
@@ -78,11 +69,11 @@ def _is_control(element: Element) -> bool:
     if tag == "noscript":
         return "javascript" in all_text(element).lower() and len(all_text(element)) < 300
     if tag == "input":
-        return element.get("type") != "checkbox" or next(element.iterancestors("li"), None) is None
+        return element.get("type") != "checkbox" or not is_inside(element, "li")
     if tag == "button":
         if (element.tail or "").strip() and not _COPY.fullmatch(all_text(element).strip()):
             return False  # a part of a sentence: "Click Save to go on"
-        return next(element.iterancestors(*HEADINGS), None) is None or element.get("aria-expanded") is None
+        return not is_inside(element, *HEADINGS) or element.get("aria-expanded") is None
     if tag == "body" or not element.attrib:
         return False
     names = element.get("class", "")
@@ -98,8 +89,8 @@ def _is_control(element: Element) -> bool:
         return True
     if "copy" in names.lower() and _COPY.fullmatch(all_text(element).strip()):
         return True
-    if element.get("hidden", "until-found") != "until-found" or _NOT_DISPLAYED.search(element.get("style", "")):
-        is_tab = element.get("role") == "tabpanel" or _TAB.search(_words(names))
+    if element.get("hidden", "until-found") != "until-found" or DISPLAY_NONE.search(element.get("style", "")):
+        is_tab = element.get("role") == "tabpanel" or _TAB.search(words_of(names))
         return not is_tab and element.find(".//pre") is None and "mathml" not in names
     return False
 
@@ -110,7 +101,7 @@ def remove_boilerplate(root: Element, is_content: bool) -> None:
     code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BOXES)}
     found = []
     for element in root.iterdescendants():
-        if element in code or not (element.tag in _BOXES or element.get("role") in _ROLES):
+        if element in code or not (element.tag in _BOXES or element.get("role") in ROLES):
             continue
         # A wrapper's class often tells of the layout, as in "has-sidebar".
         if _is_boilerplate(element, size[element], is_content) and (
@@ -123,47 +114,46 @@ def remove_boilerplate(root: Element, is_content: bool) -> None:
 def _is_beside_heading(element: Element, root: Element) -> bool:
     """Comments may be longer than the post that they follow."""
     return (
-        "comment" in _words(f"{element.get('class', '')} {element.get('id', '')}")
+        "comment" in words_of(names_of(element))
         and element.find(".//h1") is None
         and next(root.iter("h1", "h2"), element) not in (element, *element.iter("h2"))
     )
 
 
 def _is_boilerplate(element: Element, size: Size, is_content: bool) -> bool:
-    tag, names = element.tag, element.get("class", "")
-    if tag == "nav" or element.get("role") in _ROLES:
+    tag, names, role = element.tag, element.get("class", ""), element.get("role")
+    if tag == "nav" or (role in ROLES and role != "complementary"):
         return True
     if tag == "footer":
-        return next(element.iterancestors("blockquote", "figure"), None) is None and "footnote" not in names
+        return not is_inside(element, "blockquote", "figure") and "footnote" not in names
     if tag in ("aside", "header"):
-        in_content = is_content or next(element.iterancestors("article", "section"), None) is not None
+        in_content = is_content or is_inside(element, "article", "section")
         if tag == "header":
-            return (
-                next(element.iter(*HEADINGS), None) is None and size.mostly_links if in_content else size.mostly_links
-            )
+            return size.mostly_links and not (in_content and _has_heading(element))
         if not in_content or (size.mostly_links and "footnote" not in names):
             return True
     # A section's id comes from its heading, which may well be "Navigation" or "Comments".
-    is_section = is_content and (tag == "section" or "sect" in names)
-    words = _words(names if is_section else f"{names} {element.get('id', '')}")
-    if "toc" in words.split():
+    if not (is_content and (tag == "section" or "sect" in names)):
+        names = names_of(element)
+    if "toc" in words_of(names).split():
         return size.mostly_links and _points_at_one_page(element)
-    if _NEVER_CONTENT.search(words):
-        return True
-    if not _MAYBE_CONTENT.search(words):
+    if (kind := named(names)) in (Named.NOTHING, Named.CLOCK):
         return False
     if size.mostly_links:
-        return True
-    return (not is_content or bool(_ALSO_INSIDE.search(words))) and element.find(".//h1") is None
+        return not ("header" in words_of(names) and _has_heading(element))
+    if kind == Named.LINKS or element.find(".//h1") is not None:
+        return False
+    # Prose inside the content goes only for a class, since an id such as "csrf" may name its subject.
+    is_noise = named(element.get("class", "")) == Named.NOISE or "newsletter" in names
+    return not is_content or is_noise or kind == Named.COMMENTS
+
+
+def _has_heading(element: Element) -> bool:
+    return next(element.iter(*HEADINGS), None) is not None
 
 
 def _points_at_one_page(element: Element) -> bool:
     return len({link.get("href", "").partition("#")[0] for link in element.iter("a")}) == 1
-
-
-@lru_cache(maxsize=4096)
-def _words(names: str) -> str:
-    return " ".join(_WORD.findall(names)).lower()
 
 
 def flatten_depths(root: Element, deepest: int) -> None:

@@ -14,6 +14,7 @@ from ringcrawl.node.parse.derive.boilerplate import (
     remove_controls,
     sizes,
 )
+from ringcrawl.node.parse.derive.labels import mains_in
 from ringcrawl.node.parse.derive.tree import Element, block_text, drop, squeeze
 
 # The class or id of the content's element in documentation, best first.
@@ -80,25 +81,20 @@ class MainContent:
 
     def _find(self, size: dict[Element, Size]) -> tuple[Element | None, bool]:
         named: dict[str, Element] = {}
-        mains, articles = [], []
         for element in self._root.iter("*"):
             for label in (element.get("id", ""), *element.get("class", "").split()):
                 named.setdefault(label, element)
-            if element.tag == "main" or element.get("role") == "main":
-                mains.append(element)
-            elif element.tag == "article":
-                articles.append(element)
         if (name := next((name for name in _GENERATED if name in named), None)) is not None:
             return named[name], True
         generators = [meta.get("content", "") for meta in self._page.iter("meta") if meta.get("name") == "generator"]
         is_documentation = any(name in " ".join(generators).lower() for name in _GENERATORS)
-        main = max(mains, key=lambda element: sum(size[element]), default=None)
+        main = max(mains_in(self._root), key=lambda element: sum(size[element]), default=None)
         if main is not None and not sum(size[main]):
             main = None
         if is_documentation:
             return (self._root.find("body") if main is None else main), True
         scope = self._root if main is None else main
-        article = max(articles, key=lambda element: size[element].prose, default=None)
+        article = max(self._root.iter("article"), key=lambda element: size[element].prose, default=None)
         if article is not None and size[article].prose > 0.7 * size[scope].prose and scope in article.iterancestors():
             siblings = article.itersiblings("article"), article.itersiblings("article", preceding=True)
             if all(next(others, None) is None for others in siblings):

@@ -15,7 +15,7 @@ from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.code import tidy_code
 from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tables import tidy_tables
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, fit, squeeze, unwrap
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, fit, is_inside, squeeze, unwrap
 
 _OPTIONS = ConversionOptions(
     bullets="-",
@@ -127,7 +127,7 @@ def _resolve(root: Element, url: str, base: str, room: Room) -> None:
             plain.append(image)
     for link in root.iter("a"):
         href = absolute(link.get("href"))
-        in_heading = next(link.iterancestors(*HEADINGS), None) is not None
+        in_heading = is_inside(link, *HEADINGS)
         if not all_text(link).strip("\u200b \n\t\xa0") and link.find(".//img") is None:
             (plain if link.text else missing).append(link)
         elif not href or (in_heading and href.partition("#")[0] == url) or link.find(".//pre") is not None:

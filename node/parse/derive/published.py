@@ -8,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from itertools import chain, islice
 
 from ringcrawl.node.common.urls import target
+from ringcrawl.node.parse.derive.labels import names_of
 from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, squeeze
 
 _METAS = """article:published_time og:published_time og:article:published_time citation_publication_date citation_date
@@ -103,7 +104,7 @@ def _is_own(element: Element) -> bool:
     for holder in (element, *islice(element.iterancestors(), 30)):
         if holder.tag in ("article", "main", "body") and "comment" not in holder.get("class", "").partition("-")[0]:
             return True
-        names = f"{holder.get('class', '')} {holder.get('id', '')}".lower()
+        names = names_of(holder).lower()
         if holder.tag in ("aside", "nav") or any(map(_ELSEWHERE.match, names.split())):
             return False
     return True

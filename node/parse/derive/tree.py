@@ -43,6 +43,10 @@ def all_text(element: Element) -> str:
     return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
 
 
+def is_inside(element: Element, *tags: str) -> bool:
+    return next(element.iterancestors(*tags), None) is not None
+
+
 def block_text(element: Element) -> str:
     """A line for each block, as in a record's `text`."""
     copy = deepcopy(element)

@@ -1,4 +1,4 @@
-"""Removes what declares itself to be no content, by its name or its label. The heading's own boxes always stay."""
+"""Removes the blocks of a page that are labelled as boilerplate. Those around the page's heading always stay."""
 
 import re
 from urllib.parse import urlsplit
@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, squeeze
-from ringcrawl.node.plugins.recrawl.blocks import ADVERT, COOKIES, ROLES, TAGS, TEASERS, Named, named
+from ringcrawl.node.parse.derive.labels import ADVERT, COOKIES, ROLES, TAGS, TEASERS, Named, mains_in, named, names_of
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze
 
-_MAINS = etree.XPath("descendant::main | descendant::*/@role[. = 'main']/..")
 _ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}", smart_strings=False) for name in ("class", "id", "role")}
 _PAID = etree.XPath("descendant::a/@rel[contains(., 'sponsored')]/..")
 _SIZE = "Size"  # noted on each link; a page's own attributes are in lower case
@@ -43,18 +42,12 @@ def prose_size(element: Element) -> int:
     return size_of(element) - linked_size(element)
 
 
-def is_inside(element: Element, *tags: str) -> bool:
-    return next(element.iterancestors(*tags), None) is not None
-
-
-def names_of(box: Element) -> str:
-    return f"{box.get('class', '')} {box.get('id', '')}"
-
-
 class Declared:
+    """`_root` is the page's one main element if it has one (`_marked`). `_spine` is its heading and all around that."""
+
     def __init__(self, page: Element, url: str) -> None:
         self._url = urlsplit(url)
-        mains = [main for main in _MAINS(page) if size_of(main)]
+        mains = [main for main in mains_in(page) if size_of(main)]
         self._marked = len(mains) > 0 and all(mains[0] in main.iterancestors() for main in mains[1:9])
         self._root: Element = mains[0] if self._marked else page
         headings = list(self._root.iter("h1")) or list(self._root.iter("h2"))[:1]
@@ -126,9 +119,9 @@ class Declared:
             next(box.iter(*HEADINGS), None) is not None and is_inside(box, "article", "li")
         ):
             return kind == Named.FRAME and 2 * linked_size(box) > size
-        return 2 * linked_size(box) > size or (size < SMALL and self._outlinks_away(box))
+        return 2 * linked_size(box) > size or (size < SMALL and self._links_away(box))
 
-    def _outlinks_away(self, box: Element) -> bool:
+    def _links_away(self, box: Element) -> bool:
         hrefs = [link.get("href", "") for link in links_in(box)]
         own = f"//{self._url.netloc}/"
         return any(_AD_ADDRESS.search(href) or ("//" in href[:8] and own not in f"{href}/") for href in hrefs)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS, flatten_depths
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, fit, squeeze
-from ringcrawl.node.plugins.recrawl.blocks import Named, named
+from ringcrawl.node.parse.derive.labels import Named, named, names_of
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, fit, is_inside, squeeze
 from ringcrawl.node.plugins.recrawl.declared import (
     DIGIT,
     ITEMS,
@@ -20,10 +20,8 @@ from ringcrawl.node.plugins.recrawl.declared import (
     SMALL,
     STORY,
     Declared,
-    is_inside,
     linked_size,
     links_in,
-    names_of,
     prose_size,
     size_of,
 )
@@ -49,7 +47,7 @@ _IS_DEEP = etree.XPath(f"boolean({'*/' * _DEEPEST}*)")
 
 class Main(NamedTuple):
     text: str
-    hub: bool
+    hub: bool  # it lists other pages, as a front page does
     links: list[tuple[str, str]]  # the text and `href` of each
 
 
@@ -146,10 +144,10 @@ class _Scope(Declared):
             return False
         if _offers_file(box) or (box.tag == "table" and self._has_figures(box)):
             return False
-        if self._marked and (box.tag == "section" or (len(links) == 1 and not self._outlinks_away(box))):
+        if self._marked and (box.tag == "section" or (len(links) == 1 and not self._links_away(box))):
             return False
         size = size_of(box)
-        if size < SMALL and self._outlinks_away(box):
+        if size < SMALL and self._links_away(box):
             return True
         return 2 * linked_size(box) > size
 

@@ -161,6 +161,20 @@ def test_a_buttons_words_and_an_inactive_tab_survive():
     assert "Click Save to go on." in text and "On Windows" in text
 
 
+@pytest.mark.parametrize(
+    ("page", "stays"),
+    [
+        ("<main>{body}<div id=csrf>needle</div></main>", True),
+        ("<div>{body}<table><tr><th>a<th>b<tr><td class=rank>needle<td>c</table>{body}</div>", True),
+        ("<main><div class=entry-header><h2><a href=/a>needle</a></h2></div>{body}</main>", True),
+        ("<main>{body}<div class=taboola>needle</div></main>", False),
+        ("<main>{body}<div class=newsletter-box>needle</div></main>", False),
+    ],
+)
+def test_a_label_removes_only_what_is_no_content(page, stays):
+    assert ("needle" in read(page.format(body=BODY))["markdown"]) == stays
+
+
 def test_a_story_loses_its_link_boxes():
     box = "<div>" + "".join(f'<p><a href="/{n}">Teaser {n}</a> today</p>' for n in range(3)) + "</div>"
     page = f"<meta property=og:type content=article><article><h1>Title</h1>{BODY}{box}{BODY}</article>"

@@ -1,17 +1,27 @@
-"""Whether a box of a page says that it is no part of the content: by its tag, its name, or its first words."""
+"""What a block of a page says of itself, by its tag, its role, its class or id, or its first words.
+
+These are the only lists of what may be boilerplate. Exports and change detection weigh a label differently, since the
+one may drop a price to get clean prose and the other must not.
+"""
 
 import re
 from enum import Enum, auto
 from functools import lru_cache
 
+from lxml import etree
+
+from ringcrawl.node.parse.derive.tree import Element
+
 
 class Named(Enum):
+    """What a label makes of a block."""
+
     NOTHING = auto()
-    NOISE = auto()  # wherever it stands
-    FRAME = auto()  # unless it is the author's, inside the content
-    LINKS = auto()  # if it is full of links: a restaurant has a "menu" too
+    NOISE = auto()  # boilerplate, wherever it stands
+    FRAME = auto()  # a sidebar or footer: boilerplate, unless it is the author's own, inside the content
+    LINKS = auto()  # boilerplate if it is full of links: a restaurant has a "menu" too
     COMMENTS = auto()
-    CLOCK = auto()  # or a counter: if it is short, and in no table or list
+    CLOCK = auto()  # a clock or a counter, if it is short and in no table or list
 
 
 TAGS = {"nav": Named.NOISE, "aside": Named.FRAME, "footer": Named.FRAME, "header": Named.LINKS, "marquee": Named.LINKS}
@@ -25,18 +35,19 @@ _NAMES = {
         |outbrain|guanggao|breadcrumbs?|pagination|pager|consent|gdpr|onetrust|navbar|topnav|navheader|navfooter
         |cookies? ?(?:bar|banner|notice|law|popup|box|message|msg|warning|policy|notification)|sphinxsidebar|headerlink
         |most ?(?:read|popular|viewed|shared)|related (?:posts?|articles?|stories|products?|links|content|news)
-        |csrf""",
+        |csrf|sharedaddy""",
     Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown"
     "|(?<! )counter(?! )|(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi",
-    Named.COMMENTS: "comments|comment (?:list|area|section)|disqus",
+    Named.COMMENTS: "comments|comment (?:list|area|section|form|respond)|disqus",
     Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget"
     "|banner|sponsor|related|trending",
-    Named.LINKS: """nav|navigation|subnav|menu|side|header|hdr|recommend\\w*|popular|hot|rank|ranking
+    Named.LINKS: """nav|navigation|subnav|crumbs?|menu|side|header|hdr|recommend\\w*|popular|hot|rank|ranking
         |share|sharing|social|widget|promo|promotion|sponsors|subscribe|cookies?|ticker|tag ?cloud""",
 }
 _PATTERNS = {kind: re.compile(r"\b(?:" + re.sub(r"\n *", "", names) + r")\b") for kind, names in _NAMES.items()}
 _LAYOUT = re.compile(r"(?:has|with|no|without|is|tag|category|not) ")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_MAINS = etree.XPath("descendant::main | descendant::*/@role[. = 'main']/..")
 
 ADVERT = re.compile(
     r"\W{0,3}(?:ads?|advert|advertisement|sponsored(?: (?:content|links?|by .{1,40}))?|promoted|广告|廣告|推广|赞助)"
@@ -56,9 +67,23 @@ COOKIES = re.compile(
 )
 
 
+def mains_in(root: Element) -> list[Element]:
+    """The elements that are marked as the main content, in order."""
+    return list(_MAINS(root))
+
+
+def names_of(element: Element) -> str:
+    return f"{element.get('class', '')} {element.get('id', '')}"
+
+
+@lru_cache(maxsize=4096)
+def words_of(names: str) -> str:
+    """Split at capitals, digits and punctuation, in lower case."""
+    return " ".join(_WORD.findall(names)).lower()
+
+
 @lru_cache(maxsize=4096)
 def named(names: str) -> Named:
-    """For a class attribute, or an id."""
-    labels = [" ".join(_WORD.findall(name)).lower() for name in names.split()]
-    words = ",".join(label for label in labels if not _LAYOUT.match(label))
+    """For a class attribute or an id. A name that tells of the layout, such as "has-sidebar", does not count."""
+    words = ",".join(label for label in map(words_of, names.split()) if not _LAYOUT.match(label))
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), Named.NOTHING)
