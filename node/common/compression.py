@@ -60,7 +60,7 @@ def _decode(body: bytes, label: str, limit: int, step: int = _STEP) -> tuple[byt
 
 
 def _members(body: bytes, room: int, step: int, start: Callable[[], Any], magic: tuple[bytes, ...]) -> Iterator[bytes]:
-    """Decode one stream, and further ones while the next bytes begin with `magic`. The rest is junk."""
+    """Decode one stream, and further ones while the next bytes begin with `magic`. The rest is ignored."""
     decoder = start()
     position = 0
     while room > 0:

@@ -56,7 +56,7 @@ _decode = msgspec.msgpack.Decoder(Record).decode
 
 
 def is_prose(found: Found) -> bool:
-    """A page, a document or plain text, and not a part of a site's machinery."""
+    """A page, a document or plain text, and not a sitemap, robots.txt or requisite."""
     page, result = found.page, found.page.result
     if not result or found.state not in PAGES:
         return False

@@ -17,7 +17,7 @@ from ringcrawl.node.export.fingerprint import Fingerprint, alike
 
 _HOPS = 10
 _COMPARISONS = 6
-# A page that more than these name as their canonical was named by a template.
+# A canonical that is named by pages with more titles or paths than these comes from a template, and is ignored.
 _TITLES, _PATHS = 3, 5
 _FRONT = re.compile(r"(.*/)(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE)
 
@@ -25,13 +25,13 @@ _SCHEMA = """
 CREATE TABLE pages (
     url TEXT PRIMARY KEY, path TEXT, title TEXT, exact BLOB, depth INT, whole INT, home INT, canonical TEXT
 ) WITHOUT ROWID;
-CREATE TABLE prints (id INTEGER PRIMARY KEY, exact BLOB UNIQUE, print BLOB);
+CREATE TABLE fingerprints (id INTEGER PRIMARY KEY, exact BLOB UNIQUE, fingerprint BLOB);
 CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
 CREATE TABLE claims (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
 CREATE TABLE named (url TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE followers (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
-CREATE TABLE fates (print INTEGER PRIMARY KEY, kept TEXT);
-CREATE TABLE bands (band INTEGER PRIMARY KEY, print INT);
+CREATE TABLE fates (fingerprint INTEGER PRIMARY KEY, kept TEXT);
+CREATE TABLE bands (band INTEGER PRIMARY KEY, fingerprint INT);
 CREATE TABLE duplicates (url TEXT PRIMARY KEY, kept TEXT) WITHOUT ROWID;
 CREATE TABLE variants (url TEXT PRIMARY KEY, digest BLOB, kept TEXT) WITHOUT ROWID;
 CREATE INDEX by_kept ON duplicates (kept, url);
@@ -46,7 +46,7 @@ DELETE FROM claims WHERE url = target OR target IN (
 """
 _BEST = "url NOT IN named, NOT whole, depth, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', url"
 _BEST_FIRST = f"""
-SELECT url, id FROM pages JOIN prints USING (exact) WHERE url NOT IN (SELECT url FROM followers) ORDER BY {_BEST}
+SELECT url, id FROM pages JOIN fingerprints USING (exact) WHERE url NOT IN (SELECT url FROM followers) ORDER BY {_BEST}
 """
 _REGROUP = f"""
 REPLACE INTO duplicates
@@ -72,10 +72,10 @@ class Duplicates:
         home = bool(front and (front[1] == "/" or depth == 0))
         row = url, url.partition("?")[0], " ".join(fingerprint.title), fingerprint.exact, depth, whole, home, canonical
         self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-        # Exact duplicates may differ in what they show around their text. The lesser print stands for all.
+        # Exact duplicates may differ in what they show around their text. The lesser fingerprint stands for all.
         self._db.execute(
-            "INSERT INTO prints (exact, print) VALUES (?, ?)"
-            " ON CONFLICT DO UPDATE SET print = excluded.print WHERE excluded.print < print",
+            "INSERT INTO fingerprints (exact, fingerprint) VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET fingerprint = excluded.fingerprint WHERE excluded.fingerprint < fingerprint",
             (fingerprint.exact, msgspec.msgpack.encode(fingerprint)),
         )
 
@@ -97,7 +97,7 @@ class Duplicates:
         db = self._db
         self._follow_canonicals()
         for url, number in db.execute(_BEST_FIRST):
-            if not (kept := self._one("SELECT kept FROM fates WHERE print = ?", number)):
+            if not (kept := self._one("SELECT kept FROM fates WHERE fingerprint = ?", number)):
                 kept = self._place(number) or url
                 db.execute("INSERT INTO fates VALUES (?, ?)", (number, kept))
             if kept != url:
@@ -137,21 +137,21 @@ class Duplicates:
 
     def _place(self, number: int) -> str | None:
         """The kept page that this text is like. If there is none, later texts can find this one."""
-        own = self._print(number)
-        annotations = ",".join("?" * len(own.bands))
+        own = self._fingerprint(number)
+        placeholders = ",".join("?" * len(own.bands))
         likely = self._db.execute(
-            f"SELECT print, kept FROM bands JOIN fates USING (print) WHERE band IN ({annotations})"
-            f" GROUP BY print ORDER BY count(*) DESC, kept LIMIT {_COMPARISONS}",
+            f"SELECT fingerprint, kept FROM bands JOIN fates USING (fingerprint) WHERE band IN ({placeholders})"
+            f" GROUP BY fingerprint ORDER BY count(*) DESC, kept LIMIT {_COMPARISONS}",
             own.bands,
         )
         for other, kept in likely.fetchall():
-            if alike(own, self._print(other)):
+            if alike(own, self._fingerprint(other)):
                 return str(kept)
         self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", ((band, number) for band in own.bands))
         return None
 
-    def _print(self, number: int) -> Fingerprint:
-        return _decode(self._db.execute("SELECT print FROM prints WHERE id = ?", (number,)).fetchone()[0])
+    def _fingerprint(self, number: int) -> Fingerprint:
+        return _decode(self._db.execute("SELECT fingerprint FROM fingerprints WHERE id = ?", (number,)).fetchone()[0])
 
     def _one(self, query: str, key: str | int) -> str | None:
         row = self._db.execute(query, (key,)).fetchone()

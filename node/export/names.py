@@ -21,31 +21,31 @@ _UNSAFE = re.compile(r"[^\w.=-]+")
 
 def file_name(url: str, suffix: str) -> str:
     """Relative, with "/" between its parts."""
-    path, mark, query = target(url).partition("?")
+    path, question, query = target(url).partition("?")
     *folders, last = path.split("/")[1:]
-    parts = [_site(url), *(_part(folder, not folder.endswith(suffix)) for folder in folders)]
-    stem = (last or "index") + mark + query
-    name = _marked(stem, last + mark + query) if mark or last == "index" else _part(stem)
+    parts = [_origin_folder(url), *(_part(folder, not folder.endswith(suffix)) for folder in folders)]
+    stem = (last or "index") + question + query
+    name = _hashed(stem, last + question + query) if question or last == "index" else _part(stem)
     if len("/".join((*parts, name + suffix)).encode()) > _PATH:
-        name, room = _marked(stem, url), _PATH
+        name, room = _hashed(stem, url), _PATH
         room -= len((name + suffix).encode())
         parts = [part for part in parts if (room := room - len(part.encode()) - 1) >= 0] or parts[:1]
     return "/".join((*parts, name + suffix))
 
 
-def _site(url: str) -> str:
+def _origin_folder(url: str) -> str:
     host, secure = hostname(url), url.startswith("https:")
     name = host + ("" if port(url) == (443 if secure else 80) else f"_{port(url)}") + ("" if secure else "_http")
-    return _marked(name, origin(url)) if "_" in host else _part(name)
+    return _hashed(name, origin(url)) if "_" in host else _part(name)
 
 
 def _part(text: str, may_stand: bool = True) -> str:
     plain = unquote(text)
     safe = _PLAIN.fullmatch(plain) and not _DEVICE.match(plain) and len(plain.encode()) <= _PART
-    return plain if may_stand and safe and quote(plain) == text else _marked(text, text)
+    return plain if may_stand and safe and quote(plain) == text else _hashed(text, text)
 
 
-def _marked(text: str, identity: str) -> str:
+def _hashed(text: str, identity: str) -> str:
     readable = _UNSAFE.sub("_", unicodedata.normalize("NFKC", unquote(text))).lstrip(".-")
     readable = readable.encode()[: _PART - 16].decode(errors="ignore")
     guard = "_" if not readable or _DEVICE.match(readable) else ""

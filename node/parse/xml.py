@@ -1,4 +1,4 @@
-"""XML as sites really write it: with bare ampersands, HTML's entities, and junk before the declaration.
+"""XML as sites really write it: with bare ampersands, HTML's entities, and stray text before the declaration.
 
 Parsing starts at the root element. No DTD is ever read, so no entity can expand or name a file.
 """

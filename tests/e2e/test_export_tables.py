@@ -47,6 +47,12 @@ def export(crawl):
     return write
 
 
+def test_the_language_field_names_its_extra(export, monkeypatch):
+    monkeypatch.setattr("ringcrawl.node.common.extras.installed", lambda extra: extra != "languages")
+    with pytest.raises(RingcrawlError, match="the field language needs ringcrawl's extra 'languages'"):
+        export("out.csv", "csv", details=("language",))
+
+
 def test_duckdb_reads_the_parquet(crawl, export):
     url = crawl[1]
     assert export("pages.parquet", "parquet", selectors={"bold": "b"}) == 3

@@ -26,7 +26,7 @@ _TAB = re.compile(r"\btabs? ?(?:content|pane|panel|item)\b")
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
 _ICON = 10  # the characters that a linked image counts for
-_BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
+_BLOCKS = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
 
 
 class Size(NamedTuple):
@@ -98,10 +98,10 @@ def _is_control(element: Element) -> bool:
 def remove_boilerplate(root: Element, is_content: bool) -> None:
     """`is_content` says that the page marks the root as such, so that a "sidebar" of prose there is the author's."""
     size = sizes(root)
-    code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BOXES)}
+    code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BLOCKS)}
     found = []
     for element in root.iterdescendants():
-        if element in code or not (element.tag in _BOXES or element.get("role") in ROLES):
+        if element in code or not (element.tag in _BLOCKS or element.get("role") in ROLES):
             continue
         # A wrapper's class often tells of the layout, as in "has-sidebar".
         if _is_boilerplate(element, size[element], is_content) and (
@@ -165,6 +165,6 @@ def flatten_depths(root: Element, deepest: int) -> None:
         if event == "start" and depth > deepest and any(len(child) for child in element):
             deep.append(element)
     for element in deep:
-        if element.tag in _BOXES:
+        if element.tag in _BLOCKS:
             element.addprevious(etree.Element("br"))
     unwrap(root, deep)

@@ -140,8 +140,8 @@ class MainContent:
                 break
             best = child
         if is_story and weights[root]:
-            boxes = best.iterdescendants("div", "section", "aside")
-            drop(best, [box for box in boxes if not weights[box] and _is_teaser(box, lines)])
+            blocks = best.iterdescendants("div", "section", "aside")
+            drop(best, [block for block in blocks if not weights[block] and _is_teaser(block, lines)])
         _trim_menus(best, sizes(best))
         return best
 
@@ -169,12 +169,12 @@ def _is_wrapper(element: Element) -> bool:
     return element.tag in ("body", "main", "div", "section", "article", "center", "form", "font", "tbody", "tr", "td")
 
 
-def _is_teaser(box: Element, article: str) -> bool:
-    """A box with links, and with no text of the article."""
+def _is_teaser(block: Element, article: str) -> bool:
+    """A block with links, and with no text of the article."""
     return (
-        box.find(".//h1") is None
-        and len(box.findall(".//a[@href]")) > 2
-        and not any(len(line) >= _TELLING and line in article for line in block_text(box).splitlines())
+        block.find(".//h1") is None
+        and len(block.findall(".//a[@href]")) > 2
+        and not any(len(line) >= _TELLING and line in article for line in block_text(block).splitlines())
     )
 
 
@@ -183,7 +183,7 @@ def _has_own_content(element: Element) -> bool:
 
 
 def _trim_menus(root: Element, size: dict[Element, Size]) -> None:
-    """Removes the boxes of links before and after the prose, unless links are what the page is for."""
+    """Removes the blocks of links before and after the prose, unless links are what the page is for."""
     if size[root].prose < _SHORT and not any(size[p].prose >= _TELLING for p in root.iter("p")):
         return
     menus = []

@@ -63,100 +63,111 @@ class Declared:
         self._drop_named()
         self._drop_labelled()
 
-    def _is_item(self, box: Element) -> bool:
+    def _is_item(self, block: Element) -> bool:
         """A table's cell or a list's item, unless that lays out the page, as one around the page's heading does."""
-        if not (box.tag in ITEMS or box.get("role") in ITEM_ROLES) or box in self._spine:
+        if not (block.tag in ITEMS or block.get("role") in ITEM_ROLES) or block in self._spine:
             return False
-        table = next(box.iterancestors("table"), None) if box.tag in ("td", "th") else None
+        table = next(block.iterancestors("table"), None) if block.tag in ("td", "th") else None
         if table is None:
             return True
         holds_heading = table in self._spine and self._heading is not None and self._heading.tag == "h1"
         return not (holds_heading or table.get("role") == "presentation")
 
-    def _has_figures(self, box: Element) -> bool:
+    def _has_figures(self, block: Element) -> bool:
         """Whether it holds a table's cell or a list's item with a number of its own, outside any link."""
-        items = (item for item in box.iter(*ITEMS) if item.find(".//a") is None and self._is_item(item))
+        items = (item for item in block.iter(*ITEMS) if item.find(".//a") is None and self._is_item(item))
         return any(DIGIT.search(all_text(item)) for item in items)
 
     def _framing(self, heading: Element) -> int:
-        boxes = [heading, *heading.iterancestors()][:3]
+        blocks = [heading, *heading.iterancestors()][:3]
         is_logo = any(link.get("href") == "/" for link in heading.iter("a"))
-        framed = any(box.tag in TAGS or named(names_of(box)) != Named.NOTHING for box in boxes)
+        framed = any(block.tag in TAGS or named(names_of(block)) != Named.NOTHING for block in blocks)
         return is_logo + framed + bool(TEASERS.match(squeeze(all_text(heading))))
 
     def _drop_named(self) -> None:
         root = self._root
-        found = [(box, TAGS[str(box.tag)]) for box in root.iterdescendants(*TAGS)]
+        found = [(block, TAGS[str(block.tag)]) for block in root.iterdescendants(*TAGS)]
         found += [(link, Named.NOISE) for link in _PAID(root)]
         for attribute, values in _ATTRIBUTES.items():
             kinds = {v: ROLES.get(v, Named.NOTHING) if attribute == "role" else named(v) for v in set(values(root))}
             if kinds := {value: kind for value, kind in kinds.items() if kind != Named.NOTHING}:
-                boxes = ((box, value) for box in root.iterdescendants() if (value := box.get(attribute)) in kinds)
-                found += [(box, kinds[v]) for box, v in boxes if v and not (attribute == "id" and _is_anchor(box, v))]
+                blocks = (
+                    (block, value) for block in root.iterdescendants() if (value := block.get(attribute)) in kinds
+                )
+                found += [
+                    (block, kinds[v]) for block, v in blocks if v and not (attribute == "id" and _is_anchor(block, v))
+                ]
         total = size_of(root)
-        drop(root, [box for box, kind in found if box not in self._spine and self._is_boilerplate(box, kind, total)])
+        drop(
+            root,
+            [block for block, kind in found if block not in self._spine and self._is_boilerplate(block, kind, total)],
+        )
 
-    def _is_boilerplate(self, box: Element, kind: Named, total: int) -> bool:
-        if box.tag in ("html", "body", "main") or is_inside(box, "pre", "code"):
+    def _is_boilerplate(self, block: Element, kind: Named, total: int) -> bool:
+        if block.tag in ("html", "body", "main") or is_inside(block, "pre", "code"):
             return False
-        if kind != Named.NOISE and box.tag in _TABLE_PARTS and self._has_figures(box):
+        if kind != Named.NOISE and block.tag in _TABLE_PARTS and self._has_figures(block):
             return False
-        size = size_of(box)
+        size = size_of(block)
         if kind == Named.CLOCK:
-            return size < _LABEL and not any(map(self._is_item, (box, *box.iterancestors())))
+            return size < _LABEL and not any(map(self._is_item, (block, *block.iterancestors())))
         if kind == Named.COMMENTS:
             return self._heading is not None and total - size >= STORY
-        if size > max(SMALL if self._spine else 0, total / 2) and box.tag not in TAGS and prose_size(box) > total / 2:
+        if (
+            size > max(SMALL if self._spine else 0, total / 2)
+            and block.tag not in TAGS
+            and prose_size(block) > total / 2
+        ):
             return False  # a wrapper that is named after the layout
         if kind == Named.NOISE:
             return True
-        in_content = self._marked or is_inside(box, "article")
-        if kind == Named.FRAME and not is_inside(box, "article") and not _is_note(box, in_content):
+        in_content = self._marked or is_inside(block, "article")
+        if kind == Named.FRAME and not is_inside(block, "article") and not _is_note(block, in_content):
             return True
-        if box.tag == "header" and not in_content and not is_inside(box, "section"):
+        if block.tag == "header" and not in_content and not is_inside(block, "section"):
             return True
-        if is_inside(box, *HEADINGS) or (
-            next(box.iter(*HEADINGS), None) is not None and is_inside(box, "article", "li")
+        if is_inside(block, *HEADINGS) or (
+            next(block.iter(*HEADINGS), None) is not None and is_inside(block, "article", "li")
         ):
-            return kind == Named.FRAME and 2 * linked_size(box) > size
-        return 2 * linked_size(box) > size or (size < SMALL and self._links_away(box))
+            return kind == Named.FRAME and 2 * linked_size(block) > size
+        return 2 * linked_size(block) > size or (size < SMALL and self._links_away(block))
 
-    def _links_away(self, box: Element) -> bool:
-        hrefs = [link.get("href", "") for link in links_in(box)]
+    def _links_away(self, block: Element) -> bool:
+        hrefs = [link.get("href", "") for link in links_in(block)]
         own = f"//{self._url.netloc}/"
         return any(_AD_ADDRESS.search(href) or ("//" in href[:8] and own not in f"{href}/") for href in hrefs)
 
     def _drop_labelled(self) -> None:
-        """Boxes that begin with "Advertisement" or "Most read", or speak of cookies."""
+        """Blocks that begin with "Advertisement" or "Most read", or speak of cookies."""
         found = []
         for element in self._root.iterdescendants(*HEADINGS, "div", "p", "span", "b", "strong", "small", "td", "a"):
             if element.tag == "a" and _AD_ADDRESS.search(element.get("href", "")):
-                box = self._box_of(element)
-                found.append(box if size_of(box) < size_of(element) + _LABEL else element)
+                block = self._block_of(element)
+                found.append(block if size_of(block) < size_of(element) + _LABEL else element)
             elif not (text := (element.text or "").strip()) or element in self._spine:
                 continue
             elif ADVERT.match(text) and not (element.tag == "td" and self._is_item(element)):
-                box = self._box_of(element) if len(text) < 20 and not len(element) else element
-                found.append(box if size_of(box) < SMALL else element)
+                block = self._block_of(element) if len(text) < 20 and not len(element) else element
+                found.append(block if size_of(block) < SMALL else element)
             elif len(text) < _LABEL and TEASERS.match(text):
                 found += self._teasers(element)
             elif "ookie" in text and COOKIES.search(text) and "cookie" not in self._url.path:
-                box = self._box_of(element) if element.tag != "div" else element
-                found += [box] if size_of(box) < SMALL and not (self._marked and box.tag == "p") else []
+                block = self._block_of(element) if element.tag != "div" else element
+                found += [block] if size_of(block) < SMALL and not (self._marked and block.tag == "p") else []
         drop(self._root, found)
 
-    def _box_of(self, first: Element) -> Element:
-        """The box that an element opens, or else the element."""
+    def _block_of(self, first: Element) -> Element:
+        """The block that an element opens, or else the element."""
         parent = first.getparent()
         if parent is None or parent is self._root or parent in self._spine or parent.tag in ("body", "html"):
             return first
         return parent if first.getprevious() is None and len(parent.text or "") < _LABEL else first
 
     def _teasers(self, label: Element) -> list[Element]:
-        box = self._box_of(label)
-        if box is not label and size_of(box) == size_of(label):
-            label, box = box, self._box_of(box)
-        for candidate in (label, box):
+        block = self._block_of(label)
+        if block is not label and size_of(block) == size_of(label):
+            label, block = block, self._block_of(block)
+        for candidate in (label, block):
             if (
                 4 * linked_size(candidate) > size_of(candidate)
                 and candidate.tag != "a"
@@ -176,12 +187,12 @@ def _is_anchor(element: Element, name: str) -> bool:
     return element.tag == "section" and any(link.get("href") == f"#{name}" for link in element.iter("a"))
 
 
-def _is_note(box: Element, in_content: bool) -> bool:
+def _is_note(block: Element, in_content: bool) -> bool:
     """An author's aside among the paragraphs, or a product's price; not a column of other things."""
-    if "footnote" in box.get("class", ""):
+    if "footnote" in block.get("class", ""):
         return True
-    if not in_content or box.tag == "footer":
+    if not in_content or block.tag == "footer":
         return False
-    return any(near is not None and near.tag == "p" for near in (box.getprevious(), box.getnext())) or bool(
-        PRICE.search(all_text(box))
+    return any(near is not None and near.tag == "p" for near in (block.getprevious(), block.getnext())) or bool(
+        PRICE.search(all_text(block))
     )

@@ -1,7 +1,7 @@
 """The text of an HTML page that an edit would touch.
 
-The main text of an export may drop a price or a table to get clean prose. Here that would be a missed change, so a box
-goes only when something speaks against it.
+The main text of an export may drop a price or a table to get clean prose. Here that would be a missed change, so a
+block goes only when something speaks against it.
 """
 
 import re
@@ -28,7 +28,7 @@ from ringcrawl.node.plugins.recrawl.declared import (
 from ringcrawl.node.plugins.recrawl.noise import DATA, is_stamp, steady
 
 _UNSHOWN = ("title", "script", "style", "svg", "noscript", "iframe", "textarea", "dialog", "Hidden", "HiddenAnchor")
-_BOXES = ("div", "section", "aside", "table", "td", "center", "form")
+_BLOCKS = ("div", "section", "aside", "table", "td", "center", "form")
 _LISTS = ("ul", "ol")
 _FILE = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|csv)\b")
 _RELEASE = re.compile(rf"\d\.\d|{_FILE.pattern}")
@@ -40,7 +40,7 @@ _FOOT = re.compile(r"©|\d:\d\d:(?!00)\d\d")
 _NEWS = re.compile(r"news|headline|latest|stories|posts|最新|新闻|要闻|公告", re.IGNORECASE)
 _FRONT = re.compile(r"/(?:(?:index|default|home|news|latest|blog)(?:\.\w+)?)?$")
 _HEADLINE = 20  # bytes of a link's text; a menu's are shorter
-_DEEPEST = 50  # boxes within boxes that are looked into
+_DEEPEST = 50  # blocks within blocks that are looked into
 _WITH_ROLE = etree.XPath("descendant::*/@role/..")
 _IS_DEEP = etree.XPath(f"boolean({'*/' * _DEEPEST}*)")
 
@@ -62,6 +62,7 @@ def main_text(roots: list[Element], url: str) -> Main:
 
 class _Scope(Declared):
     def main(self) -> Main:
+        """A story is a page that is read for its prose, and loses the links around that. Any other keeps its links."""
         root = self._root
         self.drop_declared()
         core = self._core()
@@ -74,8 +75,8 @@ class _Scope(Declared):
             is_story = prose > 500 * titles  # else they are headlines, each with its teaser
         if len(headlines) >= 5 and (is_front or core not in self._spine) and sum(map(size_of, headlines)) > prose:
             is_story = False  # the prose only introduces them
-        outside = self._link_boxes(core) if is_story else self._menus(bool(headlines))
-        news = [box for box in outside if is_story and is_front and self._is_news(box)]
+        outside = self._link_blocks(core) if is_story else self._menus(bool(headlines))
+        news = [block for block in outside if is_story and is_front and self._is_news(block)]
         drop(root, [*(set(outside) - set(news)), *self._frame(core, is_story, set(news))])
         rolling = not is_story and (len(headlines) >= 3 or (is_front and len(links) >= 5))
         targets = [(squeeze(all_text(link)), link.get("href", "")) for link in links_in(root)]
@@ -94,11 +95,11 @@ class _Scope(Declared):
         return "\n".join(DATA + line.replace(DATA, "") if DATA in line else line for line in lines)
 
     def _core(self) -> Element:
-        """The smallest box with the heading and most of the prose."""
+        """The smallest block with the heading and most of the prose."""
         core, least = self._root, 0.6 * prose_size(self._root)
         for _ in range(_DEEPEST):
-            boxes = (child for child in core if child.tag in (*_BOXES, "html", "body", "article", "tbody", "tr"))
-            inner = next((box for box in boxes if size_of(box) >= least and prose_size(box) >= least), None)
+            blocks = (child for child in core if child.tag in (*_BLOCKS, "html", "body", "article", "tbody", "tr"))
+            inner = next((block for block in blocks if size_of(block) >= least and prose_size(block) >= least), None)
             if inner is None or (inner not in self._spine and self._heading is not None and prose_size(inner) < STORY):
                 break
             if inner.tag in ("table", "tbody") and inner.find(".//th") is not None:
@@ -109,84 +110,84 @@ class _Scope(Declared):
         return core
 
     def _frame(self, core: Element, is_story: bool, spared: set[Element]) -> list[Element]:
-        """Short boxes beside the content's own: a masthead with the date, a slogan, a line at the foot."""
+        """Short blocks beside the content's own: a masthead with the date, a slogan, a line at the foot."""
         if self._marked or core not in self._spine:
             return []
         found, inner, is_named = [], core, False
         while inner.tag != "body" and (outer := inner.getparent()) is not None:
             is_named = is_named or inner.tag == "article" or bool(_CONTENT.search(names_of(inner)))
             for above in (True, False):
-                for box in inner.itersiblings("div", "p", "span", "center", "td", preceding=above):
-                    if box in spared or size_of(box) >= SMALL or (not is_story and linked_size(box) >= _HEADLINE):
+                for block in inner.itersiblings("div", "p", "span", "center", "td", preceding=above):
+                    if block in spared or size_of(block) >= SMALL or (not is_story and linked_size(block) >= _HEADLINE):
                         continue
-                    if _is_frame(box, above) or (
-                        is_named and is_story and not (_is_fact(box) or self._has_figures(box))
+                    if _is_frame(block, above) or (
+                        is_named and is_story and not (_is_fact(block) or self._has_figures(block))
                     ):
-                        found.append(box)
+                        found.append(block)
             inner = outer
         return found
 
-    def _link_boxes(self, core: Element) -> list[Element]:
+    def _link_blocks(self, core: Element) -> list[Element]:
         """Around a story, links are menus, teasers and adverts. In it, they are the author's."""
         beside = [] if self._marked or core.tag not in ("body", "html") else list(core.iterchildren("div", "center"))
         if self._heading is not None and self._heading.getparent() is core and core.tag == "body":
             beside += self._heading.itersiblings(*_LISTS, preceding=True)
         inner = core
         while inner is not self._root and (outer := inner.getparent()) is not None:
-            tags = _BOXES if self._marked or inner not in self._spine else (*_BOXES, *_LISTS, "a", "tr")
-            beside += [box for box in outer.iterchildren(*tags) if box is not inner]
+            tags = _BLOCKS if self._marked or inner not in self._spine else (*_BLOCKS, *_LISTS, "a", "tr")
+            beside += [block for block in outer.iterchildren(*tags) if block is not inner]
             inner = outer
-        return [box for box in beside if box not in self._spine and self._is_link_box(box)]
+        return [block for block in beside if block not in self._spine and self._is_link_block(block)]
 
-    def _is_link_box(self, box: Element) -> bool:
-        links = links_in(box)
-        if not links or box.find(".//th") is not None or any(_RELEASE.search(all_text(link)) for link in links):
+    def _is_link_block(self, block: Element) -> bool:
+        links = links_in(block)
+        if not links or block.find(".//th") is not None or any(_RELEASE.search(all_text(link)) for link in links):
             return False
-        if _offers_file(box) or (box.tag == "table" and self._has_figures(box)):
+        if _offers_file(block) or (block.tag == "table" and self._has_figures(block)):
             return False
-        if self._marked and (box.tag == "section" or (len(links) == 1 and not self._links_away(box))):
+        if self._marked and (block.tag == "section" or (len(links) == 1 and not self._links_away(block))):
             return False
-        size = size_of(box)
-        if size < SMALL and self._links_away(box):
+        size = size_of(block)
+        if size < SMALL and self._links_away(block):
             return True
-        return 2 * linked_size(box) > size
+        return 2 * linked_size(block) > size
 
     def _menus(self, has_headlines: bool) -> list[Element]:
-        """On a page of links: the boxes of short ones before the heading."""
+        """On a page of links: the blocks of short ones before the heading."""
         found = []
         before = has_headlines and self._heading is not None
-        for box in self._root.iterdescendants("div", *_LISTS, "h1", "h2"):
-            before = before and box is not self._heading
-            if before and box not in self._spine and len(box) < 50 and size_of(box) < SMALL:
-                links = links_in(box)
+        for block in self._root.iterdescendants("div", *_LISTS, "h1", "h2"):
+            before = before and block is not self._heading
+            if before and block not in self._spine and len(block) < 50 and size_of(block) < SMALL:
+                links = links_in(block)
                 if len(links) > 1 and max(map(size_of, links)) < _HEADLINE:
-                    found.append(box)
+                    found.append(block)
         return found
 
-    def _is_news(self, box: Element) -> bool:
-        names = f"{names_of(box)} {squeeze(all_text(box))[:20]}"
-        return bool(_NEWS.search(names)) and any(size_of(link) >= _HEADLINE for link in links_in(box))
+    def _is_news(self, block: Element) -> bool:
+        names = f"{names_of(block)} {squeeze(all_text(block))[:20]}"
+        return bool(_NEWS.search(names)) and any(size_of(link) >= _HEADLINE for link in links_in(block))
 
 
 def _marked(text: str) -> str:
     return DIGIT.sub(rf"\g<0>{DATA}", fit(text))
 
 
-def _is_frame(box: Element, above: bool) -> bool:
-    if named(names_of(box)) == Named.LINKS and "menu" not in names_of(box).lower():
+def _is_frame(block: Element, above: bool) -> bool:
+    if named(names_of(block)) == Named.LINKS and "menu" not in names_of(block).lower():
         return True
-    text = squeeze(all_text(box))
-    for link in links_in(box):
+    text = squeeze(all_text(block))
+    for link in links_in(block):
         text = text.replace(squeeze(all_text(link)), "", 1)
     return bool(_FOOT.search(steady(text))) or (above and is_stamp(text.strip()))
 
 
-def _offers_file(box: Element) -> bool:
-    return any(_FILE.search(link.get("href", "")) for link in links_in(box))
+def _offers_file(block: Element) -> bool:
+    return any(_FILE.search(link.get("href", "")) for link in links_in(block))
 
 
-def _is_fact(box: Element) -> bool:
+def _is_fact(block: Element) -> bool:
     """What belongs to the content although it stands beside it."""
-    text = steady(squeeze(all_text(box)))
-    is_told = _FACT.search(names_of(box)) or PRICE.search(text) or _RELEASE.search(text) or _offers_file(box)
-    return bool(is_told) or next(box.iter("table", "dl", "time", "h2", "pre"), None) is not None
+    text = steady(squeeze(all_text(block)))
+    is_told = _FACT.search(names_of(block)) or PRICE.search(text) or _RELEASE.search(text) or _offers_file(block)
+    return bool(is_told) or next(block.iter("table", "dl", "time", "h2", "pre"), None) is not None

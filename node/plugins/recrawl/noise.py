@@ -99,7 +99,7 @@ DATA = "\ufdd0"  # a noncharacter, with which a line of a table or list begins
 
 
 def steady(line: str) -> str:
-    """The line with a mark in place of its noise. Only for comparing."""
+    """The line with `MARK` in place of its noise. Only for comparing."""
     # The numbers and dates of a table are what it is for. There, only ages and tokens change by themselves.
     is_data, line = line.startswith(DATA), line.removeprefix(DATA)
     lowered = quiet = line.lower()
