@@ -1,4 +1,4 @@
-"""How well and how fast duplicates are found: python benchmarks/duplicates.py FOLDER_OF_HTML..."""
+"""How well and how fast duplicates are found: python -m benchmarks.duplicates FOLDER_OF_HTML..."""
 
 import random
 import resource

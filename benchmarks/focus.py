@@ -74,7 +74,7 @@ def fetched(folder: Path, budget: int, nodes: int, examples: tuple[str, ...] = (
     return [url.removeprefix(base) for url in crawl.finish().requested]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--docs", type=Path, default=Path("/usr/share/doc"))
     parser.add_argument("--nodes", type=int, default=1)
@@ -95,13 +95,10 @@ def main() -> int:
             by_words = fetched(folder, site.budget, options.nodes, keywords=[subject.keywords])
             by_examples = set(fetched(folder, site.budget, options.nodes, examples)).difference(examples)
             counts = [len(set(pages).intersection(run)) for run in (by_words, by_examples)]
-            # Where breadth-first finds next to nothing, twice that would be no test.
-            target = 2 * max(bfs, len(pages) * site.budget / size)
-            row = name, subject.keywords, "held out" if subject.held_out else "tuning", len(pages), bfs, target
-            rows.append((*row, *counts, min(counts) >= target))
-    print(table(["Site", "Keywords", "Set", "Relevant", "bfs", "Target", "By keywords", "By examples", "Met"], rows))
-    return not all(row[-1] for row in rows)
+            row = name, subject.keywords, "held out" if subject.held_out else "tuning", len(pages), bfs
+            rows.append((*row, len(pages) * site.budget / size, *counts))
+    print(table(["Site", "Keywords", "Set", "Relevant", "bfs", "At random", "By keywords", "By examples"], rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

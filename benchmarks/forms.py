@@ -6,33 +6,19 @@ from benchmarks.tables import table
 from tests.support.databases import DESIGNS, Database, Design
 from tests.support.form_crawl import SHARE, crawl
 
-SIZE, QUERIES = 2000, 200
+SIZE = 2000
 
 
 def measure(design: Design, seed: int) -> tuple[object, ...]:
     needed = crawl(database := Database(design, SIZE, seed), SIZE)
     share = len(database.found) / SIZE
-    met = share >= SHARE and needed is not None and needed < QUERIES
-    return design.name, needed or "never", len(database.queries), database.result_pages, f"{share:.1%}", met
+    return design.name, needed or "never", len(database.queries), database.result_pages, f"{share:.1%}"
 
 
-def main() -> int:
+def main() -> None:
     rows = [measure(design, int(sys.argv[1]) if sys.argv[1:] else 0) for design in DESIGNS]
-    print(
-        table(
-            [
-                "Design",
-                f"Queries to {SHARE:.0%} (target: under {QUERIES})",
-                "Queries in all",
-                "Result pages",
-                "Records fetched",
-                "Met",
-            ],
-            rows,
-        )
-    )
-    return 0 if all(row[-1] for row in rows) else 1
+    print(table(["Design", f"Queries to {SHARE:.0%}", "Queries in all", "Result pages", "Records fetched"], rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

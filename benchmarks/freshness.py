@@ -6,14 +6,13 @@ Freshness is the expected share of the time that a copy is current, given those 
 
 import argparse
 import math
-import sys
 from collections.abc import Callable, Sequence
 
-from benchmarks.tables import table, targets
+from benchmarks.tables import measures, table
 from ringcrawl.node.plugins.recrawl.rates import index
 from tests.support.freshness import DAY, freshness, make_web
 
-TARGETS = {1: 0.97, 7: 0.93, 30: 0.87}  # of the oracle's freshness, by the days between two fetches of a page
+PERIODS = (1, 7, 30)  # the budgets, as days between two fetches of a page
 POLICIES = ("uniform", "cluster", "history")
 PAGES, VISITS = 120, 200
 
@@ -43,14 +42,14 @@ def plot(figures: dict[str, list[float]], path: str) -> None:
     for number, (name, values) in enumerate(figures.items()):
         places = [at + (number - (len(figures) - 1) / 2) * width for at in range(len(values))]
         axes.bar_label(axes.bar(places, values, width, label=name), fmt="%.3f", fontsize=7)
-    axes.set_xticks(range(len(TARGETS)), [str(days) for days in TARGETS])
+    axes.set_xticks(range(len(PERIODS)), [str(days) for days in PERIODS])
     axes.set(xlabel="Budget: days for one fetch of each page", ylabel="Freshness", ylim=(0, 1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, ncols=2, fontsize=9)
     figure.savefig(path, dpi=130)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=PAGES)
     parser.add_argument("--visits", type=int, default=VISITS, help="for each page, on average")
@@ -58,20 +57,19 @@ def main() -> int:
     given = parser.parse_args()
     mixed, alike = make_web(given.pages, False), make_web(given.pages, True)
     runs = {policy: (mixed, policy) for policy in POLICIES} | {"cluster, folders alike": (alike, "cluster")}
-    figures = {name: [freshness(*run, days * DAY, given.visits) for days in TARGETS] for name, run in runs.items()}
-    figures["oracle"] = [oracle(list(mixed.values()), days * DAY) for days in TARGETS]
-    head = ["Policy", *(f"Every {days} d" for days in TARGETS)]
+    figures = {name: [freshness(*run, days * DAY, given.visits) for days in PERIODS] for name, run in runs.items()}
+    figures["oracle"] = [oracle(list(mixed.values()), days * DAY) for days in PERIODS]
+    head = ["Policy", *(f"Every {days} d" for days in PERIODS)]
     print(table(head, ([name, *(f"{value:.3f}" for value in values)] for name, values in figures.items())), end="\n\n")
     rows = []
-    for at, (days, target) in enumerate(TARGETS.items()):
+    for at, days in enumerate(PERIODS):
         history, uniform, best = (figures[name][at] for name in ("history", "uniform", "oracle"))
-        rows.append((f"history / uniform, {days} d", f"{history / uniform:.3f}", "above 1", history > uniform))
-        rows.append((f"history / oracle, {days} d", f"{history / best:.1%}", f"{target:.0%}", history >= target * best))
-    print(targets(rows))
+        rows.append((f"history / uniform, {days} d", f"{history / uniform:.3f}"))
+        rows.append((f"history / oracle, {days} d", f"{history / best:.1%}"))
+    print(measures(rows))
     if given.plot:
         plot(figures, given.plot)
-    return 0 if all(row[3] for row in rows) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

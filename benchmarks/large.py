@@ -7,7 +7,6 @@ from pathlib import Path
 
 from benchmarks.rings import scratch
 
-MB = 300  # the most that a process may take
 _URLS = 10_000_000
 _HOSTS = 100_000
 _STEPS = 20

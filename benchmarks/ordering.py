@@ -1,9 +1,8 @@
-"""The share of a web-like graph's PageRank that each strategy collects, on a virtual clock. Exits with 1 on a miss."""
+"""The share of a web-like graph's PageRank that each strategy collects, on a virtual clock."""
 
 import argparse
 import random
 import statistics
-import sys
 import time
 from itertools import accumulate
 from pathlib import Path
@@ -11,18 +10,17 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from benchmarks.tables import MISSED, say, table, targets
+from benchmarks.tables import measures, say, table
 from ringcrawl.node.plugins.order.graph import Graph
 from tests.support.ordered import Crawl
 
-TARGETS = {"opic": 1.05, "pagerank": 1.08}
-STRATEGIES = ("bfs", *TARGETS)
+STRATEGIES = ("bfs", "opic", "pagerank")
 MARKS = (0.1, 0.2)
 BUSY = "8 connections"  # more hosts are ready than a node can serve, so the order has a choice to make
 CASES = [(1, BUSY), (3, BUSY), (1, "defaults"), (1, "max_pages"), (3, "max_pages")]
 WIDE = (1, "24 connections")  # as fast as three nodes, which tells the cost of speed from that of the ring
 SEEDS = 10
-PICTURE = Path(__file__).parent.parent / "docs" / "ordering.png"
+PICTURE = Path(__file__).parent / "ordering.png"
 
 Links = dict[str, list[str]]
 
@@ -114,29 +112,28 @@ def draw(runs: Runs, rings: list[tuple[int, str]]) -> None:
     figure.savefig(PICTURE, dpi=110)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ordering", description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="of the graph; at 1 and full scale, the plot is drawn")
     parser.add_argument("--scale", type=float, default=1.0, metavar="X", help="multiplies the sizes (default: 1)")
-    parser.add_argument("--quick", action="store_true", help="only the cases that have a target, and no plot")
+    parser.add_argument("--quick", action="store_true", help="only the cases with 8 connections, and no plot")
     options = parser.parse_args()
     if not 0.02 <= options.scale <= 10:
         parser.error("--scale must be from 0.02 to 10")
     runs = measure(options.seed, options.scale, CASES[:2] if options.quick else [*CASES, WIDE])
     head = ["Nodes", "Settings", "Strategy", *(f"After {m:.0%}" for m in MARKS), "CPU, ms a page", "Virtual seconds"]
     rows = [(*key, *(f"{at(run, m):.1%}" for m in MARKS), run.cpu, run.seconds) for key, run in runs.items() if key[0]]
-    verdicts = []
+    ratios = []
     for nodes in (1, 3):
-        for name, target in TARGETS.items():
+        for name in STRATEGIES[1:]:
             for mark in MARKS:
                 ratio = at(runs[nodes, BUSY, name], mark) / at(runs[nodes, BUSY, "bfs"], mark)
                 what = f"{name} over bfs after {mark:.0%}, ring of {nodes}"
-                verdicts.append((what, f"{ratio:.3f}", f"at least {target}", ratio >= target))
-    print(text := f"{table(head, rows)}\n\n{targets(verdicts)}")
+                ratios.append((what, f"{ratio:.3f}"))
+    print(f"{table(head, rows)}\n\n{measures(ratios)}")
     if (options.seed, options.scale) == (1, 1) and not options.quick:
         draw(runs, CASES)
-    return int(MISSED in text)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

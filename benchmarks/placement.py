@@ -1,4 +1,4 @@
-"""How evenly the ring is shared, and how many hosts a join moves. Run: python benchmarks/placement.py"""
+"""How evenly the ring is shared, and how many hosts a join moves. Run: python -m benchmarks.placement"""
 
 from collections.abc import Iterable
 from statistics import mean

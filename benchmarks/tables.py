@@ -22,6 +22,10 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in (head, ["---"] * len(head), *rows))
 
 
+def measures(rows: Iterable[tuple[str, object]]) -> str:
+    return table(["Measure", "Result"], rows)
+
+
 def targets(rows: Iterable[tuple[str, object, str, bool]]) -> str:
     return table(["Measure", "Result", "Target", "Met"], rows)
 

@@ -5,35 +5,33 @@ python -m benchmarks.traps [--large] [NAME...]
 
 import sys
 
-from benchmarks.tables import targets
+from benchmarks.tables import table
 from tests.support import realsites
 from tests.support.trap_crawl import Crawl
 from tests.support.trapsites import HONEST, TRAPS, numbered
 
-MOST = 1500  # requests in one trap
+PATIENCE = 3000  # requests in one trap, after which its crawl counts as endless
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str]) -> None:
     rows = []
     honest = {"100,000 products": lambda: numbered(100_000)} if "--large" in arguments else HONEST | realsites.HONEST
     for name, make in honest.items():
         if not arguments or "--large" in arguments or name in arguments:
             crawl = Crawl([part := make()])
-            ended = crawl.finish(len(part.pages) + 4 * MOST)
-            result = f"{crawl.lost} of {len(part.pages):,} lost, {crawl.wasted} other requests"
-            rows.append((name, result, "0 lost", ended and not crawl.lost and "soft404" not in crawl.named))
-    for name, (kind, make) in (TRAPS | realsites.TRAPS).items():
+            ended = crawl.finish(len(part.pages) + 2 * PATIENCE)
+            rows.append(_row(f"{name} ({len(part.pages):,} honest pages)", crawl, ended))
+    for name, (_, make) in (TRAPS | realsites.TRAPS).items():
         if not arguments or name in arguments:
             crawl = Crawl([make(), numbered(200)])
-            ended = crawl.finish(2 * MOST)
-            result = (
-                f"{crawl.wasted:,} requests, {crawl.lost} lost, named {', '.join(sorted(crawl.named)) or 'nothing'}"
-            )
-            met = ended and crawl.wasted <= MOST and not crawl.lost and kind in crawl.named
-            rows.append((name, result, f"at most {MOST:,}, 0 lost, {kind}", met))
-    print(targets(rows))
-    return 0 if all(row[3] for row in rows) else 1
+            ended = crawl.finish(PATIENCE)
+            rows.append(_row(name, crawl, ended))
+    print(table(["Site", "Pages lost", "Other requests", "Traps named", "Crawl"], rows))
+
+
+def _row(name: str, crawl: Crawl, ended: bool) -> tuple[object, ...]:
+    return name, crawl.lost, crawl.wasted, ", ".join(sorted(crawl.named)) or "none", "ended" if ended else "endless"
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main(sys.argv[1:])

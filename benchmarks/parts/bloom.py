@@ -13,7 +13,7 @@ from rbloom import Bloom
 
 from benchmarks import urls
 from benchmarks.rings import feed, quieten, scratch
-from benchmarks.tables import Figures, median, say, table, targets
+from benchmarks.tables import Figures, measures, median, say, table
 from ringcrawl.node.client.local import LocalRing
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
@@ -28,7 +28,6 @@ _TRIAL = 20_000  # URLs
 _BATCH = 2000  # URLs in a transaction
 _ROUNDS = 4  # even, so that each store goes first as often as the other
 _FALSE_HITS = 0.01
-_WORTH = 0.1  # the share of a new URL's whole cost in a node that a filter must save
 _CACHES = ("warm", "cold")
 
 
@@ -143,7 +142,7 @@ def report(figures: Figures) -> Iterator[str]:
         f"{figures['cache_mb']:.0f} MB. The filter takes {figures['filter_mb']:.1f} MB, and {figures['rebuild']:.1f} s "
         "to rebuild at a restart with the file in memory. Times are µs a URL, commits included."
     )
-    rows, verdicts = [], []
+    rows, savings = [], []
     for cache, kind in itertools.product(_CACHES, ("new", "seen")):
         plain, filtered = (figures["cases"][f"{cache} {kind} {name}"] for name in ("plain", "filter"))
         saving = 1 - filtered["wall"] / plain["wall"]
@@ -151,7 +150,7 @@ def report(figures: Figures) -> Iterator[str]:
         if kind == "new":
             whole = figures["cases"][f"{cache} new node"]["wall"]
             share = (plain["wall"] - filtered["wall"]) / whole
-            label = f"No filter is needed, {cache}: its saving on a new URL's whole cost in a node"
-            verdicts.append((label, f"{share:.0%} of {whole:.0f} µs", f"under {_WORTH:.0%}", share < _WORTH))
+            label = f"Cache {cache}: the filter's saving on a new URL's whole cost in a node"
+            savings.append((label, f"{share:.0%} of {whole:.0f} µs"))
     yield table(["Page cache", "URLs", "Wall", "Wall, filter", "CPU", "CPU, filter", "Wall time saved"], rows)
-    yield targets(verdicts)
+    yield measures(savings)

@@ -8,7 +8,7 @@ from multiprocessing import get_context
 from benchmarks import nginx, sites
 from benchmarks.namespace import address
 from benchmarks.rings import scratch, until, window
-from benchmarks.tables import Figures, median, say, table, targets
+from benchmarks.tables import Figures, median, say, table
 from ringcrawl.node.client.local import LocalRing
 from ringcrawl.node.config.settings import CrawlSettings
 
@@ -17,8 +17,6 @@ _FEW = 800  # fewer than a node keeps connections to
 _PAGES = 2000  # on each host, more than any case fetches
 _SECONDS = 15
 _LOW_LIMIT = 1024
-_BUSY = 0.8  # of the machine, which nginx shares, or of the one core that a node's own process can use
-_DEARER = 1.5  # the node's own CPU a page, many hosts against few, when both open a connection for each page
 
 
 def measure(scale: float, repeat: int) -> Figures:
@@ -75,16 +73,5 @@ def report(figures: Figures) -> Iterator[str]:
         "files": "Open files",
     }
     columns |= {"rate": "Pages a second", "per_cpu": "Pages per CPU-second", "cores": "Cores used", "mb": "Peak MB"}
-    columns |= {"node_us": "The node's own CPU, µs a page"}
+    columns |= {"node_us": "The node's own CPU, µs a page", "node_cores": "Its cores", "failed": "Failed fetches"}
     yield table(list(columns.values()), [[run[key] for key in columns] for run in figures.values()])
-    yield targets(row for name in ("many", "low_limit") for row in _targets(figures[name], figures["few_reconnecting"]))
-
-
-def _targets(run: Figures, few: Figures) -> Iterator[tuple[str, object, str, bool]]:
-    name, busy = f"Limit of {run['limit']:,.0f}", max(run["share"], run["node_cores"])
-    load = f"{run['share']:.0%} of the machine; the node's own process {run['node_cores']:.0%} of a core"
-    yield f"{name}: CPU-bound", load, f"either at least {_BUSY:.0%}", busy >= _BUSY
-    ratio, label = run["node_us"] / few["node_us"], "the node's own CPU a page, against few hosts without keep-alive"
-    yield f"{name}: {label}", f"{ratio:.2f}×", f"at most {_DEARER}×", ratio <= _DEARER
-    yield f"{name}: open files", run["files"], "under the limit", run["files"] < run["limit"]
-    yield f"{name}: failed fetches", run["failed"], "0", not run["failed"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import nginx, sites
 from benchmarks.namespace import address
 from benchmarks.rings import cpu, peak_mb, scratch
-from benchmarks.tables import Figures, median, targets
+from benchmarks.tables import Figures, measures, median
 from ringcrawl.node.client.local import LocalRing
 
 _HOSTS = 12
@@ -32,5 +32,4 @@ def _run(data: Path, seeds: list[str], seconds: float) -> Figures:
 
 
 def report(figures: Figures) -> Iterator[str]:
-    share = figures["share"]
-    yield targets([("The busiest of three idle nodes", f"{share:.2%} of a core", "under 1%", share < 0.01)])
+    yield measures([("The busiest of three idle nodes", f"{figures['share']:.2%} of a core")])

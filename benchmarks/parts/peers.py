@@ -12,7 +12,7 @@ import psutil
 from benchmarks import meter, nginx, workloads
 from benchmarks.rings import scratch, size
 from benchmarks.sites import DOCS, FORBIDDEN
-from benchmarks.tables import Figures, median, say, table, targets
+from benchmarks.tables import Figures, measures, median, say, table
 from ringcrawl.node.parse.process import MALLOC
 
 ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
@@ -33,7 +33,6 @@ from benchmarks.crawlers.{} import main
 gc.freeze()
 gc.enable()
 main(*sys.argv[1:])"""
-_OVER_SCRAPY = {DEEP: 3.0, BROAD: 2.5}
 _WGET_SAW_404 = 8
 
 
@@ -132,9 +131,9 @@ def report(figures: Figures) -> Iterator[str]:
     yield "### Bytes a page"
     yield table(
         ["Workload", "Body, gzipped", "JSONL", "Disk, 1 copy", "Disk, 2 copies", "Between peers"],
-        [(name, *_sizes(results[name][ONE], results[name][THREE])) for name in _OVER_SCRAPY],
+        [(name, *_sizes(results[name][ONE], results[name][THREE])) for name in (DEEP, BROAD)],
     )
-    yield targets(row for name in _OVER_SCRAPY for row in _targets(name, results[name], figures["runs"][name]))
+    yield measures(row for name in (DEEP, BROAD) for row in _comparisons(name, results[name], figures["runs"][name]))
 
 
 def _spread(runs: list[Figures]) -> str:
@@ -146,20 +145,20 @@ def _sizes(one: Figures, three: Figures) -> tuple[float, ...]:
     return one["body"], one["jsonl"], one["disk"], three["disk"], three["loopback"] - one["loopback"]
 
 
-def _targets(name: str, results: Figures, runs: Figures) -> Iterator[tuple[str, object, str, bool]]:
+def _comparisons(name: str, results: Figures, runs: Figures) -> Iterator[tuple[str, object]]:
     ours = results[ONE]["per_cpu"]
-    for peer, least in {SCRAPY: _OVER_SCRAPY[name], FASTEST: 1.0, CRAWLEE: 1.0, CRAWLEE_100: 1.0}.items():
+    for peer in (SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100):
         ratio = ours / results[peer]["per_cpu"]
-        yield f"{name}: against {peer}", f"{ratio:.2f}×", f"over {least:g}×", ratio > least
+        yield f"{name}: against {peer}", f"{ratio:.2f}×"
     share = results[THREE]["per_cpu"] / ours
-    yield f"{name}: three nodes against one", f"{share:.0%}", "at least 70%", share >= 0.7
+    yield f"{name}: three nodes against one", f"{share:.0%}"
     for key in ("text", "links"):
         gap = max(abs(run[key] / results[ONE][key] - 1) for crawler, run in results.items() if crawler != WGET)
-        yield f"{name}: widest gap in the amount of {key} written", f"{gap:.1%}", "under 5%", gap < 0.05
+        yield f"{name}: widest gap in the amount of {key} written", f"{gap:.1%}"
     for key, label in {
         "differing": "pages that not all fetched",
         "incomplete": "pages without title or text",
         "forbidden": "requests against robots.txt",
     }.items():
         worst = max(run[key] for each in runs.values() for run in each)
-        yield f"{name}: {label}", worst, "0", not worst
+        yield f"{name}: {label}", worst

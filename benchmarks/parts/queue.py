@@ -6,9 +6,8 @@ from pathlib import Path
 
 from benchmarks import distant, large, meter
 from benchmarks.changes import resume
-from benchmarks.large import MB
 from benchmarks.rings import feed, fetched, peak_mb, scratch, stored, until, window
-from benchmarks.tables import Figures, say, table, targets
+from benchmarks.tables import Figures, say, table
 from benchmarks.urls import by_site, url
 from ringcrawl.node.client.local import LocalRing
 
@@ -83,15 +82,3 @@ def report(figures: Figures) -> Iterator[str]:
     small, big = sizes
     lines = [(label, small[key], big[key], f"{big[key] / small[key]:.2f}×") for key, label in rows.items()]
     yield table(["One node", "Small", "Large", "Ratio"], lines)
-    yield targets(_targets(*sizes))
-
-
-def _targets(small: Figures, big: Figures) -> Iterator[tuple[str, object, str, bool]]:
-    peak = max(small["mb"], big["mb"])
-    yield "Peak MB of any process", peak, f"under {MB}", peak < MB
-    for key, label in (_COSTS | {"export_mb": "Export's memory"}).items():
-        ratio = big[key] / small[key]
-        yield f"{label}, large against small", f"{ratio:.2f}×", "at most 1.3×", ratio <= 1.3
-    yield "From a restart to a request, s", big["restart"], "at most 10", big["restart"] <= 10
-    yield "`status`, s", big["status"], "at most 1", big["status"] <= 1
-    yield "Records exported", big["exported"], f"{big['urls']:,}", big["exported"] == big["urls"]

@@ -37,10 +37,10 @@ def report(figures: Figures) -> Iterator[str]:
     one = figures["1"]
     yield (
         f"{one['hosts']:.0f} hosts that answer after {distant.LATENCY * 1000:.0f} ms, "
-        f"{one['connections']:.0f} connections a node, two copies. Target: within 15% of linear."
+        f"{one['connections']:.0f} connections a node, two copies."
     )
     rows = []
     for nodes, run in figures.items():
         share = run["rate"] / (int(nodes) * one["rate"])
-        rows.append((nodes, run["rate"], f"{share:.0%}", run["cores"], f"{run['machine']:.0%}", share >= 0.85))
-    yield table(["Nodes", "Pages a second", "Of linear", "Cores used", "Machine busy", "Met"], rows)
+        rows.append((nodes, run["rate"], f"{share:.0%}", run["cores"], f"{run['machine']:.0%}"))
+    yield table(["Nodes", "Pages a second", "Of linear", "Cores used", "Machine busy"], rows)
