@@ -171,7 +171,7 @@ def written(peer: PeerSettings) -> dict[str, object]:
 def template(secret: str, peers: list[PeerSettings]) -> str:
     """A commented cluster.toml."""
     text = "# Every peer runs from a copy of this file: ringcrawl node --config cluster.toml --name NAME\n"
-    text += "# Keep it private, since the secret admits anyone who has it. docs/settings.md explains each key.\n\n"
+    text += "# Keep it private, since the secret admits anyone who has it. docs/reference.md lists each key.\n\n"
     text += "# These must be the same on every node.\n[cluster]\n"
     text += _explained(ClusterSettings, msgspec.structs.asdict(ClusterSettings()) | {"secret": secret}, live="secret")
     text += "\n# One entry for each peer.\n"

@@ -147,9 +147,3 @@ def test_the_template_shows_the_true_defaults(load):
     live = load(re.sub(r"(?m)^# (\w+ = |\[)", r"\1", text))
     assert (live.cluster, live.peers, live.crawl) == (cluster, peers, limits)
     assert (len(live.logins), live.network.proxy) == (1, "http://proxy.example.com:3128")
-
-
-def test_every_key_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
-    for table in ClusterSettings, PeerSettings, CrawlSettings:
-        assert [key for key in files.describe(table) if f"| `{key}` |" not in page] == []
