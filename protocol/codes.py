@@ -12,7 +12,7 @@ class ErrorCode(StrEnum):
     ADDRESS = "address"  # refused by the address guard
     ROBOTS = "robots"  # forbidden by robots.txt
     CRAWL_DELAY = "crawl_delay"  # robots.txt asks for too long a wait
-    TRAP = "trap"  # also a page that was fetched, and found to be one
+    REFUSED = "refused"  # by a plug-in, which may also refuse a page after its fetch
     WITHDRAWN = "withdrawn"  # the node may no longer make the request; never stored
     # No answer
     NO_HOST = "no_host"  # DNS says that the name has no address
@@ -32,7 +32,7 @@ class ErrorCode(StrEnum):
     TOO_MANY_LINKS = "too_many_links"
     UNREADABLE = "unreadable"  # a reader gave up, or the parser did
     MISSING_EXTRA = "missing_extra"
-    RENDER = "render"
+    UNFINISHED = "unfinished"  # a plug-in could not finish its work on the page
 
 
 class Failure(NamedTuple):

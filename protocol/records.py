@@ -24,17 +24,17 @@ DEPTH_BITS = 30
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
 MAX_PAYMENTS = 128
-MAX_INTERVALS = 8
-MAX_VALIDATOR = 256
+MAX_SLOTS = 32
 
 pack_fields = msgpack.Packer().pack  # `packb` would make a new buffer for each call
 
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Payment = tuple[Count, Amount]  # a hash of the page that gave it, and how much
-Interval = tuple[Annotated[float, Meta(ge=1e-6, le=1e18)], Amount]  # seconds between two visits, and how many such
-Intervals = Annotated[tuple[Interval, ...], Meta(max_length=MAX_INTERVALS)]
-Moment = Annotated[int, Meta(ge=0, lt=2**44)]  # milliseconds, by the clock of the node that made the visit
-Validator = Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=MAX_VALIDATOR)]
+SlotName = Annotated[str, Meta(max_length=64)]
+Slot = tuple[
+    SlotName, Count, bytes
+]  # a plug-in's part of a page: a name, a serial and a value. The highest serial wins.
+Value = Count | float | str  # a plug-in's part of a result
 
 
 class Reach(IntEnum):
@@ -50,7 +50,7 @@ class Via(IntEnum):
     GUESS = 0  # a seed that was typed without its scheme
     SEED = 1
     LINK = 2
-    FORM = 3  # a query that was put to a search form
+    QUERY = 3  # made up by a plug-in, from what the referrer offers
 
 
 class Outcome(IntEnum):
@@ -59,15 +59,7 @@ class Outcome(IntEnum):
     ROBOTS = 2  # refused by robots.txt
     DEAD = 3
     FETCHED = 4
-    JUNK = 5  # refused as a trap, or fetched and found to be no real page; `Result.kind` says which
-
-
-class Finding(IntEnum):
-    NOTHING = 0  # the visit failed, or was not allowed
-    SAME = 1
-    NEW = 2  # or back
-    CHANGED = 3
-    GONE = 4
+    REFUSED = 5  # by a plug-in, before its request or after it; see `Result.reason`
 
 
 class Flag:
@@ -76,11 +68,8 @@ class Flag:
     PROBED = 1  # only the status was wanted
     UNWANTED = 2  # the body is of a type that was not wanted
     REQUISITES = 4  # the outlinks include what it takes to show the page
-    RENDERED = 8  # a browser was asked to build it
     SHELL = 16  # it seems to be empty until its scripts have run
     UNREAD = 32  # reading it needs an extra that the node lacked
-    FOREIGN = 64  # it is in a language that was not wanted
-    FORMS = 128  # its search forms were noted
     NOFOLLOW = 256  # links were left alone because they, or the page, say nofollow
     NOINDEX_IGNORED = 512  # it says noindex, and that was disregarded
     LOGIN_FORM = 1024  # a seed redirected to it, and it is a login form
@@ -115,11 +104,9 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     checksum: Count = 0
     kind: str = ""  # of the body, by its content: one of the names that the `types` setting takes
     flags: Count = 0
-    signature: Count = 0  # of its text, to tell junk by
-    # These stay empty unless a setting needs them.
-    cash_kept: Amount = 0.0  # what the strategy made of the page's credits
-    score: Amount | None = None  # its relevance
-    language: str = ""
+    reason: Count = 0  # the state for which a plug-in has left the page out, if one has
+    slots: Annotated[tuple[tuple[SlotName, Value], ...], Meta(max_length=MAX_SLOTS)] = ()  # by name
+    cash_kept: Amount = 0.0  # what the strategy made of the page's cash
     version: Count = 0  # how many results it has replaced, also those that differ only in noise
     first_at: Count = 0  # when the first version was fetched, if this is a later one
     changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
@@ -129,6 +116,16 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     def has_body(self) -> bool:
         return self.status != 0
 
+    def slot(self, name: str) -> Any:
+        """What a plug-in has noted under this name, or None."""
+        for key, value in self.slots:
+            if key == name:
+                return value
+        return None
+
+    def with_slot(self, name: str, value: Value) -> "Result":
+        return replace(self, slots=tuple(sorted((dict(self.slots) | {name: value}).items())))
+
     @property
     def failure(self) -> Failure:
         return Failure(self.error, self.code, self.detail)
@@ -136,32 +133,8 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     @property
     def rank(self) -> tuple[object, ...]:
         """By version; then a page beats no page, a final word a transient one, and a later attempt an earlier."""
-        page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.JUNK and self.has_body)
+        page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.REFUSED and self.has_body)
         return self.version, page, self.final, self.serial, self.fetched_at, pack_fields(astuple(self))
-
-
-class Visits(Struct, frozen=True, array_like=True, gc=False):
-    """A watched page's history. Only its owner writes it, and the highest serial wins."""
-
-    serial: Count = 0
-    node: str = ""  # that last saw the page,
-    seen_at: Moment = 0  # and when
-    tried_at: Moment = 0
-    found: Finding = Finding.NOTHING
-    refresh_pass: Count = 0  # the last refresh that came to it
-    misses: Count = 0  # transient failures in a row, while another try is due
-    heeded: Count = 0  # the page's `called` when the last visit began
-    hub: bool | None = None  # it announces other pages; None if not known
-    calm: Count = 0  # visits since the last news
-    unchanged: Amount = 0.0  # seconds, over all intervals without a change
-    changed: Intervals = ()
-    # A later ETag and Last-Modified than the stored ones, for the result that was fetched at `basis`.
-    validators: tuple[Validator, Validator] = ("", "")
-    basis: Count = 0
-
-    @property
-    def rank(self) -> tuple[int, bytes]:
-        return self.serial, pack_fields(astuple(self))
 
 
 class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
@@ -184,14 +157,19 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     requisite: bool = False  # an image, script or style of a page in the crawl
     # What the pages that link to it have paid it, until it has a result: the largest first. See `Strategy`.
     cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
-    visits: Visits | None = None
-    called: Count = 0  # rises whenever a feed or sitemap announces it
+    slots: Annotated[tuple[Slot, ...], Meta(max_length=MAX_SLOTS)] = ()  # by name
     linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
 
     @classmethod
     def routeless(cls, url: str, host_id: int, **fields: Any) -> "Page":
         """A record that adds these fields to a page, and leaves its route as it is."""
         return cls(url, host_id, 1, reach=Reach.LOOP, **fields)
+
+    def slot(self, name: str) -> Slot | None:
+        return next((slot for slot in self.slots if slot[0] == name), None) if self.slots else None
+
+    def with_slot(self, slot: Slot) -> "Page":
+        return replace(self, slots=_merge_slots(self.slots, (slot,)))
 
     @property
     def key(self) -> str:
@@ -214,7 +192,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         """About how many bytes it takes."""
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
-        return len(self.key) + len(self.referrer) + told + 16 * len(self.cash) + (300 if self.visits else 0)
+        return len(self.key) + len(self.referrer) + told + 16 * len(self.cash) + 300 * len(self.slots)
 
     @property
     def marked_as_acting(self) -> bool:
@@ -255,13 +233,13 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     content: bytes  # zstd of JSON: title, text and links
     outlinks: bytes  # zstd of msgpack: the URLs to follow
     request: bytes = b""  # its head as sent, without credentials
-    rendered: bytes = b""  # zstd of the page as a browser built it, in UTF-8
+    dom: bytes = b""  # zstd of HTML in UTF-8, which readers take in place of the response: the page after its scripts
     annotations: bytes = b""  # msgpack: what the parser was asked to note besides
     earlier: bytes = b""  # msgpack: the page's earlier `Version`s, the latest first
 
     @property
     def size(self) -> int:
-        response = self.head, self.data, self.request, self.rendered
+        response = self.head, self.data, self.request, self.dom
         return sum(map(len, (*response, self.content, self.outlinks, self.annotations, self.earlier)))
 
 
@@ -313,10 +291,13 @@ def merge_pages(a: Page, b: Page) -> Page:
         expanded=expanded,
         requisite=a.requisite or b.requisite,
         cash=() if result else _merge_cash(a.cash, b.cash),
-        visits=b.visits if a.visits is None or (b.visits and b.visits.rank > a.visits.rank) else a.visits,
-        called=max(a.called, b.called),
+        slots=_merge_slots(a.slots, b.slots),
         linked=a.linked | b.linked,
     )
+
+
+def _merge_slots(a: tuple[Slot, ...], b: tuple[Slot, ...]) -> tuple[Slot, ...]:
+    return tuple({slot[0]: slot for slot in sorted((*a, *b))}.values()) if a and b else a or b
 
 
 def _merge_cash(a: tuple[Payment, ...], b: tuple[Payment, ...]) -> tuple[Payment, ...]:
@@ -335,8 +316,7 @@ def record_digest(record: Record) -> int:
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
     progress = record.counted, record.round, record.tries, record.expanded, record.linked
-    watched = (record.visits and astuple(record.visits), record.called) if record.visits or record.called else ()
-    return _hash((record.key, record.route, progress, result, record.cash, *watched))
+    return _hash((record.key, record.route, progress, result, record.cash, record.slots))
 
 
 def body_digest(page: Page) -> int:

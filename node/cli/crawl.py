@@ -40,11 +40,11 @@ from ringcrawl.node.config import files as configs
 from ringcrawl.node.config import needs
 from ringcrawl.node.config.seeds import Seed, spelt_out
 from ringcrawl.node.config.settings import Config
-from ringcrawl.node.plugins.recrawl.passes import findings
+from ringcrawl.node.plugins.recrawl.visits import Finding, findings
 from ringcrawl.node.store.folder import in_use
 from ringcrawl.node.web.plan import Target
 from ringcrawl.protocol.messages import RingInfo
-from ringcrawl.protocol.records import Finding, Via
+from ringcrawl.protocol.records import Via
 
 _FOLLOWED = 1000  # seeds whose fate the summary looks at
 

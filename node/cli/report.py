@@ -7,13 +7,13 @@ import msgspec
 
 from ringcrawl.node.cli.common import count
 from ringcrawl.node.common.extras import install, installed
-from ringcrawl.node.common.states import FETCHED, OUTSIDE, PAGES, REFUSED, State
+from ringcrawl.node.common.states import FETCHED, NAMED, OUTSIDE, PAGES, REFUSED, State, name_of
 from ringcrawl.protocol.messages import NodeStatus, Status
 
 
 def totals(status: Status) -> dict[str, int]:
-    counts = Counter({State[name]: number for name, number in status.counts.items()})
-    groups: dict[str, Iterable[State]] = {
+    counts = Counter({NAMED.get(name, State.PLUGIN): number for name, number in status.counts.items()})
+    groups: dict[str, Iterable[int]] = {
         "queued": [State.QUEUED, State.ASIDE],
         "retrying": [State.RETRY],
         "fetched": FETCHED,
@@ -28,7 +28,7 @@ def totals(status: Status) -> dict[str, int]:
 def as_json(status: Status) -> dict[str, object]:
     rest: dict[str, object] = msgspec.to_builtins(msgspec.structs.asdict(status))
     del rest["counts"]
-    reasons = {state.name.lower(): status.counts.get(state.name, 0) for state in (*REFUSED, *OUTSIDE)}
+    reasons = {name_of(state).lower(): status.counts.get(name_of(state), 0) for state in (*REFUSED, *OUTSIDE)}
     return {**totals(status), "rate": rate(status), "reasons": reasons, **rest}
 
 
@@ -57,7 +57,7 @@ def headline(status: Status) -> str:
 
 def left_out(status: Status) -> list[str]:
     """Why URLs were not fetched."""
-    rows = [(status.counts.get(state.name, 0), why) for state, why in (REFUSED | OUTSIDE).items()]
+    rows = [(status.counts.get(name_of(state), 0), why) for state, why in (REFUSED | OUTSIDE).items()]
     lines = [f"{number:>9,}  {why}" for number, why in rows if number]
     return ["Not fetched:", *lines] if lines else []
 

@@ -17,6 +17,7 @@ from ringcrawl.node.common.states import PAGES, State, word
 from ringcrawl.node.config.seeds import Seed
 from ringcrawl.node.export.record import reason
 from ringcrawl.node.frontier.loops import MAX_HOPS
+from ringcrawl.node.plugins.languages import OTHER_LANGUAGE
 from ringcrawl.node.plugins.recrawl.figures import WATCHING
 from ringcrawl.protocol.messages import Status
 from ringcrawl.protocol.records import Via
@@ -85,7 +86,7 @@ def _onward(found: Found) -> str:
 def check_seeds(status: Status, fates: dict[str, Found], *, whole: bool) -> None:
     """Name the seeds that gave no page, and raise if none gave one. `whole` says that `fates` has all of them."""
     empty = not any(state.name in status.counts for state in PAGES)
-    fine = () if empty else (*PAGES, State.QUEUED, State.LANGUAGE)
+    fine = () if empty else (*PAGES, State.QUEUED, OTHER_LANGUAGE)
     barren = {url: found for url, found in fates.items() if found.state not in fine or is_login_form(found.page)}
     causes = "".join(f"\n  {url}: {_cause(found)}" for url, found in itertools.islice(barren.items(), _NAMED))
     if empty or (whole and barren and len(barren) == len(fates)):

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
@@ -20,6 +21,7 @@ from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.store import reader
+from ringcrawl.node.store.counters import named
 from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
@@ -122,7 +124,7 @@ class Stopped:
                         if store.merge(record, None, own.place) and isinstance(record, Fact):
                             own.learn(record)
             for store, own in zip(stores, rules, strict=True):
-                own.mark_stale()
+                own.sweep.save()
                 store.set_meta("ended", False)
                 store.commit()
         return count
@@ -164,13 +166,16 @@ class Stopped:
 
     def status(self, hold: float = 0) -> m.Status:
         stores, placement = self._stores, self._view.placement
-        owned = {name: [0] * len(State) for name in self._view.up}
-        copies = heapq.merge(*(store.counters.counts() for store in stores.values()))
-        for host_id, group in itertools.groupby(copies, itemgetter(0)):
+        owned, reasons = {name: [0] * len(State) for name in self._view.up}, Counter[int]()
+        copies = (zip(store.counters.counts(), itertools.repeat(store)) for store in stores.values())
+        for host_id, group in itertools.groupby(heapq.merge(*copies, key=itemgetter(0)), lambda copy: copy[0][0]):
             if owned:  # the folder of a node that was removed has no member
                 owner = placement.owner(max(host_id, 0) >> HOST_BITS)
-                owned[owner] = [*map(sum, zip(owned[owner], max(group, key=_progress)[1:], strict=True))]
-        counts = {state.name: total for state in State if (total := sum(own[state] for own in owned.values()))}
+                (_, *row), store = max(group, key=lambda copy: _progress(copy[0]))
+                owned[owner] = [*map(sum, zip(owned[owner], row, strict=True))]
+                reasons.update(store.counters.reasons(host_id) if row[State.PLUGIN] else {})
+        totals = Counter({state: sum(own[state] for own in owned.values()) for state in range(State.PLUGIN)})
+        counts = named(totals + reasons)
         nodes = [self._node(name, own) for name, own in owned.items()]
         missing = [Ledger.name(key) for key in self._ledger.missing(self._view)]
         lost = incomplete(missing, self._ledger.copies(self._view)) if self._ledger.lost(self._view) else None

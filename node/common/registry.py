@@ -48,7 +48,9 @@ class Plugin:
     check: Callable[[Mapping[str, Any]], None] = lambda values: None
     # Raises RingcrawlError if this machine lacks what the settings need.
     require: Callable[[Any], None] = lambda settings: None
-    reasons: tuple[Reason, ...] = ()  # for which it leaves a URL out
+    judges_by: tuple[str, ...] = ()  # the settings after whose change `filter` and `needs_refetch` are asked again
+    retries_on: tuple[str, ...] = ()  # and those after which `before_fetch` is
+    exports: tuple[str, ...] = ()  # the slots of a result that become fields of its record
     hooks: str = ""  # a subclass of `node.hooks.Hooks`
     # While this is false, its `hooks` do not exist. They are made anew whenever it changes.
     active: Callable[[Any], object] = lambda settings: True
@@ -74,6 +76,8 @@ def plugins() -> dict[str, Plugin]:
     """By name, the built-in ones first."""
     folder = Path(__file__).parents[1] / "plugins"
     found = {each.name: load(f"{_BUILT_IN}.{each.name}:PLUGIN") for each in pkgutil.iter_modules([str(folder)])}
+    for name in _external("filters"):
+        filter_reason(name)
     return found | {name: load(path) for name, path in _external("plugins").items()}
 
 
@@ -107,12 +111,6 @@ def require(settings: Settings) -> None:
 
 
 @cache
-def reasons() -> dict[int, Reason]:
-    """All for which plug-ins leave a URL out, by their states."""
-    declared = [reason for plugin in plugins().values() for reason in plugin.reasons]
-    return {reason: reason for reason in (*declared, *map(filter_reason, table("filters")))}
-
-
 def filter_reason(name: str) -> Reason:
     return Reason(name, f"left out by the filter {name}")
 

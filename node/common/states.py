@@ -30,15 +30,9 @@ class State(IntEnum):
     TYPE = 20
     SHELL = 21
     UNREAD = 22
-    CALENDAR = 23
-    SESSION = 24
-    FACETS = 25
-    FARM = 26
-    SOFT404 = 27
-    LANGUAGE = 28
-    TOPIC = 29
-    ACTION = 30
-    PATTERN = 31
+    ACTION = 23
+    PATTERN = 24
+    PLUGIN = 25  # no page has it; it stands for every `Reason`, in counters and in lists of states
 
 
 FIRST_REASON = 1024
@@ -47,30 +41,32 @@ FIRST_REASON = 1024
 class Reason(int):
     """The state of a URL that a plug-in has left out. The number follows from the name, so all nodes agree on it.
 
-    A URL that is `skipped` lies outside the crawl. Any other is refused, and so is exported by default.
+    Declaring one enters it in the tables below. A URL that is `skipped` lies outside the crawl; any other is refused,
+    and so is exported by default. One that is `answered` was left out for its response, and may be revisited.
     """
 
     name: str
-    text: str
+    answered: bool
 
-    def __new__(cls, name: str, text: str = "", *, skipped: bool = False) -> Self:
-        reason = super().__new__(cls, FIRST_REASON + 2 * crc32(name.encode()) + skipped)
-        reason.name, reason.text = name, text or name
+    def __new__(cls, name: str, text: str, *, skipped: bool = False, answered: bool = False) -> Self:
+        reason = super().__new__(cls, number_of(name, skipped))
+        reason.name, reason.answered = name.upper(), answered
+        NAMED[reason.name], (OUTSIDE if skipped else REFUSED)[reason] = reason, text
+        REASONS[reason] = reason
         return reason
 
 
+def number_of(reason: str, skipped: bool = False) -> int:
+    return FIRST_REASON + 2 * crc32(reason.encode()) + skipped
+
+
+REASONS: dict[int, Reason] = {}
+NAMED: dict[str, int] = dict(State.__members__)
 WORK = frozenset({State.QUEUED, State.RETRY, State.SITEMAP, State.ASIDE})
 AHEAD = (State.RETRY, State.ASIDE)  # work that goes ahead of a host's queue
 PAGES = frozenset({State.FETCHED, State.PARTIAL, State.SHELL, State.UNREAD})
 FETCHED = frozenset({*PAGES, State.REDIRECT, State.PROBED})
-JUNK = {
-    State.CALENDAR: "in an endless calendar",
-    State.SESSION: "known pages under another session id",
-    State.FACETS: "combinations of filters that show nothing new",
-    State.FARM: "in a generated link farm",
-    State.SOFT404: "soft 404s: error pages that answer 200",
-}
-REFUSED = {
+REFUSED: dict[int, str] = {
     State.ROBOTS: "forbidden by robots.txt",
     State.ADDRESS: "at a private address (see allow_networks), or outside networks",
     State.EXCLUDED: "matched by exclude",
@@ -78,17 +74,24 @@ REFUSED = {
     State.ACTION: "held back, since the link may act on the site (see allow_actions)",
     State.TRAP: "in a loop of paths or redirects",
     State.TYPE: "of a type that the types setting leaves out",
-    State.LANGUAGE: "in a language that the languages setting leaves out",
-    **JUNK,
+    State.PLUGIN: "left out by a plug-in that is not installed here",
 }
-OUTSIDE = {
+OUTSIDE: dict[int, str] = {
     State.SCOPE: "out of scope",
     State.INCLUDE: "not matched by include",
     State.DEPTH: "beyond max_depth",
     State.NOFOLLOW: "linked only with nofollow",
-    State.TOPIC: "too far from any relevant page",
 }
-EXPORTED = frozenset({State.RETRY, State.DEAD, State.FAILED, *FETCHED, *REFUSED})
+_EXPORTED = frozenset({State.RETRY, State.DEAD, State.FAILED, *FETCHED, *REFUSED})
+
+
+def is_exported(state: int) -> bool:
+    """By default. Like the functions below, it also takes the reason of a plug-in that is not installed."""
+    return state in _EXPORTED or (state >= FIRST_REASON and not state % 2)
+
+
+def name_of(state: int) -> str:
+    return State(state).name if state < FIRST_REASON else REASONS[state].name if state in REASONS else State.PLUGIN.name
 
 
 @cache
@@ -96,8 +99,6 @@ def word(state: int) -> str:
     """The state as users see it."""
     if state in FETCHED:
         return "fetched"
-    if state in REFUSED:
-        return "refused"
-    if state in OUTSIDE:
-        return "skipped"
+    if state in REFUSED or state in OUTSIDE or state >= FIRST_REASON:
+        return "refused" if is_exported(state) else "skipped"
     return "retrying" if state == State.RETRY else "queued" if state in WORK else State(state).name.lower()

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from msgspec import Meta, defstruct, field
 from msgspec.structs import asdict, fields, force_setattr
@@ -217,8 +217,6 @@ if TYPE_CHECKING:
 
     class CrawlSettings(_CrawlSettings, frozen=True, kw_only=True):
         """The settings of the whole ring. A plug-in reads its own through `registry.own`."""
-
-        def __getattr__(self, name: str) -> Any: ...
 else:
     _added = [
         (each.name, each.type, field(default=each.default, default_factory=each.default_factory))

@@ -4,22 +4,20 @@
 nothing is ever said that a crash could take back.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from ringcrawl.node.common import registry
+from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import SHARED, ClusterSettings, CrawlSettings
 from ringcrawl.node.engine.reporter import Reporter
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier, Job
-from ringcrawl.node.frontier.results import Answer
 from ringcrawl.node.frontier.rules import Rules
-from ringcrawl.node.frontier.strategy import Surroundings
-from ringcrawl.node.plugins.recrawl.figures import watched_in
-from ringcrawl.node.plugins.recrawl.plan import WATCHED
-from ringcrawl.node.plugins.recrawl.policies.impact import weighed
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import COUNTED
 from ringcrawl.node.sync.outbox import Outbox
@@ -62,14 +60,16 @@ class Core:
         membership.terms = self._terms
         self.rules = Rules(store, cluster.key)
         # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.
-        self.rules.plan.now = max(self.rules.plan.now, wall or now)
-        self._ahead = self.rules.plan.now - now
+        self.rules.now = max(self.rules.now, wall or now)
+        self._ahead = self.rules.now - now
         self.outbox = Outbox(store, me.name, membership.view)
         self.budget = Budget(membership)
         self.ending = Ending(membership)
         self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
         self.expander = Expander(store, self.outbox, me.name, self.rules, self.put)
-        self._around = Surroundings(membership, self.put, self.frontier.place_again)
+        context = self.rules.context
+        context.membership, context.put, context.rerank = membership, self.put, self.frontier.place_again
+        context.wake = partial(self.frontier.notice, state=State.RETRY)
         self.reporter = Reporter(self, now)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.outage: str | None = None  # why it waits for its own network
@@ -85,7 +85,8 @@ class Core:
         self._mark = 0  # the outbox's, at the last step
         self._failure = False  # this view lacks a member of the last one that synced
         self._stepped = self._committed = self._heartbeat_at = float("-inf")
-        self._urgent = self._quiet = self._ranking = False
+        self._urgent = self._quiet = False
+        self._ticking = self._following_up = False  # some hook has more to do
         self._ended: bool | None = None
 
     # Records
@@ -101,11 +102,11 @@ class Core:
         record = entry.record
         if isinstance(record, Fact):
             self.rules.learn(record)
-            if page := weighed(self.store, record):
-                self.frontier.place_again(page)
         else:
             self.frontier.placed(entry)
             self.expander.notice(record)
+            for on_page in self.rules.hooks.on_page:
+                on_page(record)
         return record
 
     def add_seeds(self, seeds: Iterable[tuple[str, bool]]) -> None:
@@ -140,11 +141,11 @@ class Core:
         """Seconds between steps. In a ring each step costs a commit, so a steady crawl lets a few results gather."""
         membership, frontier = self.membership, self.frontier
         settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._urgent)
-        flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self.expander.busy)
+        flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self._discovering)
         return LONG_STEP if settled and flowing and self.outbox.mark() - self._mark < _GATHERED else STEP
 
     def receive(self, message: Heartbeat | Batch | Ack, now: float) -> None:
-        self.rules.plan.now = now + self._ahead
+        self.rules.now = now + self._ahead
         if isinstance(message, Heartbeat):
             before = self.membership.heartbeats.get(message.sender)
             self.membership.hear(message, now)
@@ -172,7 +173,7 @@ class Core:
     # Fetching
 
     def fetching(self, now: float) -> bool:
-        blocked = self.halt or self.outage or self.outbox.full or self.expander.busy
+        blocked = self.halt or self.outage or self.outbox.full or self._discovering
         return not blocked and self.may_request(now)
 
     def may_request(self, now: float) -> bool:
@@ -187,8 +188,9 @@ class Core:
         if not self.fetching(now):
             return None
         changes, waits_for_budget = self.store.changes, self.frontier.schedule.waits_for_budget
-        if self.rules.plan.on:
-            self._offer_revisits(now)
+        if self.rules.hooks.revisits.on:
+            self.rules.now = now + self._ahead
+            self.due = min(self.due, max(self.rules.hooks.revisits.offer() - self._ahead, self._stepped + STEP))
         job = self.frontier.take(now, wall, self.membership.standing(now))
         if job is None and (
             changes != self.store.changes
@@ -197,12 +199,6 @@ class Core:
         ):
             self.poke()
         return job
-
-    def _offer_revisits(self, now: float) -> None:
-        self.rules.plan.now, watcher = now + self._ahead, self.frontier.watcher
-        if not self.frontier.recorder.revisiting.busy:
-            watcher.offer()
-        self.due = min(self.due, max(watcher.next_at - self._ahead, self._stepped + STEP))
 
     def cleared(self, job: Job, now: float) -> bool:
         """To be asked just before the request leaves."""
@@ -224,57 +220,68 @@ class Core:
         return [job for job in self.frontier.jobs if owner(job.host.position) != name]
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
-        self.rules.plan.now = now + self._ahead
+        self.rules.now = now + self._ahead
         self.frontier.finish(job, answer, now)
-        self.expander.expand()
+        self._discover()
         self.poke()
+
+    def _discover(self) -> None:
+        self.expander.expand()
+        self._following_up = _any_of(self.rules.hooks.follow_up)
+
+    @property
+    def _discovering(self) -> bool:
+        """Fetching waits, so that the next page is chosen with all that the last one led to."""
+        return self.expander.busy or self._following_up
 
     # Stepping
 
     def step(self, now: float) -> Outgoing:
-        membership, outbox = self.membership, self.outbox
-        self._stepped, self.rules.plan.now = now, now + self._ahead
+        """Do a slice of each kind of work, commit it, and only then hand out the messages that tell of it."""
+        membership = self.membership
+        self._stepped, self.rules.now = now, now + self._ahead
         membership.tick(now)
         self._follow_view()
-        for entry in self.rules.sweep(_SWEEP):
-            self.frontier.placed(entry)
-        announcing = self.frontier.recorder.revisiting.announce()
-        self.expander.expand()
-        self._ranking = ranking = membership.agreed and not self.halt and self.rules.strategy.work(self._around)
-        if membership.copies_as_promised:
-            self.expander.record()
-
+        self._work_on_records()
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)
         ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
-        batches = outbox.batches(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
-        out: Outgoing = [(membership.view.members[peer].address, batch) for peer, batch in batches]
-        out += self._acks
-        self._acks = []
+        out = self._copies(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
         membership.reach(self._stage() if may_sync else Stage.NEW, now)
         self._take_up_work()
-        tidying = membership.may_delete and now >= self.keep_until and outbox.tidy()
+        tidying = membership.may_delete and now >= self.keep_until and self.outbox.tidy()
         self._update_budget(now)
         if membership.state == MemberState.LEAVING and self._has_handed_over(now):
             membership.depart(MemberState.REMOVED, now)
         out += self._heartbeats(now, grace)
-
         if out or now >= self._committed + COMMIT:
             self.commit(now)
-        busy = (
-            tidying or ranking or self.rules.sweeping or self.expander.busy or (self.expander.may_record and may_sync)
-        )
-        busy = (
-            busy
-            or announcing
-            or any(s.idle and (s.repairing or s.queue) for s in map(outbox.streams.__getitem__, ready))
-        )
-        self.due = min(
-            now + STEP if busy or membership.owed else self._heartbeat_at + membership.interval,
-            self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
-            *(stream.resend_at for peer in ready if not (stream := outbox.streams[peer]).idle),
-        )
-        self.due, self._mark = max(self.due, now + STEP), outbox.mark()
+        self._plan_next_step(now, ready, tidying or (self.expander.may_record and may_sync))
         return out
+
+    def _work_on_records(self) -> None:
+        for entry in self.rules.sweep.advance(_SWEEP):
+            self.frontier.placed(entry)
+        self._discover()
+        self._ticking = self.membership.agreed and not self.halt and _any_of(self.rules.hooks.tick)
+        if self.membership.copies_as_promised:
+            self.expander.record()
+
+    def _copies(self, ready: list[str], now: float, passes: int) -> Outgoing:
+        """The batches for the peers that are in this view, with so many `passes` of repair, and the acknowledgements."""
+        members, acks, self._acks = self.membership.view.members, self._acks, []
+        return [*((members[peer].address, batch) for peer, batch in self.outbox.batches(ready, now, passes)), *acks]
+
+    def _plan_next_step(self, now: float, ready: list[str], busy: bool) -> None:
+        """Soon if work is left; else for the next heartbeat, commit or resend."""
+        streams = [self.outbox.streams[peer] for peer in ready]
+        busy = busy or self._ticking or self._discovering or self.rules.sweep.busy or bool(self.membership.owed)
+        busy = busy or any(stream.idle and (stream.repairing or stream.queue) for stream in streams)
+        due = min(
+            now if busy else self._heartbeat_at + self.membership.interval,
+            self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
+            *(stream.resend_at for stream in streams if not stream.idle),
+        )
+        self.due, self._mark = max(due, now + STEP), self.outbox.mark()
 
     def commit(self, now: float) -> None:
         saved = msgspec.json.encode(self.membership.saved)
@@ -284,13 +291,13 @@ class Core:
         if self._ended != self.ending.ended and not self.stopping:
             self._ended = self.ending.ended
             self.store.set_meta("ended", self._ended)
-            if self._ended and self.rules.refreshing:
-                self.store.set_meta("lap ended", self.rules.refresh_pass)
-        self.rules.mark_stale()
+            if self._ended:
+                self.rules.hooks.revisits.on_end()
+        self.rules.sweep.save()
         if self.store.db.in_transaction:
             self.store.set_meta("fetched", self.frontier.fetched)
-            if self.rules.plan.on:
-                self.store.set_meta("clock", self.rules.plan.now)
+            if self.rules.hooks.revisits.on:
+                self.store.set_meta("clock", self.rules.now)
             self.store.commit()
         self._committed = now
 
@@ -327,6 +334,8 @@ class Core:
         self._loaded = (membership.view, rules.generation)
         self.frontier.load(self._ranges)
         self.expander.reload()
+        for reload in rules.hooks.reload:
+            reload()
 
     def _update_budget(self, now: float) -> None:
         frontier, owned = self.frontier, self.store.counters.owned
@@ -336,15 +345,12 @@ class Core:
         wanted = 0 if self.rules.paused or self.halt or self.outage else frontier.schedule.waits_for_budget + lately
         limit, serial = self.rules.settings.max_pages, self.rules.serial("max_pages") or 0
         self.budget.update(limit, serial, owned[COUNTED], frontier.counting, wanted)
-        if self.rules.settings.watch and self.membership.agreed:
-            others = sum(watched_in(heartbeat.report.figures) for heartbeat in self.membership.current().values())
-            frontier.watcher.count(sum(owned[state] for state in WATCHED), others)
 
     def _heartbeats(self, now: float, grace: bool) -> Outgoing:
         membership = self.membership
         quiet = self._is_quiet(grace)
         changes = self.store.changes + self.rules.generation
-        waving = self.ending.observe(Report(quiet and not self.rules.settings.watch, changes))
+        waving = self.ending.observe(Report(quiet and not self.rules.hooks.revisits.endless, changes))
         if quiet and not self._quiet:
             membership.owed |= membership.addresses()
         self._quiet = quiet
@@ -372,13 +378,17 @@ class Core:
         return (
             self._loaded == (membership.view, self.rules.generation)
             and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
-            and not (self.rules.sweeping or self.outbox.backlog or self.outbox.behind(Pass.HELD))
+            and not (self.rules.sweep.busy or self.outbox.backlog or self.outbox.behind(Pass.HELD))
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
-            and not (self._ranking and self.rules.strategy.pays)
+            and not (self._ticking or self._following_up)
             and self.expander.quiet
             and self.frontier.quiet
-            and not self.frontier.recorder.revisiting.busy
         )
+
+
+def _any_of(hooks: list[Callable[[], bool]]) -> bool:
+    """Calls them all."""
+    return sum(hook() for hook in hooks) > 0
 
 
 def _news(heartbeat: Heartbeat) -> tuple[object, ...]:

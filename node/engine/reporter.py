@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from ringcrawl.node.common.states import State
-from ringcrawl.node.plugins.recrawl.figures import figures_of
 from ringcrawl.node.sync.repair import Pass
 
 if TYPE_CHECKING:
@@ -37,12 +35,12 @@ class Reporter:
 
     def figures(self, now: float) -> dict[str, int]:
         core, frontier, (since, _, fetched) = self._core, self._core.frontier, self._samples[0]
-        figures = {state.name: count for state in State if (count := core.store.counters.owned[state]) > 0}
+        figures = core.store.counters.figures()
         figures["fetched"], figures["active"], figures["dropped"] = frontier.fetched, len(frontier.jobs), self.dropped
         figures["rate"] = int(1000 * (frontier.fetched - fetched) / max(now - since, 1.0))
         figures["backlog"] = core.outbox.backlog + core.outbox.behind(Pass.BODIES)
-        if core.rules.plan.on:
-            figures |= figures_of(frontier.watcher, frontier.recorder.revisiting, core.rules.plan)
+        for more in core.rules.hooks.figures:
+            figures.update(more())
         return figures | self._feats
 
     def waiting(self, now: float) -> tuple[str, ...]:

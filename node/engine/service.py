@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.registry import plugins
 from ringcrawl.node.config.files import crawl_settings
 from ringcrawl.node.config.seeds import is_normal
 from ringcrawl.node.config.settings import SHARED
@@ -20,6 +21,8 @@ from ringcrawl.protocol.survey import Survey
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
 _READING = 15.0  # seconds after an export's last request during which nothing is deleted, to spare it a new start
+_RETRY_ON = {"allow_networks", "networks", "user_agent", "ignore"}
+_RETRY_ON.update(key for plugin in plugins().values() for key in plugin.retries_on)
 
 Pending = Callable[[float], m.Reply | None]
 
@@ -169,7 +172,7 @@ class Service:
         if request.paused is not None:
             values["paused"] = request.paused
         # What robots.txt or the address guard refused may be allowed now.
-        if request.retry or values.keys() & {"allow_networks", "networks", "avoid_traps", "user_agent", "ignore"}:
+        if request.retry or values.keys() & _RETRY_ON:
             values["round"] = self._core.rules.round + 1
         return values
 

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from ringcrawl.node.common.states import State
+from ringcrawl.node.common.states import NAMED, State
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.plugins.recrawl.figures import describe
 from ringcrawl.protocol.messages import NodeStatus, Status
 from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.ledger import incomplete
@@ -19,14 +18,11 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
     figures[membership.name] = core.reporter.figures(now)
     counts: Counter[str] = Counter()
     for name in view.active:
-        counts.update({key: count for key, count in figures.get(name, {}).items() if key in State.__members__})
+        counts.update({key: count for key, count in figures.get(name, {}).items() if key in NAMED})
     silent, lost = membership.silent(now), membership.lost()
     members = [member for member in view.table if member.state != MemberState.REMOVED]
     reasons, active = waiting(core, now), [figures.get(name, {}) for name in view.active]
-    if core.rules.settings.watch:
-        reasons.append(describe(core.rules.plan, active))
-    elif core.rules.refreshing and not core.ending.ended:
-        reasons.append(f"refreshing: {sum(own.get('revisits', 0) for own in active):,} revisits so far")
+    reasons += filter(None, (status(active, core.ending.ended) for status in core.rules.hooks.status))
     return Status(
         dict(counts),
         [_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],

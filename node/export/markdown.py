@@ -9,12 +9,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.common.states import PAGES, REASONS, REFUSED, State
 from ringcrawl.node.export.details import Record, compared, is_prose
 from ringcrawl.node.export.names import file_name
 from ringcrawl.node.export.record import content, fields
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
+from ringcrawl.protocol.records import Outcome
 
 _DETAILS = ("language", "description", "keywords", "published", "canonical")
 # What JSON leaves as it is, but YAML refuses or takes for a line's end.
@@ -56,8 +57,8 @@ def _unfit(record: Record) -> str | None:
     found, result = record.found, record.found.page.result
     if found.state == State.REDIRECT:
         return "redirected"
-    if found.state == State.LANGUAGE:
-        return "in other languages"
+    if found.state in REASONS and result and result.outcome == Outcome.FETCHED:
+        return REFUSED[found.state]
     if not result or found.state not in PAGES:
         return "failed" if found.state in (State.DEAD, State.FAILED, State.RETRY) else "not fetched"
     if result.noindex:

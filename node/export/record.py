@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.packing import unpack
-from ringcrawl.node.common.states import OUTSIDE, REFUSED, State, word
+from ringcrawl.node.common.registry import plugins
+from ringcrawl.node.common.states import FIRST_REASON, OUTSIDE, REFUSED, State, word
 from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.store.versions import earlier
 from ringcrawl.protocol.records import Outcome, Page, Reach, Version
 
-_RULES: dict[int, str] = {int(state): why for state, why in (REFUSED | OUTSIDE).items()}
-_STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD, Outcome.JUNK: State.SOFT404}
-_BY_RULE = (State.EXCLUDED, State.PATTERN, State.ACTION, State.TRAP, State.TYPE, State.LANGUAGE)  # whatever the result
+_STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD}
+_BY_RULE = (State.EXCLUDED, State.PATTERN, State.ACTION, State.TRAP, State.TYPE)  # whatever the result
+_EXPORTED = {name for plugin in plugins().values() for name in plugin.exports}
 _EPOCH = datetime(1970, 1, 1)
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
@@ -25,11 +26,13 @@ def reason(found: Found) -> str | None:
     """Why there is no page, or only part of one."""
     if found.state == State.PROBED:
         return "only its status was asked for, since it lies outside the crawl"
+    if found.state >= FIRST_REASON and not (found.page.result and found.page.result.outcome == Outcome.REFUSED):
+        return REFUSED.get(found.state) or OUTSIDE.get(found.state) or REFUSED[State.PLUGIN]
     if found.page.result and found.state not in _BY_RULE:
         return found.page.result.error or None
     if found.state == State.TRAP:
         return trap(found.page)
-    return _RULES.get(found.state)
+    return REFUSED.get(found.state) or OUTSIDE.get(found.state)
 
 
 def iso(milliseconds: int) -> str:
@@ -51,7 +54,7 @@ def fields(found: Found) -> dict[str, object]:
         "redirect": answered and (answered.redirect or None),
         "noindex": bool(result and result.noindex),
         "error": reason(found),
-    } | ({"score": result.score} if result and result.score is not None else {})
+    } | ({name: value for name, value in result.slots if name in _EXPORTED} if result else {})
 
 
 def content_json(found: Found) -> bytes:
@@ -65,7 +68,7 @@ def content(found: Found) -> Content:
 def capture_of(page: Page, version: Version) -> Found:
     """An earlier version as a record of its own. It has a body if its response is kept, and no content."""
     result = version.result
-    state = State.REDIRECT if result.redirect else _STATES.get(result.outcome, State.FAILED)
+    state = State.REDIRECT if result.redirect else result.reason or _STATES.get(result.outcome, State.FAILED)
     return Found(replace(page, result=result), state, None, version.body)
 
 

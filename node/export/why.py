@@ -39,8 +39,8 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
 def _route(page: Page) -> str:
     if page.via <= Via.SEED and not page.referrer:
         return "as a seed"
-    if page.via == Via.FORM:
-        return f"by a search form, from {page.referrer}; at depth {page.depth}"
+    if page.via == Via.QUERY:
+        return f"as a query, from {page.referrer}; at depth {page.depth}"
     if not page.referrer:
         return "as the site's robots.txt"
     if page.reach >= Reach.NOFOLLOW:

@@ -3,7 +3,8 @@
 from ringcrawl.node.fetch.robots import Robots
 from ringcrawl.node.frontier.host import LONGEST_WAIT
 from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.frontier.results import Answer, failure_of
+from ringcrawl.node.frontier.results import failure_of
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Fact
 

@@ -73,10 +73,11 @@ class Discovery:
             yield Page(f"{origin(url)}/robots.txt", page.host_id, 1, reach=Reach.LISTED, sitemap=True)
         if outlinks:
             yield from self._follow(page, entry, unpack_outlinks(outlinks))
-        yield from self._rules.strategy.records(page, entry)
+        for discover in self._rules.hooks.discover:
+            yield from discover(page, entry)
 
     def _payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Payment, ...]]:
-        if not (urls and (payments := self._rules.strategy.payments(page, entry, urls))):
+        if not (urls and (payments := self._rules.hooks.strategy.payments(page, entry, urls))):
             return {}
         giver = crc32(page.url.encode())
         return {url: ((giver, amount),) for url, amount in payments.items()}
@@ -108,7 +109,7 @@ class Discovery:
         if not routes:
             return
         payments = {}
-        if self._rules.strategy.pays:
+        if self._rules.hooks.strategy.pays:
             followed = [url for url, kind in outlinks.items() if kind in FOLLOWED and url != source]
             payments = self._payments(page, entry, followed)
         news = outlinks if payments else self._without_recent(outlinks, page.distance + 1)

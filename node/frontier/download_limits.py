@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from ringcrawl.node.common.kinds import KINDS, kinds_named, size_for, sizes_named
-from ringcrawl.node.common.languages import JUDGED, UNKNOWN, languages_named
-from ringcrawl.node.common.patterns import Patterns, SlowPatternError
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.frontier.scope import Scope
@@ -14,8 +12,6 @@ from ringcrawl.protocol.records import Flag, Result
 class DownloadLimits:
     def __init__(self, settings: CrawlSettings, scope: Scope) -> None:
         self._settings, self._scope = settings, scope
-        self.render = Patterns(settings.render)
-        self._languages = languages_named(settings.languages)
         # HTML is needed for its links.
         unwanted = set(KINDS) - {"html", *(kinds_named(settings.types) or KINDS)}
         self.sizes = sizes_named(settings.type_sizes) | dict.fromkeys(unwanted, 0)
@@ -25,12 +21,6 @@ class DownloadLimits:
         """The most bytes to download; 0 for a kind that is not wanted."""
         return size_for(kind, self.sizes, self._settings.max_size)
 
-    def rendered(self, url: str) -> bool:
-        try:
-            return bool(self.render.first(url))
-        except SlowPatternError:  # the rules refuse such a URL
-            return False
-
     def ignored(self, url: str) -> Sequence[str]:
         """Which of the site's directives are disregarded there."""
         return self._settings.ignore if self._settings.ignore and self._scope.has_seed_at(url) else ()
@@ -38,10 +28,6 @@ class DownloadLimits:
     def more(self, url: str, result: Result) -> bool:
         """Whether fetching the page again would give more than this result holds."""
         kind, flags = result.kind, result.flags
-        if flags & Flag.UNWANTED:
-            return self.size(kind) > 0
-        if (self._languages or flags & Flag.FOREIGN) and self._is_misjudged(result):
-            return True
         # A parser that crashed named no kind, so only a limit that has grown for all kinds is sure to give more.
         if result.error and 0 < cut_at(result) < (self.size(kind) if kind else self._least):
             return True
@@ -49,16 +35,4 @@ class DownloadLimits:
             return True
         if (result.noindex or flags & Flag.NOINDEX_IGNORED) and result.noindex == ("noindex" in self.ignored(url)):
             return True
-        if self._settings.forms and kind == "html" and not flags & Flag.FORMS:
-            return True
-        if self._settings.requisites and kind in ("html", "style") and not flags & Flag.REQUISITES:
-            return True
-        return bool(self.render) and kind == "html" and not flags & Flag.RENDERED and self.rendered(url)
-
-    def _is_misjudged(self, result: Result) -> bool:
-        """Other languages were wanted when it was fetched."""
-        if result.flags & Flag.FOREIGN:
-            return not self._languages or not self._languages.isdisjoint(result.language.split())
-        if not result.language:
-            return result.kind in JUDGED and not result.flags & Flag.PROBED
-        return result.language != UNKNOWN and result.language not in self._languages
+        return self._settings.requisites and kind in ("html", "style") and not flags & Flag.REQUISITES

@@ -13,10 +13,9 @@ from msgspec.structs import replace
 from ringcrawl.node.common.patterns import SlowPatternError
 from ringcrawl.node.frontier.discovery import Discovery
 from ringcrawl.node.frontier.rules import Rules
-from ringcrawl.node.plugins.forms.searcher import Searcher
-from ringcrawl.node.store.records import Entry, Key, Store
+from ringcrawl.node.store.records import Key, Store
 from ringcrawl.node.sync.outbox import Outbox
-from ringcrawl.protocol.records import HOST_BITS, Outcome, Page, Reach, Record
+from ringcrawl.protocol.records import HOST_BITS, Page, Record
 
 _WORK = 2000  # records in one call
 _SLOW = 10  # records that a pattern which runs out of time counts as
@@ -25,10 +24,8 @@ _DONE = 10_000  # pages that await their mark; a long repair holds up more, and 
 
 class Expander:
     def __init__(self, store: Store, outbox: Outbox, name: str, rules: Rules, put: Callable[[Record], None]) -> None:
-        self._store, self._outbox, self._name, self._rules, self._put = store, outbox, name, rules, put
+        self._store, self._outbox, self._name, self._put = store, outbox, name, put
         self._discovery = Discovery(store, rules)
-        self._searcher = Searcher(store, rules, put, self._owns)
-        self._loaded: object = None  # the view
         self._due: OrderedDict[Key, None] = OrderedDict()
         self._doing: tuple[Page, Iterator[Record]] | None = None
         self._done: deque[tuple[int, Page]] = deque()  # with the outbox's mark to wait for
@@ -37,12 +34,7 @@ class Expander:
 
     @property
     def busy(self) -> bool:
-        return bool(self._due or self._doing or self._searching)
-
-    @property
-    def _searching(self) -> bool:
-        # Until a view is agreed, some of a form's earlier queries may not have arrived.
-        return bool(self._searcher.due) and self._loaded is self._outbox.view
+        return bool(self._due or self._doing)
 
     @property
     def quiet(self) -> bool:
@@ -56,11 +48,6 @@ class Expander:
         return self._outbox.view.placement.owner(host_id >> HOST_BITS) == self._name
 
     def reload(self) -> None:
-        self._loaded = self._outbox.view
-        self._searcher.reload()
-        self._find_due()
-
-    def _find_due(self) -> None:
         handled = {(page.host_id, page.key, page.expanded, page.result) for _, page in self._done}
         self.bodiless.clear()
         self._overflowed = False
@@ -75,8 +62,6 @@ class Expander:
     def notice(self, page: Page) -> None:
         if page.unexpanded and self._owns(page.host_id):
             self._due[page.host_id, page.key] = None
-        if self._rules.settings.forms:
-            self._searcher.notice(page)
 
     def expand(self) -> None:
         work = 0
@@ -96,8 +81,6 @@ class Expander:
             else:
                 self._overflowed = True
             self._doing = None
-        if self._searching:
-            self._searcher.work()
 
     def _begin(self, key: Key) -> None:
         self.bodiless.discard(key)
@@ -106,13 +89,7 @@ class Expander:
             if page.result.has_body and not entry.body_digest:
                 self.bodiless.add(key)
             else:
-                self._doing = page, self._records(page, entry)
-
-    def _records(self, page: Page, entry: Entry) -> Iterator[Record]:
-        yield from self._discovery.records(page, entry)
-        fetched = page.result and page.result.outcome == Outcome.FETCHED
-        if self._rules.settings.forms and fetched and page.reach <= Reach.LISTED:
-            yield from self._searcher.found(page, entry)
+                self._doing = page, self._discovery.records(page, entry)
 
     def record(self) -> None:
         """Mark as expanded the pages whose result and links have reached their holders."""
@@ -121,4 +98,4 @@ class Expander:
                 break
             self._put(self._done.popleft()[1])
         if self._overflowed and not self._done:
-            self._find_due()
+            self.reload()

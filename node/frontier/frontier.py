@@ -8,16 +8,15 @@ from ringcrawl.node.common.states import AHEAD, WORK, State
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.frontier.backoff import BACKOFF, adapt
-from ringcrawl.node.frontier.host import LONGEST_WAIT, NEVER, REVISITS, Attempt, Host, Lane, group_id
+from ringcrawl.node.frontier.host import LONGEST_WAIT, NEVER, Attempt, Host, group_id
 from ringcrawl.node.frontier.job import Job as Job
 from ringcrawl.node.frontier.recorder import SPENT, Recorder
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.frontier.revisits import QUEUE, Turn
 from ringcrawl.node.frontier.robots_cache import RobotsCache
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.schedule import Schedule
 from ringcrawl.node.frontier.slots import slots_for
-from ringcrawl.node.plugins.recrawl.lanes import first_queued, lanes_after
-from ringcrawl.node.plugins.recrawl.watcher import Watcher
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.schema import COUNTED
 from ringcrawl.protocol.codes import ErrorCode, Failure
@@ -42,7 +41,6 @@ class Frontier:
         self._store, self._rules, self._membership, self._budget, self._put = store, rules, membership, budget, put
         self._robots = RobotsCache(store, rules, membership.name, put)
         self.recorder = Recorder(store, rules, membership.name, put, self._retry)
-        self.watcher = Watcher(store, rules, membership, lambda host_id: self.notice(host_id, State.RETRY))
         self._hosts: dict[int, Host] = {}
         self.working: set[Host] = set()  # those with a site that has work
         self._round = rules.round
@@ -58,7 +56,7 @@ class Frontier:
     @property
     def quiet(self) -> bool:
         """Nothing is left to do, except perhaps what an exhausted budget holds back."""
-        if self.jobs or (self.working and not self._budget.exhausted) or not self.watcher.quiet:
+        if self.jobs or (self.working and not self._budget.exhausted) or not self._rules.hooks.revisits.quiet:
             return False
         return all(host.waits_for_budget and not (host.retries or host.retrying) for host in self.working)
 
@@ -85,7 +83,7 @@ class Frontier:
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.failure} or None
         for host_id, retries in self._store.counters.with_work(ranges):
             self.notice(host_id, State.RETRY if retries else State.QUEUED)
-        self.watcher.load(ranges, {job.page.key for job in self.jobs if not job.robots})
+        self._rules.hooks.revisits.load(ranges, {job.page.key for job in self.jobs if not job.robots})
 
     def notice(self, host_id: int, state: int, rank: float | None = None) -> None:
         """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
@@ -94,15 +92,19 @@ class Frontier:
         host = self._host(host_id)
         if state in AHEAD:
             host.retrying = (host.retrying or set()) | {host_id}
-        strategy = self._rules.strategy
+        strategy = self._rules.hooks.strategy
         if not host.host_ids:
             host.rank = math.inf
         rank = strategy.best if rank is None or state in AHEAD else strategy.host_rank(host_id, rank)
         self.schedule.promote(host, rank)
-        host.host_ids.offer(host_id, 0 if self._rules.settings.watch else rank)
+        host.host_ids.offer(host_id, self._turn_rank(rank))
         self.working.add(host)
         if not host.waits_for_budget or state in AHEAD:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
+
+    def _turn_rank(self, rank: float) -> float:
+        """In a crawl without end, hosts that share a delay take turns, or one's queue could starve another's news."""
+        return 0 if self._rules.hooks.revisits.endless else rank
 
     def _host(self, host_id: int) -> Host:
         number = group_id(host_id, self._rules.key)
@@ -120,7 +122,7 @@ class Frontier:
 
     def take(self, now: float, wall: float, standing: Standing) -> Job | None:
         factor = 2 if standing == Standing.ALONE else 1
-        choosy, slots = self._rules.strategy.choosy, self.schedule.slots
+        choosy, slots = self._rules.hooks.strategy.choosy, self.schedule.slots
         limit = slots_for(self._rules.settings, len(self._membership.view.active)) if choosy else None
         if not slots.has_free(limit, now):
             return None
@@ -166,18 +168,18 @@ class Frontier:
             return None
         if not host.known:
             self._recall_backoff(host)
-        lane, entry = self._choose(host, now, budget)
+        turn, entry = self._choose(host, now, budget)
         ready = host.ready_at(settings, factor)
         if entry is None:
             self._rest(host, host.ready_at(settings, 2), now)
             return None
         page = entry.record
         assert isinstance(page, Page)
-        offered = lane in REVISITS
+        offered = not turn.sources
         job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
         if job is None:
             if offered:
-                self.watcher.release(page.host_id, page.key, spent=False)
+                self._rules.hooks.revisits.release(page, spent=False)
             self.schedule.wake(host, now)
             return None
         if (job.robots or ready > now) and not offered and entry.state not in (State.QUEUED, State.SITEMAP):
@@ -186,21 +188,22 @@ class Frontier:
             self.schedule.wake(host, ready)
             return None
         # While robots.txt is on its way, nothing else is asked of the host.
-        host.seeking, host.lane = job.robots, host.lane if job.robots else lane
+        host.seeking, host.lane = job.robots, host.lane if job.robots else turn.lane
         return job
 
-    def _choose(self, host: Host, now: float, budget: bool) -> tuple[Lane, Entry | None]:
-        if not self._rules.plan.on:
-            return Lane.DEEP, self._next_entry(host, now, budget, Lane.DEEP)
-        queued = True
-        for lane in lanes_after(host.lane):
-            if lane in REVISITS:
-                entry = self.watcher.offered(host, lane, self._current)
+    def _choose(self, host: Host, now: float, budget: bool) -> tuple[Turn, Entry | None]:
+        """The host's next page, and the turn on which it comes."""
+        revisits, queue_asked = self._rules.hooks.revisits, False
+        for turn in revisits.turns(host) if revisits.on else (QUEUE,):
+            if not turn.sources:
+                entry = revisits.offered(host, turn.lane, self._current)
+            elif queue_asked:
+                continue
             else:
-                entry, queued = self._next_entry(host, now, budget, lane) if queued else None, False
+                entry, queue_asked = self._due_retry(host, now) or self._next_queued(host, now, budget, turn), True
             if entry:
-                return lane, entry
-        return Lane.DEEP, None
+                return turn, entry
+        return QUEUE, None
 
     def _rest(self, host: Host, ready: float, now: float) -> None:
         """The host has nothing to fetch at the moment."""
@@ -220,56 +223,66 @@ class Frontier:
         heappush(host.retries, (at, page.host_id, page.key))
         self.working.add(host)
 
-    def _next_entry(self, host: Host, now: float, budget: bool, lane: Lane) -> Entry | None:
-        """A retry that is due, or else the first page of the site whose turn it is."""
-        store, rules = self._store, self._rules
-        in_flight = {url for _, url, _ in host.in_flight}
+    def _due_retry(self, host: Host, now: float) -> Entry | None:
+        """Retries go ahead of the queue. They are stored, and the host's heap holds only the next few, with their times."""
         while host.retrying and not host.retries:
             host_id = host.retrying.pop()
-            ahead = (entry for state in AHEAD for entry in store.first(host_id, state, 100 + len(in_flight)))
-            stored = [entry for entry in ahead if entry.record.key not in in_flight]
-            host.retries = [(NEVER, host_id, entry.record.key) for entry in stored]
-            host.retries.sort()
-            if stored:
+            ahead = (entry for state in AHEAD for entry in self._store.first(host_id, state, 100 + len(host.in_flight)))
+            keys = {entry.record.key for entry in ahead} - host.open_keys
+            host.retries = [(NEVER, host_id, key) for key in sorted(keys)]
+            if keys:
                 host.retrying.add(host_id)
         while host.retries and host.retries[0][0] <= now:
-            _, host_id, url = heappop(host.retries)
-            entry = store.get(host_id, url)
-            if entry and url not in in_flight and self._current(entry).state in (*AHEAD, State.REDIRECT):
+            _, host_id, key = heappop(host.retries)
+            entry = self._store.get(host_id, key)
+            if entry and key not in host.open_keys and self._current(entry).state in (*AHEAD, State.REDIRECT):
                 return entry
         if host.retrying and not host.retries:
             self.schedule.wake(host, now)
+        return None
+
+    def _next_queued(self, host: Host, now: float, budget: bool, turn: Turn) -> Entry | None:
+        """The best page in the queue, unless the host must first go back in line.
+
+        Hosts line up by a guess at their next page's rank. The guess is put right here, when that page is read.
+        """
+        hooks = self._rules.hooks
         for _ in range(_WORK):
             if not host.host_ids:
                 return None
             host_id = host.host_ids.pop()
-            limit = rules.settings.max_pages_per_host
-            if limit is not None:
-                counting = sum(counts_page for other, _, counts_page in host.in_flight if other == host_id)
-                if store.counters.get(host_id, COUNTED) + counting >= limit:
-                    continue
-            entry = first_queued(store, host_id, lane if rules.settings.watch else None, in_flight)
-            if entry is None:
+            if self._is_full(host, host_id) or (entry := self._first(host, host_id, turn)) is None:
                 continue
-            rank = rules.strategy.host_rank(host_id, entry.rank)
-            # While watching, sites simply take turns, or one's queue could starve another's news.
-            host.host_ids.offer(host_id, turn := 0 if rules.settings.watch else rank)
-            if turn > host.host_ids.best:
-                continue
+            rank = hooks.strategy.host_rank(host_id, entry.rank)
+            host.host_ids.offer(host_id, self._turn_rank(rank))
+            if self._turn_rank(rank) > host.host_ids.best:
+                continue  # another host that shares the delay may have a better page
             guess, host.rank = host.rank, rank
             if not budget:
                 self.schedule.wait_for_budget(host)
                 return None
-            if host.rank > guess and not self.watcher.has_offers(host) and self.schedule.outranked(host):
+            if rank > guess and not hooks.revisits.has_offers(host) and self.schedule.outranked(host):
                 break
             if self._current(entry).state == entry.state:
                 return entry
         self.schedule.wake(host, now)
         return None
 
+    def _is_full(self, host: Host, host_id: int) -> bool:
+        if (limit := self._rules.settings.max_pages_per_host) is None:
+            return False
+        counting = sum(counts_page for other, _, counts_page in host.in_flight if other == host_id)
+        return self._store.counters.get(host_id, COUNTED) + counting >= limit
+
+    def _first(self, host: Host, host_id: int, turn: Turn) -> Entry | None:
+        for state, lowest, below in turn.sources:
+            if entries := self._store.ranked(host_id, state, lowest, below, len(host.in_flight) + 1, host.open_keys):
+                return entries[0]
+        return None
+
     def _current(self, entry: Entry) -> Entry:
         """The entry with its state brought up to date, in case a setting has just changed."""
-        return self.place_again(entry) if self._rules.sweeping else entry
+        return self.place_again(entry) if self._rules.sweep.busy else entry
 
     def place_again(self, entry: Entry) -> Entry:
         """Give the entry the state and rank that it should have now."""
@@ -284,8 +297,8 @@ class Frontier:
         """A page has got a new state or rank."""
         if entry.state in WORK:
             self.notice(entry.record.host_id, entry.state, entry.rank)
-        elif self._rules.plan.on:
-            self.watcher.notice(entry)
+        elif self._rules.hooks.revisits.on:
+            self._rules.hooks.revisits.placed(entry)
 
     def _prepare(self, host: Host, page: Page, now: float, wall: float, revisit: bool) -> Job | None:
         """The request that the page needs next; or None, having recorded why it gets none."""
@@ -293,9 +306,10 @@ class Frontier:
         if is_template(page.key):
             self.recorder.record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, SPENT, False)
             return None
-        if self._rules.settings.avoid_traps and not revisit and (junk := self.recorder.traps.refusal(page)):
-            refuse(page, Outcome.JUNK, Failure(junk[1], ErrorCode.TRAP), junk[0].name.lower())
-            return None
+        for before_fetch in () if revisit else self._rules.hooks.before_fetch:
+            if refusal := before_fetch(page):
+                refuse(page, Outcome.REFUSED, Failure(refusal.message, ErrorCode.REFUSED), int(refusal.reason))
+                return None
         base = origin(page.url)
         if down := host.down(base, now):
             refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.failure)
@@ -344,8 +358,8 @@ class Frontier:
                 self._put(backoff, None)
         self.jobs.discard(job)
         self.schedule.slots.release(job, now, self._rules.settings.delay)
-        if not job.robots and self.watcher.has_offers(host):
-            self.watcher.release(page.host_id, page.key)
+        if not job.robots and self._rules.hooks.revisits.has_offers(host):
+            self._rules.hooks.revisits.release(page, spent=True)
         self.counting -= job.counts_page
         host.in_flight = tuple(other for other in host.in_flight if other[1] != page.key)
         if self._membership.owns(host.position):

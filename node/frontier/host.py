@@ -1,7 +1,6 @@
 """Politeness: when a host may get its next request."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
 
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.fetch.response import Response
@@ -21,19 +20,6 @@ NO_ANSWER = (
     ErrorCode.NOT_HTTP,
     ErrorCode.TIMEOUT,
 )
-
-
-class Lane(IntEnum):
-    """While pages are revisited, a host's requests go to these in turn, so that none can starve another."""
-
-    HUBS = 0  # revisits of feeds, sitemaps and rolling lists
-    NEWS = 1  # the queue, beginning with what hubs have announced, and sitemaps
-    CALLED = 2  # revisits of pages that a sitemap says have changed, and second tries
-    SLOW = 3  # the other revisits
-    DEEP = 4  # the queue in the strategy's order
-
-
-REVISITS = (Lane.HUBS, Lane.CALLED, Lane.SLOW)
 
 
 def group_id(host_id: int, key: str) -> int:
@@ -74,7 +60,7 @@ class Host:
     retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
     attempts: dict[str, Attempt] | None = None  # by origin
     spellings: dict[str, str] | None = None  # what to ask for next, for pages that redirect to another spelling
-    lane: Lane = Lane.DEEP  # of its latest request
+    lane: int = -1  # of its latest request; see `Revisits`
     searches: int = 0  # for the pages that a cookie gate turned away
     last: float = NEVER  # its latest answer, or the start of a request that is still open
     rest: float = 0.0  # from Crawl-delay and slowing down
@@ -82,6 +68,10 @@ class Host:
     slow: float = 0.0
     failures: int = 0  # in a row
     backoff: float = 0.0  # the longest current wait, as the other holders know it
+
+    @property
+    def open_keys(self) -> set[str]:
+        return {key for _, key, _ in self.in_flight}
 
     def ready_at(self, settings: CrawlSettings, factor: int) -> float:
         return max(self.hold, self.last + factor * max(settings.delay, self.rest))

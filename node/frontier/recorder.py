@@ -9,10 +9,9 @@ from ringcrawl.node.common.states import FETCHED
 from ringcrawl.node.frontier.cookie_redirects import turned_away
 from ringcrawl.node.frontier.host import NEVER, Host, retry_delay
 from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.frontier.results import Answer, body_of, judge, respelling, unanswered
+from ringcrawl.node.frontier.results import body_of, judge, respelling, unanswered
 from ringcrawl.node.frontier.rules import Rules
-from ringcrawl.node.plugins.recrawl.revisits import Revisits
-from ringcrawl.node.plugins.traps.detector import TrapDetector
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import UNEXPANDED, Body, Outcome, Page, Record, Result, Via
@@ -30,35 +29,31 @@ class Recorder:
         retry: Callable[[Host, float, Page], None],
     ) -> None:
         self._store, self._rules, self._name, self._put, self._retry = store, rules, name, put, retry
-        self.traps = TrapDetector(store, rules, put)
-        self.revisiting = Revisits(store, rules, name, put, self.traps)
         self.fetched: int = store.meta("fetched") or 0
 
-    def refuse(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
+    def refuse(self, page: Page, outcome: Outcome, failure: Failure, reason: int = 0) -> None:
         if outcome == Outcome.FAILED and page.result and page.result.status:
             # The page's own answer says more than its host's trouble.
             self._put(replace(page, round=self._rules.round, tries=SPENT), None)
-            if self._rules.plan.on:
-                self.revisiting.miss(page)
+            if self._rules.hooks.revisits.on:
+                self._rules.hooks.revisits.missed(page)
             return
-        self.record(page, unanswered(page, outcome, failure, self._name, kind), None, SPENT, False)
+        self.record(page, unanswered(page, outcome, failure, self._name, reason), None, SPENT, False)
 
-    def refuse_revisit(self, page: Page, outcome: Outcome, failure: Failure, kind: str = "") -> None:
+    def refuse_revisit(self, page: Page, outcome: Outcome, failure: Failure, reason: int = 0) -> None:
         """The page stays as it was, whatever the reason."""
-        self.revisiting.miss(page)
+        self._rules.hooks.revisits.missed(page)
 
     def record(self, page: Page, result: Result, body: Body | None, tries: int, counts_page: bool) -> Page:
         # Without a response there is nothing to expand, except for a seed.
         expanded = UNEXPANDED if body or page.via <= Via.SEED else 0
-        if cash_kept := page.result.cash_kept if page.result else self._rules.strategy.cash_kept(page):
+        if cash_kept := page.result.cash_kept if page.result else self._rules.hooks.strategy.cash_kept(page):
             result = replace(result, cash_kept=cash_kept)
-        visits = self.revisiting.first(page, result, body) if self._rules.plan.on else None
-        if page.result:
-            result, body = self.revisiting.continued(page, result, body)
+        page, result, body = self._rules.hooks.revisits.recorded(page, result, body)
         new = replace(
             page, counted=counts_page, round=self._rules.round, tries=tries, result=result, expanded=expanded, cash=()
         )
-        self._put(replace(new, visits=visits) if visits else new, body)
+        self._put(new, body)
         return new
 
     def store_answer(self, job: Job, answer: Answer) -> None:
@@ -72,16 +67,16 @@ class Recorder:
                 self._retry(host, NEVER, page)
             return
         if job.revisit:
-            self.revisiting.answered(page, answer)
+            rules.hooks.revisits.answered(page, answer)
             return
         result = judge(page, answer, self._name)
-        if rules.settings.avoid_traps:
-            result = self.traps.judge(page, result, answer)
+        for on_result in rules.hooks.on_result:
+            result = on_result(page, result, answer)
         tries = page.tries + 1 if page.round == rules.round else 1
         if response.code in (ErrorCode.ADDRESS, ErrorCode.CERTIFICATE) or (job.probe and not result.final):
             tries = SPENT
         elif result.outcome == Outcome.FETCHED and result.final and not result.redirect:
-            tries -= not rules.downloads.more(page.url, result)  # the try is left for settings that ask for more
+            tries -= not rules.wants_more(page.url, result)  # the try is left for settings that ask for more
         elif result.bounced:
             tries = 0  # a cookie that comes later may let it through
         elif result.final and page.result and page.result.final and not page.result.redirect:
@@ -96,7 +91,7 @@ class Recorder:
                 if link_kind == LinkKind.REQUISITE
             }
             parsed = replace(parsed, outlinks=pack_outlinks(outlinks))
-        new = self.record(page, result, body_of(response, parsed, answer.rendered), tries, counts_page)
+        new = self.record(page, result, body_of(response, parsed, answer.dom), tries, counts_page)
         if not result.final and tries <= rules.settings.retries:
             self._retry(host, answer.at + retry_delay(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):

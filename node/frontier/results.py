@@ -1,33 +1,23 @@
 """From a response to the result and body that are stored."""
 
 from http import HTTPStatus
-from typing import NamedTuple
 
 import can_ada
-from msgspec.structs import replace
 
 from ringcrawl.node.common.packing import pack
 from ringcrawl.node.common.urls import normalise, origin
 from ringcrawl.node.fetch.proxy import GATEWAY
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.frontier.domain_cookies import is_bounce
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Parsed
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Body, Outcome, Page, Result
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _TRANSIENT = (408, 425, 429, 500, *range(502, 505), *range(506, 600))
+_NOT_READ = Parsed(b"", b"", noindex=False, checksum=0, error=None)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
-
-
-class Answer(NamedTuple):
-    response: Response
-    parsed: Parsed | None  # of a page
-    at: float  # when the response ended, on the monotonic clock
-    wall: float  # and in seconds since 1970
-    passes: int = 0  # see `DomainCookies.passes`; as the request left
-    rendered: bytes = b""  # the page as a browser built it
-    before: bytes = b""  # the marks of the stored page, read anew to compare this one with
 
 
 def is_page(response: Response) -> bool:
@@ -68,9 +58,9 @@ def serial_after(page: Page) -> int:
     return page.result.serial + 1 if page.result else 0
 
 
-def unanswered(page: Page, outcome: Outcome, failure: Failure, node: str, kind: str = "") -> Result:
-    message, code, detail = failure
-    return Result(outcome, False, serial_after(page), node=node, error=message, code=code, detail=detail, kind=kind)
+def unanswered(page: Page, outcome: Outcome, failure: Failure, node: str, reason: int = 0) -> Result:
+    error, code, detail = failure
+    return Result(outcome, False, serial_after(page), node=node, error=error, code=code, detail=detail, reason=reason)
 
 
 def _redirect_failure(url: str, target: str) -> Failure:
@@ -96,46 +86,45 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         failure = failure or (parsed.failure if parsed else Failure())
     else:
         outcome, final = Outcome.DEAD if status in (404, 410) else Outcome.FAILED, status not in _TRANSIENT
-    result = Result(
+    read = parsed or _NOT_READ
+    return Result(
         outcome,
         final,
         serial_after(page),
-        max(0, int(answer.wall * 1000)),
-        node,
-        status,
-        (response.header("content-type") or "")[:500],
-        redirect,
-        *failure,
-        bool(parsed and parsed.noindex),
-        *(
-            (parsed.checksum, parsed.kind, parsed.flags, parsed.signature, 0.0, parsed.score, parsed.language)
-            if parsed
-            else ()
-        ),
+        fetched_at=max(0, int(answer.wall * 1000)),
+        node=node,
+        status=status,
+        content_type=(response.header("content-type") or "")[:500],
+        redirect=redirect,
+        error=failure.message,
+        code=failure.code,
+        detail=failure.detail,
+        noindex=read.noindex,
+        checksum=read.checksum,
+        kind=read.kind,
+        flags=read.flags,
+        reason=read.reason,
+        slots=read.slots,
+        bounced=answer.passes + 1 if redirect and is_bounce(page.url, status, redirect) else 0,
     )
-    return replace(result, bounced=answer.passes + 1) if redirect and is_bounce(page.url, status, redirect) else result
 
 
 def encoding_of(response: Response) -> str:
     return ", ".join(response.all("content-encoding"))
 
 
-def body_of(response: Response, parsed: Parsed | None, rendered: bytes = b"") -> Body | None:
+def body_of(response: Response, parsed: Parsed | None, dom: bytes = b"") -> Body | None:
     if response.status is None:
         return None
-    encoding = encoding_of(response)
-    data = response.body if encoding else pack(response.body)
-    content, outlinks, annotations = (
-        (parsed.content, parsed.outlinks, parsed.annotations) if parsed else (b"", b"", b"")
-    )
+    encoding, read = encoding_of(response), parsed or _NOT_READ
     return Body(
-        response.head,
-        data,
-        not encoding,
-        encoding,
-        content,
-        outlinks,
-        response.request,
-        rendered and pack(rendered),
-        annotations,
+        head=response.head,
+        data=response.body if encoding else pack(response.body),
+        packed=not encoding,
+        encoding=encoding,
+        content=read.content,
+        outlinks=read.outlinks,
+        request=response.request,
+        dom=dom and pack(dom),
+        annotations=read.annotations,
     )

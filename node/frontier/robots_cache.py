@@ -10,7 +10,6 @@ from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.fetch.robots import MAX_SIZE, Robots
 from ringcrawl.node.frontier.host import LONGEST_WAIT, Host, retry_delay
 from ringcrawl.node.frontier.results import (
-    Answer,
     body_of,
     encoding_of,
     failure_of,
@@ -20,6 +19,7 @@ from ringcrawl.node.frontier.results import (
     serial_after,
 )
 from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Content, Parsed, pack_content
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.response import StoredResponse
@@ -74,8 +74,8 @@ class RobotsCache:
             return cached[0].robots if now < cached[1] else None
         if origin in self._rules.logins and origin not in self._read:
             return None  # The stored copy may be a refusal from before the login.
-        if self._rules.refreshing:
-            return None  # A refresh is about what has changed, and this may have.
+        if self._rules.hooks.revisits.rereads_robots:
+            return None
         entry = self._store.get(host_id, f"{origin}/robots.txt")
         if not (entry and isinstance(entry.record, Page) and (result := entry.record.result)):
             return None

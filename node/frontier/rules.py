@@ -1,22 +1,27 @@
 """The state and rank that the ring's settings give each page."""
 
 import ipaddress
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ringcrawl.node.common import actions
 from ringcrawl.node.common.addresses import literal_address, permitted
+from ringcrawl.node.common.host_ids import id_of_host
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
-from ringcrawl.node.common.patterns import SlowPatternError
+from ringcrawl.node.common.patterns import Patterns, SlowPatternError
 from ringcrawl.node.common.states import OUTSIDE, State
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin
+from ringcrawl.node.frontier.attached import Attached
+from ringcrawl.node.frontier.domain_cookies import COOKIE, DomainCookies
+from ringcrawl.node.frontier.download_limits import DownloadLimits
 from ringcrawl.node.frontier.loops import trap
-from ringcrawl.node.frontier.shared_settings import SharedSettings
-from ringcrawl.node.plugins.recrawl.plan import ANNOUNCED, WATCHED
-from ringcrawl.node.store.records import Entry
-from ringcrawl.protocol.records import Flag, Linked, Outcome, Page, Reach, Result, Via
+from ringcrawl.node.frontier.scope import SCOPE_FACTS, Scope
+from ringcrawl.node.frontier.shared_settings import SET, SharedSettings
+from ringcrawl.node.frontier.sweep import AFFECTS, ALL_PAGES, UNSCOPED, Sweep
+from ringcrawl.node.hooks import Context
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Fact, Flag, Linked, Outcome, Page, Reach, Result, Via
 
 _STATES: dict[int, State] = {
     Outcome.FAILED: State.FAILED,
@@ -25,92 +30,129 @@ _STATES: dict[int, State] = {
     Outcome.DEAD: State.DEAD,
 }
 
-_NOTED = (
+_FLAGGED = (
     (Flag.PROBED, State.PROBED),
     (Flag.UNWANTED, State.TYPE),
-    (Flag.FOREIGN, State.LANGUAGE),
     (Flag.UNREAD, State.UNREAD),
     (Flag.SHELL, State.SHELL),
 )
+_IGNORE, _LOGIN_FORM = (f"ringcrawl.node.parse.{name}:annotate" for name in ("ignore", "login_form"))
 
 
 class Rules(SharedSettings):
-    def place(self, page: Page) -> tuple[State, float]:
-        """The page's state, and its rank among those of its site in that state."""
-        state = self.classify(page)
-        if self.plan.on:
-            if state == State.QUEUED and page.called and self.settings.watch:
-                return state, ANNOUNCED
-            if state in WATCHED and self._is_watched(page, state) and (rank := self.plan.rank(page)):
-                return state, rank
-        return state, self.strategy.rank(page) if state == State.QUEUED else page.distance
+    def __init__(self, store: Store, key: str) -> None:
+        self.key, self.now = key, float(store.meta("clock") or 0)
+        self.scope, self.cookies, self.sweep = Scope(store), DomainCookies(store), Sweep(store, self.place)
+        self.context = Context(store, self)
+        self._attached: Attached | None = None
+        super().__init__(store)
 
-    def _is_watched(self, page: Page, state: State) -> bool:
-        """It has been tried, and the rules of today would let it be fetched."""
-        if page.result is None or page.task or page.url == f"{origin(page.url)}/robots.txt":
-            return False
-        if page.sitemap:
-            return self._sitemap_bound(page) is None
-        limited = self.settings.max_pages or self.settings.max_pages_per_host
-        if state == State.INTERNAL or (limited and not page.result.final and not page.counted):
-            return False
-        bound = self._bound(page)  # A fetched page has spent the credits that made it wanted.
-        return bound is None or (bound == State.TOPIC and self._refusal(page) is None)
+    def _apply(self) -> None:
+        super()._apply()
+        settings = self.settings
+        self.networks = tuple(map(ipaddress.ip_network, settings.allow_networks))
+        self.only = tuple(map(ipaddress.ip_network, settings.networks))
+        self._include, self._exclude = Patterns(settings.include), Patterns(settings.exclude)
+        self._allowed_actions = Patterns(settings.allow_actions)
+        self.downloads = DownloadLimits(settings, self.scope)
+        vars(self).pop("hooks", None)
 
-    def parse_options(self, page: Page) -> dict[str, object]:
-        """What the parser is to note about the page; see `Document.parse_options`."""
-        parse_options, settings = self.strategy.parse_options(page), self.settings
+    @cached_property
+    def hooks(self) -> Attached:
+        """Made when first used, so a command that only reads the settings loads no plug-in's code."""
+        self._attached = Attached(self.context, self._attached)
+        return self._attached
+
+    def learn(self, fact: Fact) -> None:
+        kind, _, name = fact.key.partition(" ")
+        if kind == SET:
+            if not self.learn_setting(fact):
+                return
+            self.sweep.doubt(AFFECTS.get(name, ()))
+        elif kind == COOKIE:
+            for host_id in self.cookies.learn(fact):
+                self.sweep.doubt([State.REDIRECT], host_id)
+        elif kind in SCOPE_FACTS:
+            self.scope.learn(fact.key)
+            self._doubt_scope(kind, name)
+        for on_fact in self.hooks.on_fact:
+            on_fact(fact)
+
+    def _doubt_scope(self, kind: str, place: str) -> None:
+        revisited = self.hooks.revisits.states
+        if kind != "domain":
+            host = hostname(f"{place}/" if kind == "login" else f"//{place.partition(' ')[0]}/")
+            wide = kind in ("login", "area") or self.settings.ignore
+            states = ALL_PAGES if wide else (*UNSCOPED, State.ADDRESS, State.INTERNAL)
+            self.sweep.doubt((*states, *revisited), id_of_host(host, self.key))
+        elif self.settings.scope == "domain":
+            self.sweep.doubt((*UNSCOPED, *revisited))
+
+    def annotators(self, page: Page) -> dict[str, object]:
+        """What the parser is to note about the page; see `Hooks.annotators`."""
+        found: dict[str, object] = {}
         if ignored := self.downloads.ignored(page.url):
-            parse_options = {"ignore": ignored} | parse_options  # first, since the others heed it
+            found[_IGNORE] = ignored  # first, since the others heed it
         if page.depth == 0 and page.hops:
-            parse_options["login_form"] = page.referrer if page.hops == 1 else ""
-        if settings.languages:
-            parse_options["languages"] = settings.languages, page.depth == 0
-        if settings.forms:
-            parse_options["forms"] = None
-        if self.plan.on and not page.task:
-            parse_options["gist"] = None
-        return parse_options
+            found[_LOGIN_FORM] = page.referrer if page.hops == 1 else ""
+        for annotators in self.hooks.annotators:
+            found.update(annotators(page))
+        return found
 
-    def classify(self, page: Page) -> State:
+    # A page's state
+
+    def place(self, page: Page) -> tuple[int, float]:
+        """The page's state, and its rank among those of its host in that state."""
+        state, hooks = self.classify(page), self.hooks
+        if hooks.revisits.on and (rank := hooks.revisits.rank(page, state)):
+            return state, rank
+        return state, hooks.strategy.rank(page) if state == State.QUEUED else page.distance
+
+    def classify(self, page: Page) -> int:
+        """A page that needs a request waits for one, unless a rule is in the way. Else its result says what it is."""
+        result = page.result
         if page.task:
-            return State.INTERNAL if page.result else State.QUEUED if is_template(page.key) else State.ASIDE
-        result, settings = page.result, self.settings
-        # The frontier reads robots.txt when it needs it, whether or not anything links to it.
-        internal = page.sitemap or page.url.endswith("/robots.txt")
-        final = result and result.final and (page.sitemap or not self._falls_short(page, result))
-        if final and self.logins and self._was_locked(page):
-            final = False
-        if result is not None and (final or (page.round >= self.round and page.tries > settings.retries)):
-            bound = None
-        elif (bound := self._sitemap_bound(page) if page.sitemap else self._bound(page)) is None:
-            if page.counted or (page.sitemap and result is not None):
-                return State.RETRY
-            return State.SITEMAP if page.sitemap else State.ASIDE if self.is_requisite(page) else State.QUEUED
-        elif self.is_probed(page) and (bound := self._refusal(page)) is None:
-            return State.ASIDE if result is None or not result.final else self._outcome(result)
-        if internal and (page.reach or self._bound(page) in OUTSIDE):
-            return State.INTERNAL
-        if result is None:
-            assert bound is not None
-            return bound
-        return self._outcome(result)
+            return State.INTERNAL if result else State.QUEUED if is_template(page.key) else State.ASIDE
+        if result and self._is_done(page, result):
+            return State.INTERNAL if self._is_internal(page) else _outcome(result)
+        if (obstacle := self.obstacle(page)) is None:
+            return self._waiting(page)
+        # A page outside the crawl may still be asked for its status.
+        if self.is_probed(page) and (obstacle := self._refusal(page)) is None:
+            return _outcome(result) if result and result.final else State.ASIDE
+        return State.INTERNAL if self._is_internal(page) else _outcome(result) if result else obstacle
 
-    @staticmethod
-    def _outcome(result: Result) -> State:
-        if result.outcome != Outcome.FETCHED:
-            return State[result.kind.upper()] if result.outcome == Outcome.JUNK else _STATES[result.outcome]
-        if result.redirect:
-            return State.REDIRECT
-        if result.flags and (state := next((state for note, state in _NOTED if result.flags & note), None)):
-            return state
-        return State.PARTIAL if result.error else State.FETCHED
+    def _is_done(self, page: Page, result: Result) -> bool:
+        """It has all that another request could give, or it has had its tries in this round."""
+        whole = result.final and (page.sitemap or not self._falls_short(page, result))
+        if whole and not (self.logins and self._was_locked(page)):
+            return True
+        return page.round >= self.round and page.tries > self.settings.retries
+
+    def _waiting(self, page: Page) -> State:
+        """Only new pages wait in the queue, where a page limit may hold them back."""
+        if page.counted or (page.sitemap and page.result):
+            return State.RETRY
+        return State.SITEMAP if page.sitemap else State.ASIDE if self.is_requisite(page) else State.QUEUED
+
+    def _is_internal(self, page: Page) -> bool:
+        """A robots.txt or a sitemap that was read for the crawler's sake, and that no page in the crawl links to."""
+        is_list = page.sitemap or page.url.endswith("/robots.txt")
+        return is_list and (page.reach != Reach.LINKED or self._bound(page) in OUTSIDE)
 
     def _falls_short(self, page: Page, result: Result) -> bool:
         """The settings now ask for more than the result holds, or a cookie may get more."""
-        if result.bounced and self.cookies.may_pass_now(page, result, self.plan.now):
+        if result.bounced and self.cookies.may_pass_now(page, result, self.now):
             return True
-        return self._bound(page) is None if result.flags & Flag.PROBED else self.downloads.more(page.url, result)
+        return self._bound(page) is None if result.flags & Flag.PROBED else self.wants_more(page.url, result)
+
+    def wants_more(self, url: str, result: Result) -> bool:
+        if result.flags & Flag.UNWANTED:
+            return self.downloads.size(result.kind) > 0
+        for needs_refetch in self.hooks.needs_refetch:
+            if needs_refetch(url, result):
+                return True
+        return self.downloads.more(url, result)
 
     def _was_locked(self, page: Page) -> bool:
         """A login that has come since may get past its answer. robots.txt is the gate's to read again."""
@@ -133,7 +175,15 @@ class Rules(SharedSettings):
         settings = self.settings
         return settings.probe and page.requisite and page.depth > 0 and not self.scope.covers(page.url, settings.scope)
 
-    def _bound(self, page: Page) -> State | None:
+    def in_scope(self, url: str) -> bool:
+        return self.scope.covers(url, self.settings.scope)
+
+    # The rules that may be in a page's way
+
+    def obstacle(self, page: Page) -> int | None:
+        return self._sitemap_bound(page) if page.sitemap else self._bound(page)
+
+    def _bound(self, page: Page) -> int | None:
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""
         url, settings = page.url, self.settings
         if page.depth and not (page.requisite and settings.requisites):
@@ -146,27 +196,26 @@ class Rules(SharedSettings):
             try:
                 if self._include and not self._include.first(url):
                     return State.INCLUDE
+                for objects in self.hooks.filter:
+                    if reason := objects(page):
+                        return reason
             except SlowPatternError:
                 return State.PATTERN
-            if not self.strategy.wanted(page):
-                return State.TOPIC
         return self._refusal(page)
 
-    def _sitemap_bound(self, page: Page) -> State | None:
+    def _sitemap_bound(self, page: Page) -> int | None:
         settings = self.settings
         # What a sitemap lists has no depth, so it cannot be within max_depth.
         if settings.sitemaps and settings.max_depth is None and settings.scope != "page":
             return self._refusal(page)
         return self._bound(page) if page.reach == Reach.LINKED else State.DEPTH
 
-    def _refusal(self, page: Page) -> State | None:
+    def _refusal(self, page: Page) -> int | None:
         try:
             if self._exclude and self._exclude.first(page.url):
                 return State.EXCLUDED
             if self._is_held(page):
                 return State.ACTION
-            if self.downloads.render:
-                self.downloads.render.first(page.url)
         except SlowPatternError:
             return State.PATTERN
         if trap(page):
@@ -206,27 +255,15 @@ class Rules(SharedSettings):
                 return None
         return f"it may act on the site: {sign} (see allow_actions)"
 
-    def sweep(self, limit: int) -> Iterator[Entry]:
-        """Bring up to `limit` stored states in line with the settings, and yield those that change."""
-        store = self._store
-        self._follow_rates()
-        self.mark_stale()
-        while self.sweeping and limit > 0:
-            if self._sweep is None:
-                if (stale := store.counters.next_stale()) is None:
-                    self.sweeping = False
-                    return
-                self._sweep = (*stale, None)
-            host_id, state, last = self._sweep
-            entries = store.following(host_id, state, last, limit) if last else store.first(host_id, state, limit)
-            self._sweep = (host_id, state, entries[-1]) if entries else None
-            if not entries:
-                store.counters.clear_stale(host_id, state)
-            limit -= len(entries) + 1
-            for entry in entries:
-                assert isinstance(entry.record, Page)
-                if (new := self.place(entry.record)) != (state, entry.rank):
-                    yield store.move(entry, *new)
+
+def _outcome(result: Result) -> int:
+    if result.reason or result.outcome != Outcome.FETCHED:
+        return result.reason or _STATES[result.outcome]
+    if result.redirect:
+        return State.REDIRECT
+    if result.flags and (state := next((state for flag, state in _FLAGGED if result.flags & flag), None)):
+        return state
+    return State.PARTIAL if result.error else State.FETCHED
 
 
 @lru_cache(maxsize=8192)

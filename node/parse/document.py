@@ -14,6 +14,7 @@ from ringcrawl.node.common import extras, registry
 from ringcrawl.node.common.compression import GZIP_MAGIC, inflate, too_large
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import GROUPS, OFFICE
+from ringcrawl.node.common.registry import load
 from ringcrawl.node.parse.feeds import read_feed
 from ringcrawl.node.parse.html import read_html
 from ringcrawl.node.parse.job import LARGEST_SITEMAP, Content, Document, Parsed, UnreadableError
@@ -39,12 +40,6 @@ from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import Flag
 
 Reader = Callable[[Reading, bytes], None]
-_ANNOTATORS = {
-    "gist": "plugins.recrawl.fingerprint",
-    "forms": "plugins.forms.annotate",
-    "languages": "plugins.languages.annotate",
-    "relevance": "plugins.focus.relevance",
-}
 _TEXTS = ("html", "text", "xml", "style", "script")
 
 
@@ -110,8 +105,8 @@ def parse(document: Document) -> Parsed:
             page.flags |= Flag.UNREAD
         except UnreadableError as error:
             page.fail(ErrorCode.UNREADABLE, str(error))
-    for name, argument in document.parse_options.items():
-        import_module(f"ringcrawl.node.{_ANNOTATORS.get(name, f'parse.{name}')}").annotate(page, argument)
+    for path, argument in document.annotators.items():
+        load(path)(page, argument)
     return page.finish(checksum)
 
 

@@ -26,8 +26,8 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
-    # What else to note: modules of ringcrawl.node.parse, each with the argument for its `annotate(page, argument)`.
-    parse_options: dict[str, Any] = {}
+    # What else to note: functions as "module:function", each with the value that it is given after the `Reading`.
+    annotators: dict[str, Any] = {}
 
     def limit(self, kind: str) -> int:
         return size_for(kind, self.sizes, self.max_size)
@@ -59,9 +59,8 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     error: str | None  # why the content is partial or absent
     kind: str = ""  # one of `KINDS`
     flags: int = 0  # see `Note`
-    signature: int = 0
-    score: float | None = None
-    language: str = ""
+    reason: int = 0  # these two become the result's
+    slots: tuple[tuple[str, int | float | str], ...] = ()
     annotations: bytes = b""
     code: ErrorCode = ErrorCode.NONE  # these two go with `error`
     detail: int = 0

@@ -1,5 +1,6 @@
 """What a reader finds in a document, whatever its type."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +13,6 @@ from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.directives import refresh_target, robots_rules
 from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
-from ringcrawl.node.plugins.traps.signature import SCRIPTED, signature
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Flag
 
@@ -46,8 +46,9 @@ class Reading:
         self.preloads: list[Link] = []  # requisites, unless they are linked to: then they are pages loaded ahead
         self.file: dict[str, Any] = {}
         self.flags = Flag.REQUISITES if document.requisites else 0
-        self.score: float | None = None
-        self.language = ""
+        self.reason = 0  # for which a plug-in leaves the page out
+        self.slots: dict[str, int | float | str] = {}  # small values, which the result carries
+        self.lastmods: Callable[[], dict[str, int]] = dict  # gives the dates of a sitemap's entries
         self.annotations: dict[str, Any] = {}
         self.failure = Failure()
         self.rules: set[str] = set()
@@ -158,17 +159,17 @@ class Reading:
         self.requisites += [link for link in self.preloads if link.url not in outlinks]
         outlinks.update((link.url, LinkKind.REQUISITE.value) for link in self.requisites)
         content = pack_content(Content(self.title, self.text, self.links, self.requisites or UNSET, self.file or UNSET))
-        outline = signature(self.title or "", self.text or "", self.roots[0]) if self.roots else 0
-        outline |= SCRIPTED * self.scripted
-        noted = (
-            self.type,
-            self.flags,
-            outline,
-            self.score,
-            self.language,
-            msgpack.packb(self.annotations) if self.annotations else b"",
-            self.failure.code,
-            self.failure.detail,
+        return Parsed(
+            content,
+            pack_outlinks(outlinks),
+            noindex="noindex" in self.rules,
+            checksum=checksum,
+            error=self.failure.message or None,
+            kind=self.type,
+            flags=self.flags,
+            reason=self.reason,
+            slots=tuple(sorted(self.slots.items())),
+            annotations=msgpack.packb(self.annotations) if self.annotations else b"",
+            code=self.failure.code,
+            detail=self.failure.detail,
         )
-        error = self.failure.message or None
-        return Parsed(content, pack_outlinks(outlinks), "noindex" in self.rules, checksum, error, *noted)

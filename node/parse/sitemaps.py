@@ -21,7 +21,7 @@ def read_sitemap_index(page: Reading, body: bytes) -> None:
 def _read(page: Reading, body: bytes, entry_name: str, kind: LinkKind) -> None:
     page.kind = kind
     dates: dict[str, float] = {}
-    watched = "gist" in page.document.parse_options
+    watched = "gist" in page.document.annotators
     for entry in build_xml(page.decode(body)).iter("{*}" + entry_name):
         if location := child_text(entry, "loc"):
             known = len(page.links)

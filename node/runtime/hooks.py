@@ -8,7 +8,7 @@ from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.client import Credentials
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.protocol.messages import Reply
 
@@ -36,13 +36,13 @@ class RuntimeHooks:
     def __init__(self, core: Core, folder: str) -> None:
         self.core, self.folder = core, folder
 
-    def headers(self, job: Job) -> dict[str, str]:
-        """To add to the job's request."""
-        return {}
-
     def follows_up(self, job: Job) -> bool:
-        """Whether `after_fetch` is wanted for the job."""
+        """Whether the next two are wanted for the job."""
         return False
+
+    def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
+        """The extra headers of the job's request, given those of the hooks with a higher `order`."""
+        return headers
 
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
         """The answer to record, in place of the one that was fetched and parsed."""

@@ -81,9 +81,7 @@ def _is_usable(fact: Fact) -> bool:
                 crawl_settings({name: value}, "a peer")
             if name == "logins":
                 return isinstance(value, dict) and all(isinstance(each, int) for each in value.values())
-            return name not in ("round", "paused", "lap", "refreshing") or (
-                isinstance(value, int) and 0 <= value < 2**62
-            )
+            return name in SHARED or (isinstance(value, int) and 0 <= value < 2**62)
     except (ValueError, RecursionError, RingcrawlError):
         return False
     return True

@@ -55,7 +55,9 @@ def open_core(launch: Launch, now: float) -> Core:
     elif before:
         core.configure({name: value for name, value in values.items() if value != before.get(name, value)})
     if launch.rerun and (launch.refresh_pass or core.rules.serial("refreshing") is not None):
-        core.configure({"refreshing": bool(launch.refresh_pass), "lap": launch.refresh_pass or core.rules.refresh_pass})
+        core.configure(
+            {"refreshing": bool(launch.refresh_pass), "lap": launch.refresh_pass or core.rules.values.get("lap", 0)}
+        )
     if before and launch.access.logins:
         number = core.rules.round + (not launch.rerun)
         logins = core.rules.logins | {login.origin: number for login in launch.access.logins}

@@ -24,8 +24,8 @@ from ringcrawl.node.config.access import Proxies
 from ringcrawl.node.config.settings import split_address
 from ringcrawl.node.engine.service import Service
 from ringcrawl.node.frontier.frontier import Job
-from ringcrawl.node.frontier.results import Answer
 from ringcrawl.node.frontier.scope import Scope
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Parsed
 from ringcrawl.node.runtime import disk
 from ringcrawl.node.runtime.hooks import start_hooks
@@ -57,7 +57,7 @@ class Peer:
         if launch.descriptor is None and not core.membership.quorum.base.epoch:
             core.membership.contacts.update(contacts.recall(launch.config))
         self._hooks = start_hooks(core, launch.folder)
-        self._visitor = Visitor(core, launch.workers, clock, launch.access)
+        self._visitor = Visitor(core, launch.workers, clock, launch.access, self._hooks.values())
         self._service = Service(core, partial(self.stop, goodbye=False), self._hooks)
         self._inbox = Inbox(core, self._service, endpoint)
         self._journal = Journal(core, launch.config.crawl, self._remember, clock())

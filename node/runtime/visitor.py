@@ -2,28 +2,25 @@
 
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.config.access import Access
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.client import Client, Credentials, Sizer
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.fetch.robots import MAX_SIZE
 from ringcrawl.node.frontier.frontier import Job
 from ringcrawl.node.frontier.host import group_id
-from ringcrawl.node.frontier.results import Answer, encoding_of, is_page
+from ringcrawl.node.frontier.results import encoding_of, is_page
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from ringcrawl.node.parse.pool import ParserPool
-from ringcrawl.node.plugins.recrawl.conditions import conditions, stored_document, to_read_again
+from ringcrawl.node.runtime.hooks import RuntimeHooks, Visit
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
-
-if TYPE_CHECKING:
-    from ringcrawl.node.config.access import Access
-    from ringcrawl.node.plugins.render.renderer import Renderer
 
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
@@ -32,14 +29,16 @@ _START = 8192  # decoded bytes that tell a body's type
 
 
 class Visitor:
-    def __init__(self, core: Core, workers: int, clock: Callable[[], float], access: "Access | None" = None) -> None:
+    def __init__(
+        self, core: Core, workers: int, clock: Callable[[], float], access: Access, hooks: Iterable[RuntimeHooks]
+    ) -> None:
         self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
         self._files = _raise_file_limit()
         self._limits = (0, 0)
         self._client = Client(1, 1, access)
         self._retired: list[Client] = []
-        self._renderer: Renderer | None = None
+        self._hooks = [each for each in hooks if type(each).follows_up is not RuntimeHooks.follows_up]
 
     @property
     def has_room(self) -> bool:
@@ -64,25 +63,20 @@ class Visitor:
         sizes = {} if job.robots or job.page.sitemap or job.probe else rules.downloads.sizes
         kinds: list[str] = []
         sizer = partial(self._size, job.url, kinds) if sizes else None
-        rendering = bool(settings.render) and not job.page.sitemap and rules.downloads.rendered(job.page.url)
-        stored = self._core.store.get(job.page.host_id, job.page.url) if job.revisit else None
-        # What scripts build may change while the page that loads them does not.
-        extra = conditions(job.page, self._core.store.head(stored)) if stored and stored.body_digest else None
-        passes = rules.cookies.passes(job.url, rules.plan.now)
-        response = await self._get(job, job.url, job.host.id, max_size, sizer, None if rendering else extra)
+        hooks = [each for each in self._hooks if each.follows_up(job)]
+        headers: dict[str, str] = {}
+        for each in reversed(hooks):
+            headers = each.headers(job, headers)
+        passes = rules.cookies.passes(job.url, rules.now)
+        response = await self._get(job, job.url, job.host.id, max_size, sizer, headers)
         at, wall, parsed = self._clock(), time.time(), None
+        document = self._document(job, response, max_size, sizes)
         if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Flag.PROBED if job.probe else Flag.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
-            document = self._document(job, response, max_size, sizes)
             parsed = await self._parsers.parse(document)
         answer = Answer(response, parsed, at, wall, passes)
-        if rendering and parsed and parsed.kind == "html" and response.code is not ErrorCode.SKIPPED:
-            answer = await self._render(job, answer, document)
-        if job.revisit and (body := to_read_again(self._core.store, job.page, answer, settings.watch)):
-            document = stored_document(self._document(job, Response(), max_size, sizes), job.page, body)
-            answer = answer._replace(before=(await self._parsers.parse(document)).annotations)
-        return answer
+        return await self._follow_up(hooks, job, document, answer) if hooks else answer
 
     def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int]) -> Document:
         rules, settings = self._core.rules, self._core.rules.settings
@@ -100,7 +94,7 @@ class Visitor:
             response.seconds,
             response.length,
             sizes,
-            rules.parse_options(job.page),
+            rules.annotators(job.page),
         )
 
     async def _get(
@@ -137,11 +131,7 @@ class Visitor:
                 core.put(fact)
         return response
 
-    async def _render(self, job: Job, answer: Answer, document: Document) -> Answer:
-        if self._renderer is None:
-            from ringcrawl.node.plugins.render.renderer import Renderer
-
-            self._renderer = Renderer(self._core, self._parsers)
+    async def _follow_up(self, hooks: list[RuntimeHooks], job: Job, document: Document, answer: Answer) -> Answer:
         key, at = self._core.rules.key, answer.at
 
         async def get(url: str, max_size: int, extra: dict[str, str], credentials: Credentials) -> Response:
@@ -153,7 +143,9 @@ class Visitor:
                 if host == job.host.id:
                     at = self._clock()  # its delay counts from here
 
-        return (await self._renderer.render(answer, document, get))._replace(at=at)
+        for each in hooks:
+            answer = await each.after_fetch(Visit(job, document, get, self._parsers.parse), answer)
+        return answer._replace(at=at)
 
     def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:
         """How much to read of a body that starts so. `kinds` is told what it may be."""
@@ -172,8 +164,6 @@ class Visitor:
 
     async def close(self) -> None:
         await self._parsers.close()
-        if self._renderer:
-            await self._renderer.close()
         for client in (self._client, *self._retired):
             await client.close()
 

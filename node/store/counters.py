@@ -1,9 +1,11 @@
 """Counts and digests for each site, kept in step with the records, so that nothing needs to scan them."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 
-from ringcrawl.node.common.states import State
+from ringcrawl.node.common.states import FIRST_REASON, State, name_of
 from ringcrawl.node.store.schema import BODY_DIGEST, COUNTED, COUNTERS, DIGEST, MASK
 from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS
 
@@ -16,11 +18,22 @@ _SUMS = (
     f"SELECT {', '.join(f'total({column})' for column in COUNTERS[:DIGEST])} FROM hosts WHERE host_id BETWEEN ? AND ?"
 )
 
+_ADD_REASON = "INSERT INTO reasons VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET n = n + excluded.n"
+_REASON_SUMS = "SELECT state, sum(n) FROM reasons WHERE host_id BETWEEN ? AND ? GROUP BY 1"
+
 Ranges = Iterable[tuple[int, int]]
 
 
 def _host_ids(ranges: Ranges) -> Iterator[tuple[int, int]]:
     return ((start << HOST_BITS, (end << HOST_BITS) - 1) for start, end in ranges)
+
+
+def named(counts: Counter[int]) -> dict[str, int]:
+    """By the states' names, and without those that count nothing."""
+    found = Counter[str]()
+    for state, count in counts.items():
+        found[name_of(state)] += count
+    return dict(+found)
 
 
 class Counters:
@@ -30,10 +43,16 @@ class Counters:
         self._owns: Callable[[int], bool] = lambda position: False
         self._others = [0] * DIGEST
         self.owned = [0] * DIGEST  # the sums over the sites that this node owns
+        self._pending_reasons: Counter[tuple[int, int]] = Counter()  # by host and state
+        self._owned_reasons: Counter[int] = Counter()
 
     def count(self, host_id: int, sign: int, state: int, counted: bool, version: int, body_digest: int) -> None:
         """Add one record to its site's tally, or take it out with a `sign` of -1."""
         counter, totals = self._pending.get(host_id) or self._begin(host_id)
+        if state >= FIRST_REASON:
+            self._pending_reasons[host_id, state] += sign
+            self._owned_reasons[state] += sign * (totals is self.owned)
+            state = State.PLUGIN
         counter[state] += sign
         totals[state] += sign
         counter[DIGEST] += sign * version
@@ -54,13 +73,29 @@ class Counters:
                 (host_id, *t[:DIGEST], t[DIGEST] & MASK, t[BODY_DIGEST] & MASK) for host_id, (t, _) in pending.items()
             )
             self._db.executemany(_ADD, rows)
+            self._db.executemany(_ADD_REASON, ((*key, n) for key, n in self._pending_reasons.items()))
+            self._pending_reasons.clear()
 
     def own(self, ranges: Ranges, owns: Callable[[int], bool]) -> None:
         self.flush()
         self._owns, self.owned = owns, [0] * DIGEST
+        self._owned_reasons.clear()
         for bounds in _host_ids(ranges):
             sums = self._db.execute(_SUMS, bounds).fetchone()
             self.owned = [total + int(more) for total, more in zip(self.owned, sums, strict=True)]
+            if sums[State.PLUGIN]:
+                self._owned_reasons.update(dict(self._db.execute(_REASON_SUMS, bounds)))
+
+    def figures(self) -> dict[str, int]:
+        """The URLs in each state, by its name, over the hosts that this node owns."""
+        return named(Counter(dict(enumerate(self.owned[: State.PLUGIN]))) + self._owned_reasons)
+
+    def reasons(self, host_id: int) -> dict[int, int]:
+        self.flush()
+        return dict(self._db.execute("SELECT state, n FROM reasons WHERE host_id = ? AND n", (host_id,)))
+
+    def _spelt_out(self, host_id: int, state: int) -> Iterable[int]:
+        return self.reasons(host_id) if state == State.PLUGIN else (state,)
 
     def get(self, host_id: int, slot: int) -> int:
         row = self._db.execute(f"SELECT {COUNTERS[slot]} FROM hosts WHERE host_id = ?", (host_id,)).fetchone()
@@ -81,7 +116,7 @@ class Counters:
         for bounds in _host_ids(ranges):
             yield from self._db.execute(query, bounds).fetchall()
 
-    def with_states(self, ranges: Ranges, states: Sequence[State]) -> Iterator[tuple[int, State]]:
+    def with_states(self, ranges: Ranges, states: Sequence[State]) -> Iterator[tuple[int, int]]:
         """Each site with each of these states that it has pages in. The store may change between two of them."""
         columns = ", ".join(COUNTERS[state] for state in states)
         query = f"SELECT host_id, {columns} FROM hosts WHERE host_id > ? AND host_id <= ? ORDER BY host_id LIMIT 1000"
@@ -90,7 +125,8 @@ class Counters:
             host_id = first - 1
             while rows := self._db.execute(query, (host_id, last)).fetchall():
                 for host_id, *counts in rows:
-                    yield from ((host_id, state) for state, count in zip(states, counts, strict=True) if count)
+                    for state in compress(states, counts):
+                        yield from ((host_id, each) for each in self._spelt_out(host_id, state))
 
     def counts(self) -> Iterator[tuple[int, ...]]:
         """Every site in order, followed by its count for each state."""
@@ -103,6 +139,8 @@ class Counters:
         which, values = ("", ()) if host_id is None else ("AND host_id = ?", (host_id,))
         for state in states:
             query = f"INSERT OR IGNORE INTO stale SELECT host_id, {state:d} FROM hosts WHERE {COUNTERS[state]} {which}"
+            if state == State.PLUGIN:
+                query = f"INSERT OR IGNORE INTO stale SELECT host_id, state FROM reasons WHERE n {which}"
             self._db.execute(query, values)
 
     def next_stale(self) -> tuple[int, int] | None:

@@ -19,9 +19,9 @@ from msgspec.structs import replace
 
 from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
-from ringcrawl.node.common.states import State
+from ringcrawl.node.common.states import State, number_of
 from ringcrawl.node.store.records import LAST_KEY, Store, encode
-from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS
+from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS, REASONS
 from ringcrawl.node.store.versions import pack_versions, seen_at
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import (
@@ -33,7 +33,6 @@ from ringcrawl.protocol.records import (
     Reach,
     Result,
     Version,
-    Visits,
     body_digest,
     record_digest,
 )
@@ -41,15 +40,21 @@ from ringcrawl.protocol.records import (
 log = logging.getLogger("ringcrawl")
 
 _RENAMED = {"site": "host_id", "version": "digest", "body_version": "body_digest", "charged": "counted"}
-_RENAMED |= {"leads": "outlinks", "marks": "annotations", "n_guide": "n_sitemap"}
+_RENAMED |= {"leads": "outlinks", "marks": "annotations", "rendered": "dom", "n_guide": "n_sitemap"}
+# These features had states, flags and fields of their own.
+_REASONS = {name: number_of(name) for name in ("calendar", "session", "facets", "farm", "soft404", "language")}
+_REASONS["topic"] = number_of("topic", skipped=True)
+_STATE = f"CASE state {' '.join(f'WHEN {n} THEN {new}' for n, new in enumerate(_REASONS.values(), 23))} ELSE state END"
+_RENDERED, _FOREIGN, _FORMS = 8, 64, 128
 _FACT = 17  # the state
 _NOFOLLOW = 1  # the lead
 _PAGE = "depth via hops referrer sitemap counted round tries result expanded requisite cash visits called"
 _RESULT = """outcome final serial fetched_at node status content_type redirect error noindex checksum kind flags
     signature cash_kept score language version first_at changed_at"""
-# The rest, `validators` and `basis`, may be those of a response that was thrown away. They would get a 304 for good.
-_VISITS = "serial node seen_at tried_at found refresh_pass misses heeded hub calm unchanged changed"
-_PAGE_FIELDS, _RESULT_FIELDS, _VISITS_FIELDS = _PAGE.split(), _RESULT.split(), _VISITS.split()
+# A page's visits keep so many fields. The others may be the validators of a response that was thrown away, which would
+# get a 304 for good.
+_VISITS = 12
+_PAGE_FIELDS, _RESULT_FIELDS = _PAGE.split(), _RESULT.split()
 
 # Format 2 has only messages. The first pattern that matches gives the code, and its group the detail.
 _UNANSWERED = {
@@ -66,14 +71,14 @@ _UNANSWERED = {
     r"the proxy .*\(HTTP (\d{3})\)|": ErrorCode.UNREACHABLE,
 }
 _PARTIAL = {
-    r"rendering |Chromium ": ErrorCode.RENDER,
+    r"rendering |Chromium ": ErrorCode.UNFINISHED,
     r"the body is larger than max_size \(([\d,]+) bytes\)": ErrorCode.TOO_LARGE,
     r"timeout after \d": ErrorCode.TIMEOUT,
     r"reading .* needs ringcrawl's extra ": ErrorCode.MISSING_EXTRA,
     r"the (?:body was cut off|file is cut off|\S+ data is |body is compressed|fetch failed)": ErrorCode.CUT_OFF,
     r"": ErrorCode.UNREADABLE,
 }
-_REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOTS, Outcome.JUNK: ErrorCode.TRAP}
+_REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOTS, Outcome.REFUSED: ErrorCode.REFUSED}
 
 _BATCH = 1000  # records
 _TELL = 3.0  # seconds between two lines about the progress
@@ -87,13 +92,16 @@ def view(db: sqlite3.Connection) -> None:
     db.create_function("earlier", 2, _earlier_data, deterministic=True)
     old = [name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")]
     known = {_RENAMED.get(name, name): name for name in old}
+    known["n_plugin"] = " + ".join(f"n_{name}" for name in _REASONS)
+    reasons = (f"SELECT site, {state}, n_{name} FROM main.sites" for name, state in _REASONS.items())
     db.executescript(f"""
-        CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, state, rank, unexpanded, version AS digest,
+        CREATE TEMP VIEW reasons (host_id, state, n) AS {" UNION ALL ".join(reasons)};
+        CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, {_STATE} AS state, rank, unexpanded, version AS digest,
             body_version AS body_digest,
             iif(state = {_FACT}, data, page(key, data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
             FROM main.records AS old;
         CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
-            rendered, marks AS annotations, earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
+            rendered AS dom, marks AS annotations, earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
             FROM main.bodies AS old;
         CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
@@ -111,6 +119,9 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
                     db.execute(f"ALTER TABLE {table} RENAME COLUMN {name} TO {_RENAMED[name]}")
         db.execute("DROP TABLE sites")
         db.execute(HOSTS)
+        db.execute(REASONS)
+        db.execute("DELETE FROM stale")
+        db.execute(f"UPDATE records SET state = {_STATE} WHERE state > 22")
         store, last, told_at = Store(db), 0, time.monotonic()
         (end,) = db.execute("SELECT max(id) FROM records").fetchone()
         while rows := db.execute(_RECORDS, (last, _BATCH)).fetchall():
@@ -171,20 +182,32 @@ def _page(key: str, host_id: int, data: bytes, outlinks: bytes | None) -> Page:
     # A page that was never watched lacks the last two fields.
     fields: dict[str, Any] = dict(zip(_PAGE_FIELDS, msgpack.unpackb(data, use_list=False), strict=False))
     if fields["result"]:
-        result = Result(**dict(zip(_RESULT_FIELDS, fields["result"], strict=True)))
+        result = _result(dict(zip(_RESULT_FIELDS, fields["result"], strict=True)))
         if result.error:
             code, detail = _code(result)
             result = replace(result, code=code, detail=detail)
         if outlinks and _NOFOLLOW in msgpack.unpackb(unpack(outlinks)).values():
             result = replace(result, flags=result.flags | Flag.NOFOLLOW)
         fields["result"] = result
-    if fields.get("visits"):
-        fields["visits"] = Visits(**dict(zip(_VISITS_FIELDS, fields["visits"], strict=False)))
+    visits, called = fields.pop("visits", None), fields.pop("called", 0)
+    fields["slots"] = (("announced", called, b""),) if called else ()
+    fields["slots"] += (("visits", visits[0], msgpack.packb(visits[:_VISITS])),) if visits else ()
     url, _, task = key.partition("#")
     # A depth from 2^30 up stood for a reach.
     reach, depth = divmod(fields.pop("depth"), 2**30)
     reach += reach == Reach.NOFOLLOW and depth
     return Page(url, host_id, depth or int(reach > 0), reach=Reach(reach), task=task, **fields)
+
+
+def _result(fields: dict[str, Any]) -> Result:
+    flags = fields.pop("flags")
+    slots = {name: fields.pop(name) for name in ("language", "score", "signature")}
+    slots |= {"forms": flags & _FORMS and 1, "rendered": flags & _RENDERED and 1}
+    kept = sorted((name, value) for name, value in slots.items() if value or (name == "score" and value is not None))
+    reason = _REASONS["language"] if flags & _FOREIGN else 0
+    if fields["outcome"] == Outcome.REFUSED:
+        reason, fields["kind"] = _REASONS[fields["kind"]], "html" if fields["checksum"] else ""
+    return Result(**fields, flags=flags & ~(_RENDERED | _FOREIGN | _FORMS), reason=reason, slots=tuple(kept))
 
 
 def _code(result: Result) -> tuple[ErrorCode, int]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgpack
 from msgspec.structs import replace
 
-from ringcrawl.node.common.states import EXPORTED, State
+from ringcrawl.node.common.states import State, is_exported
 from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
 from ringcrawl.node.store.schema import DIGEST
 from ringcrawl.node.store.versions import seen_at, stored_at
@@ -14,12 +14,15 @@ from ringcrawl.protocol.records import Page, Result
 
 _RECORDS = 2000
 _BYTES = 4 * 2**20
-_EVERYTHING = frozenset(State) - {State.INTERNAL, State.FACT}
 _MOST_SITES = 100_000
 
 # For a site: its digest, the key up to which it has been read with that digest, and the latest change up to there.
 # A digest stands for the records, so this holds for any store.
 _latest: dict[int, tuple[int, str, int]] = {}
+
+
+def _is_url(state: int) -> bool:
+    return state not in (State.INTERNAL, State.FACT)
 
 
 def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row:
@@ -64,14 +67,14 @@ def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[En
 
 
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:
-    after, states = (request.host_id, request.after), _EVERYTHING if request.everything else EXPORTED
+    after, wanted = (request.host_id, request.after), _is_url if request.everything else is_exported
     if request.since:
         entries, resume = _changed(store, after, request.since, noise=not request.brief)
     else:
-        entries, resume = store.scan(after, states, _RECORDS)
+        entries, resume = store.scan(after, wanted, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if entry.state not in states or (isinstance(entry.record, Page) and entry.record.task):
+        if not wanted(entry.state) or (isinstance(entry.record, Page) and entry.record.task):
             continue
         content = not request.brief and with_content(entry.record.host_id)
         rows.append(row := _row(store, entry, content, request))

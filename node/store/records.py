@@ -10,22 +10,11 @@ from msgspec.structs import astuple, replace
 
 from ringcrawl.node.common.states import State
 from ringcrawl.node.store.counters import Counters
-from ringcrawl.protocol.records import (
-    Body,
-    Fact,
-    Page,
-    Record,
-    Result,
-    Visits,
-    body_digest,
-    merge,
-    pack_fields,
-    record_digest,
-)
+from ringcrawl.protocol.records import Body, Fact, Page, Record, Result, body_digest, merge, pack_fields, record_digest
 
 _SELECT = "SELECT id, host_id, key, state, rank, digest, body_digest, data FROM records"
 # Places among a page's stored fields, which leave out the URL and the host.
-_TASK, _RESULT, _VISITS = (Page.__struct_fields__.index(name) - 2 for name in ("task", "result", "visits"))
+_TASK, _RESULT = (Page.__struct_fields__.index(name) - 2 for name in ("task", "result"))
 _UNEXPANDED = 2000  # entries kept in memory
 
 Key = tuple[int, str]
@@ -47,7 +36,6 @@ def encode(record: Record) -> bytes:
     else:
         fields = list(astuple(record)[2:])
         fields[_RESULT] = record.result and astuple(record.result)
-        fields[_VISITS] = record.visits and astuple(record.visits)
     data: bytes = pack_fields(fields)
     return data
 
@@ -59,8 +47,6 @@ def _decode(row: tuple[Any, ...]) -> Entry:
         return Entry(number, Fact(key, host_id, *fields), state, rank, mark, body_mark)
     if fields[_RESULT]:
         fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
-    if fields[_VISITS]:
-        fields = (*fields[:_VISITS], Visits(*fields[_VISITS]), *fields[_VISITS + 1 :])
     url = key.partition("#")[0] if fields[_TASK] else key
     return Entry(number, Page(url, host_id, *fields), state, rank, mark, body_mark)
 
@@ -218,11 +204,11 @@ class Store:
         query = f"{_SELECT} WHERE host_id = ? AND state = ? AND instr(key, '#') LIMIT ?"
         return [_decode(row) for row in self.db.execute(query, (host_id, state, limit))]
 
-    def scan(self, after: Key, states: Container[int], limit: int) -> tuple[list[Entry], Key | None]:
-        """Those of the next `limit` records that are in one of `states`, and where to go on, if there may be more."""
+    def scan(self, after: Key, wanted: Callable[[int], bool], limit: int) -> tuple[list[Entry], Key | None]:
+        """Those of the next `limit` records whose states are wanted, and where to go on, if there may be more."""
         query = f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?"
         rows = self.db.execute(query, (*after, limit)).fetchall()
-        return [_decode(row) for row in rows if row[3] in states], rows[-1][1:3] if len(rows) == limit else None
+        return [_decode(row) for row in rows if wanted(row[3])], rows[-1][1:3] if len(rows) == limit else None
 
     def between(self, host_id: int, first: str, last: str, limit: int) -> list[Entry]:
         query = f"{_SELECT} WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"

@@ -48,14 +48,14 @@ class StoredResponse(NamedTuple):
 
     def shown(self) -> tuple[str, str, bytes]:
         """What a parser is to read, as Content-Type, Content-Encoding and bytes: the DOM, if a browser built one."""
-        if self.body.rendered:
-            return "text/html; charset=utf-8", "", unpack(self.body.rendered)
+        if self.body.dom:
+            return "text/html; charset=utf-8", "", unpack(self.body.dom)
         return self.content_type, self.body.encoding, self.payload
 
     def text(self, limit: int = LARGEST) -> str:
         """What `shown` gives, as text. For a page that is its HTML. The limit does not apply to a browser's DOM."""
         from w3lib.encoding import html_to_unicode
 
-        if self.body.rendered:
-            return unpack(self.body.rendered).decode()
+        if self.body.dom:
+            return unpack(self.body.dom).decode()
         return html_to_unicode(self.content_type, self.decoded(limit), url=self.url)[1].replace("\0", "")

@@ -17,6 +17,10 @@ COUNTERS = [*(f"n_{state.name.lower()}" for state in State), "counted", "digest"
 MASK = 2**62 - 1
 
 HOSTS = f"CREATE TABLE hosts (host_id INTEGER PRIMARY KEY, {', '.join(f'{c} INTEGER NOT NULL' for c in COUNTERS)})"
+# The URLs that each host has for each of the plug-ins' reasons. `hosts` has their sum.
+REASONS = """CREATE TABLE reasons (
+    host_id INTEGER, state INTEGER, n INTEGER NOT NULL, PRIMARY KEY (host_id, state)
+) WITHOUT ROWID"""
 _TABLES = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -37,9 +41,10 @@ CREATE INDEX to_expand ON records (host_id) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
     packed INTEGER, encoding TEXT, outlinks BLOB, content BLOB, head BLOB, data BLOB,
-    request BLOB, rendered BLOB, annotations BLOB, earlier BLOB
+    request BLOB, dom BLOB, annotations BLOB, earlier BLOB
 );
 {HOSTS};
+{REASONS};
 CREATE TABLE stale (host_id INTEGER, state INTEGER, PRIMARY KEY (host_id, state)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};

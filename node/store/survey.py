@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from ringcrawl.node.common.states import EXPORTED, FETCHED, JUNK, PAGES, State
+from ringcrawl.node.common.states import FETCHED, PAGES, State, is_exported
 from ringcrawl.node.common.urls import hostname
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import COUNTERS
@@ -28,7 +28,7 @@ PERIODS = 120
 
 _ERRORS = (State.FAILED, State.RETRY, State.DEAD)
 # The counters do not tell the status of these, so their records are read.
-_CODED = (*_ERRORS, State.REDIRECT, State.PROBED, State.TYPE, State.LANGUAGE, *JUNK)
+_CODED = (*_ERRORS, State.REDIRECT, State.PROBED, State.TYPE, State.PLUGIN)
 _SUMS = ", ".join(
     "+".join(COUNTERS[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), _ERRORS)
 )
@@ -137,7 +137,8 @@ class _Surveyor:
         if (known := self._codes.get(host_id)) and known[0] == mark:
             return known[1]
         codes, ask = Counter[str](), self._store.db.execute
-        for state in (state for state, count in zip(_CODED, counts, strict=True) if count):
+        states = [state for state, count in zip(_CODED, counts, strict=True) if count and state != State.PLUGIN]
+        for state in (*states, *self._store.counters.reasons(host_id)):
             rank, number = float("-inf"), 0
             while rows := (
                 ask(f"{_RECORDS} = ? AND id > ? ORDER BY id LIMIT {_STEP}", (host_id, state, rank, number)).fetchall()
@@ -164,7 +165,7 @@ class _Surveyor:
         query = f"SELECT host_id, state, data FROM records WHERE id IN ({', '.join('?' * _STEP)})"
         for start in range(1, last + 1, stride * _STEP):
             for host_id, state, data in db.execute(query, range(start, start + stride * _STEP, stride)).fetchall():
-                if state in EXPORTED and (answer := _answer(data)) and answer.fetched_at and owns(host_id):
+                if is_exported(state) and (answer := _answer(data)) and answer.fetched_at and owns(host_id):
                     counts[answer.fetched_at // (1000 * width)] += stride
             width, counts = narrowed(width, counts)
             yield

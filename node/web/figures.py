@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ringcrawl.node.cli import report
-from ringcrawl.node.common.states import OUTSIDE, REFUSED
+from ringcrawl.node.common.states import OUTSIDE, REFUSED, name_of
 from ringcrawl.node.store.survey import narrowed
 from ringcrawl.node.web.monitor import Snapshot
 from ringcrawl.protocol.messages import RingInfo, Status
@@ -18,7 +18,7 @@ def status(snapshot: Snapshot, state: Status, info: RingInfo) -> dict[str, Any]:
     phase = "ended" if state.ended else "stopped" if not snapshot.live else "paused" if state.paused else "crawling"
     if phase == "crawling" and state.waiting and not any(node.rate or node.active for node in state.nodes):
         phase = "waiting"
-    reasons = [(state.counts.get(left.name, 0), why) for left, why in (REFUSED | OUTSIDE).items()]
+    reasons = [(state.counts.get(name_of(left), 0), why) for left, why in (REFUSED | OUTSIDE).items()]
     return report.as_json(state) | {
         "phase": phase,
         "live": snapshot.live,

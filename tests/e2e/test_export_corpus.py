@@ -147,7 +147,7 @@ def test_a_page_that_kills_its_worker_costs_only_its_details(crawl, monkeypatch)
 
     def rendered(found):
         built = found.body and found.page.key.endswith("/two")
-        return found._replace(body=replace(found.body, rendered=pack(b"<p class=x>Built"))) if built else found
+        return found._replace(body=replace(found.body, dom=pack(b"<p class=x>Built"))) if built else found
 
     said = []
     export = Export(altered(crawl.pages, rendered), Options(selectors={"x": ".x"}), said.append)

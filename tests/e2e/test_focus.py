@@ -13,7 +13,9 @@ from ringcrawl.node.common.languages import languages_named
 from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.plugins.focus import OFF_TOPIC
 from ringcrawl.node.plugins.focus.topic import RELEVANT, Topic, from_keywords
+from ringcrawl.node.plugins.languages import OTHER_LANGUAGE
 from ringcrawl.protocol.codes import ErrorCode
 from tests.e2e.test_access import (
     fetch,
@@ -79,7 +81,7 @@ def test_a_path_ends_after_tunnel_poor_pages_and_goes_on_when_that_is_raised():
     urls, site = chain(CARS, CARS, BEES, CARS, CARS, BEES)
     crawl = Crawl(site.get, urls[:1], keywords=["bee"], tunnel=1).finish()
     assert crawl.requested == urls[:5]
-    assert states(crawl)[urls[5]] == State.TOPIC
+    assert states(crawl)[urls[5]] == OFF_TOPIC
     assert crawl.configure(tunnel=2).requested == urls
 
 
@@ -138,7 +140,7 @@ def test_foreign_pages_lead_only_to_wanted_languages_until_the_setting_changes()
     }
     crawl = Crawl(site.get, [A], languages=["zh-CN"]).finish()
     assert set(crawl.requested) == set(site)
-    assert {url for url, state in states(crawl).items() if state == State.LANGUAGE} == {A, f"{A}fr", f"{A}en"}
+    assert {url for url, state in states(crawl).items() if state == OTHER_LANGUAGE} == {A, f"{A}fr", f"{A}en"}
     assert crawl.configure(languages=["EN,zh"]).requested[len(site) :] == [f"{A}en", f"{A}behind-en"]
     assert states(crawl)[f"{A}en"] == State.FETCHED
     assert f"{A}behind" in crawl.configure(languages=[]).requested
@@ -174,7 +176,7 @@ def test_networks_only_narrow_with_or_without_a_proxy(names):  # noqa: F811
 
 def test_narrowing_the_languages_judges_the_kept_pages_again():
     crawl = Crawl({A: page("/fr", text=BEES), f"{A}fr": page(text=FRENCH)}.get, [A]).finish()
-    assert states(crawl.configure(languages=["en"]))[f"{A}fr"] == State.LANGUAGE
+    assert states(crawl.configure(languages=["en"]))[f"{A}fr"] == OTHER_LANGUAGE
 
 
 def test_the_command_reports_bad_examples_and_exports_scores():

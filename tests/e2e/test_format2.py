@@ -87,7 +87,7 @@ def test_a_reader_changes_nothing_and_sees_what_the_migration_gives():
         (0, "DNS cannot resolve a: temporary failure in name resolution", ErrorCode.DNS, 0),
         (0, "the TLS certificate of a is not valid: certificate has expired", ErrorCode.CERTIFICATE, 0),
         (200, "reading a PDF needs ringcrawl's extra 'documents': in a clone, run pip", ErrorCode.MISSING_EXTRA, 0),
-        (200, "rendering failed: timeout after 30 s", ErrorCode.RENDER, 0),
+        (200, "rendering failed: timeout after 30 s", ErrorCode.UNFINISHED, 0),
         (200, "the gzip data is damaged", ErrorCode.CUT_OFF, 0),
     ],
 )

@@ -19,9 +19,7 @@ from tests.support.web import Reply, Web
 
 
 def parsed(body, url="http://a.test/"):
-    return parse(
-        Document(url, "text/html", "", [], None, body, 2**20, "ringcrawl", False, parse_options={"forms": None})
-    )
+    return parse(Document(url, "text/html", "", [], None, body, 2**20, "ringcrawl", False, annotators={"forms": None}))
 
 
 def forms(markup, encoding="utf-8", url="http://a.test/"):

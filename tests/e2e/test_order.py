@@ -213,4 +213,4 @@ def test_pagerank_beyond_its_memory_limit_goes_on_with_provisional_ranks():
     with patch("ringcrawl.node.plugins.order.pagerank.MAX_URLS", 2):
         crawl = crawl_of(LOOP, strategy="pagerank", pagerank_every=1)
         assert spelt(crawl) == "ABDEC"
-        assert len(crawl.cores[0].rules.strategy._urls) == 3
+        assert len(crawl.cores[0].rules.hooks.strategy._urls) == 3

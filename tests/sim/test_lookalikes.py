@@ -4,6 +4,7 @@ import pytest
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
+from ringcrawl.node.plugins.traps import SOFT404
 from ringcrawl.protocol import messages
 from tests.support import realsites as sites
 from tests.support.trap_crawl import Crawl
@@ -47,4 +48,4 @@ def test_a_soft_404_can_come_to_life_and_a_page_can_become_one():
     crawl.world.run(6)
     store = crawl.world.running()[0].core.store
     states = [store.get(host_id_of(HOME + path, "host"), HOME + path).state for path in ("/old", "/soon")]
-    assert states == [State.SOFT404, State.FETCHED]
+    assert states == [SOFT404, State.FETCHED]

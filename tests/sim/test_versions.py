@@ -7,7 +7,8 @@ import pytest
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
-from ringcrawl.node.frontier.results import Answer, body_of, judge
+from ringcrawl.node.frontier.results import body_of, judge
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect

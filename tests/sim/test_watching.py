@@ -8,9 +8,10 @@ import pytest
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.plugins.recrawl.rates import estimate, index, noted
+from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS, Visits
 from ringcrawl.node.store import versions
 from ringcrawl.protocol import messages
-from ringcrawl.protocol.records import EVERYWHERE, MAX_INTERVALS, Fact, Page, Visits, merge_pages
+from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, merge_pages
 from tests.support.freshness import DAY, Scheduler, freshness, make_web
 from tests.support.watched import Edited, Watched, ask, holders, site, stored, watching
 

@@ -5,7 +5,7 @@ import random
 from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.node.fetch.response import Response
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
 from tests.support.simulator.machine import Machine
@@ -24,7 +24,7 @@ class Reader(Machine):
         else:
             response = Response(200, body=body.encode() if isinstance(body, str) else body)
             document = Document(job.url, None, "", [], None, response.body, 2**24, "ringcrawl", job.page.sitemap)
-            document.parse_options = self.core.rules.parse_options(job.page)
+            document.annotators = self.core.rules.annotators(job.page)
             parsed = parse(document)
         self.core.finish(job, Answer(response, parsed, now, now), now)
 

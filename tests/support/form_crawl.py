@@ -3,7 +3,7 @@
 from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.node.engine.core import STEP, Core
 from ringcrawl.node.fetch.response import Response
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.store.records import Store
@@ -26,7 +26,7 @@ def crawl(database: Database, size: int) -> int | None:
             response, parsed = Response(404), None
             if body := database.answer(job.url):
                 document = Document(job.url, "text/html", "", [], None, body, 2**20, "ringcrawl", False)
-                document.parse_options = core.rules.parse_options(job.page)
+                document.annotators = core.rules.annotators(job.page)
                 response, parsed = Response(200, body=body), parse(document)
             core.finish(job, Answer(response, parsed, now, now), now)
             if needed is None and len(database.listed) >= SHARE * size:

@@ -6,13 +6,15 @@ from types import SimpleNamespace
 from typing import cast
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.frontier.host import Host, Lane
+from ringcrawl.node.frontier.host import Host
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.plugins.recrawl.history import VisitHistory
+from ringcrawl.node.plugins.recrawl.lanes import Lane
+from ringcrawl.node.plugins.recrawl.visits import Finding, Visits
 from ringcrawl.node.plugins.recrawl.watcher import Watcher
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
-from ringcrawl.protocol.records import HOST_BITS, Fact, Finding, Outcome, Page, Record, Result, Visits
+from ringcrawl.protocol.records import HOST_BITS, Fact, Outcome, Page, Record, Result
 from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.membership import Membership
 
@@ -50,7 +52,7 @@ class Scheduler:
             {"watch": True, "scope": "any", "policy": policy, "budget": budget, "max_interval": 1e10}
         ):
             self.put(fact)
-        rules.plan.now = START
+        rules.now = START
         self.watcher.count(len(web), 0)
         visits = Visits(1, "n", int(1000 * START), int(1000 * START), hub=False)
         for url in web:
@@ -67,7 +69,7 @@ class Scheduler:
         plan = self.rules.plan
         while not self.due:
             plan.now = max(plan.now, self.watcher.next_at)
-            for entry in self.rules.sweep(10**6):
+            for entry in self.rules.sweep.advance(10**6):
                 self.watcher.notice(entry)
             self.watcher.offer()
         site = self.due.pop()
@@ -86,7 +88,7 @@ def freshness(web: Web, policy: str, period: float, visits: int) -> float:
     last, fresh = dict.fromkeys(web, START), 0.0
     for _ in range(visits * len(web)):
         page = scheduler.next_page()
-        now, rate = scheduler.rules.plan.now, web[page.key]
+        now, rate = scheduler.rules.now, web[page.key]
         chance = -math.expm1(-rate * (now - last[page.key]))
         fresh, last[page.key] = fresh + chance / rate, now
         scheduler.saw(page, rng.random() < chance)

@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 
-from ringcrawl.node.common.states import JUNK
 from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.document import parse

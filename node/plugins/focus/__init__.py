@@ -7,7 +7,8 @@ from msgspec import Meta, field
 
 from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.common.registry import Plugin, Settings
+from ringcrawl.node.common.registry import Plugin, Settings, own
+from ringcrawl.node.common.states import Reason
 
 
 class FocusSettings(Settings, frozen=True, kw_only=True):
@@ -34,4 +35,18 @@ def _check(values: Mapping[str, Any]) -> None:
         raise RingcrawlError(f"keywords and examples set the order, so leave out strategy = {values['strategy']!r}")
 
 
-PLUGIN = Plugin(settings={"crawl": FocusSettings}, check=_check)
+OFF_TOPIC = Reason("topic", "too far from any relevant page", skipped=True)
+
+
+def _topic(settings: Any) -> object:
+    return (settings.keywords or settings.examples) and own(settings, FocusSettings)
+
+
+PLUGIN = Plugin(
+    settings={"crawl": FocusSettings},
+    check=_check,
+    judges_by=tuple(FocusSettings.__struct_fields__),
+    exports=("score",),
+    hooks=f"{__name__}.strategy:Focus",
+    active=_topic,
+)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.common.states import OUTSIDE, REFUSED, WORK, State
+from ringcrawl.node.common.states import OUTSIDE, REFUSED, WORK
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.frontier.loops import MAX_HOPS
-from ringcrawl.node.frontier.strategy import Surroundings
+from ringcrawl.node.hooks import Context
 from ringcrawl.node.plugins.focus.topic import lesson
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, Amount, Fact, Outcome, Page
@@ -53,21 +53,21 @@ class Examples:
             url = known.redirect
         return "", Lesson(error="too many redirects")
 
-    def work(self, around: Surroundings, key: str) -> None:
+    def work(self, context: Context, key: str) -> None:
         """An example that failed stays open, since a later round may get it."""
         for url, known in list(self._open.items()):
-            if not url or not around.membership.owns((host_id := host_id_of(url, key)) >> HOST_BITS):
+            if not url or not context.membership.owns((host_id := host_id_of(url, key)) >> HOST_BITS):
                 continue
             entry = self._store.get(host_id, url)
             if not (entry and isinstance(entry.record, Page) and entry.record.depth == 0):
                 # A page at depth 0 is in scope. Unlike a seed, it brings no facts that would widen the scope.
-                around.put(Page(url, host_id, 0))
+                context.put(Page(url, host_id, 0))
                 continue
             for news in self._news(entry.record, entry):
                 if news != known:
                     old = self._store.fact(EVERYWHERE, f"example {url}")
                     value = msgspec.json.encode(news).decode()
-                    around.put(Fact(f"example {url}", EVERYWHERE, old.serial + 1 if old else 0, value))
+                    context.put(Fact(f"example {url}", EVERYWHERE, old.serial + 1 if old else 0, value))
                     if news.error:
                         log.warning("nothing was learnt from the example %s: %r", url, news.error)
 
@@ -76,7 +76,7 @@ class Examples:
         if entry.state in WORK:
             return
         if result is None:
-            yield Lesson(error=(REFUSED | OUTSIDE).get(State(entry.state), "not fetched"))
+            yield Lesson(error=(REFUSED | OUTSIDE).get(entry.state, "not fetched"))
         elif result.outcome != Outcome.FETCHED or (result.redirect and result.error):
             yield Lesson(error=result.error or "not fetched")
         elif result.redirect:

@@ -28,7 +28,7 @@ def annotate(page: Reading, argument: tuple[int, Terms, Sequence[str]]) -> None:
         return
     topic = Topic(terms)
     mention = cache(topic.mention)
-    page.score = score = topic.score(*own_text(page))
+    page.slots["score"] = score = topic.score(*own_text(page))
     around: dict[str, float] = {}
     for url, near, heading in _surroundings(page):
         around[url] = max(around.get(url, 0.0), mention(near), 0.7 * mention(heading))
@@ -49,7 +49,7 @@ def _kin(page: Reading, urls: list[str], examples: Sequence[str]) -> Iterator[tu
     """Links whose place says as much as an anchor could: the page's sequels, and those listed beside an example."""
     for element, url in anchors(page, "a", "link"):
         if url and not _SEQUELS.isdisjoint(element.get("rel", "").lower().split()):
-            yield url, page.score or 0.0
+            yield url, float(page.slots.get("score", 0.0))
     known = set(examples) - {page.document.url}
     for place in (place for place, url in enumerate(urls) if url in known):
         for other in range(max(0, place - _BESIDE), min(len(urls), place + _BESIDE + 1)):

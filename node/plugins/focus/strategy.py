@@ -19,12 +19,13 @@ from msgspec.structs import replace
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.outlinks import FOLLOWED, unpack_outlinks
-from ringcrawl.node.common.states import State
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.frontier.strategy import Strategy, Surroundings
+from ringcrawl.node.common.registry import own
+from ringcrawl.node.common.states import Reason, State
+from ringcrawl.node.hooks import Context, Strategy
+from ringcrawl.node.plugins.focus import OFF_TOPIC, FocusSettings
 from ringcrawl.node.plugins.focus.examples import Examples
 from ringcrawl.node.plugins.focus.topic import RELEVANT, Topic, from_examples, from_keywords, url_words
-from ringcrawl.node.store.records import Entry, Key, Store
+from ringcrawl.node.store.records import Entry, Key
 from ringcrawl.protocol.records import (
     EVERYWHERE,
     HOST_BITS,
@@ -44,16 +45,16 @@ _NEAREST = _SPAN - 1
 _STEP = 0.01  # the promise that each poor page on the way costs
 _UNLINKED = 0.3  # what a URL's words promise, without a link
 _SCAN, _REVISED = 500, 200_000  # records, and bytes of text, in one call
-_ALL = frozenset(State) - {State.FACT}
 
 
 class Focus(Strategy):
     best = -3
     pays = True
 
-    def __init__(self, store: Store, settings: CrawlSettings) -> None:
-        super().__init__(store, settings)
-        self._examples = Examples(store, settings.examples)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.settings = own(self.rules.settings, FocusSettings)
+        self._examples = Examples(self.store, self.settings.examples)
         self._due: OrderedDict[Key, None] = OrderedDict()  # results that may need revising
         self._scanned: object = None
         self._cursor: Key | None = None
@@ -75,7 +76,7 @@ class Focus(Strategy):
         facts = (self.store.fact(EVERYWHERE, f"set {name}") for name in ("keywords", "examples"))
         return sum(max(1, fact.serial if fact else 0) for fact in facts) * _SPAN + len(self._examples.lessons)
 
-    def learn(self, fact: Fact) -> None:
+    def on_fact(self, fact: Fact) -> None:
         kind, _, url = fact.key.partition(" ")
         if kind == "example":
             self._examples.reload()
@@ -101,7 +102,10 @@ class Focus(Strategy):
             else 0.0
         )
 
-    def wanted(self, page: Page) -> bool:
+    def filter(self, page: Page) -> Reason | None:
+        return None if self._is_wanted(page) else OFF_TOPIC
+
+    def _is_wanted(self, page: Page) -> bool:
         if page.result:  # it has no credits left, and has been found worth a try
             return True
         if not self._terms:
@@ -114,8 +118,8 @@ class Focus(Strategy):
         cash = self._cash(page)
         return _STEP * _poor_run(cash) - cash % 1 if cash else -self._listed(page)
 
-    def parse_options(self, page: Page) -> dict[str, object]:
-        return {"relevance": self._question} if self._terms else {}
+    def annotators(self, page: Page) -> dict[str, object]:
+        return {f"{__package__}.relevance:annotate": self._question} if self._terms else {}
 
     def cash_kept(self, page: Page) -> float:
         return max(self._cash(page), self._floor) if self._terms else 0.0
@@ -130,7 +134,7 @@ class Focus(Strategy):
 
     def _onward(self, page: Page, result: Result) -> int:
         """The epoch and nearness that its links get."""
-        if page.depth == 0 or (result.score or 0) >= RELEVANT:
+        if page.depth == 0 or (result.slot("score") or 0) >= RELEVANT:
             return self._floor + _NEAREST
         return max(self._floor, int(self._worth_now(page, result)) - (not result.redirect))
 
@@ -146,7 +150,7 @@ class Focus(Strategy):
             return dict.fromkeys(urls, onward + result.cash_kept % 1)
         return {url: onward + min(promises.get(url, 0), 999) / 1000 for url in urls}
 
-    def records(self, page: Page, entry: Entry) -> Iterator[Record]:
+    def discover(self, page: Page, entry: Entry) -> Iterator[Record]:
         result, outlinks = page.result, self.store.outlinks(entry)
         if result and outlinks and self._terms and result.cash_kept >= self._floor:
             yield from self._nearer(
@@ -165,21 +169,22 @@ class Focus(Strategy):
                     continue
             yield Fact(f"near {url}", host_id, onward)
 
-    def work(self, around: Surroundings) -> bool:
-        membership = around.membership
-        self._key = membership.terms["key"]
-        self._examples.work(around, self._key)
+    def tick(self) -> bool:
+        context = self.context
+        membership = context.membership
+        self._key = self.rules.key
+        self._examples.work(context, self._key)
         if self._epoch != self._current_epoch():
             self._adopt()
         if self._scanned != (now := (membership.view.id, self._epoch, bool(self._terms))):
             self._scanned, self._cursor = now, (EVERYWHERE, "")
         if self._cursor and not self._due:
-            entries, self._cursor = self.store.scan(self._cursor, _ALL, _SCAN)
+            entries, self._cursor = self.store.scan(self._cursor, lambda state: state != State.FACT, _SCAN)
             for entry in entries:
                 page = entry.record
                 assert isinstance(page, Page)
-                if entry.state in (State.QUEUED, State.TOPIC):
-                    around.rerank(entry)
+                if entry.state in (State.QUEUED, OFF_TOPIC):
+                    context.rerank(entry)
                 elif page.result:
                     self._due[page.host_id, page.key] = None
         room = _REVISED
@@ -187,10 +192,10 @@ class Focus(Strategy):
             host_id, url = self._due.popitem(last=False)[0]
             room -= _REVISED // _SCAN
             if self._terms and membership.owns(host_id >> HOST_BITS) and (found := self.store.get(host_id, url)):
-                room -= self._revise(found, around)
+                room -= self._revise(found, context)
         return bool(self._due or self._cursor)
 
-    def _revise(self, entry: Entry, around: Surroundings) -> int:
+    def _revise(self, entry: Entry, context: Context) -> int:
         """Bring a result up to date, if it is not. Returns how much text was read for that."""
         page = entry.record
         if not (isinstance(page, Page) and (result := page.result) and result.outcome == Outcome.FETCHED):
@@ -199,7 +204,7 @@ class Focus(Strategy):
             return 0
         annotations, cash_kept = self.store.annotations(entry), self._worth_now(page, result)
         rescore = _is_scored(result) and annotations.get("focus", (0,))[0] < self._epoch
-        nearer = int(cash_kept) > result.cash_kept and (result.score or 0) < RELEVANT
+        nearer = int(cash_kept) > result.cash_kept and (result.slot("score") or 0) < RELEVANT
         if not (rescore or nearer or result.cash_kept < self._floor) or (body := self.store.body(entry)) is None:
             return 0
         size, result = 0, replace(result, serial=result.serial + 1, cash_kept=float(cash_kept))
@@ -210,13 +215,13 @@ class Focus(Strategy):
             annotate(read := reread(page.url, result, body), self._question)
             size = 10 * len(read.text or "")
             result, body = (
-                replace(result, score=read.score),
+                result.with_slot("score", read.slots["score"]) if read.slots else result,
                 replace(body, annotations=msgpack.packb(annotations | read.annotations)),
             )
-        around.put(replace(page, result=result, expanded=UNEXPANDED), body)
+        context.put(replace(page, result=result, expanded=UNEXPANDED), body)
         if result.redirect.startswith(("http://", "https://")):
             for fact in self._nearer(page, result, [result.redirect]):
-                around.put(fact)
+                context.put(fact)
         return size
 
 

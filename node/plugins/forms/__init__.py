@@ -14,4 +14,9 @@ class FormsSettings(Settings, frozen=True, kw_only=True):
     ] = False
 
 
-PLUGIN = Plugin(settings={"crawl": FormsSettings})
+PLUGIN = Plugin(
+    settings={"crawl": FormsSettings},
+    judges_by=("forms",),
+    hooks=f"{__name__}.searcher:Searcher",
+    active=lambda settings: settings.forms,
+)

@@ -11,7 +11,6 @@ from w3lib.encoding import resolve_encoding
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.plugins.forms.form import UNSENT, Field, Form, commonest
-from ringcrawl.protocol.records import Flag
 
 _FORMS = 10  # on a page
 _CONTROLS = 300  # in a form
@@ -54,7 +53,7 @@ Element = etree._Element
 
 
 def annotate(page: Reading, argument: None) -> None:
-    page.flags |= Flag.FORMS
+    page.slots["forms"] = 1  # they have been looked for
     if "nofollow" in page.rules and page.obeys_nofollow:
         return
     owned: dict[Element, list[Element]] = {}

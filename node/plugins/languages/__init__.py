@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from ringcrawl.node.common import subjects
 from ringcrawl.node.common.languages import languages_named
 from ringcrawl.node.common.registry import Plugin, Settings
+from ringcrawl.node.common.states import Reason
 
 
 class LanguagesSettings(Settings, frozen=True, kw_only=True):
@@ -18,4 +19,6 @@ class LanguagesSettings(Settings, frozen=True, kw_only=True):
         languages_named(self.languages)
 
 
-PLUGIN = Plugin(settings={"crawl": LanguagesSettings})
+OTHER_LANGUAGE = Reason("language", "in a language that the languages setting leaves out", answered=True)
+
+PLUGIN = Plugin(settings={"crawl": LanguagesSettings}, judges_by=("languages",), hooks=f"{__name__}.hooks:Languages")

@@ -1,6 +1,6 @@
 """Whether a page is in a wanted language, and which links of one that is not lead to such a language.
 
-`page.language` is the page's code. After that of a foreign page come those of the translations that were left alone.
+The slot "language" has the page's code. After that of a foreign page come those of the translations that were left alone.
 """
 
 import re
@@ -12,7 +12,7 @@ from ringcrawl.node.parse.derive.language import detect
 from ringcrawl.node.parse.job import Link
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.plugins.focus.relevance import anchors, own_text
-from ringcrawl.protocol.records import Flag
+from ringcrawl.node.plugins.languages import OTHER_LANGUAGE
 
 _FEWEST = 60  # letters
 _LETTER, _SIGN = re.compile(r"[^\W\d_]"), re.compile("[\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
@@ -60,10 +60,10 @@ def annotate(page: Reading, argument: tuple[Sequence[str], bool]) -> None:
     if page.type not in JUDGED:
         return
     is_list = page.kind != LinkKind.LINK or page.document.sitemap
-    page.language = UNKNOWN if is_list else _language(page)
-    if page.language == UNKNOWN or page.language in wanted:
+    page.slots["language"] = language = UNKNOWN if is_list else _language(page)
+    if language == UNKNOWN or language in wanted:
         return
-    page.flags |= Flag.FOREIGN
+    page.reason = int(OTHER_LANGUAGE)
     declared = {
         url: code
         for element, url in anchors(page, "a", "link")
@@ -78,7 +78,7 @@ def annotate(page: Reading, argument: tuple[Sequence[str], bool]) -> None:
         else:
             offered |= codes
     page.links = kept
-    page.language = " ".join([page.language, *sorted(offered - wanted - {page.language})])
+    page.slots["language"] = " ".join([language, *sorted(offered - wanted - {language})])
 
 
 def _language(page: Reading) -> str:

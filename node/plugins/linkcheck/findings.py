@@ -11,7 +11,6 @@ from ringcrawl.node.common.scratch import scratch
 from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.node.export.record import content
 from ringcrawl.node.plugins.linkcheck.verdicts import LinkFinding, Verdict, follow
-from ringcrawl.protocol.records import Flag
 
 FAULTS = (Verdict.BROKEN, Verdict.TIMED_OUT, Verdict.BLOCKED)
 _SHELL = "it looks like an empty script shell; to run its JavaScript, add --render PATTERN"
@@ -47,7 +46,7 @@ class Findings:
                 self.add_unread(url, result.error, start=False)
             elif found.state == State.SHELL:
                 self.add_unread(url, _SHELL, start=False)
-            served = self._served(url) if result.flags & Flag.RENDERED else set()
+            served = self._served(url) if result.slot("rendered") else set()
             places = (
                 (link.url, url, link.text, requisite)
                 for requisite, links in ((False, read.links), (True, read.requisites or []))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
-from ringcrawl.node.common.states import JUNK, State
+from ringcrawl.node.common.states import REFUSED, State
 from ringcrawl.node.export.record import reason
 from ringcrawl.node.frontier.loops import MAX_HOPS
 from ringcrawl.protocol.codes import ErrorCode
@@ -48,8 +48,8 @@ def follow(url: str, look: Callable[[str], Found | None]) -> LinkFinding:
         verdict = Verdict.BLOCKED if found.state == State.ADDRESS else Verdict.UNCHECKED
         why = "held back by a page limit" if found.state == State.QUEUED else reason(found)
         return LinkFinding(verdict, why or "not reached by the crawl", None, end)
-    if found.state in JUNK and found.state != State.SOFT404:  # it was never asked for
-        return LinkFinding(Verdict.UNCHECKED, JUNK[State(found.state)], None, end)
+    if result.outcome == Outcome.REFUSED and not result.status:  # it was never asked for
+        return LinkFinding(Verdict.UNCHECKED, REFUSED.get(found.state), None, end)
     verdict = _judge(result)
     if verdict != Verdict.OK and any("*" * 8 in each for each in chain):
         return LinkFinding(Verdict.UNCHECKED, "its URL held a credential, which was blanked", None, end)

@@ -3,7 +3,7 @@
 import math
 
 from ringcrawl.node.common.states import State
-from ringcrawl.node.frontier.strategy import Strategy
+from ringcrawl.node.hooks import Strategy
 
 
 class BigSite(Strategy):

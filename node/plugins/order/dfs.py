@@ -2,7 +2,7 @@
 
 import math
 
-from ringcrawl.node.frontier.strategy import Strategy
+from ringcrawl.node.hooks import Strategy
 from ringcrawl.protocol.records import DEPTH_BITS, Page
 
 

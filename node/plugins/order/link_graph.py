@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ringcrawl.node.common.outlinks import FOLLOWED, unpack_outlinks
 from ringcrawl.node.common.states import PAGES, State
-from ringcrawl.node.frontier.strategy import Surroundings
+from ringcrawl.node.hooks import Context
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.schema import DIGEST
 from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, MAX_URL, Page, Reach
@@ -23,13 +23,13 @@ def advance(task: Task) -> bool:
     return any((spent := spent + cost) >= _SLICE for cost in task)
 
 
-def has_bodies(around: Surroundings) -> bool:
+def has_bodies(context: Context) -> bool:
     """A node that gains hosts gets their records first, and the bodies, which hold the links, later."""
-    return around.membership.lowest_stage() >= Stage.COPIED
+    return context.membership.lowest_stage() >= Stage.COPIED
 
 
-def owner(around: Surroundings, host_id: int) -> str:
-    return around.membership.view.placement.owner(host_id >> HOST_BITS)
+def owner(context: Context, host_id: int) -> str:
+    return context.membership.view.placement.owner(host_id >> HOST_BITS)
 
 
 def host_ids(store: Store) -> Iterator[int]:

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from zlib import crc32
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.frontier.strategy import Strategy, Surroundings
+from ringcrawl.node.hooks import Context, Strategy
 from ringcrawl.node.plugins.order import link_graph
-from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.node.store.records import Entry
 from ringcrawl.protocol.records import Page
 
 _ALMS = 1e-100  # for pages that only a sitemap names; it also keeps long chains from running out
@@ -19,8 +18,8 @@ class Opic(Strategy):
     best = -math.inf
     pays = choosy = True
 
-    def __init__(self, store: Store, settings: CrawlSettings) -> None:
-        super().__init__(store, settings)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._view: object = None
         self._task: link_graph.Task = iter(())
 
@@ -34,17 +33,18 @@ class Opic(Strategy):
     def payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> Mapping[str, float]:
         return dict.fromkeys(urls, (_cash(page) or _GRANT) / len(urls))
 
-    def work(self, around: Surroundings) -> bool:
-        if self._view is not around.membership.view and link_graph.has_bodies(around):
-            self._view, self._task = around.membership.view, self._catch_up(around)
+    def tick(self) -> bool:
+        context = self.context
+        if self._view is not context.membership.view and link_graph.has_bodies(context):
+            self._view, self._task = context.membership.view, self._catch_up(context)
         return link_graph.advance(self._task)
 
-    def _catch_up(self, around: Surroundings) -> link_graph.Task:
+    def _catch_up(self, context: Context) -> link_graph.Task:
         """Pay for the links that were found under another strategy. To pay again changes nothing."""
-        key = around.membership.terms["key"]
+        key = context.rules.key
         for host_id in link_graph.host_ids(self.store):
             yield link_graph.RECORD
-            if link_graph.owner(around, host_id) != around.membership.name:
+            if link_graph.owner(context, host_id) != context.membership.name:
                 continue
             for page, entry in link_graph.fetched(self.store, host_id):
                 yield link_graph.RECORD
@@ -54,7 +54,7 @@ class Opic(Strategy):
                 for url in filter(link_graph.is_link, urls):
                     cash = crc32(page.url.encode()), _GRANT / len(urls)
                     # Its holders know a better route than this one.
-                    around.put(Page.routeless(url, host_id_of(url, key), referrer=page.url, cash=(cash,)))
+                    context.put(Page.routeless(url, host_id_of(url, key), referrer=page.url, cash=(cash,)))
                     yield 2 * link_graph.RECORD
 
 

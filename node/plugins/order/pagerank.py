@@ -10,12 +10,12 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.registry import own
 from ringcrawl.node.common.states import State
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.frontier.strategy import Strategy, Surroundings
-from ringcrawl.node.plugins.order import flows, link_graph
+from ringcrawl.node.hooks import Context, Strategy
+from ringcrawl.node.plugins.order import OrderSettings, flows, link_graph
 from ringcrawl.node.plugins.order.graph import BASE, DAMPING, Graph
-from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
+from ringcrawl.node.store.records import LAST_KEY, Entry, Key
 from ringcrawl.protocol.records import Fact, Page, Record
 
 # For each node. Pages beyond these pass on only the rank that they had when they were fetched.
@@ -28,9 +28,9 @@ class PageRank(Strategy):
     best = -math.inf
     pays = choosy = True
 
-    def __init__(self, store: Store, settings: CrawlSettings) -> None:
-        super().__init__(store, settings)
-        self._around: Surroundings | None = None
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._around: Context | None = None
         self._view: object = None
         self._task: link_graph.Task = iter(())
         self._clear()
@@ -67,39 +67,40 @@ class PageRank(Strategy):
         self._link(page, urls)
         return dict.fromkeys(urls, _payment(page, urls))
 
-    def records(self, page: Page, entry: Entry) -> Iterable[Record]:
+    def discover(self, page: Page, entry: Entry) -> Iterable[Record]:
         self._fetched += 1
         # A fast host would otherwise be asked for several pages before the next step.
         if self._fetched == self._interval and self._around and self._around.membership.agreed:
-            self.work(self._around)
+            self.tick()
         return ()
 
-    def learn(self, fact: Fact) -> None:
-        around = self._around
+    def on_fact(self, fact: Fact) -> None:
+        context = self._around
         if (
-            around
+            context
             and fact.key.startswith(flows.PREFIX)
-            and link_graph.owner(around, fact.host_id) == around.membership.name
+            and link_graph.owner(context, fact.host_id) == context.membership.name
         ):
             self._news.add((fact.host_id, fact.key))
 
-    def work(self, around: Surroundings) -> bool:
-        membership = around.membership
+    def tick(self) -> bool:
+        context = self.context
+        membership = context.membership
         if self._view is not membership.view:
             self._clear()
-            self._around, self._view, self._task = around, membership.view, self._load(around)
+            self._around, self._view, self._task = context, membership.view, self._load(context)
         if link_graph.advance(self._task):
             return True
         # A node that has little to fetch still has rank to pass on.
-        lately = abs(_fetched_by_peers(around) - self._ring_fetched) // len(membership.view.active)
-        if self._lacks_bodies and link_graph.has_bodies(around):
-            self._task = self._load(around)
+        lately = abs(_fetched_by_peers(context) - self._ring_fetched) // len(membership.view.active)
+        if self._lacks_bodies and link_graph.has_bodies(context):
+            self._task = self._load(context)
         elif max(self._fetched, lately) >= self._interval:
-            self._task = self._compute(around)
+            self._task = self._compute(context)
         elif self._news and self._echoes:
-            self._task, self._echoes = self._compute(around), self._echoes - 1
+            self._task, self._echoes = self._compute(context), self._echoes - 1
         elif self._news:
-            self._task = self._listen(around)
+            self._task = self._listen(context)
         else:
             return False
         link_graph.advance(self._task)
@@ -107,7 +108,7 @@ class PageRank(Strategy):
 
     @property
     def _interval(self) -> int:
-        return max(self.settings.pagerank_every, (len(self._graph.links) - _SMALL) // 10)
+        return max(own(self.rules.settings, OrderSettings).pagerank_every, (len(self._graph.links) - _SMALL) // 10)
 
     @property
     def _tolerance(self) -> float:
@@ -115,64 +116,64 @@ class PageRank(Strategy):
 
     # The graph
 
-    def _number(self, url: str, around: Surroundings) -> int:
+    def _number(self, url: str, context: Context) -> int:
         if (number := self._numbers.get(url)) is None:
             number = self._numbers[url] = self._graph.add()
-            host_id = host_id_of(url, around.membership.terms["key"])
+            host_id = host_id_of(url, context.rules.key)
             self._urls.append(url)
             self._host_ids.append(host_id)
             self._covered.append(0.0)
             self._shown.append(0.0)
-            if link_graph.owner(around, host_id) != around.membership.name:
+            if link_graph.owner(context, host_id) != context.membership.name:
                 self._foreign.setdefault(host_id, []).append(number)
         return number
 
     def _link(self, page: Page, urls: Sequence[str]) -> None:
-        graph, around = self._graph, self._around
-        if not (around and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
+        graph, context = self._graph, self._around
+        if not (context and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
             return
-        source, payment = self._number(page.url, around), _payment(page, urls)
+        source, payment = self._number(page.url, context), _payment(page, urls)
         for target in graph.links.get(source, ()):
             self._covered[target] -= self._paid[source]
-        graph.link(source, [self._number(url, around) for url in urls if link_graph.is_link(url)])
+        graph.link(source, [self._number(url, context) for url in urls if link_graph.is_link(url)])
         self._paid[source] = payment
         for target in graph.links[source]:
             self._covered[target] += payment
 
     # Tasks
 
-    def _load(self, around: Surroundings) -> link_graph.Task:
-        self._lacks_bodies, self._echoes = not link_graph.has_bodies(around), _ECHOES * len(around.membership.peers)
+    def _load(self, context: Context) -> link_graph.Task:
+        self._lacks_bodies, self._echoes = not link_graph.has_bodies(context), _ECHOES * len(context.membership.peers)
         for host_id in link_graph.host_ids(self.store):
             yield link_graph.RECORD
-            if link_graph.owner(around, host_id) != around.membership.name:
+            if link_graph.owner(context, host_id) != context.membership.name:
                 continue
             facts = self.store.between(host_id, flows.PREFIX, flows.PREFIX + LAST_KEY, 10_000)
             self._news.update((host_id, entry.record.key) for entry in facts)
             for page, entry in link_graph.fetched(self.store, host_id):
                 self._link(page, urls := link_graph.links(self.store, page, entry))
                 yield link_graph.RECORD + 3 * len(urls)
-        yield from self._compute(around)
+        yield from self._compute(context)
 
-    def _compute(self, around: Surroundings) -> link_graph.Task:
-        self._fetched, self._ring_fetched = 0, _fetched_by_peers(around)
-        yield from self._take_in(around)
+    def _compute(self, context: Context) -> link_graph.Task:
+        self._fetched, self._ring_fetched = 0, _fetched_by_peers(context)
+        yield from self._take_in(context)
         for links in self._graph.settle(self._tolerance):
             yield 1 + links // 4
-        yield from self._show(around)
-        yield from self._tell(around)
+        yield from self._show(context)
+        yield from self._tell(context)
 
-    def _listen(self, around: Surroundings) -> link_graph.Task:
-        yield from self._take_in(around)
-        yield from self._show(around)
+    def _listen(self, context: Context) -> link_graph.Task:
+        yield from self._take_in(context)
+        yield from self._show(context)
 
-    def _take_in(self, around: Surroundings) -> link_graph.Task:
+    def _take_in(self, context: Context) -> link_graph.Task:
         news, self._news = sorted(self._news), set()
         for key in news:
             fact, old = self.store.fact(*key), self._inflows.get(key, [])
             new = self._inflows[key] = [
-                (self._number(url, around), rank, covered)
-                for url, rank, covered in (flows.read(fact, around.membership.view.id) if fact else ())
+                (self._number(url, context), rank, covered)
+                for url, rank, covered in (flows.read(fact, context.membership.view.id) if fact else ())
                 if url in self._numbers or (len(self._urls) < MAX_URLS and link_graph.is_link(url))
             ]
             for sign, inflow in ((-1, old), (1, new)):
@@ -181,7 +182,7 @@ class PageRank(Strategy):
                     self._covered[number] += sign * covered
             yield link_graph.RECORD + 3 * len(new)
 
-    def _show(self, around: Surroundings) -> link_graph.Task:
+    def _show(self, context: Context) -> link_graph.Task:
         """Reorder the queue."""
         graph, tolerance = self._graph, self._tolerance
         changed, graph.changed = graph.changed, set()
@@ -195,13 +196,13 @@ class PageRank(Strategy):
                 self._untold.add(host_id)
                 continue
             if (entry := self.store.get(host_id, self._urls[number])) and entry.state == State.QUEUED:
-                around.rerank(entry)
+                context.rerank(entry)
             yield link_graph.RECORD
 
-    def _tell(self, around: Surroundings) -> link_graph.Task:
+    def _tell(self, context: Context) -> link_graph.Task:
         if not self._untold:
             return
-        ranks, name, view = self._graph.ranks, around.membership.name, around.membership.view
+        ranks, name, view = self._graph.ranks, context.membership.name, context.membership.view
         count = (self.store.meta("flows") or 0) + 1
         self.store.set_meta("flows", count)
         untold, self._untold = sorted(self._untold), set()
@@ -210,7 +211,7 @@ class PageRank(Strategy):
                 (self._urls[n], max(0.0, ranks[n] - BASE), max(0.0, self._covered[n])) for n in self._foreign[host_id]
             ]
             # A node that has lost its disk counts from 1 again, but in a later view.
-            around.put(flows.write(name, host_id, view.epoch << 32 | count, view.id, flow))
+            context.put(flows.write(name, host_id, view.epoch << 32 | count, view.id, flow))
             yield 2 * link_graph.RECORD + 2 * len(flow)
 
 
@@ -218,5 +219,5 @@ def _payment(page: Page, urls: Sequence[str]) -> float:
     return page.result.cash_kept / len(urls) if page.result else 0.0
 
 
-def _fetched_by_peers(around: Surroundings) -> int:
-    return sum(heartbeat.report.figures.get("fetched", 0) for heartbeat in around.membership.current().values())
+def _fetched_by_peers(context: Context) -> int:
+    return sum(heartbeat.report.figures.get("fetched", 0) for heartbeat in context.membership.current().values())

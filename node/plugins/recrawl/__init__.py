@@ -68,4 +68,6 @@ PLUGIN = Plugin(
             "impact": f"{__name__}.policies.impact:Impact",
         }
     },
+    hooks=f"{__name__}.scheduler:Recrawl",
+    runtime=f"{__name__}.conditions:Conditions",
 )

@@ -16,8 +16,9 @@ from ringcrawl.node.export.record import capture_of
 from ringcrawl.node.plugins.recrawl.plan import LINKED
 from ringcrawl.node.plugins.recrawl.reading import Text, texts
 from ringcrawl.node.plugins.recrawl.report import Change, Step, describe, first_seen, net, steps, without_noise
+from ringcrawl.node.plugins.recrawl.visits import Finding, announced, visits_of
 from ringcrawl.node.store.versions import earlier, retired, seen_at
-from ringcrawl.protocol.records import Finding, Page
+from ringcrawl.protocol.records import Page
 
 # Milliseconds by which each poll looks further back: for clocks that differ, and results that are stored late.
 SLACK = 120_000
@@ -39,11 +40,11 @@ def outset(pages: Pages) -> int | None:
     """When the latest refresh began. For a crawl that is watched, when the first of its changes was found."""
     refresh_pass, began, first = 0, 0, None
     for found in pages.changed(0):
-        page, result, visits = found.page, found.page.result, found.page.visits
+        page, result, visits = found.page, found.page.result, visits_of(found.page)
         if result is None:
             continue
-        announced = (result.first_at or result.fetched_at) if page.called == LINKED else 0
-        first = min(filter(None, (first, result.changed_at, announced)), default=None)
+        listed = (result.first_at or result.fetched_at) if announced(page) == LINKED else 0
+        first = min(filter(None, (first, result.changed_at, listed)), default=None)
         if visits and visits.refresh_pass >= max(refresh_pass, 1):
             at = visits.tried_at if visits.found in (Finding.SAME, Finding.NOTHING) else seen_at(result)
             refresh_pass, began = visits.refresh_pass, min(began, at) if visits.refresh_pass == refresh_pass else at

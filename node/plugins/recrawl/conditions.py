@@ -5,17 +5,39 @@ import re
 import msgpack
 from msgspec.structs import replace
 
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.frontier.job import Job
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Document
+from ringcrawl.node.plugins.recrawl.visits import MAX_VALIDATOR, visits_of
+from ringcrawl.node.runtime.hooks import RuntimeHooks, Visit
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.node.store.versions import differs, is_page
-from ringcrawl.protocol.records import MAX_VALIDATOR, Body, Outcome, Page
+from ringcrawl.protocol.records import Body, Outcome, Page
 
+FINGERPRINT = f"{__package__}.fingerprint:annotate"
 _HEADERS = [
     re.compile(rb"^%s:[ \t]*+([ -~]{1,%d})\r?$" % (name, MAX_VALIDATOR), re.IGNORECASE | re.MULTILINE)
     for name in (b"etag", b"last-modified", b"date")
 ]
+
+
+class Conditions(RuntimeHooks):
+    def follows_up(self, job: Job) -> bool:
+        return job.revisit
+
+    def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
+        stored = self.core.store.get(job.page.host_id, job.page.key)
+        return (
+            headers | conditions(job.page, self.core.store.head(stored)) if stored and stored.body_digest else headers
+        )
+
+    async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
+        page = visit.job.page
+        if body := to_read_again(self.core.store, page, answer, self.core.rules.hooks.revisits.endless):
+            like = replace(visit.document, robots_tags=[], refresh=None, seconds=0.0)
+            return answer._replace(before=(await visit.parse(stored_document(like, page, body))).annotations)
+        return answer
 
 
 def validators(head: bytes) -> tuple[str, str]:
@@ -26,7 +48,7 @@ def validators(head: bytes) -> tuple[str, str]:
 
 
 def conditions(page: Page, head: bytes) -> dict[str, str]:
-    result, visits = page.result, page.visits
+    result, visits = page.result, visits_of(page)
     if result is None or result.outcome != Outcome.FETCHED or result.redirect:
         return {}
     tag, date = visits.validators if visits and visits.basis == result.fetched_at else validators(head)
@@ -47,8 +69,8 @@ def to_read_again(store: Store, page: Page, answer: Answer, watching: bool) -> B
         after = msgpack.unpackb(parsed.annotations) if parsed and parsed.annotations else {}
         wanted = "fingerprint" in after and differs(before, after)
     else:
-        same = status == 304 or (parsed and parsed.checksum == old.checksum and not answer.rendered)
-        wanted = not same or (watching and (page.visits is None or page.visits.hub is None))
+        same = status == 304 or (parsed and parsed.checksum == old.checksum and not answer.dom)
+        wanted = not same or (watching and ((visits := visits_of(page)) is None or visits.hub is None))
     return store.body(entry, earlier=False) if wanted else None
 
 
@@ -56,5 +78,5 @@ def stored_document(like: Document, page: Page, body: Body) -> Document:
     """The stored page, to be read as `like` is."""
     assert page.result
     kind, encoding, data = StoredResponse(body, page.result.content_type).shown()
-    like = replace(like, parse_options=like.parse_options | {"gist": page.result.fetched_at / 1000})
+    like = replace(like, annotators=like.annotators | {FINGERPRINT: page.result.fetched_at / 1000})
     return replace(like, content_type=kind or None, content_encoding=encoding, body=data, length=None)

@@ -3,22 +3,23 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from ringcrawl.node.plugins.recrawl.plan import WATCHED, Plan
-from ringcrawl.node.plugins.recrawl.revisits import Revisits
+from ringcrawl.node.common.states import NAMED
+from ringcrawl.node.plugins.recrawl.comparer import Comparer
+from ringcrawl.node.plugins.recrawl.plan import Plan, is_watched
 from ringcrawl.node.plugins.recrawl.watcher import Watcher
 
 WATCHING = "watching"
 
 
-def figures_of(watcher: Watcher, revisiting: Revisits, plan: Plan) -> dict[str, int]:
-    figures = {"revisits": revisiting.revisits, "offered": watcher.pending}
+def figures_of(watcher: Watcher, comparer: Comparer, plan: Plan) -> dict[str, int]:
+    figures = {"revisits": comparer.revisits, "offered": watcher.pending}
     if (wait := watcher.next_at - plan.now) < math.inf:
         figures["next"] = math.ceil(min(max(wait, 0), 2**40))
     return figures
 
 
 def watched_in(figures: Mapping[str, int]) -> int:
-    return sum(figures.get(state.name, 0) for state in WATCHED)
+    return sum(count for name, count in figures.items() if name in NAMED and is_watched(NAMED[name]))
 
 
 def describe(plan: Plan, nodes: Sequence[Mapping[str, int]]) -> str:

@@ -1,4 +1,4 @@
-"""Keeps `Page.visits`: all that an unchanged visit writes."""
+"""Keeps a page's `Visits`: all that an unchanged visit writes."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from ringcrawl.node.plugins.recrawl.plan import Plan
 from ringcrawl.node.plugins.recrawl.rates import noted
-from ringcrawl.protocol.records import Finding, Page, Record, Visits
+from ringcrawl.node.plugins.recrawl.visits import Finding, Visits, announced, visits_of
+from ringcrawl.protocol.records import Page, Record
 
 
 class VisitHistory:
@@ -15,14 +16,14 @@ class VisitHistory:
 
     def _next(self, page: Page, found: Finding) -> Visits:
         result, plan = page.result, self._plan
-        visits = page.visits or (Visits(node=result.node, seen_at=result.fetched_at) if result else Visits())
+        visits = visits_of(page) or (Visits(node=result.node, seen_at=result.fetched_at) if result else Visits())
         return replace(
             visits,
             serial=visits.serial + 1,
             tried_at=int(plan.now * 1000),
             refresh_pass=max(visits.refresh_pass, plan.refresh_pass),
             found=found,
-            heeded=page.called,
+            heeded=announced(page),
             misses=0,
         )
 
@@ -33,7 +34,7 @@ class VisitHistory:
 
     def missed(self, page: Page, retries: int) -> Visits:
         """After a visit that showed nothing. The page is soon tried again, `retries` times in a row."""
-        visits, misses = self._next(page, Finding.NOTHING), page.visits.misses + 1 if page.visits else 1
+        visits, misses = self._next(page, Finding.NOTHING), known.misses + 1 if (known := visits_of(page)) else 1
         return replace(visits, misses=misses) if misses <= retries else visits
 
     def seen(self, page: Page, found: Finding, changed: bool) -> Visits:

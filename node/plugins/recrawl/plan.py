@@ -8,26 +8,19 @@ followed by the time of the last visit. Only the head of each band needs a look.
 import math
 
 from ringcrawl.node.common import registry
-from ringcrawl.node.common.states import PAGES, State
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.frontier.host import Lane, retry_delay
+from ringcrawl.node.common.states import PAGES, REASONS, State
+from ringcrawl.node.frontier.host import retry_delay
+from ringcrawl.node.hooks import RingRules
+from ringcrawl.node.plugins.recrawl import RefreshSettings
+from ringcrawl.node.plugins.recrawl.lanes import Lane
 from ringcrawl.node.plugins.recrawl.policies.uniform import Policy
 from ringcrawl.node.plugins.recrawl.rates import index
+from ringcrawl.node.plugins.recrawl.visits import announced, visits_of
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Outcome, Page
 
-WATCHED = (
-    *sorted(PAGES),
-    State.REDIRECT,
-    State.DEAD,
-    State.SOFT404,
-    State.FAILED,
-    State.ROBOTS,
-    State.LANGUAGE,
-    State.INTERNAL,
-)
-ANNOUNCED = -(2**50)  # the rank of a queued page that a hub has just named
-LINKED = 1  # `Page.called` for such a page; higher values say that it has changed
+WATCHED = (*sorted(PAGES), State.REDIRECT, State.DEAD, State.FAILED, State.ROBOTS, State.INTERNAL, State.PLUGIN)
+LINKED = 1  # `announced` for such a page; higher values say that it has changed
 
 TIME_BITS = 44  # of milliseconds
 # The bands, from 1 so that these ranks lie above all others.
@@ -38,22 +31,26 @@ _CALM = 8  # visits without news, after which a hub's interval doubles; three ti
 _SKEW, _HOUR = 10_000, 3_600_000
 
 
+def is_watched(state: int) -> bool:
+    return REASONS[state].answered if state in REASONS else state in WATCHED
+
+
 class Plan:
-    """`now` is the node's own time for visits, in seconds. It starts from its wall clock, and never goes back."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.now: float = store.meta("clock") or 0.0
+    def __init__(self, store: Store, rules: RingRules) -> None:
+        self._store, self._rules = store, rules
         self.pages: int = store.meta("watched") or 1  # in the whole ring
-        self.follow(CrawlSettings(), 0)
 
-    def follow(self, settings: CrawlSettings, refresh_pass: int) -> None:
+    def follow(self, settings: RefreshSettings, watching: bool, refresh_pass: int) -> None:
         """`refresh_pass` numbers the refresh that is under way, or is 0."""
-        self._settings, self.refresh_pass, self.on = settings, refresh_pass, settings.watch or bool(refresh_pass)
+        self.settings, self.watching, self.refresh_pass = settings, watching, refresh_pass
+        self.on = watching or bool(refresh_pass)
         self.policy: Policy = registry.load(registry.table("policies")[settings.policy])(self._store)
-        self.shortest: float = settings.min_interval
-        self.longest: float = max(settings.min_interval, settings.max_interval)
-        self.budget = settings.budget / 3600 if settings.watch else 0.0  # revisits a second
+        self.shortest, self.longest = settings.min_interval, max(settings.min_interval, settings.max_interval)
+        self.budget = settings.budget / 3600 if watching else 0.0  # revisits a second
+
+    @property
+    def now(self) -> float:
+        return self._rules.now
 
     @property
     def period(self) -> float:
@@ -64,7 +61,7 @@ class Plan:
 
     def rank(self, page: Page) -> int | None:
         """Of a page with a result, which the rules still allow. None if no revisit is planned."""
-        visits, result = page.visits, page.result
+        visits, result = visits_of(page), page.result
         assert result is not None
         last, now = visits.tried_at if visits else result.fetched_at, int(self.now * 1000)
         if last > now + _SKEW:
@@ -73,9 +70,9 @@ class Plan:
             band = AGAIN + min(visits.misses, DUE - AGAIN) - 1
         elif self.refresh_pass and (visits.refresh_pass if visits else 0) < self.refresh_pass:
             band, last = DUE, 0
-        elif not self._settings.watch:
+        elif not self.watching:
             return None
-        elif page.called > max(LINKED, visits.heeded if visits else 0):
+        elif announced(page) > max(LINKED, visits.heeded if visits else 0):
             band = CALLED
         elif is_hub(page):
             band = HUB + min(3, visits.calm // _CALM if visits else 0)
@@ -119,7 +116,7 @@ def is_hub(page: Page) -> bool:
         return False
     if page.sitemap:
         return result.kind != "html"
-    known = page.visits.hub if page.visits else None
+    known = visits.hub if (visits := visits_of(page)) else None
     return (result.kind == "xml" or page.depth == 0) if known is None else known
 
 

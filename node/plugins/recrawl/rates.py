@@ -2,7 +2,8 @@
 
 import math
 
-from ringcrawl.protocol.records import MAX_INTERVALS, Interval
+from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS
+from ringcrawl.protocol.records import Interval
 
 
 def noted(spans: tuple[Interval, ...], seconds: float) -> tuple[Interval, ...]:

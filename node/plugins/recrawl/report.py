@@ -72,7 +72,7 @@ def steps(versions: list[Version], first_at: int, after: int | None) -> list[Ste
 
 
 def _status(version: Version) -> int:
-    return 404 if version.result.outcome == Outcome.JUNK else version.result.status
+    return 404 if version.result.outcome == Outcome.REFUSED else version.result.status
 
 
 def _is_page(version: Version) -> bool:

@@ -8,10 +8,10 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from ringcrawl.node.frontier.host import REVISITS, Host, Lane, group_id
+from ringcrawl.node.frontier.host import Host, group_id
 from ringcrawl.node.frontier.rules import Rules
-from ringcrawl.node.plugins.recrawl.lanes import lanes_after
-from ringcrawl.node.plugins.recrawl.plan import TIME_BITS, WATCHED, lane_of
+from ringcrawl.node.plugins.recrawl.lanes import REVISITS, Lane, lanes_after
+from ringcrawl.node.plugins.recrawl.plan import TIME_BITS, WATCHED, Plan, is_watched, lane_of
 from ringcrawl.node.plugins.recrawl.revisit_queue import RevisitQueue
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.protocol.records import HOST_BITS, Page
@@ -24,8 +24,10 @@ _BURST = 0.5  # seconds of the budget that may be saved up
 
 
 class Watcher:
-    def __init__(self, store: Store, rules: Rules, membership: Membership, wake: Callable[[int], None]) -> None:
-        self._store, self._rules, self._plan, self._membership, self._wake = store, rules, rules.plan, membership, wake
+    def __init__(
+        self, store: Store, rules: Rules, plan: Plan, membership: Membership, wake: Callable[[int], None]
+    ) -> None:
+        self._store, self._rules, self._plan, self._membership, self._wake = store, rules, plan, membership, wake
         self._queues = {lane: RevisitQueue(store, self._plan) for lane in REVISITS}
         self._offers: dict[tuple[int, Lane], dict[str, Entry]] = {}  # by site and lane
         self._host_ids: dict[int, dict[int, None]] = {}  # those with offers, by host
@@ -72,7 +74,7 @@ class Watcher:
     def notice(self, entry: Entry) -> None:
         """A page has got a new rank."""
         host_id = entry.record.host_id
-        if entry.state in WATCHED and (band := int(entry.rank) >> TIME_BITS) and self._owns(host_id):
+        if is_watched(entry.state) and (band := int(entry.rank) >> TIME_BITS) and self._owns(host_id):
             self._queues[lane_of(band)].notice(host_id, entry.state, int(entry.rank))
 
     def _owns(self, host_id: int) -> bool:
@@ -82,10 +84,10 @@ class Watcher:
         """The budget is divided among the nodes by their pages, and the mean revisit period follows from all."""
         plan = self._plan
         plan.pages, self._share = max(1, own + others), max(1, own) / max(1, own + others)
-        if not 0.5 < plan.pages / self._counted < 2 and not self._rules.sweeping:
+        if not 0.5 < plan.pages / self._counted < 2 and not self._rules.sweep.busy:
             self._counted = plan.pages
             self._store.set_meta("watched", plan.pages)
-            self._rules.replan(None)
+            self._rules.sweep.doubt(WATCHED)
 
     @property
     def _price(self) -> float:

@@ -56,4 +56,13 @@ def chromium() -> str:
     )
 
 
-PLUGIN = Plugin(settings={"crawl": RenderSettings}, require=_require)
+RENDERED = "rendered"  # the slot of a result that a browser was asked to build
+
+PLUGIN = Plugin(
+    settings={"crawl": RenderSettings},
+    require=_require,
+    judges_by=("render",),
+    hooks=f"{__name__}.hooks:Chosen",
+    active=lambda settings: bool(settings.render),
+    runtime=f"{__name__}.hooks:Rendering",
+)

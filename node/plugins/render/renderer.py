@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,12 +16,12 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import hostname, registered_domain
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.response import Response
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
-from ringcrawl.node.parse.pool import ParserPool
-from ringcrawl.node.plugins.render import RenderError, chromium
+from ringcrawl.node.plugins.render import RENDERED, RenderError, chromium
 from ringcrawl.node.plugins.render.order import Built, Order, Wanted
-from ringcrawl.node.plugins.render.requests import Get, Memory, Requests
+from ringcrawl.node.plugins.render.requests import Memory, Requests
+from ringcrawl.node.runtime.hooks import Get
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
 
@@ -32,8 +32,8 @@ T = TypeVar("T")
 
 
 class Renderer:
-    def __init__(self, core: Core, parsers: ParserPool) -> None:
-        self._core, self._parsers, self._memory = core, parsers, Memory(core)
+    def __init__(self, core: Core, parse: Callable[[Document], Awaitable[Parsed]]) -> None:
+        self._core, self._parse, self._memory = core, parse, Memory(core)
         self._browser: Browser | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
@@ -59,7 +59,7 @@ class Renderer:
         except RingcrawlError as error:
             # Without the note, the page is tried again as after any transient failure.
             flags = plain.flags & ~Flag.SHELL
-            return answer._replace(parsed=replace(plain, error=str(error), code=ErrorCode.RENDER, flags=flags))
+            return answer._replace(parsed=replace(plain, error=str(error), code=ErrorCode.UNFINISHED, flags=flags))
         except RenderError as error:
             answer = answer._replace(parsed=_noted(plain, f"rendering failed: {error}"))
         else:
@@ -78,7 +78,7 @@ class Renderer:
 
     async def _read(self, answer: Answer, plain: Parsed, document: Document, built: Built, limited: str) -> Answer:
         kind, size = "text/html; charset=utf-8", len(built.html)
-        parsed = await self._parsers.parse(
+        parsed = await self._parse(
             replace(document, content_type=kind, content_encoding="", body=built.html, max_size=size, length=size)
         )
         if parsed.error:
@@ -89,7 +89,7 @@ class Renderer:
         lack = built.unfinished or limited or (built.missed if parsed.flags & Flag.SHELL else "")
         parsed = replace(parsed, checksum=plain.checksum, kind=plain.kind)
         error = f"rendering is incomplete: {lack}" if lack else None
-        return answer._replace(parsed=_noted(parsed, error), rendered=built.html)
+        return answer._replace(parsed=_noted(parsed, error), dom=built.html)
 
     async def close(self) -> None:
         await _run_in(self._loop, self._close())
@@ -111,8 +111,8 @@ async def _run_in(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T])
 
 
 def _noted(parsed: Parsed, error: str | None) -> Parsed:
-    parsed = replace(parsed, flags=parsed.flags & ~Flag.SHELL | Flag.RENDERED)
-    return replace(parsed, error=error, code=ErrorCode.RENDER) if error else parsed
+    parsed = replace(parsed, flags=parsed.flags & ~Flag.SHELL, slots=tuple(sorted({*parsed.slots, (RENDERED, 1)})))
+    return replace(parsed, error=error, code=ErrorCode.UNFINISHED) if error else parsed
 
 
 def _with_requisites(parsed: Parsed, plain: Parsed, built: Built) -> Parsed:

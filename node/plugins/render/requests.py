@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from ringcrawl.node.fetch.robots import MAX_SIZE, Robots
 from ringcrawl.node.frontier.results import encoding_of, failure_of, is_page, redirect_of
 from ringcrawl.node.frontier.robots_cache import DAY, MAX_HOPS, RobotsCache
 from ringcrawl.node.plugins.render.order import Wanted
+from ringcrawl.node.runtime.hooks import Get
 from ringcrawl.protocol.codes import ErrorCode
 
 MOST_REQUESTS = 500  # for one page
@@ -29,8 +29,6 @@ _ENTRY_BYTES = 500
 _FRESH = 600.0  # seconds
 _UNREADABLE = 30.0  # seconds before a robots.txt that could not be read is tried again
 
-# Given a URL, the most bytes to read, headers, and how much of a login to send.
-Get = Callable[[str, int, dict[str, str], Credentials], Awaitable[Response]]
 T = TypeVar("T")
 
 

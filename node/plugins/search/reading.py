@@ -42,7 +42,7 @@ def is_page(page: Page, state: int, outlinks: bytes | None) -> bool:
     result = page.result
     if not result or result.outcome != Outcome.FETCHED or result.redirect or result.kind in _LEFT_OUT:
         return False
-    if result.flags & (Flag.SKIPPED | Flag.FOREIGN) or state == State.INTERNAL:
+    if result.flags & Flag.SKIPPED or result.reason or state == State.INTERNAL:
         return False
     if page.task or page.key.endswith("/robots.txt") or (page.sitemap and result.kind != "html"):
         return False
@@ -83,8 +83,8 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
 
 def _markup(url: str, result: Result, body: Body) -> str:
     """Only the head, unless there is a date in the rest."""
-    if body.rendered:
-        html = unpack(body.rendered)[:_HTML].decode(errors="replace")
+    if body.dom:
+        html = unpack(body.dom)[:_HTML].decode(errors="replace")
     else:
         data = inflate(unpack(body.data) if body.packed else body.data, body.encoding, _HTML)[0]
         html = html_to_unicode(result.content_type, data[:_HTML], url=url)[1]

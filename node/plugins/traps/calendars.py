@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from ringcrawl.node.common.states import State
-from ringcrawl.node.plugins.traps.cases import DECOY, Cases, Verdict, digest
+from ringcrawl.node.hooks import Refusal
+from ringcrawl.node.plugins.traps import CALENDAR
+from ringcrawl.node.plugins.traps.cases import DECOY, Cases, digest
 from ringcrawl.node.plugins.traps.features import ID, NOISE, PageFeatures
-from ringcrawl.node.plugins.traps.signature import YIELDED
+from ringcrawl.node.plugins.traps.signature import YIELDED, signature_of
 from ringcrawl.protocol.records import Outcome, Page, Via
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -120,7 +121,7 @@ class Calendars:
     def __init__(self, ledger: Cases) -> None:
         self._ledger = ledger
 
-    def refusal(self, page: Page, date: Date) -> Verdict | None:
+    def refusal(self, page: Page, date: Date) -> Refusal | None:
         ledger, before = self._ledger, date_of(page.referrer)
         if before is None or not (ledger.knows(page.host_id, date.shape) or before.shape == date.shape or page.result):
             return None
@@ -154,7 +155,7 @@ class Calendars:
             if self._was_not_empty(page, date, empties):
                 self._mark(page, before, True, only_first=False)
                 return None
-        return State.CALENDAR, "in an endless calendar, far beyond the last date that showed anything new"
+        return Refusal(CALENDAR, "in an endless calendar, far beyond the last date that showed anything new")
 
     def _reach_samples(self, page: Page, date: Date, samples: list[str], empties: list[PageFeatures]) -> bool:
         """Follow the calendar as far as the last sample that shows something, if one does."""
@@ -198,7 +199,7 @@ class Calendars:
     def _is_pointed_out(self, page: Page, date: Date, before: Date) -> bool:
         """Its referrer showed something new, or picks it as one of a few dates in a longer period."""
         referrer = self._ledger.store.page(page.host_id, page.referrer)
-        if not (referrer and referrer.result) or referrer.via != Via.LINK or referrer.result.signature & YIELDED:
+        if not (referrer and referrer.result) or referrer.via != Via.LINK or signature_of(referrer.result) & YIELDED:
             return True
         if before.length <= date.length or not (features := self._ledger.features(page.host_id, page.referrer)):
             return False

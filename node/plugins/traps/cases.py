@@ -1,7 +1,7 @@
 """What is known of suspects: a case for each, kept as a fact, and the stored pages that bear on it."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from hashlib import blake2b
 from typing import Any, TypeVar
@@ -9,15 +9,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.common.states import State
-from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.hooks import Context
 from ringcrawl.node.plugins.traps.features import PageFeatures
-from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Body, Fact, Outcome, Page, Record, Result
 
 DECOY = "bait"  # the task of a made-up URL, which is fetched to see how a site answers nonsense
 
-Verdict = tuple[State, str]
 Case = TypeVar("Case", bound=msgspec.Struct)
 
 _CASES = 5000
@@ -29,11 +26,14 @@ def digest(text: str) -> str:
 
 
 class Cases:
-    def __init__(self, store: Store, rules: Rules, put: Callable[[Record, Body | None], None]) -> None:
-        self.store, self.rules, self.put = store, rules, put
+    def __init__(self, context: Context) -> None:
+        self.store, self.rules, self._context = context.store, context.rules, context
         self._cases: OrderedDict[tuple[int, str], tuple[int, Any]] = OrderedDict()
         self._traces: set[int] = set()
         self._older: set[int] = set()
+
+    def put(self, record: Record, body: Body | None) -> None:
+        self._context.put(record, body)
 
     def case(self, host_id: int, name: str, kind: type[Case]) -> Case:
         if (known := self._cases.get((host_id, name))) is None:
@@ -88,7 +88,7 @@ class Cases:
         rules, host_id = self.rules, host_id_of(url, self.rules.key)
         if page := self.page(host_id, url, DECOY):
             return page.result
-        if rules.objection(url) or not rules.scope.covers(url, rules.settings.scope):
+        if rules.objection(url) or not rules.in_scope(url):
             return Result(Outcome.ROBOTS, True, 0)
         self.put(Page(url, host_id, 1, referrer=suspect.url, task=DECOY), None)
         return None

@@ -1,29 +1,30 @@
 """Keeps junk to a small part of a crawl. An ordinary page meets only the cheap tests that are made here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from zlib import crc32
 
 import msgspec
 from msgspec.structs import replace
 
-from ringcrawl.node.common.states import State
 from ringcrawl.node.common.urls import origin
-from ringcrawl.node.frontier.results import Answer, body_of
-from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.frontier.results import body_of
+from ringcrawl.node.hooks import Context, Hooks, Refusal
+from ringcrawl.node.parse.answer import Answer
+from ringcrawl.node.plugins.traps import FACETS
 from ringcrawl.node.plugins.traps.calendars import Calendars, date_of
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict
+from ringcrawl.node.plugins.traps.cases import Cases
 from ringcrawl.node.plugins.traps.facets import Facets, is_same_list
 from ringcrawl.node.plugins.traps.farms import SAMPLE, Farmland, Farms
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.node.plugins.traps.prefilter import is_unusual
 from ringcrawl.node.plugins.traps.sessions import Places, Sessions
-from ringcrawl.node.plugins.traps.signature import SORRY, YIELDED
+from ringcrawl.node.plugins.traps.signature import SORRY, YIELDED, signature_of
 from ringcrawl.node.plugins.traps.soft404 import Missing, Soft404s, condemned
 from ringcrawl.node.plugins.traps.wildcards import Wildcards, shared_domain
-from ringcrawl.node.store.records import Store
-from ringcrawl.protocol.records import Body, Outcome, Page, Record, Result, Via
+from ringcrawl.protocol.records import Outcome, Page, Result, Via
 
+_ANNOTATORS = {f"{__package__}.signature:annotate": None}
 _HOST = "host"
 _CHECKSUMS = 10_000
 
@@ -49,28 +50,30 @@ def _is_local(page: Page) -> bool:
     return page.referrer.startswith(page.url[: page.url.index("/", 8) + 1])
 
 
-class TrapDetector:
-    def __init__(self, store: Store, rules: Rules, put: Callable[[Record, Body | None], None]) -> None:
-        self._rules = rules
+class TrapDetector(Hooks):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._checksums: set[int] = set()  # of recent pages
-        self._ledger = ledger = Cases(store, rules, put)
+        self._ledger = ledger = Cases(context)
         self._calendars, self._sessions, self._facets = Calendars(ledger), Sessions(ledger), Facets(ledger)
         self._soft404s, self._farmland, self._wildcards = Soft404s(ledger), Farmland(ledger), Wildcards(ledger)
 
-    def refusal(self, page: Page) -> Verdict | None:
-        """Why the page is not worth a request, if it is not: one of `JUNK`, and the reason in words."""
+    def annotators(self, page: Page) -> Mapping[str, object]:
+        return _ANNOTATORS
+
+    def before_fetch(self, page: Page) -> Refusal | None:
         if _is_exempt(page):
             return None
         host, local = self._ledger.case(page.host_id, _HOST, HostCase), _is_local(page)
         if (local and not host.watched) or page.task:
             return None
         verdict = self._verdict(page, host, local)
-        return None if verdict and self._rules.is_probed(page) else verdict
+        return None if verdict and self.rules.is_probed(page) else verdict
 
-    def _verdict(self, page: Page, host: HostCase, local: bool) -> Verdict | None:
-        if page.result and page.result.outcome == Outcome.JUNK and page.result.kind == "facets":
+    def _verdict(self, page: Page, host: HostCase, local: bool) -> Refusal | None:
+        if page.result and page.result.reason == FACETS:
             # Which orders of filters were fetched is known only in memory, and a refusal must outlast that.
-            return State.FACETS, page.result.error
+            return Refusal(FACETS, page.result.error)
         if (host.places.sessions or host.places.idle) and (verdict := self._sessions.refusal(page, host.places)):
             return verdict
         if not local:
@@ -87,7 +90,7 @@ class TrapDetector:
         filters = host.filtered and self._facets.filters(page, host.movable)
         return self._facets.refusal(page, filters) if filters else None
 
-    def judge(self, page: Page, result: Result, answer: Answer) -> Result:
+    def on_result(self, page: Page, result: Result, answer: Answer) -> Result:
         """Learn from a result that is about to be stored. Returns what to store."""
         if result.outcome != Outcome.FETCHED or not result.final:
             return result
@@ -100,7 +103,7 @@ class TrapDetector:
         host, changed = self._ledger.case(page.host_id, _HOST, HostCase), False
         if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
             return condemned(result)
-        if result.signature & SORRY or result.redirect or result.checksum in self._checksums:
+        if signature_of(result) & SORRY or result.redirect or result.checksum in self._checksums:
             changed = self._soft404s.suspect(page, result, content, host.missing)
         elif len(self._checksums) < _CHECKSUMS:
             self._checksums.add(result.checksum)
@@ -113,9 +116,7 @@ class TrapDetector:
             if url.count("/", 0, -1) > page.referrer.count("/", 0, -1):
                 changed |= self._facets.moves(page, host.movable)
             if host.movable or host.places.sessions or is_unusual(url[start:]):
-                look = cache(
-                    lambda: PageFeatures(url, content, lambda: body_of(answer.response, None, answer.rendered))
-                )
+                look = cache(lambda: PageFeatures(url, content, lambda: body_of(answer.response, None, answer.dom)))
                 result, filtered, learnt = self._examine(page, result, host, look)
                 changed |= learnt
             if page.distance > 2 and not crc32(url.encode()) % SAMPLE and (not filtered or is_same_list(page)):
@@ -124,13 +125,13 @@ class TrapDetector:
             self._save(page, host)
         return result
 
-    def rejudge(self, page: Page, result: Result, answer: Answer) -> Result:
+    def on_revisit(self, page: Page, result: Result, answer: Answer) -> Result:
         """For a revisit that found another page there, which may be a soft 404."""
         if result.outcome != Outcome.FETCHED or not (result.redirect or result.kind == "html"):
             return result
         if _is_exempt(replace(page, result=None)):
             return result
-        if result.signature & SORRY and page.result and page.result.outcome == Outcome.JUNK:
+        if signature_of(result) & SORRY and page.result and page.result.outcome == Outcome.REFUSED:
             return condemned(result)  # the error page may have been redesigned since the decoy
         host, content = (
             self._ledger.case(page.host_id, _HOST, HostCase),
@@ -138,7 +139,7 @@ class TrapDetector:
         )
         if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
             return condemned(result)
-        if (result.signature & SORRY or result.redirect) and self._soft404s.suspect(
+        if (signature_of(result) & SORRY or result.redirect) and self._soft404s.suspect(
             page, result, content, host.missing
         ):
             self._save(page, host)
@@ -155,7 +156,7 @@ class TrapDetector:
         if filters := self._facets.filters(page, host.movable):
             changed, host.filtered = changed or not host.filtered, True
             new |= self._facets.learn(page, filters, look) and not date
-        return replace(result, signature=result.signature | YIELDED) if new else result, bool(filters), changed
+        return result.with_slot("signature", signature_of(result) | YIELDED) if new else result, bool(filters), changed
 
     def _enter(self, page: Page, host: HostCase, content: bytes) -> bool:
         """The page was linked from another host. Returns whether `host` has changed."""

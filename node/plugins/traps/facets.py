@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import msgspec
 
-from ringcrawl.node.common.states import State
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict, digest
+from ringcrawl.node.hooks import Refusal
+from ringcrawl.node.plugins.traps import FACETS
+from ringcrawl.node.plugins.traps.cases import Cases, digest
 from ringcrawl.node.plugins.traps.features import PageFeatures
-from ringcrawl.node.plugins.traps.signature import YIELDED
+from ringcrawl.node.plugins.traps.signature import YIELDED, signature_of
 from ringcrawl.protocol.records import Page, Via
 
 _PAGING = re.compile(r"(?:page|paged|pg|p|offset|start|from|skip)[=-]?\d+|page|\d+")
@@ -81,7 +82,7 @@ class Facets:
                 ledger.news(page.host_id, [(segment, place)])
         return len(movable) > size
 
-    def refusal(self, page: Page, filters: Filters) -> Verdict | None:
+    def refusal(self, page: Page, filters: Filters) -> Refusal | None:
         base, terms = filters
         case = self._ledger.case(page.host_id, f"listing {digest(base)}", Listing)
         if sum(case.barren) < _REORDERED or (case.repeats and len(case.selections) < 3):
@@ -90,16 +91,18 @@ class Facets:
         if self._turns_the_page(page):
             return None
         if self._ledger.knows((page.host_id, base), frozenset(terms)) and not base.endswith("#"):
-            return State.FACETS, "filters that were already fetched in another order"
+            return Refusal(FACETS, "filters that were already fetched in another order")
         spent = case.barren[count > 2] >= (_MORE if count > 2 else _PAIRS)
         if count >= 2 and spent and all(term in case.terms for term in terms if not _PAGING.fullmatch(term)):
-            return State.FACETS, "a combination of known filters, after hundreds that showed nothing new"
+            return Refusal(FACETS, "a combination of known filters, after hundreds that showed nothing new")
         return None
 
     def _turns_the_page(self, page: Page) -> bool:
         """It goes on with a list that was asked for, or that has just shown something new."""
         referrer = self._ledger.store.page(page.host_id, page.referrer) if is_same_list(page) else None
-        return bool(referrer and referrer.result and (referrer.via != Via.LINK or referrer.result.signature & YIELDED))
+        return bool(
+            referrer and referrer.result and (referrer.via != Via.LINK or signature_of(referrer.result) & YIELDED)
+        )
 
     def learn(self, page: Page, filters: Filters, look: Callable[[], PageFeatures]) -> bool:
         """Whether the page may have shown something new."""

@@ -7,9 +7,10 @@ from itertools import takewhile
 import msgspec
 
 from ringcrawl.node.common.outlinks import unpack_outlinks
-from ringcrawl.node.common.states import State
 from ringcrawl.node.common.urls import origin
-from ringcrawl.node.plugins.traps.cases import DECOY, Cases, Verdict, digest
+from ringcrawl.node.hooks import Refusal
+from ringcrawl.node.plugins.traps import FARM
+from ringcrawl.node.plugins.traps.cases import DECOY, Cases, digest
 from ringcrawl.node.plugins.traps.facets import is_same_list
 from ringcrawl.node.plugins.traps.features import PageFeatures, words
 from ringcrawl.node.store.schema import COUNTED
@@ -98,7 +99,7 @@ class Farmland:
         self._ledger = ledger
         self._last: tuple[str, bool] = "", False  # a referrer, and whether it is of a farm
 
-    def refusal(self, page: Page, case: Farms) -> Verdict | None:
+    def refusal(self, page: Page, case: Farms) -> Refusal | None:
         for farm in case.found:
             inside = page.url.startswith(farm.folder) and page.referrer.startswith(farm.folder)
             if not inside or _shape(page.url.removeprefix(farm.folder)) not in farm.shapes:
@@ -106,7 +107,7 @@ class Farmland:
             if self._last[0] != farm.folder + page.referrer:
                 self._last = farm.folder + page.referrer, self._is_generated(page.host_id, page.referrer, farm)
             if self._last[1]:
-                return State.FARM, f"in a generated link farm: made-up URLs under {farm.folder} get such pages too"
+                return Refusal(FARM, f"in a generated link farm: made-up URLs under {farm.folder} get such pages too")
         return None
 
     def _is_generated(self, host_id: int, url: str, farm: Farm) -> bool:

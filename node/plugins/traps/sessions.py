@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from ringcrawl.node.common.states import State
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict, digest
+from ringcrawl.node.hooks import Refusal
+from ringcrawl.node.plugins.traps import SESSION
+from ringcrawl.node.plugins.traps.cases import Cases, digest
 from ringcrawl.node.plugins.traps.features import ID, NOISE, PageFeatures
 from ringcrawl.protocol.records import Page
 
@@ -73,12 +74,12 @@ class Sessions:
         self._ledger = ledger
         self._firsts: OrderedDict[tuple[int, str, int], str] = OrderedDict()  # the first URL of each page
 
-    def refusal(self, page: Page, known: Places) -> Verdict | None:
+    def refusal(self, page: Page, known: Places) -> Refusal | None:
         idle = [place for place, _, _ in tokens(page.url) if place in known.idle] if known.idle else []
         for places in (known.sessions, *([place, *known.sessions] for place in idle)):
             bare = _without(page.url, places)
             if bare != page.url and self._ledger.store.fact(page.host_id, f"junk page {digest(bare)}"):
-                return State.SESSION, "a known page under another session id"
+                return Refusal(SESSION, "a known page under another session id")
         return None
 
     def learn(self, page: Page, known: Places, look: Callable[[], PageFeatures]) -> bool:

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from ringcrawl.protocol.records import Result
+
 if TYPE_CHECKING:
-    from lxml import etree
+    from ringcrawl.node.parse.reading import Reading  # imports lxml
 
 SORRY = 1  # it says that something is missing
 YIELDED = 2  # it showed something new; the frontier sets this
@@ -22,9 +24,16 @@ def is_sorry(text: str) -> bool:
     return any(map(text.lower().__contains__, _PLAIN if text.isascii() else _ALL))
 
 
-def signature(title: str, text: str, root: "etree._Element") -> int:
-    said = text
+def annotate(page: "Reading", _: None) -> None:
+    if not page.roots:
+        return
+    said = text = page.text or ""
     if len(text) > _SHORT:
-        heading = next(root.iter("h1"), None) if len(text) <= _WITH_MENUS else None
+        heading = next(page.roots[0].iter("h1"), None) if len(text) <= _WITH_MENUS else None
         said = "" if heading is None else heading.text or ""
-    return len(text) << SIZE_SHIFT | is_sorry(f"{title[:200]} {said[:_SHORT]}")
+    sorry = is_sorry(f"{(page.title or '')[:200]} {said[:_SHORT]}")
+    page.slots["signature"] = len(text) << SIZE_SHIFT | SORRY * sorry | SCRIPTED * page.scripted
+
+
+def signature_of(result: Result) -> int:
+    return int(result.slot("signature") or 0)

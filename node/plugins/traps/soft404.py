@@ -6,10 +6,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ringcrawl.node.common.urls import origin, target
+from ringcrawl.node.plugins.traps import SOFT404
 from ringcrawl.node.plugins.traps.calendars import date_of
 from ringcrawl.node.plugins.traps.cases import DECOY, Cases, digest
 from ringcrawl.node.plugins.traps.features import PageFeatures
-from ringcrawl.node.plugins.traps.signature import SCRIPTED, SIZE_SHIFT, SORRY
+from ringcrawl.node.plugins.traps.signature import SCRIPTED, SIZE_SHIFT, SORRY, signature_of
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import UNEXPANDED, Flag, Outcome, Page, Result
 
@@ -27,7 +28,7 @@ class Missing(msgspec.Struct, omit_defaults=True):
 
 def condemned(result: Result) -> Result:
     error = "a soft 404: made-up URLs get the same answer"
-    return replace(result, outcome=Outcome.JUNK, kind="soft404", error=error, code=ErrorCode.TRAP, detail=0)
+    return replace(result, outcome=Outcome.REFUSED, reason=int(SOFT404), error=error, code=ErrorCode.REFUSED, detail=0)
 
 
 class Soft404s:
@@ -36,13 +37,13 @@ class Soft404s:
 
     def suspect(self, page: Page, result: Result, content: bytes, case: Missing) -> bool:
         """Send a decoy if there is cause. Returns whether the case has changed."""
-        ledger, url, sorry = self._ledger, page.url, result.signature & SORRY
+        ledger, url, sorry = self._ledger, page.url, signature_of(result) & SORRY
         if result.flags & Flag.SHELL:
             return False
         if result.redirect:
             if not (result.redirect.startswith(origin(url) + "/") and _NOWHERE.fullmatch(target(result.redirect))):
                 return False
-        elif not result.signature >> SIZE_SHIFT or (result.signature & SCRIPTED and not sorry):
+        elif not signature_of(result) >> SIZE_SHIFT or (signature_of(result) & SCRIPTED and not sorry):
             return False
         answer = result.redirect or result.checksum
         if not sorry and (not answer or any(ledger.news(page.host_id, [(answer, n)]) for n in range(_REPEATS))):
@@ -80,7 +81,7 @@ class Soft404s:
         """Note a decoy's result. Returns whether the case has changed."""
         if key not in case.baits.values() or result.outcome != Outcome.FETCHED:
             return False
-        case.sizes.append(result.signature >> SIZE_SHIFT)
+        case.sizes.append(signature_of(result) >> SIZE_SHIFT)
         return True
 
     def review(self, host_id: int, case: Missing, decoy: tuple[Result, PageFeatures | None]) -> None:
@@ -98,7 +99,7 @@ class Soft404s:
                 case.waiting.remove(url)
 
     def matches(self, page: Page, result: Result, content: bytes, case: Missing) -> bool:
-        size, ledger = result.signature >> SIZE_SHIFT, self._ledger
+        size, ledger = signature_of(result) >> SIZE_SHIFT, self._ledger
         if not any(abs(size - other) <= 3 * len(page.url) + 100 for other in case.sizes):
             return False
         features = PageFeatures(page.url, content) if content else None
@@ -123,11 +124,11 @@ class Soft404s:
             return bool(goal and goal.distance <= page.distance and _NOWHERE.fullmatch(target(goal.key)))
         if not (features and decoy and features.text) or len(features.links) != len(decoy.links):
             return False
-        if answer.signature & SORRY or decoy.sorry:
+        if signature_of(answer) & SORRY or decoy.sorry:
             # A quiet day may say "not found" too, and yet lead to the day before.
             outlinks_on = date_of(page.url) and features.links != decoy.links
             echoes = {word for url in (features.url, decoy.url) for word in re.findall(r"[a-z0-9]+", url.lower())}
             return not outlinks_on and features.sorry and features.own_words - echoes == decoy.own_words - echoes
         # The page that is served in place of missing ones is itself real, and so is one that scripts fill.
-        plain = not result.signature & SCRIPTED and not _NOWHERE.fullmatch(target(page.url))
+        plain = not signature_of(result) & SCRIPTED and not _NOWHERE.fullmatch(target(page.url))
         return plain and result.checksum == answer.checksum and features.links == decoy.links

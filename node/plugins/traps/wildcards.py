@@ -2,9 +2,10 @@
 
 import msgspec
 
-from ringcrawl.node.common.states import State
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
-from ringcrawl.node.plugins.traps.cases import Cases, Verdict
+from ringcrawl.node.hooks import Refusal
+from ringcrawl.node.plugins.traps import FARM
+from ringcrawl.node.plugins.traps.cases import Cases
 from ringcrawl.node.plugins.traps.farms import made_up
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.protocol.records import EVERYWHERE, Page
@@ -51,7 +52,7 @@ class Wildcards:
     def __init__(self, ledger: Cases) -> None:
         self._ledger = ledger
 
-    def refusal(self, url: str, referrer: str, domain: str) -> Verdict | None:
+    def refusal(self, url: str, referrer: str, domain: str) -> Refusal | None:
         """For a page of a host that was reached from a sibling."""
         ledger = self._ledger
         if not ledger.store.contains(EVERYWHERE, f"junk domain {domain}"):
@@ -70,7 +71,7 @@ class Wildcards:
                 return None
             if name in _USUAL or name in first & second or (numbered and name.isalpha()):
                 return None
-        return State.FARM, f"in a generated link farm: made-up subdomains of {domain} get such pages too"
+        return Refusal(FARM, f"in a generated link farm: made-up subdomains of {domain} get such pages too")
 
     def learn(self, page: Page, content: bytes) -> None:
         ledger, (label, domain) = self._ledger, _split(page.url)

@@ -22,7 +22,7 @@ from ringcrawl.node.fetch.proxy import GATEWAY
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.frontier.host import NO_ANSWER
 from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.runtime.outage.path import Path, Witness
 from ringcrawl.node.runtime.outage.paths import Paths, is_unrouted
 from ringcrawl.node.runtime.outage.probes import Probes, may_be_proxys, needs_dns
@@ -223,5 +223,5 @@ def _is_suspect(url: str, response: Response) -> bool:
 
 def _is_incomplete(answer: Answer) -> bool:
     """Or it was rendered, and so may lack what its scripts asked for."""
-    rendered = answer.rendered or (answer.parsed and answer.parsed.code is ErrorCode.RENDER)
+    rendered = answer.dom or (answer.parsed and answer.parsed.code is ErrorCode.UNFINISHED)
     return bool(rendered) or answer.response.code in (*NO_ANSWER, ErrorCode.CUT_OFF)

@@ -18,7 +18,7 @@ from ringcrawl.node.fetch.proxy import GATEWAY, dial_proxy, options
 from ringcrawl.node.fetch.resolver import Resolver, look_up
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.runtime.outage.path import UnusableError, Witness
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import HOST_BITS

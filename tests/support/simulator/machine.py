@@ -3,7 +3,7 @@
 from ringcrawl.node.engine.core import STEP, Core
 from ringcrawl.node.engine.service import Service
 from ringcrawl.node.fetch.response import Response
-from ringcrawl.node.frontier.results import Answer
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.codes import ErrorCode

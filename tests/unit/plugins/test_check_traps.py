@@ -2,14 +2,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from ringcrawl.node.common.states import JUNK, State
 from ringcrawl.node.plugins.linkcheck.verdicts import Verdict, follow
 from ringcrawl.protocol.records import Outcome, Result
 
 
 @pytest.mark.parametrize("state", JUNK)
 def test_a_link_that_was_left_out_as_a_trap_is_not_broken(state):
-    result = Result(Outcome.JUNK, False, 0, error="junk", kind=state.name.lower())
+    result = Result(Outcome.REFUSED, False, 0, error="junk", kind=state.name.lower())
     found = SimpleNamespace(state=state, page=SimpleNamespace(result=result))
-    expected = Verdict.BROKEN if state == State.SOFT404 else Verdict.UNCHECKED
+    expected = Verdict.BROKEN if state == SOFT404 else Verdict.UNCHECKED
     assert follow("http://a.test/x", lambda url: found).verdict == expected

@@ -121,9 +121,7 @@ EDITS = [
 def annotations(body, media_type="text/html", path="/museum.html", encoding="", fetched=None):
     body = body if isinstance(body, bytes) else body.encode()
     url, header = f"http://site.example{path}", f"{media_type}; charset=utf-8"
-    document = Document(
-        url, header, encoding, [], None, body, 2**24, "ringcrawl", False, parse_options={"gist": fetched}
-    )
+    document = Document(url, header, encoding, [], None, body, 2**24, "ringcrawl", False, annotators={"gist": fetched})
     return msgpack.unpackb(parse(document).annotations)
 
 

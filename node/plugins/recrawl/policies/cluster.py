@@ -13,7 +13,8 @@ import msgspec
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.plugins.recrawl.policies.uniform import Policy
 from ringcrawl.node.plugins.recrawl.rates import estimate, noted
-from ringcrawl.protocol.records import Amount, Fact, Intervals, Page
+from ringcrawl.node.plugins.recrawl.visits import Intervals
+from ringcrawl.protocol.records import Amount, Fact, Page
 
 RATE = "rate"
 _SAMPLE = 64  # visits, after which only one in `_THINNED` is taken, and the older ones fade
@@ -59,7 +60,7 @@ class Cluster(Policy):
         except msgspec.MsgspecError:
             sample = Sample()
         if sample.visits >= _SAMPLE:
-            if crc32(f"{page.url} {page.visits and page.visits.serial}".encode()) % _THINNED:
+            if crc32(f"{page.url} {(slot := page.slot('visits')) and slot[1]}".encode()) % _THINNED:
                 return
             sample.unchanged *= (kept := 1 - 1 / _SAMPLE)
             sample.changed = tuple((length, count * kept) for length, count in sample.changed)

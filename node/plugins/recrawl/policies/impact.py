@@ -4,8 +4,8 @@ import math
 
 from ringcrawl.node.common.facts import WEIGHT
 from ringcrawl.node.plugins.recrawl.policies.history import History
-from ringcrawl.node.store.records import Entry, Store
-from ringcrawl.protocol.records import Fact, Page
+from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.records import Page
 
 
 def importance(store: Store, page: Page) -> float:
@@ -15,13 +15,6 @@ def importance(store: Store, page: Page) -> float:
         return weight if fact and 0 < (weight := float(fact.value)) < math.inf else 1.0
     except ValueError:
         return 1.0
-
-
-def weighed(store: Store, fact: Fact) -> Entry | None:
-    """The page whose weight the fact gives, if it is such a fact."""
-    kind, _, url = fact.key.partition(" ")
-    entry = store.get(fact.host_id, url) if kind == WEIGHT else None
-    return entry if entry and isinstance(entry.record, Page) else None
 
 
 class Impact(History):

@@ -4,7 +4,7 @@ Every response that differs is stored. The rules for noise decide only whether i
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import msgpack
@@ -14,30 +14,29 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.outlinks import NOT_FOLLOWED, LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
-from ringcrawl.node.frontier.results import Answer, body_of, judge
+from ringcrawl.node.frontier.results import body_of, judge
 from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.hooks import Put
+from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.plugins.recrawl.conditions import validators
 from ringcrawl.node.plugins.recrawl.headers import telling
 from ringcrawl.node.plugins.recrawl.history import VisitHistory
-from ringcrawl.node.plugins.recrawl.plan import LINKED, is_hub
+from ringcrawl.node.plugins.recrawl.plan import LINKED, Plan, is_hub
 from ringcrawl.node.plugins.recrawl.targets import steady_target
-from ringcrawl.node.plugins.traps.detector import TrapDetector
+from ringcrawl.node.plugins.recrawl.visits import Finding, Visits, announced, announcement, visits_of
 from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.versions import Annotations, is_page
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import MAX_URL, Body, Finding, Flag, Outcome, Page, Record, Result, Version, Visits
+from ringcrawl.protocol.records import MAX_URL, Body, Flag, Outcome, Page, Result, Version
 
 _WORK = 2000  # announcements in one call
 
 
-class Revisits:
-    def __init__(
-        self, store: Store, rules: Rules, name: str, put: Callable[[Record, Body | None], None], traps: TrapDetector
-    ) -> None:
-        self._store, self._rules, self._name, self._put = store, rules, name, put
-        self._traps = traps
-        self.history = VisitHistory(rules.plan, name, lambda fact: put(fact, None))
+class Comparer:
+    def __init__(self, store: Store, rules: Rules, plan: Plan, name: str, put: Put) -> None:
+        self._store, self._rules, self._plan, self._name, self._put = store, rules, plan, name, put
+        self.history = VisitHistory(plan, name, put)
         self._calls: deque[Iterator[Page]] = deque()
         self.revisits = 0
 
@@ -77,16 +76,19 @@ class Revisits:
         before, after = self._store.annotations(entry), _unpacked(body.annotations)
         # What was cut short, or not built in a browser, differs from the whole page although nobody has edited it.
         alike = "fingerprint" in before and "fingerprint" in after and old.code == result.code
-        unsure = is_page(old) and is_page(result) and not (alike and not (old.flags ^ result.flags) & Flag.RENDERED)
+        unsure = is_page(old) and is_page(result) and not (alike and bool(body.dom) == self._has_dom(entry))
         changed = not unsure and _found(old, result, before, after) != Finding.SAME
         body = self._with_past(entry, before, result, body, changed or (unsure and old.checksum != result.checksum))
         return _following(old, result, changed), body
+
+    def _has_dom(self, entry: Entry) -> bool:
+        return bool((stored := self._store.body(entry, earlier=False)) and stored.dom)
 
     def miss(self, page: Page, retries: int = 0) -> None:
         self._note(page, self.history.missed(page, retries))
 
     def _note(self, page: Page, visits: Visits) -> None:
-        self._put(Page.routeless(page.url, page.host_id, task=page.task, visits=visits), None)
+        self._put(Page.routeless(page.url, page.host_id, task=page.task, slots=(visits.slot,)), None)
 
     def answered(self, page: Page, answer: Answer) -> None:
         old, entry, settings = page.result, self._store.get(page.host_id, page.key), self._rules.settings
@@ -103,15 +105,16 @@ class Revisits:
             self.miss(page)
         else:
             differs = (old.checksum, old.redirect) != (result.checksum, result.redirect)
-            if settings.avoid_traps and (differs or old.outcome != Outcome.FETCHED):
-                result = self._traps.rejudge(page, result, answer)
+            if differs or old.outcome != Outcome.FETCHED:
+                for on_revisit in self._rules.hooks.on_revisit:
+                    result = on_revisit(page, result, answer)
             self._compare(page, entry, before, result, answer)
 
     def _is_gate(self, page: Page, answer: Answer) -> bool:
         """A redirect that sets a first cookie may not come a second time."""
         return (
             answer.response.first_cookies
-            and not (page.visits and page.visits.misses)
+            and not ((visits := visits_of(page)) and visits.misses)
             and self._rules.settings.retries > 0
         )
 
@@ -120,7 +123,7 @@ class Revisits:
         assert isinstance(entry.record, Page) and entry.record.result
         if new.flags & Flag.SKIPPED:
             return True
-        failed = (new.code == ErrorCode.RENDER and not answer.rendered) or (new.error and is_page(new) and not new.kind)
+        failed = (new.code == ErrorCode.UNFINISHED and not answer.dom) or (new.error and is_page(new) and not new.kind)
         if not failed or new.code == entry.record.result.code:
             return False
         stored, body = self._store.body(entry, earlier=False), body_of(answer.response, None)
@@ -133,12 +136,12 @@ class Revisits:
         return turned_away and self._rules.scope.has_login(page.url)
 
     def _compare(self, page: Page, entry: Entry, before: Annotations, result: Result, answer: Answer) -> None:
-        old, parsed, body = page.result, answer.parsed, body_of(answer.response, answer.parsed, answer.rendered)
+        old, parsed, body = page.result, answer.parsed, body_of(answer.response, answer.parsed, answer.dom)
         assert old and body
         after, stored = _unpacked(body.annotations), self._store.body(entry, earlier=False)
         found, links, dated = _found(old, result, before, after), [], []
         same = stored is not None and _is_same_response(old, stored, result, body)
-        if parsed and result.outcome != Outcome.JUNK and not same:
+        if parsed and result.outcome != Outcome.REFUSED and not same:
             links = self._new_links(page, entry, parsed.outlinks)
             dated = _newer(before.get("dates"), after.get("dates"), links)
         hub, changed = is_hub(page) or bool(after.get("hub")), found != Finding.SAME
@@ -153,8 +156,8 @@ class Revisits:
             return
         body = self._with_past(entry, before, result, body, changed)
         result = replace(_following(old, result, changed), cash_kept=old.cash_kept, version=old.version + 1)
-        self._put(Page.routeless(page.url, page.host_id, task=page.task, result=result, visits=visits), body)
-        if self._rules.settings.watch and hub and (links or dated):
+        self._put(Page.routeless(page.url, page.host_id, task=page.task, result=result, slots=(visits.slot,)), body)
+        if self._plan.watching and hub and (links or dated):
             self._calls.append(self._called(links, dated))
 
     def _with_past(self, entry: Entry, before: Annotations, result: Result, body: Body, changed: bool) -> Body:
@@ -165,7 +168,7 @@ class Revisits:
         if old.has_body and (changed or not (stored and _is_same_response(old, stored, result, body))):
             past.insert(0, versions.retired(old, stored, before, result.fetched_at if changed else 0))
         newest = Version(result, body, length=_unpacked(body.annotations).get("length", 0))
-        return versions.with_earlier(newest, past, self._rules.settings.versions)
+        return versions.with_earlier(newest, past, self._plan.settings.versions)
 
     def _new_links(self, page: Page, entry: Entry, outlinks: bytes) -> list[str]:
         """Those that the crawl may follow, and that the stored version lacks. An advert's is seldom among them."""
@@ -186,9 +189,9 @@ class Revisits:
         key = self._rules.key
         for url in dated:
             known = self._store.page(host_id := host_id_of(url, key), url)
-            called = max(int(self._rules.plan.now * 1000), LINKED + 1, known.called + 1 if known else 0)
-            yield Page.routeless(url, host_id, called=called)
-        yield from (Page.routeless(url, host_id_of(url, key), called=LINKED) for url in links if len(url) <= MAX_URL)
+            called = max(int(self._rules.now * 1000), LINKED + 1, announced(known) + 1 if known else 0)
+            yield announcement(url, host_id, called)
+        yield from (announcement(url, host_id_of(url, key), LINKED) for url in links if len(url) <= MAX_URL)
 
 
 def _following(old: Result, new: Result, changed: bool) -> Result:
@@ -197,11 +200,11 @@ def _following(old: Result, new: Result, changed: bool) -> Result:
 
 
 def _is_same_response(old: Result, stored: Body, new: Result, body: Body) -> bool:
-    if (old.status, old.redirect, old.checksum, stored.rendered) != (
+    if (old.status, old.redirect, old.checksum, stored.dom) != (
         new.status,
         new.redirect,
         new.checksum,
-        body.rendered,
+        body.dom,
     ):
         return False
     # Only what a parser has read has a checksum, and that is of the decoded body.
@@ -210,7 +213,9 @@ def _is_same_response(old: Result, stored: Body, new: Result, body: Body) -> boo
 
 def _reads_alike(old: Result, stored: Body, new: Result, body: Body) -> bool:
     """Other settings, extras or a later parser may find more in the same response."""
-    before, after = ((each.outcome, each.final, each.code, each.noindex, each.kind, each.flags) for each in (old, new))
+    before, after = (
+        (each.outcome, each.final, each.code, each.noindex, each.kind, each.flags, each.reason) for each in (old, new)
+    )
     # A recording's content tells the speed of its download.
     return (
         before == after and stored.outlinks == body.outlinks and (new.kind != "html" or stored.content == body.content)
@@ -218,7 +223,7 @@ def _reads_alike(old: Result, stored: Body, new: Result, body: Body) -> bool:
 
 
 def _found(old: Result, new: Result, before: Annotations, after: Annotations) -> Finding:
-    if new.outcome in (Outcome.DEAD, Outcome.JUNK):
+    if new.outcome in (Outcome.DEAD, Outcome.REFUSED):
         was_there = old.outcome == Outcome.FETCHED or (old.outcome == Outcome.FAILED and old.changed_at)
         return Finding.GONE if was_there else Finding.SAME
     if new.outcome != Outcome.FETCHED:
