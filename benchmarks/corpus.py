@@ -14,9 +14,9 @@ from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
 from ringcrawl.node.common.packing import pack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.parse.job import Content, Link, pack_content
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import HOST_BITS, Body, Outcome, Page, Result
 from ringcrawl.ring.view import View
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from benchmarks.tables import measures, say, table
-from ringcrawl.node.plugins.order.graph import Graph
+from ringcrawl.node.common.pagerank import Graph
 from tests.support.ordered import Crawl
 
 STRATEGIES = ("bfs", "opic", "pagerank")

@@ -11,8 +11,8 @@ import psutil
 
 from benchmarks.tables import Figures
 from ringcrawl.node.client.local import LocalRing, cores
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import STORE
-from ringcrawl.node.store.schema import connect
 
 _SAMPLE = 0.1  # seconds
 _QUIET = 5  # percent of a core

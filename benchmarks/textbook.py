@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.ordering import MARKS, SEEDS, Links, true_ranks, web
 from benchmarks.tables import table
-from ringcrawl.node.plugins.order.graph import BASE, DAMPING
+from ringcrawl.node.common.pagerank import BASE, DAMPING
 
 EVERY = 25  # pages between computations of PageRank
 

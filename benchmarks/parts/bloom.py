@@ -17,9 +17,9 @@ from benchmarks.tables import Figures, measures, median, say, table
 from ringcrawl.node.client.local import LocalRing
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.node.store.records import Entry, Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import Page
 
 _URLS = 5_000_000

@@ -30,8 +30,8 @@ from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.plugins.linkcheck.findings import Findings
 from ringcrawl.node.plugins.linkcheck.starts import read_start
 from ringcrawl.node.plugins.linkcheck.verdicts import Verdict
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import Via
 
 _DEFAULTS = {"probe": True, "requisites": True, "types": ["style"], "sitemaps": False}

@@ -32,6 +32,7 @@ from ringcrawl.node.cli.running import check_seeds, fates_of, run
 from ringcrawl.node.cli.verbosity import note, quiet_flag, tell_fates, verbose_flag
 from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import LocalRing, delete_crawl, read_ring
+from ringcrawl.node.client.locate import Location
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import NoCrawlError, Stopped, store_paths
 from ringcrawl.node.common import subjects
@@ -42,7 +43,6 @@ from ringcrawl.node.config.seeds import Seed, spelt_out
 from ringcrawl.node.config.settings import Config
 from ringcrawl.node.plugins.recrawl.visits import Finding, findings
 from ringcrawl.node.store.folder import in_use
-from ringcrawl.node.web.plan import Target
 from ringcrawl.protocol.messages import RingInfo
 from ringcrawl.protocol.records import Via
 
@@ -110,7 +110,7 @@ def crawl(
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
     began, began_ms = time.monotonic(), int(1000 * time.time())
     out = open_output(output, config, shape) if output else None
-    target = Target(str(data.absolute()))
+    target = Location(str(data.absolute()))
     with checked_seeds(texts, inputs) as given, beside(target, web, web_listen, web_hostname):
         if not (texts or inputs) and (fresh or not store_paths(data)):
             raise RingcrawlError(f"no seeds were given, and there is no crawl in {data} to resume; name a URL")

@@ -7,6 +7,7 @@ from ringcrawl.node.cli import report
 from ringcrawl.node.cli.common import count
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.client.totals import totals
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.protocol.messages import Status
@@ -19,7 +20,7 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
     """`fates` has the record at the end of each seed's redirects."""
     yield from report.left_out(status)
     yield from report.advice(status)
-    if status.ended and report.totals(status)["queued"]:
+    if status.ended and totals(status)["queued"]:
         limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
         yield f"The queued URLs are held back by {limits}; raise it and run again to go on."
     if settings["scope"] == "prefix":

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ringcrawl.node.cli import report
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.totals import rate, totals
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import id_of_host
 from ringcrawl.node.common.urls import origin
@@ -107,7 +107,7 @@ class Estimator:
             self._conditions, self._crawl_delays = conditions, {}
             self._samples.clear()
         # A survey costs the nodes some work, and lists too few hosts to explain a faster crawl.
-        if not delay or report.rate(status) * delay > 2 * TOP * len(status.nodes):
+        if not delay or rate(status) * delay > 2 * TOP * len(status.nodes):
             return ""
         surveys, now = self._ring.surveys(Survey(info.view), 1.0).values(), time.monotonic()
         busiest = [host for each in surveys if each.census for host in each.census.busiest]
@@ -117,7 +117,7 @@ class Estimator:
         for host in busiest:
             since, before = next((at, counts[host.host]) for at, counts in self._samples if host.host in counts)
             hosts.append(HostQueue(host.host, host.queued, done[host.host], done[host.host] - before, now - since))
-        left = time_left(hosts, report.totals(status), info.settings, lambda name: self._crawl_delay(name, info))
+        left = time_left(hosts, totals(status), info.settings, lambda name: self._crawl_delay(name, info))
         if left is None or left < _WORTH_SAYING:
             return ""
         return f"about {duration(left)} left for this queue, because of --delay {delay:g}"

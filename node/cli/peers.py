@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from ringcrawl.node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
-from ringcrawl.node.cli.web import beside, ring_target, web_flags
+from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import cores
+from ringcrawl.node.client.locate import Location
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import files as configs
@@ -81,5 +82,5 @@ def node(
     host = split_address(me.address)[0]
     neighbours = sum(peer.name != name and split_address(peer.address)[0] == host for peer in ring.peers)
     workers = workers or -(-cores() // (1 + neighbours))
-    with beside(ring_target(ring, me.address), web, web_listen, web_hostname):
+    with beside(Location.of_ring(ring, me.address), web, web_listen, web_hostname):
         serve(Launch(config=ring, me=me, folder=folder, workers=workers, reuse=reuse, access=access))

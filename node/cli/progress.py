@@ -11,6 +11,7 @@ from ringcrawl.node.cli.common import printable, say
 from ringcrawl.node.cli.estimate import Estimator
 from ringcrawl.node.cli.verbosity import given
 from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.totals import rate
 from ringcrawl.protocol.messages import Status
 
 HOLD = 0.5  # seconds between updates
@@ -26,7 +27,7 @@ class _Headline:
         minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
         clock = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         left = self._estimator and self._estimator.remark(status)
-        return f"{clock}  {report.headline(status)}, {report.rate(status):,} pages/s" + (f"; {left}" if left else "")
+        return f"{clock}  {report.headline(status)}, {rate(status):,} pages/s" + (f"; {left}" if left else "")
 
 
 @contextmanager

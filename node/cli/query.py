@@ -11,6 +11,7 @@ from ringcrawl.node.client.lookup import UNKNOWN, look_up
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
+from ringcrawl.node.client.totals import rate
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.seeds import parse_seed
@@ -30,9 +31,9 @@ def status(as_json: bool, **place: Any) -> None:
     """Show the members, the counts, and why anything is waiting."""
     state = Place(**place).use(lambda crawl: crawl.status())
     if as_json:
-        show(json.dumps(report.as_json(state)))
+        show(json.dumps(status_json(state)))
         return
-    phase = "Ended" if state.ended else "Paused" if state.paused else f"{report.rate(state):,} pages/s"
+    phase = "Ended" if state.ended else "Paused" if state.paused else f"{rate(state):,} pages/s"
     copies = "All copies are in place." if state.replicated else "Not all copies are in place yet."
     lines = [f"{phase}: {report.headline(state)}.", "", *report.members(state), "", *report.left_out(state)]
     lines += [*report.advice(state), copies]

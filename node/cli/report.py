@@ -1,39 +1,12 @@
 """A crawl's state in words and tables."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-
-import msgspec
+from collections.abc import Sequence
 
 from ringcrawl.node.cli.common import count
+from ringcrawl.node.client.totals import totals
 from ringcrawl.node.common.extras import install, installed
-from ringcrawl.node.common.states import FETCHED, NAMED, OUTSIDE, PAGES, REFUSED, State, name_of
+from ringcrawl.node.common.states import OUTSIDE, PAGES, REFUSED, State, name_of
 from ringcrawl.protocol.messages import NodeStatus, Status
-
-
-def totals(status: Status) -> dict[str, int]:
-    counts = Counter({NAMED.get(name, State.PLUGIN): number for name, number in status.counts.items()})
-    groups: dict[str, Iterable[int]] = {
-        "queued": [State.QUEUED, State.ASIDE],
-        "retrying": [State.RETRY],
-        "fetched": FETCHED,
-        "dead": [State.DEAD],
-        "failed": [State.FAILED],
-        "refused": REFUSED,
-        "skipped": OUTSIDE,
-    }
-    return {name: sum(counts[state] for state in states) for name, states in groups.items()}
-
-
-def as_json(status: Status) -> dict[str, object]:
-    rest: dict[str, object] = msgspec.to_builtins(msgspec.structs.asdict(status))
-    del rest["counts"]
-    reasons = {name_of(state).lower(): status.counts.get(name_of(state), 0) for state in (*REFUSED, *OUTSIDE)}
-    return {**totals(status), "rate": rate(status), "reasons": reasons, **rest}
-
-
-def rate(status: Status) -> float:
-    return round(sum(node.rate for node in status.nodes), 1)
 
 
 def headline(status: Status) -> str:

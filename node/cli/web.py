@@ -15,9 +15,6 @@ _LISTEN = f"Anywhere but on loopback, it needs a token. [default: 127.0.0.1, the
 _NAME = "A name by which browsers reach the page, such as a proxy's. It then needs a token. May be repeated."
 
 
-ring_target = Location.of_ring
-
-
 @click.command()
 @click.option("--listen", "address", metavar="[HOST:]PORT", help=f"Where to listen. {_LISTEN}")
 @click.option("--hostname", "names", multiple=True, metavar="NAME", help=_NAME)

@@ -23,8 +23,8 @@ from ringcrawl.node.config.files import cluster_settings, crawl_settings
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import ClusterSettings, Config, PeerSettings
 from ringcrawl.node.runtime.launch import Launch
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import LOCK, STORE, in_use, lock, make_private
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
@@ -88,7 +88,7 @@ class LocalRing:
             raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes}")
         self.data, self._size = Path(data), nodes
         self._crawl = crawl_settings(crawl, "LocalRing")
-        if refresh and self._crawl.watch:
+        if refresh and crawl.get("watch"):
             raise RingcrawlError("a refresh revisits each page once and ends, so it cannot go with watch")
         self._refresh, self._without, self.refresh_pass = refresh, without, 0
         self._cluster = cluster_settings(cluster or {}, "LocalRing")

@@ -21,10 +21,10 @@ from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.store import reader
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.counters import named
 from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.records import HOST_BITS, Fact
@@ -52,8 +52,8 @@ def next_refresh_pass(paths: Iterable[Path]) -> int:
     passes, ended = [(0, False)], set()
     for path in paths:
         with closing(connect(path, readonly=True)) as db:
-            shared = SharedSettings(store := Store(db), store.meta("key"))
-            passes.append((shared.refresh_pass, shared.refreshing))
+            values = SharedSettings(store := Store(db)).values
+            passes.append((values.get("lap", 0), values.get("refreshing", False)))
             ended.add(store.meta("lap ended"))
     number, refreshing = max(passes)
     return number if refreshing and number not in ended else number + 1

@@ -70,7 +70,7 @@ class Core:
         context = self.rules.context
         context.membership, context.put, context.rerank = membership, self.put, self.frontier.place_again
         context.wake = partial(self.frontier.notice, state=State.RETRY)
-        self.reporter = Reporter(self, now)
+        self.reporter = Reporter(self.rules, self.membership, self.frontier, self.outbox, self.beat_now, now)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.outage: str | None = None  # why it waits for its own network
         self.warning: str | None = None  # why its requests may be failing, although it does not wait
@@ -267,7 +267,7 @@ class Core:
             self.expander.record()
 
     def _copies(self, ready: list[str], now: float, passes: int) -> Outgoing:
-        """The batches for the peers that are in this view, with so many `passes` of repair, and the acknowledgements."""
+        """Batches for the peers in this view, with so many `passes` of repair, and the acknowledgements."""
         members, acks, self._acks = self.membership.view.members, self._acks, []
         return [*((members[peer].address, batch) for peer, batch in self.outbox.batches(ready, now, passes)), *acks]
 
@@ -361,13 +361,17 @@ class Core:
             addresses = membership.addresses() | membership.owed
         elif not (addresses := membership.owed):
             return []
-        told = self.reporter.figures(now), self.reporter.waiting(now)
+        told = self.reporter.figures(now), self.waiting(now)
         report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
         heartbeat = membership.heartbeat(report, self._urgent or not membership.speaking, now)
         membership.owed, self._urgent = set(), False
         return [(address, heartbeat) for address in sorted(addresses)]
 
-    def wave(self) -> int:
+    def waiting(self, now: float) -> tuple[str, ...]:
+        """What holds this node up, for `status`."""
+        return self.reporter.waiting(now, (self.halt, self.outage, self.warning))
+
+    def beat_now(self) -> int:
         """Ask every member for a fresh heartbeat. See `Membership.answered`."""
         self._urgent = True
         self.poke()

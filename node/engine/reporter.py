@@ -1,55 +1,71 @@
 """What a node tells the others about itself, for `status`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
 
+from ringcrawl.node.frontier.frontier import Frontier
+from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.sync.outbox import Outbox
 from ringcrawl.node.sync.repair import Pass
-
-if TYPE_CHECKING:
-    from ringcrawl.node.engine.core import Core
+from ringcrawl.ring.membership import Membership
 
 
 class Reporter:
-    def __init__(self, core: "Core", now: float) -> None:
-        self._core = core
+    """`beat` has a heartbeat sent at once."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        membership: Membership,
+        frontier: Frontier,
+        outbox: Outbox,
+        beat: Callable[[], None],
+        now: float,
+    ) -> None:
+        self._rules, self._membership, self._frontier, self._outbox, self._beat = (
+            rules,
+            membership,
+            frontier,
+            outbox,
+            beat,
+        )
         self._samples = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
         self.dropped = 0  # messages that could not be read
-        self._feats: dict[str, int] = {}
+        self._successes: dict[str, int] = {}
 
-    def has(self, feat: str) -> None:
+    def has(self, success: str) -> None:
         """Tell the others at once of something that has worked here, such as that a name has "resolved"."""
-        if feat not in self._feats:
-            self._feats[feat] = 1
-            self._core.wave()
+        if success not in self._successes:
+            self._successes[success] = 1
+            self._beat()
 
-    def others_have(self, feat: str) -> bool:
-        return any(feat in heartbeat.report.figures for heartbeat in self._core.membership.heartbeats.values())
+    def others_have(self, success: str) -> bool:
+        return any(success in heartbeat.report.figures for heartbeat in self._membership.heartbeats.values())
 
     def sample(self, now: float) -> None:
         if now >= self._samples[1][0] + 1:
-            self._samples = [self._samples[1], (now, self._core.frontier.begun, self._core.frontier.fetched)]
+            self._samples = [self._samples[1], (now, self._frontier.begun, self._frontier.fetched)]
 
     @property
     def lately_begun(self) -> int:
         """Pages, in the last second or two."""
-        return self._core.frontier.begun - self._samples[0][1]
+        return self._frontier.begun - self._samples[0][1]
 
     def figures(self, now: float) -> dict[str, int]:
-        core, frontier, (since, _, fetched) = self._core, self._core.frontier, self._samples[0]
-        figures = core.store.counters.figures()
+        frontier, (since, _, fetched) = self._frontier, self._samples[0]
+        figures = self._rules.store.counters.figures()
         figures["fetched"], figures["active"], figures["dropped"] = frontier.fetched, len(frontier.jobs), self.dropped
         figures["rate"] = int(1000 * (frontier.fetched - fetched) / max(now - since, 1.0))
-        figures["backlog"] = core.outbox.backlog + core.outbox.behind(Pass.BODIES)
-        for more in core.rules.hooks.figures:
+        figures["backlog"] = self._outbox.backlog + self._outbox.behind(Pass.BODIES)
+        for more in self._rules.hooks.figures:
             figures.update(more())
-        return figures | self._feats
+        return figures | self._successes
 
-    def waiting(self, now: float) -> tuple[str, ...]:
-        """What holds this node up, that the others cannot see for themselves."""
-        core, membership = self._core, self._core.membership
-        reasons = [reason for reason in (core.halt, core.outage, core.warning) if reason]
-        reasons += membership.disagreements.values()
+    def waiting(self, now: float, known: Iterable[str | None]) -> tuple[str, ...]:
+        """What holds this node up, that the others cannot see for themselves. It adds to the reasons `known`."""
+        membership = self._membership
+        reasons = [*filter(None, known), *membership.disagreements.values()]
         if unheard := membership.liveness.unheard(membership.view, now):
             reasons.append(f"gets no message from {', '.join(unheard)}, although other nodes do: check that link")
-        if core.outbox.full:
-            reasons.append(f"waits for {', '.join(core.outbox.slowest())} to acknowledge copies")
+        if self._outbox.full:
+            reasons.append(f"waits for {', '.join(self._outbox.slowest())} to acknowledge copies")
         return tuple(ascii(reason)[1:-1][:300] for reason in reasons)

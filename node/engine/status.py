@@ -86,6 +86,6 @@ def waiting(core: Core, now: float) -> list[str]:
     reports = {
         name: heartbeat.report.waiting for name, heartbeat in membership.heartbeats.items() if name in view.active
     }
-    for name, own in sorted((reports | {membership.name: core.reporter.waiting(now)}).items()):
+    for name, own in sorted((reports | {membership.name: core.waiting(now)}).items()):
         reasons += [f"{name}: {reason}" for reason in own]
     return reasons

@@ -12,6 +12,7 @@ import msgspec
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.jsonl import line
+from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.source import Export
 from ringcrawl.node.export.target import Target
 
@@ -29,7 +30,7 @@ class AddedFormat:
 
         def records() -> Iterator[dict[str, Any]]:
             nonlocal count
-            for found, more in export.records():
+            for found, more in with_details(export):
                 count += 1
                 yield msgspec.json.decode(line(found, more))
 

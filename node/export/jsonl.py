@@ -4,6 +4,7 @@ import msgspec
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.export.record import content_json, fields
+from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.source import Export
 from ringcrawl.node.export.target import Target
 
@@ -16,7 +17,7 @@ def line(found: Found, more: dict[str, object]) -> bytes:
 def write(export: Export, target: Target) -> int:
     count = 0
     with target.stream() as file:
-        for found, more in export.records():
+        for found, more in with_details(export):
             file.write(line(found, more))
             count += 1
     return count

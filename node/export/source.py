@@ -61,11 +61,3 @@ class Export:
                 yield from read_again(chain([found], records), self.pages.info.settings)
             else:
                 yield from chain([found], records)
-
-    def records(self) -> Iterator[tuple[Found, dict[str, object]]]:
-        """Each chosen record with its details, and with the user's own under "fields"."""
-        if not (self.options.details or self.options.selectors):
-            return ((found, {}) for found in self.found())
-        from ringcrawl.node.export.details import detailed
-
-        return detailed(self)

@@ -12,7 +12,7 @@ from typing import TypeVar
 import msgspec
 
 from ringcrawl.node.client.pages import Found
-from ringcrawl.node.parse.frames import frame
+from ringcrawl.node.common.child import frame
 from ringcrawl.node.parse.pool import PIPELINE, WorkerPool
 
 _AHEAD = 4 * PIPELINE  # records for each worker

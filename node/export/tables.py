@@ -10,6 +10,7 @@ import msgspec
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.record import content, fields
+from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.parse.derive.added import added_field
 from ringcrawl.node.parse.job import Content
@@ -100,7 +101,7 @@ def chosen_rows(export: Export) -> Iterator[Row]:
 def both_rows(export: Export) -> Iterator[tuple[Row, Iterator[Row]]]:
     """Each page's row, with those of its links."""
     columns = page_columns(export.options)
-    for found, more in export.records():
+    for found, more in with_details(export):
         read = content(found)
         values: dict[str, Any] = fields(found) | more
         values |= {f"file_{name}": value for name, value in (read.file or {}).items()}

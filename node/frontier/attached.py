@@ -1,4 +1,4 @@
-"""The hooks that the settings switch on. Each list holds only the methods that are overridden, so others cost nothing."""
+"""The hooks that the settings switch on. Each list holds only the methods that are overridden, so the rest are free."""
 
 import logging
 from collections.abc import Callable

@@ -224,7 +224,7 @@ class Frontier:
         self.working.add(host)
 
     def _due_retry(self, host: Host, now: float) -> Entry | None:
-        """Retries go ahead of the queue. They are stored, and the host's heap holds only the next few, with their times."""
+        """Retries go ahead of the queue. They are stored; the host's heap holds the next few, with their times."""
         while host.retrying and not host.retries:
             host_id = host.retrying.pop()
             ahead = (entry for state in AHEAD for entry in self._store.first(host_id, state, 100 + len(host.in_flight)))

@@ -48,7 +48,7 @@ class Reading:
         self.flags = Flag.REQUISITES if document.requisites else 0
         self.reason = 0  # for which a plug-in leaves the page out
         self.slots: dict[str, int | float | str] = {}  # small values, which the result carries
-        self.lastmods: Callable[[], dict[str, int]] = dict  # gives the dates of a sitemap's entries
+        self.lastmods: Callable[[], dict[str, float]] = dict  # gives the dates of a sitemap's entries
         self.annotations: dict[str, Any] = {}
         self.failure = Failure()
         self.rules: set[str] = set()

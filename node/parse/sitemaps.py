@@ -2,10 +2,7 @@
 
 from datetime import UTC, datetime
 
-import msgpack
-
 from ringcrawl.node.common.outlinks import LinkKind
-from ringcrawl.node.common.packing import pack
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.xml import build_xml, child_text
 
@@ -20,18 +17,16 @@ def read_sitemap_index(page: Reading, body: bytes) -> None:
 
 def _read(page: Reading, body: bytes, entry_name: str, kind: LinkKind) -> None:
     page.kind = kind
-    dates: dict[str, float] = {}
-    watched = "gist" in page.document.annotators
+    dates: dict[str, str] = {}
     for entry in build_xml(page.decode(body)).iter("{*}" + entry_name):
         if location := child_text(entry, "loc"):
             known = len(page.links)
             page.add_link(location)
-            if watched and len(page.links) > known and (date := _seconds(child_text(entry, "lastmod"))) is not None:
+            if len(page.links) > known and (date := child_text(entry, "lastmod")):
                 dates[page.links[-1].url] = date
         elif (bare := (entry.text or "").strip()).startswith(("http://", "https://")):
             page.add_link(bare)
-    if dates:
-        page.annotations["dates"] = pack(msgpack.packb(dates))
+    page.lastmods = lambda: {url: seconds for url, date in dates.items() if (seconds := _seconds(date)) is not None}
 
 
 def _seconds(date: str) -> float | None:

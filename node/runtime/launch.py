@@ -12,9 +12,9 @@ from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import SHARED, Config, PeerSettings
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.frontier.scope import login_fact
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.transport import ring_id
 from ringcrawl.ring.view import Member, MemberState
 

@@ -47,7 +47,7 @@ _REASONS["topic"] = number_of("topic", skipped=True)
 _STATE = f"CASE state {' '.join(f'WHEN {n} THEN {new}' for n, new in enumerate(_REASONS.values(), 23))} ELSE state END"
 _RENDERED, _FOREIGN, _FORMS = 8, 64, 128
 _FACT = 17  # the state
-_NOFOLLOW = 1  # the lead
+_NOFOLLOW = 1  # the kind of link
 _PAGE = "depth via hops referrer sitemap counted round tries result expanded requisite cash visits called"
 _RESULT = """outcome final serial fetched_at node status content_type redirect error noindex checksum kind flags
     signature cash_kept score language version first_at changed_at"""
@@ -87,7 +87,7 @@ _RECORDS = "SELECT id, host_id, key, state, digest, body_digest, data FROM recor
 
 
 def view(db: sqlite3.Connection) -> None:
-    """Have this connection read the store as one of today's format. Its versions and digests stay as they are."""
+    """Have this connection read the store as one of today's format. Its digests stay as they are."""
     db.create_function("page", 3, _page_data, deterministic=True)
     db.create_function("earlier", 2, _earlier_data, deterministic=True)
     old = [name for (name,) in db.execute("SELECT name FROM pragma_table_info('sites')")]
@@ -96,12 +96,13 @@ def view(db: sqlite3.Connection) -> None:
     reasons = (f"SELECT site, {state}, n_{name} FROM main.sites" for name, state in _REASONS.items())
     db.executescript(f"""
         CREATE TEMP VIEW reasons (host_id, state, n) AS {" UNION ALL ".join(reasons)};
-        CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, {_STATE} AS state, rank, unexpanded, version AS digest,
-            body_version AS body_digest,
+        CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, {_STATE} AS state, rank, unexpanded,
+            version AS digest, body_version AS body_digest,
             iif(state = {_FACT}, data, page(key, data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
             FROM main.records AS old;
         CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
-            rendered AS dom, marks AS annotations, earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
+            rendered AS dom, marks AS annotations,
+            earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
             FROM main.bodies AS old;
         CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
@@ -140,22 +141,22 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _convert(
-    store: Store, number: int, host_id: int, key: str, state: int, mark: int, body_mark: int, data: bytes
+    store: Store, number: int, host_id: int, key: str, state: int, digest: int, body: int, data: bytes
 ) -> None:
     db, counted = store.db, False
     if state != _FACT:
-        row = db.execute("SELECT outlinks FROM bodies WHERE id = ?", (number,)).fetchone() if body_mark else None
+        row = db.execute("SELECT outlinks FROM bodies WHERE id = ?", (number,)).fetchone() if body else None
         page = _page(key, host_id, data, row and row[0])
-        counted, mark, body_mark = page.counted, record_digest(page), body_mark and body_digest(page)
+        counted, digest, body = page.counted, record_digest(page), body and body_digest(page)
         query = "UPDATE records SET digest = ?, body_digest = ?, data = ? WHERE id = ?"
-        db.execute(query, (mark, body_mark, encode(page), number))
-        if body_mark and page.result and page.result.version:
-            _convert_marks(db, number, page.result)
-    store.counters.count(host_id, 1, state, counted, mark, body_mark)
+        db.execute(query, (digest, body, encode(page), number))
+        if body and page.result and page.result.version:
+            _convert_annotations(db, number, page.result)
+    store.counters.count(host_id, 1, state, counted, digest, body)
 
 
-def _convert_marks(db: sqlite3.Connection, number: int, result: Result) -> None:
-    """Other bodies are not written again, which would take their room twice over. Nothing reads their old marks."""
+def _convert_annotations(db: sqlite3.Connection, number: int, result: Result) -> None:
+    """Other bodies are not written again, which would take their room twice over. Their old annotations go unread."""
     (packed,) = db.execute("SELECT annotations FROM bodies WHERE id = ?", (number,)).fetchone()
     if earlier := _earlier(annotations := msgpack.unpackb(packed) if packed else {}, result):
         rest = {name: value for name, value in annotations.items() if name not in ("past", "main", "gist", "timeless")}

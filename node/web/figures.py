@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ringcrawl.node.cli import report
+from ringcrawl.node.client.totals import status_json
 from ringcrawl.node.common.states import OUTSIDE, REFUSED, name_of
 from ringcrawl.node.store.survey import narrowed
 from ringcrawl.node.web.monitor import Snapshot
@@ -19,7 +19,7 @@ def status(snapshot: Snapshot, state: Status, info: RingInfo) -> dict[str, Any]:
     if phase == "crawling" and state.waiting and not any(node.rate or node.active for node in state.nodes):
         phase = "waiting"
     reasons = [(state.counts.get(name_of(left), 0), why) for left, why in (REFUSED | OUTSIDE).items()]
-    return report.as_json(state) | {
+    return status_json(state) | {
         "phase": phase,
         "live": snapshot.live,
         "at": round(snapshot.at, 1),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ringcrawl.node.cli import report
+from ringcrawl.node.client.totals import rate, totals
 from ringcrawl.node.web import figures
 from ringcrawl.node.web.monitor import Snapshot
 
@@ -39,10 +39,10 @@ def lines(snapshot: Snapshot) -> Iterator[str]:
         ("paused", "Whether the crawl is paused.", status.paused),
         ("replicated", "Whether all copies are in place.", status.replicated),
         ("incomplete", "Whether more stores are lost than the copies cover.", bool(status.incomplete)),
-        ("pages_per_second", "The ring's recent rate.", report.rate(status)),
+        ("pages_per_second", "The ring's recent rate.", rate(status)),
     ):
         yield from _family(name, meaning, [({}, value)])
-    yield from _family("urls", "URLs by state.", (({"state": k}, n) for k, n in report.totals(status).items()))
+    yield from _family("urls", "URLs by state.", (({"state": k}, n) for k, n in totals(status).items()))
     nodes = status.nodes
     yield from _family("node_state", "Each member's state.", (({"node": n.name, "state": n.state}, 1) for n in nodes))
     for name, (field, meaning) in _NODES.items():

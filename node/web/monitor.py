@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ringcrawl.node.cli import report
 from ringcrawl.node.client.locate import Connection, Reader
 from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.totals import rate, totals
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.protocol.messages import AskRing, RingInfo, Status
 from ringcrawl.protocol.survey import Survey, Surveyed
@@ -91,7 +91,7 @@ class Monitor:
             status, info = crawl.status(), crawl.ask(AskRing(), RingInfo, 2)
             crawl.addresses += [member.address for member in info.table if member.active]
             crawl.addresses = list(dict.fromkeys(crawl.addresses))
-            self._history.append(RatePoint(round(now, 1), report.rate(status), report.totals(status)["queued"]))
+            self._history.append(RatePoint(round(now, 1), rate(status), totals(status)["queued"]))
             while self._history[0].at < now - _HISTORY:
                 self._history.popleft()
         elif crawl is self._read and before.status and before.info:  # it reads every host's counters

@@ -24,9 +24,6 @@ _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
 _NAME = re.compile(r"[a-z0-9_.-]{1,253}")
 
 
-Target = Location
-
-
 class ServerPlan(msgspec.Struct, frozen=True):
     location: Location
     descriptor: int  # a socket that already listens

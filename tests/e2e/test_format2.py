@@ -18,9 +18,10 @@ from ringcrawl.node.common.states import State
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.plugins.recrawl.changes import Changes
 from ringcrawl.node.store import format2
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import lock
 from ringcrawl.node.store.records import LAST_KEY, Store
-from ringcrawl.node.store.schema import BODY_DIGEST, DIGEST, FORMAT, connect
+from ringcrawl.node.store.schema import BODY_DIGEST, DIGEST, FORMAT
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import EVERYWHERE, Flag, Outcome, Page, Result, body_digest, record_digest
 from tests.support.command import by_url, page_hits, pages, plant, run

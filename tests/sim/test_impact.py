@@ -14,8 +14,8 @@ from ringcrawl.node.plugins.search.indexing import Ranking, Replayed
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.plugins.search.moves import movers
 from ringcrawl.node.plugins.search.querylog import DAY, SLOTS
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import LAST_KEY, Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import EVERYWHERE, Page
 from ringcrawl.ring.view import Member, MemberState
 

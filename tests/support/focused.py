@@ -66,4 +66,6 @@ class Crawl:
     def entries(self):
         stores = [machine.core.store for machine in self.world.running()]
         states = set(State) - {State.FACT}
-        return {entry.record.key: entry for store in stores for entry in store.scan((-1, ""), states, 10**6)[0]}
+        return {
+            entry.record.key: entry for store in stores for entry in store.scan((-1, ""), states.__contains__, 10**6)[0]
+        }

@@ -6,8 +6,8 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.ring.view import Member, MemberState
 from tests.support.databases import Database
 

@@ -12,8 +12,8 @@ from ringcrawl.node.plugins.recrawl.history import VisitHistory
 from ringcrawl.node.plugins.recrawl.lanes import Lane
 from ringcrawl.node.plugins.recrawl.visits import Finding, Visits
 from ringcrawl.node.plugins.recrawl.watcher import Watcher
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import HOST_BITS, Fact, Outcome, Page, Record, Result
 from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.membership import Membership
@@ -43,10 +43,9 @@ class Scheduler:
         self.rules = rules = Rules(self.store, "host")
         self.due: list[int] = []
         alone = cast(Membership, SimpleNamespace(owns=lambda _: True, stage=Stage.SETTLED))
-        self.watcher, self.history = (
-            Watcher(self.store, rules, alone, self.due.append),
-            VisitHistory(rules.plan, "n", self.put),
-        )
+        self.plan = rules.hooks.revisits.plan
+        self.watcher = Watcher(self.store, rules, self.plan, alone, self.due.append)
+        self.history = VisitHistory(self.plan, "n", self.put)
         budget = 3600 * len(web) / period
         for fact in rules.changes(
             {"watch": True, "scope": "any", "policy": policy, "budget": budget, "max_interval": 1e10}
@@ -56,7 +55,9 @@ class Scheduler:
         self.watcher.count(len(web), 0)
         visits = Visits(1, "n", int(1000 * START), int(1000 * START), hub=False)
         for url in web:
-            self.put(Page(url, host_id_of(url, "host"), 1, result=Result(Outcome.FETCHED, True, 0), visits=visits))
+            self.put(
+                Page(url, host_id_of(url, "host"), 1, result=Result(Outcome.FETCHED, True, 0), slots=(visits.slot,))
+            )
 
     def put(self, record: Record) -> None:
         if entry := self.store.merge(record, None, self.rules.place):
@@ -66,7 +67,7 @@ class Scheduler:
                 self.watcher.notice(entry)
 
     def next_page(self) -> Page:
-        plan = self.rules.plan
+        plan = self.plan
         while not self.due:
             plan.now = max(plan.now, self.watcher.next_at)
             for entry in self.rules.sweep.advance(10**6):
@@ -79,7 +80,7 @@ class Scheduler:
 
     def saw(self, page: Page, changed: bool) -> None:
         visits = self.history.seen(page, Finding.CHANGED if changed else Finding.SAME, changed)
-        self.put(Page(page.key, page.host_id, 1, visits=visits))
+        self.put(Page(page.key, page.host_id, 1, slots=(visits.slot,)))
         self.watcher.release(page.host_id, page.key)
 
 

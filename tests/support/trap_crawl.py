@@ -8,6 +8,7 @@ from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document, Parsed
+from ringcrawl.node.plugins.traps import CALENDAR, FACETS, FARM, SESSION, SOFT404
 from tests.support.simulator.web import Request
 from tests.support.simulator.world import World
 from tests.support.trapsites import HOME, Part, page
@@ -75,4 +76,8 @@ class Crawl:
     @property
     def named(self) -> set[str]:
         counters = [machine.core.store.counters.owned for machine in self.world.running()]
-        return {state.name.lower() for state in JUNK if any(counter[state] for counter in counters)}
+        return {
+            state.name.lower()
+            for state in (CALENDAR, SESSION, FACETS, FARM, SOFT404)
+            if any(counter[state] for counter in counters)
+        }

@@ -66,7 +66,7 @@ class Watched(Scenario):
     def _stop_watching(self):
         for machine in self.world.running():
             if machine.core.rules.settings.watch:
-                self.revisits += machine.core.frontier.recorder.revisiting.revisits
+                self.revisits += machine.core.rules.hooks.revisits.comparer.revisits
                 machine.ask(messages.Configure({"watch": False}), lambda _: None)
         self.world.at(self.world.now + 2, self._stop_watching)
 

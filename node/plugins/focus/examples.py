@@ -82,7 +82,7 @@ class Examples:
         elif result.redirect:
             yield Lesson(redirect=result.redirect)
         elif self._read.get(page.url) != entry.digest and (body := self._store.body(entry)):
-            from ringcrawl.node.plugins.focus.relevance import own_text  # imports lxml
+            from ringcrawl.node.parse.own_text import own_text  # imports lxml
             from ringcrawl.node.plugins.focus.stored import reread
 
             self._read[page.url] = entry.digest

@@ -1,15 +1,10 @@
 """How much a page is about the topic, and how promising each of its links is."""
 
-import copy
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
 
-from lxml import etree
-
-from ringcrawl.node.parse.derive.boilerplate import HEADINGS, remove_boilerplate, remove_controls
-from ringcrawl.node.parse.derive.tree import drop
+from ringcrawl.node.parse.derive.boilerplate import HEADINGS
+from ringcrawl.node.parse.own_text import anchors, opening, own_text
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.plugins.focus.topic import Terms, Topic, url_words
 
@@ -18,8 +13,6 @@ _BLOCKS = ("p", "li", "dt", "dd", "tr", "div", "article", "section", "figure", *
 _SEQUELS = frozenset({"next", "prev", "previous", "up"})
 _BESIDE = 5  # links on each side of an example
 _NEAR = 150  # characters on each side of a link
-_LONGEST = 500_000  # characters of a text that are scored
-_SITE_NAME = re.compile(r"\s[-–—·»]\s|[|｜]|(?<=[\u3400-\u9fff])[-_]")
 
 
 def annotate(page: Reading, argument: tuple[int, Terms, Sequence[str]]) -> None:
@@ -56,38 +49,12 @@ def _kin(page: Reading, urls: list[str], examples: Sequence[str]) -> Iterator[tu
             yield urls[other], 1 - abs(other - place) / (2 * _BESIDE)
 
 
-def own_text(page: Reading, *without: str) -> tuple[str, str]:
-    """The page's heading and text, without what it says of other pages: its menus and the texts of its links.
-
-    `without` names more tags to leave out.
-    """
-    title = _SITE_NAME.split(page.title or "", maxsplit=1)[0]
-    if not page.roots:
-        return title, (page.text or "")[:_LONGEST]
-    pieces: list[str] = []
-    for root in map(copy.deepcopy, page.roots):
-        remove_controls(root)
-        remove_boilerplate(root, False)
-        drop(root, [link for link in root.iter("a") if link.get("href", "#")[:1] != "#"])
-        drop(root, list(root.iter(*without)) if without else [])
-        title = title or next((_text(heading) for heading in root.iter("h1")), "")
-        pieces += map(str, root.itertext())
-    return title, " ".join(pieces)[:_LONGEST]
-
-
-def anchors(page: Reading, *tags: str) -> Iterator[tuple[etree._Element, str]]:
-    """The elements with these tags, each with the URL that it leads to, or ""."""
-    for root in page.roots:
-        for element in root.iter(*tags):
-            yield element, "" if (href := element.get("href")) is None else page.resolve(href)
-
-
 def _surroundings(page: Reading) -> Iterator[tuple[str, str, str]]:
     """Each link's URL, the text around it, and the heading above it."""
-    heading, block_text = "", cache(_text)
+    heading, block_text = "", cache(opening)
     for element, url in anchors(page, "a", *HEADINGS):
         if element.tag != "a":
-            heading = _text(element)[:_NEAR]
+            heading = opening(element)[:_NEAR]
         elif url and (parent := element.getparent()) is not None:
             near = block_text(next(element.iterancestors(*_BLOCKS), parent))
             if len(near) > 2 * _NEAR:
@@ -95,8 +62,3 @@ def _surroundings(page: Reading) -> Iterator[tuple[str, str, str]]:
                 before = parent.text if previous is None else previous.tail
                 near = f"{(before or '')[-_NEAR:]} {(element.tail or '')[:_NEAR]}"
             yield url, near, heading
-
-
-def _text(element: etree._Element) -> str:
-    """The start of its text."""
-    return " ".join(" ".join(str(piece)[: 4 * _NEAR] for piece in islice(element.itertext(), 60)).split())

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from ringcrawl.node.common import subjects
+from ringcrawl.node.common import extras, subjects
 from ringcrawl.node.common.languages import languages_named
-from ringcrawl.node.common.registry import Plugin, Settings
+from ringcrawl.node.common.registry import Plugin, Settings, own
 from ringcrawl.node.common.states import Reason
 
 
@@ -21,4 +21,15 @@ class LanguagesSettings(Settings, frozen=True, kw_only=True):
 
 OTHER_LANGUAGE = Reason("language", "in a language that the languages setting leaves out", answered=True)
 
-PLUGIN = Plugin(settings={"crawl": LanguagesSettings}, judges_by=("languages",), hooks=f"{__name__}.hooks:Languages")
+
+def _require(settings: Settings) -> None:
+    if own(settings, LanguagesSettings).languages:
+        extras.require("languages", "the setting `languages`")
+
+
+PLUGIN = Plugin(
+    settings={"crawl": LanguagesSettings},
+    require=_require,
+    judges_by=("languages",),
+    hooks=f"{__name__}.hooks:Languages",
+)

@@ -1,6 +1,6 @@
 """Whether a page is in a wanted language, and which links of one that is not lead to such a language.
 
-The slot "language" has the page's code. After that of a foreign page come those of the translations that were left alone.
+The slot "language" has the page's code. A foreign page's is followed by those of its unwanted translations.
 """
 
 import re
@@ -10,8 +10,8 @@ from ringcrawl.node.common.languages import JUDGED, UNKNOWN, code_of, languages_
 from ringcrawl.node.common.outlinks import LinkKind
 from ringcrawl.node.parse.derive.language import detect
 from ringcrawl.node.parse.job import Link
+from ringcrawl.node.parse.own_text import anchors, own_text
 from ringcrawl.node.parse.reading import Reading
-from ringcrawl.node.plugins.focus.relevance import anchors, own_text
 from ringcrawl.node.plugins.languages import OTHER_LANGUAGE
 
 _FEWEST = 60  # letters

@@ -10,11 +10,11 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.pagerank import BASE, DAMPING, Graph
 from ringcrawl.node.common.registry import own
 from ringcrawl.node.common.states import State
 from ringcrawl.node.hooks import Context, Strategy
 from ringcrawl.node.plugins.order import OrderSettings, flows, link_graph
-from ringcrawl.node.plugins.order.graph import BASE, DAMPING, Graph
 from ringcrawl.node.store.records import LAST_KEY, Entry, Key
 from ringcrawl.protocol.records import Fact, Page, Record
 

@@ -4,6 +4,8 @@ import re
 import time
 from hashlib import blake2b
 
+import msgpack
+
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.outlinks import LinkKind
 from ringcrawl.node.common.packing import pack
@@ -30,6 +32,8 @@ def annotate(page: Reading, fetched: float | None) -> None:
     text, hub, hrefs = _main(page)
     links = [(words, url) for words, href in hrefs if not is_noise(steady(words)) and (url := _target(page, href))]
     page.annotations["hub"] = hub
+    if dates := page.lastmods():
+        page.annotations["dates"] = pack(msgpack.packb(dates))
     if fetched is not None:
         page.annotations |= {"main": pack(text[:LONGEST].encode(errors="replace")), "links": links[:MOST_LINKS]}
     if page.type not in ("html", "text", "xml") or (page.text is None and not page.links):

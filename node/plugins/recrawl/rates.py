@@ -2,8 +2,7 @@
 
 import math
 
-from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS
-from ringcrawl.protocol.records import Interval
+from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS, Interval
 
 
 def noted(spans: tuple[Interval, ...], seconds: float) -> tuple[Interval, ...]:

@@ -13,8 +13,8 @@ from ringcrawl.node.plugins.search.links import weigh
 from ringcrawl.node.plugins.search.outline import Outline
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.plugins.search.scan import scan, stamp
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import Page
 
 _COMMIT = 25_000  # pages

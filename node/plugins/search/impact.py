@@ -8,15 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ringcrawl.node.common import extras
 from ringcrawl.node.common.facts import WEIGHT
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.common.registry import own
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.plugins.search import SearchSettings
 from ringcrawl.node.plugins.search.indexing import Ranking, Replay, Replayed
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.plugins.search.moves import movers
@@ -37,7 +35,8 @@ Ask = Callable[[Replay, Callable[[object], None]], None]
 
 
 def is_wanted(settings: CrawlSettings) -> bool:
-    return bool(settings.watch and settings.policy == "impact" and own(settings, SearchSettings).query_log)
+    values = asdict(settings)
+    return bool(values["watch"] and values["policy"] == "impact" and values["query_log"])
 
 
 class Weigher:
@@ -129,11 +128,11 @@ class Weigher:
             self._ask(Replay(queries, self._core.cluster.key), answered)
         else:
             self.weigh({})
-            self._replay_at = began + min(_FLUSH, self._core.rules.settings.min_interval)
+            self._replay_at = began + min(_FLUSH, self._core.rules.values["min_interval"])
 
     def _answered(self, began: float, switch: tuple[int, bool], reply: object) -> None:
         core, now = self._core, time.monotonic()
-        self._replay_at = now + max(core.rules.settings.min_interval, _REST * (now - began))
+        self._replay_at = now + max(core.rules.values["min_interval"], _REST * (now - began))
         self.follow()
         if isinstance(reply, Replayed) and switch == self._switch and not core.stopping:
             self.weigh(reply.rankings)

@@ -6,8 +6,8 @@ The same outlines give the same figures on every node, however the ring is divid
 import math
 from collections.abc import Callable, Container, Iterable, Iterator
 
+from ringcrawl.node.common.pagerank import Graph
 from ringcrawl.node.frontier.loops import MAX_HOPS
-from ringcrawl.node.plugins.order.graph import Graph
 from ringcrawl.node.plugins.search.outline import Outline
 
 OWN_ANCHORS, OTHER_ANCHORS = 12, 24  # different texts that a page gets from its own host, and from all others

@@ -13,8 +13,8 @@ from ringcrawl.node.plugins.search.coordinator import Coordinator
 from ringcrawl.node.plugins.search.indexing import DEPTH, Ranking, Replay, Replayed
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.store import reader
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol import messages as m
 
 _PATIENCE = 60.0  # seconds that the indexes get to catch up, and then that the queries get

@@ -5,8 +5,8 @@ from hashlib import blake2b
 
 import msgspec
 
+from ringcrawl.node.common.pagerank import BASE
 from ringcrawl.node.common.states import State
-from ringcrawl.node.plugins.order.graph import BASE
 from ringcrawl.node.plugins.search import outline
 from ringcrawl.node.plugins.search.catalog import READERS, Catalog
 from ringcrawl.node.store.records import LAST_KEY, Entry, Store

@@ -19,8 +19,8 @@ from ringcrawl.node.plugins.search.messages import ShardRequest
 from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.plugins.search.scan import stamp
 from ringcrawl.node.runtime import disk
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol import messages as m
 
 log = logging.getLogger("ringcrawl")

@@ -4,8 +4,8 @@ from ringcrawl.node.engine.core import STEP, Core
 from ringcrawl.node.engine.service import Service
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.answer import Answer
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.ring.quorum import Standing
 from ringcrawl.ring.view import Member, MemberState

@@ -7,8 +7,8 @@ import pytest
 from ringcrawl.node.frontier import robots_cache as module
 from ringcrawl.node.frontier.robots_cache import RobotsCache
 from ringcrawl.node.frontier.rules import Rules
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 
 
 @pytest.fixture

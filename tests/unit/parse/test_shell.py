@@ -4,7 +4,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
-from ringcrawl.node.plugins.render import check
+from ringcrawl.node.plugins.render import PLUGIN
 from ringcrawl.protocol.records import Flag
 
 APP = '<script type="module" src="/assets/index-4f2a.js"></script>'
@@ -55,6 +55,6 @@ def test_ordinary_pages(body):
 
 def test_a_missing_browser_is_named_only_when_it_is_needed(monkeypatch):
     monkeypatch.setenv("RINGCRAWL_CHROMIUM", "/nowhere/chromium")
-    check(CrawlSettings())
+    PLUGIN.require(CrawlSettings())
     with pytest.raises(RingcrawlError, match=r"RINGCRAWL_CHROMIUM names no program|extra 'render'"):
-        check(CrawlSettings(render=["."]))
+        PLUGIN.require(CrawlSettings(render=["."]))

@@ -6,10 +6,10 @@ from functools import reduce
 
 import pytest
 
+from ringcrawl.node.common.pagerank import Graph
 from ringcrawl.node.frontier.host import Host
 from ringcrawl.node.frontier.schedule import Schedule
 from ringcrawl.node.frontier.turns import Turns
-from ringcrawl.node.plugins.order.graph import Graph
 from ringcrawl.protocol.records import MAX_PAYMENTS, Page, merge
 from tests.support.ordered import power_method
 

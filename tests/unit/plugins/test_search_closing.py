@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from ringcrawl.node.plugins.search import shard
 from ringcrawl.node.plugins.search.indexing import AskOutlines
 from ringcrawl.node.plugins.search.ring import Situation
-from ringcrawl.node.store.schema import connect
+from ringcrawl.node.store.connection import connect
 
 
 def test_a_store_is_not_closed_under_a_reader(tmp_path, monkeypatch):

@@ -9,8 +9,9 @@ import pytest
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.states import State
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import LAST_KEY, Store
-from ringcrawl.node.store.schema import BODY_DIGEST, COUNTED, COUNTERS, DIGEST, FORMAT, MASK, connect
+from ringcrawl.node.store.schema import BODY_DIGEST, COUNTED, COUNTERS, DIGEST, FORMAT, MASK
 from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, Outcome, Page, Result, body_digest, merge, record_digest
 from ringcrawl.ring.placement import SIZE
 from tests.support import samples

@@ -6,8 +6,8 @@ from collections import Counter
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
 from ringcrawl.node.store import survey as surveys
+from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.schema import connect
 from ringcrawl.protocol.records import Outcome, Page, Result
 from ringcrawl.protocol.survey import Survey
 

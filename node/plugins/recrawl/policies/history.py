@@ -17,5 +17,5 @@ class History(Cluster):
         return super().rate(page, period)
 
     def observe(self, page: Page, seconds: float, changed: bool, period: float) -> Iterator[Fact]:
-        if visits is None or visits.serial <= _YOUNG:
+        if (visits := visits_of(page)) is None or visits.serial <= _YOUNG:
             yield from super().observe(page, seconds, changed, period)

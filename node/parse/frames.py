@@ -1,1 +1,0 @@
-from ringcrawl.node.common.child import frame as frame
