@@ -11,7 +11,7 @@ from ringcrawl.node.client.lookup import UNKNOWN, look_up
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
-from ringcrawl.node.client.totals import rate
+from ringcrawl.node.client.totals import rate, status_json
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.seeds import parse_seed

@@ -70,7 +70,7 @@ class Core:
         context = self.rules.context
         context.membership, context.put, context.rerank = membership, self.put, self.frontier.place_again
         context.wake = partial(self.frontier.notice, state=State.RETRY)
-        self.reporter = Reporter(self.rules, self.membership, self.frontier, self.outbox, self.beat_now, now)
+        self.reporter = Reporter(self.rules, self.membership, self.frontier, self.outbox, self.poll_members, now)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.outage: str | None = None  # why it waits for its own network
         self.warning: str | None = None  # why its requests may be failing, although it does not wait
@@ -371,7 +371,7 @@ class Core:
         """What holds this node up, for `status`."""
         return self.reporter.waiting(now, (self.halt, self.outage, self.warning))
 
-    def beat_now(self) -> int:
+    def poll_members(self) -> int:
         """Ask every member for a fresh heartbeat. See `Membership.answered`."""
         self._urgent = True
         self.poke()

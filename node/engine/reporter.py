@@ -18,7 +18,7 @@ class Reporter:
         membership: Membership,
         frontier: Frontier,
         outbox: Outbox,
-        beat: Callable[[], None],
+        beat: Callable[[], object],
         now: float,
     ) -> None:
         self._rules, self._membership, self._frontier, self._outbox, self._beat = (
@@ -52,7 +52,7 @@ class Reporter:
 
     def figures(self, now: float) -> dict[str, int]:
         frontier, (since, _, fetched) = self._frontier, self._samples[0]
-        figures = self._rules.store.counters.figures()
+        figures = self._rules.context.store.counters.figures()
         figures["fetched"], figures["active"], figures["dropped"] = frontier.fetched, len(frontier.jobs), self.dropped
         figures["rate"] = int(1000 * (frontier.fetched - fetched) / max(now - since, 1.0))
         figures["backlog"] = self._outbox.backlog + self._outbox.behind(Pass.BODIES)

@@ -133,7 +133,7 @@ class Service:
         return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
-        core, wave = self._core, self._core.beat_now()
+        core, wave = self._core, self._core.poll_members()
 
         def answer(now: float) -> m.Reply | None:
             fresh = core.membership.answered(wave)

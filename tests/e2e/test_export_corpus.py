@@ -20,6 +20,7 @@ from ringcrawl.node.export import details, why
 from ringcrawl.node.export.names import file_name
 from ringcrawl.node.export.output import Output
 from ringcrawl.node.export.record import content, fields, iso
+from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.parse.job import Content, pack_content
@@ -89,7 +90,7 @@ def test_a_crawl_becomes_a_corpus(crawl):
 
 def test_duplicates_are_found_among_the_chosen(crawl):
     options = Options(Selection(["200"], urls=["/one-|/n$|/two|/print"]), details=("duplicate_of",))
-    found = {found.page.key: more["duplicate_of"] for found, more in Export(crawl.pages, options).records()}
+    found = {found.page.key: more["duplicate_of"] for found, more in with_details(Export(crawl.pages, options))}
     a, b = crawl.a.url, crawl.b.url
     kept = dict.fromkeys([b("/one-copy"), a("/n"), a("/two")])
     assert found == kept | {b("/one-edit"): b("/one-copy"), a("/print"): a("/two")}
@@ -151,7 +152,7 @@ def test_a_page_that_kills_its_worker_costs_only_its_details(crawl, monkeypatch)
 
     said = []
     export = Export(altered(crawl.pages, rendered), Options(selectors={"x": ".x"}), said.append)
-    found = {found.page.key: more["fields"]["x"] for found, more in export.records()}
+    found = {found.page.key: more["fields"]["x"] for found, more in with_details(export)}
     assert list(found) == [found.page.key for found in export.found()]
     assert [found[crawl.a.url(path)] for path in ("/one", "/two", "/print")] == [[], ["Built"], [prose(2)]]
     assert len(said) == 1

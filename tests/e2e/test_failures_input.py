@@ -10,6 +10,7 @@ from random import Random
 import msgpack
 import pytest
 import zmq
+from msgspec.structs import fields
 
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.sync.stream import BATCH_BYTES
@@ -51,7 +52,7 @@ def test_malformed_and_oversized_messages_are_dropped_and_counted():
 
 
 def test_the_largest_record_fits_in_a_message():
-    largest_body = CrawlSettings.__annotations__["max_size"].__metadata__[0].le
+    largest_body = next(each for each in fields(CrawlSettings) if each.name == "max_size").type.__metadata__[0].le
     assert 1.1 * (largest_body + m.MAX_PARSED + BATCH_BYTES) < m.MAX_MESSAGE
 
 

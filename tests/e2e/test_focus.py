@@ -67,8 +67,8 @@ def test_scores_stay_in_range_and_rise_with_mentions():
 def test_menus_and_the_name_of_the_site_make_no_page_relevant():
     site = {A: page("/cars", text=BEES), f"{A}cars": page(text=CARS, title="Cars | Bee World") + MENU}
     entries = Crawl(site.get, [A], keywords=["bee"]).finish().entries()
-    assert entries[A].record.result.score > RELEVANT
-    assert entries[f"{A}cars"].record.result.score == 0
+    assert entries[A].record.result.slot("score") > RELEVANT
+    assert entries[f"{A}cars"].record.result.slot("score") == 0
 
 
 def test_anchor_url_and_surroundings_each_make_a_link_promising():
@@ -100,7 +100,12 @@ def test_new_keywords_rescore_the_stored_pages_without_a_request():
     crawl = Crawl(site.get, urls[:1], 3, keywords=["bee"], tunnel=0, scope="any").finish()
     assert crawl.requested == urls[:2]
     assert crawl.configure(keywords=["engine"]).requested == urls[:4]
-    assert [crawl.entries()[url].record.result.score > RELEVANT for url in urls[:4]] == [False, True, True, False]
+    assert [crawl.entries()[url].record.result.slot("score") > RELEVANT for url in urls[:4]] == [
+        False,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_a_sitemap_adds_only_urls_that_name_the_topic():

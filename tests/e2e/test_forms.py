@@ -19,7 +19,20 @@ from tests.support.web import Reply, Web
 
 
 def parsed(body, url="http://a.test/"):
-    return parse(Document(url, "text/html", "", [], None, body, 2**20, "ringcrawl", False, annotators={"forms": None}))
+    return parse(
+        Document(
+            url,
+            "text/html",
+            "",
+            [],
+            None,
+            body,
+            2**20,
+            "ringcrawl",
+            False,
+            annotators={"ringcrawl.node.plugins.forms.annotate:annotate": None},
+        )
+    )
 
 
 def forms(markup, encoding="utf-8", url="http://a.test/"):

@@ -7,8 +7,9 @@ import random
 import pytest
 
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.plugins.recrawl.plan import WATCHED
 from ringcrawl.node.plugins.recrawl.rates import estimate, index, noted
-from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS, Visits
+from ringcrawl.node.plugins.recrawl.visits import MAX_INTERVALS, Visits, visits_of
 from ringcrawl.node.store import versions
 from ringcrawl.protocol import messages
 from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, merge_pages
@@ -38,8 +39,8 @@ def test_a_history_is_bounded_and_merges_in_any_order():
     rng, spans, pages = random.Random(1), (), []
     for _ in range(100):
         spans = noted(spans, rng.uniform(1, 1000))
-        visits = rng.choice([None, Visits(rng.randrange(3), changed=spans)])
-        pages.append(Page("http://a/", 1, 0, visits=visits, called=rng.randrange(3)))
+        visits = rng.choice([(), (Visits(rng.randrange(3), changed=spans).slot,)])
+        pages.append(Page("http://a/", 1, 0, slots=(("announced", rng.randrange(3), b""), *visits)))
     assert len(spans) == MAX_INTERVALS and sum(count for _, count in spans) == 100
     for a, b, c in zip(pages, pages[1:], pages[2:], strict=False):
         assert merge_pages(merge_pages(a, b), c) == merge_pages(merge_pages(c, a), merge_pages(b, a))
@@ -48,20 +49,20 @@ def test_a_history_is_bounded_and_merges_in_any_order():
 def test_under_a_budget_the_highest_index_goes_next():
     web, rng = make_web(36, False), random.Random(1)
     scheduler, weights = Scheduler(web, "impact", DAY), {url: rng.choice([1.0, 4.0]) for url in web}
-    plan = scheduler.rules.plan
+    plan = scheduler.plan
     for url, weight in weights.items():
         scheduler.put(Fact(f"weight {url}", host_id_of(url, "host"), 0, str(weight)))
-    scheduler.rules.replan(None)
+    scheduler.rules.sweep.doubt(WATCHED)
     for number in range(400):
         page = scheduler.next_page()
         if number > 300:
             pages = {url: scheduler.store.page(host_id_of(url, "host"), url) for url in web}
             cash_kept = {
-                url: index(plan.policy.rate(each, DAY), weights[url], plan.now - each.visits.seen_at / 1000)
+                url: index(plan.policy.rate(each, DAY), weights[url], plan.now - visits_of(each).seen_at / 1000)
                 for url, each in pages.items()
             }
             assert cash_kept[page.key] > 0.83 * max(cash_kept.values())  # rates are rounded to within 9%
-        scheduler.saw(page, rng.random() < -math.expm1(-web[page.key] * (plan.now - page.visits.seen_at / 1000)))
+        scheduler.saw(page, rng.random() < -math.expm1(-web[page.key] * (plan.now - visits_of(page).seen_at / 1000)))
 
 
 def test_a_groups_sample_beats_treating_all_pages_alike():
@@ -178,7 +179,7 @@ def test_watching_goes_on_through_a_join_a_failover_and_a_restart(ahead):
     web.texts[edited] = "second"
     world.add_machine().start()
     world.run(15)
-    serial = stored(world, edited).visits.serial
+    serial = visits_of(stored(world, edited)).serial
     assert serial > 3 and stored(world, edited, 1).result.version == 1
     skewed.crash()
     del world.machines[skewed.name]
@@ -190,7 +191,7 @@ def test_watching_goes_on_through_a_join_a_failover_and_a_restart(ahead):
     web.texts[edited], since = "third", world.now
     world.run(25)
     assert all(len(web.visits(url, since)) > 1 for url in web.urls)
-    assert stored(world, edited).visits.serial > serial + 2
+    assert visits_of(stored(world, edited)).serial > serial + 2
     for holder in holders(world, edited):
         entry = holder.core.store.get(host_id_of(edited, "host"), edited)
         assert len(versions.earlier(holder.core.store.body(entry))) == 2
@@ -218,14 +219,14 @@ def test_an_unchanged_visit_sends_no_body():
     send = world.send
     world.send = lambda a, b, message: (bodies.extend(getattr(message, "bodies", ())), send(a, b, message))
     world.run(10)
-    assert not bodies and stored(world, web.urls[1], 1).visits.serial > 2
+    assert not bodies and visits_of(stored(world, web.urls[1], 1)).serial > 2
 
 
 def test_a_refresh_visits_each_page_once_through_a_join_and_a_restart():
     web = site(40, hosts=4)
     world = watching(web, nodes=2, watch=False, delay=0.5)
     world.run(10)
-    assert ask(world, messages.AskStatus()).ended and stored(world, web.urls[1]).visits is None
+    assert ask(world, messages.AskStatus()).ended and visits_of(stored(world, web.urls[1])) is None
     since, web.texts[web.urls[5]] = world.now, "other"
     world.running()[0].core.configure({"lap": 1, "refreshing": True})
     world.add_machine().start()

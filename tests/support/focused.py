@@ -65,7 +65,5 @@ class Crawl:
 
     def entries(self):
         stores = [machine.core.store for machine in self.world.running()]
-        states = set(State) - {State.FACT}
-        return {
-            entry.record.key: entry for store in stores for entry in store.scan((-1, ""), states.__contains__, 10**6)[0]
-        }
+        found = (store.scan((-1, ""), lambda state: state != State.FACT, 10**6)[0] for store in stores)
+        return {entry.record.key: entry for entries in found for entry in entries}

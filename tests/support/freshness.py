@@ -44,6 +44,7 @@ class Scheduler:
         self.due: list[int] = []
         alone = cast(Membership, SimpleNamespace(owns=lambda _: True, stage=Stage.SETTLED))
         self.plan = rules.hooks.revisits.plan
+        rules.context.rerank = lambda entry: None  # a sweep does it
         self.watcher = Watcher(self.store, rules, self.plan, alone, self.due.append)
         self.history = VisitHistory(self.plan, "n", self.put)
         budget = 3600 * len(web) / period
@@ -69,7 +70,7 @@ class Scheduler:
     def next_page(self) -> Page:
         plan = self.plan
         while not self.due:
-            plan.now = max(plan.now, self.watcher.next_at)
+            self.rules.now = max(plan.now, self.watcher.next_at)
             for entry in self.rules.sweep.advance(10**6):
                 self.watcher.notice(entry)
             self.watcher.offer()

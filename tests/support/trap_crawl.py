@@ -9,6 +9,7 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.plugins.traps import CALENDAR, FACETS, FARM, SESSION, SOFT404
+from ringcrawl.node.plugins.traps.detector import _ANNOTATORS
 from tests.support.simulator.web import Request
 from tests.support.simulator.world import World
 from tests.support.trapsites import HOME, Part, page
@@ -39,7 +40,9 @@ class Site:
         if html.startswith("/"):
             return Response(302, headers=[("location", html)]), None
         body = html.encode()
-        document = Document(url, "text/html; charset=utf-8", "", [], None, body, 10**7, "ringcrawl", False)
+        document = Document(
+            url, "text/html; charset=utf-8", "", [], None, body, 10**7, "ringcrawl", False, annotators=_ANNOTATORS
+        )
         return Response(200, body=body), parse(document)
 
 
@@ -75,9 +78,6 @@ class Crawl:
 
     @property
     def named(self) -> set[str]:
-        counters = [machine.core.store.counters.owned for machine in self.world.running()]
-        return {
-            state.name.lower()
-            for state in (CALENDAR, SESSION, FACETS, FARM, SOFT404)
-            if any(counter[state] for counter in counters)
-        }
+        figures = [machine.core.store.counters.figures() for machine in self.world.running()]
+        traps = CALENDAR, SESSION, FACETS, FARM, SOFT404
+        return {trap.name.lower() for trap in traps if any(own.get(trap.name) for own in figures)}

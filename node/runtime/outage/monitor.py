@@ -174,7 +174,7 @@ class Monitor:
         if not self._core.outage and (paths := [path for path in given if path.witnesses]):
             cause = min(paths, key=self._paths.is_resolver)  # an uplink takes the resolver with it
             self._core.outage, self._strangers = f"waits, and spends no tries, because {cause.complaint}", set()
-            self._core.beat_now()
+            self._core.poll_members()
             self._spawn(self._wait(paths))
 
     async def _wait(self, paths: list[Path]) -> None:
@@ -201,7 +201,7 @@ class Monitor:
             # TCP has backed off meanwhile, so these would hang for a long time yet.
             for job in filter(self._excuse, self._open):
                 self._cancel(job)
-        self._core.beat_now()
+        self._core.poll_members()
 
     async def _test_until_it_works(self, path: Path, began: float) -> None:
         while await path.fails(self._clock()):

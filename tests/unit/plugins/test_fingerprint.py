@@ -9,6 +9,7 @@ import pytest
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
+from ringcrawl.node.plugins.recrawl.conditions import FINGERPRINT
 from ringcrawl.node.store.versions import differs
 
 STORY = """<h1>Harbour museum</h1><p>The museum tells the story of the harbour, from the first fishing boats to the
@@ -121,7 +122,9 @@ EDITS = [
 def annotations(body, media_type="text/html", path="/museum.html", encoding="", fetched=None):
     body = body if isinstance(body, bytes) else body.encode()
     url, header = f"http://site.example{path}", f"{media_type}; charset=utf-8"
-    document = Document(url, header, encoding, [], None, body, 2**24, "ringcrawl", False, annotators={"gist": fetched})
+    document = Document(
+        url, header, encoding, [], None, body, 2**24, "ringcrawl", False, annotators={FINGERPRINT: fetched}
+    )
     return msgpack.unpackb(parse(document).annotations)
 
 
