@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ringcrawl.node.cli.common import F, Place, count, say, where
+from ringcrawl.node.cli.verbosity import note, quiet_flag
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
@@ -69,6 +70,7 @@ def summary(out: Output, written: int) -> str:
 @click.option("--since", metavar="TIME", help="Only what was stored since, such as 2031-05-17 or 6h.")
 @click.option("--all", "everything", is_flag=True, help="Also the URLs that are queued, or outside the crawl's bounds.")
 @where
+@quiet_flag
 def export(output: str, since: str | None, **flags: Any) -> None:
     """Write the whole crawl, each URL once."""
     selection = Selection(flags.pop("status"), flags.pop("types"), flags.pop("match"), since)
@@ -80,7 +82,7 @@ def export(output: str, since: str | None, **flags: Any) -> None:
         pages = Pages(crawl)
         written = out.write(pages)
         if output != "-":
-            say(summary(out, written))
+            note(summary(out, written))
         if pages.shortfall:
             raise RingcrawlError(pages.shortfall)
 

@@ -11,6 +11,8 @@ def test_quiet_prints_only_errors_and_what_was_asked_for():
         web.site["/"] = page("/gone")
         crawl = run("crawl", web.site.url(), "--delay", 0, "-q", "-o", "-")
         assert (crawl.err, len(by_url(crawl.out))) == ("", 2)
+        assert run("export", "-o", "loud.jsonl").err.startswith("Wrote 2 ")
+        assert run("export", "-o", "quiet.jsonl", "-q").err == ""
         failed = run("crawl", web.site.url("/gone"), "--delay", 0, "-q", "--data", "other", code=1)
         assert failed.err.startswith("ringcrawl: no seed gave a page")
 
