@@ -8,20 +8,18 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import msgspec
-from w3lib.encoding import html_to_unicode
 
-from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
-from ringcrawl.node.fetch.head import HeadReader
 from ringcrawl.node.parse.derive.details import derive
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.plugins.search import outline
 from ringcrawl.node.plugins.search.index import Doc
 from ringcrawl.node.plugins.search.outline import Outline
+from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.node.store.versions import seen_at
-from ringcrawl.protocol.records import Body, Flag, Outcome, Page, Result
+from ringcrawl.protocol.records import Body, Flag, Outcome, Page
 
 _LEFT_OUT = ("style", "script", "font")
 _HTML = 512 * 2**10  # bytes that are looked through for a date
@@ -60,11 +58,13 @@ def outline_of(page: Page, content: Content | None) -> Outline:
 
 
 def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importance: float) -> Doc:
-    result, headers, text = page.result, _headers(body), content.text or ""
+    result, text = page.result, content.text or ""
     assert result
+    response = StoredResponse(body, result.content_type, page.url)
+    headers = response.headers
     details: dict[str, Any] = {}
     with _parsing, suppress(Exception):  # a page whose markup defeats this is still found by its text
-        html = _markup(page.key, result, body) if result.kind == "html" else None
+        html = _markup(response) if result.kind == "html" else None
         dated = ["published"] if html is not None and (_YEAR.search(html) or _YEAR.search(page.key)) else []
         details = derive(page.key, html, text, ["language", "canonical", *dated], {}, headers)
     return Doc(
@@ -81,23 +81,11 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
     )
 
 
-def _markup(url: str, result: Result, body: Body) -> str:
+def _markup(response: StoredResponse) -> str:
     """Only the head, unless there is a date in the rest."""
-    if body.dom:
-        html = unpack(body.dom)[:_HTML].decode(errors="replace")
-    else:
-        data = inflate(unpack(body.data) if body.packed else body.data, body.encoding, _HTML)[0]
-        html = html_to_unicode(result.content_type, data[:_HTML], url=url)[1]
+    html = response.text(_HTML)[:_HTML]
     end = _HEAD_END.search(html)
     return html[: end.start()] if end and not any(html.find(sign, end.end()) >= 0 for sign in _DATED) else html
-
-
-def _headers(body: Body) -> dict[str, str]:
-    head, found = HeadReader().feed(body.head), dict[str, str]()
-    for name, value in head.headers if head else ():
-        key, text = name.decode("latin-1"), value.decode(errors="replace")
-        found[key] = f"{found[key]}, {text}" if key in found else text
-    return found
 
 
 def _date(published: str | None, modified: str | None, changed: int, fetched: int) -> int:
