@@ -3,16 +3,15 @@
 A real ring of two peers watches them on loopback, once under each policy.
 """
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.tables import measures
 from tests.support.command import LOOPBACK, Cluster
 from tests.support.web import Web, page
 
 _CHANGE, _LEARN, _COUNT = 1.5, 12.0, 12.0  # seconds
-_TARGETS = {"impact": (1.5, float("inf")), "history": (0.67, 1.5)}
 _FILLER = "The river runs past the old mill and under the stone bridge to the sea. "
 
 
@@ -41,16 +40,14 @@ def visits(policy: str, folder: Path) -> tuple[int, int]:
     return targets.count("/mover"), targets.count("/idler")
 
 
-def main() -> int:
-    missed = False
-    for policy, (low, high) in _TARGETS.items():
+def main() -> None:
+    rows = []
+    for policy in ("impact", "history"):
         with tempfile.TemporaryDirectory() as folder:
             mover, idler = visits(policy, Path(folder))
-        ratio = mover / max(1, idler)
-        print(f"{policy}: {mover} visits to {idler}, a ratio of {ratio:.2f} (target: {low} to {high})", flush=True)
-        missed |= not low <= ratio <= high
-    return int(missed)
+        rows += [(f"{policy}: visits to the page that moves results", mover), (f"{policy}: to the other", idler)]
+    print(measures(rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

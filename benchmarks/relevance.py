@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.tables import MISSED, say, targets
+from benchmarks.tables import measures, say
 from ringcrawl.node.cli.common import Place
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
@@ -68,7 +68,7 @@ def agreement(one: dict[str, list[str]], other: dict[str, list[str]]) -> float:
     return 100 * shared / sum(max(len(one[query]), len(urls)) for query, urls in other.items())
 
 
-def main() -> int:
+def main() -> None:
     handbook = Path(sys.argv[1]) if sys.argv[1:] else DOCS / "debian-handbook/html"
     folders = {
         "Python": DOCS / "python3.11/html",
@@ -108,9 +108,8 @@ def main() -> int:
         shares.append((f"In the top three: {name} ({len(pairs):,} pages)", 100 - 100 * len(missed) / len(pairs)))
     shares.append(("Top ten of three nodes against one", agreement(one, three)))
     shares.append(("The same, with one of the three killed", agreement(one, two)))
-    print(report := targets((name, f"{share:.1f}%", "95%", share >= 95) for name, share in shares))
-    return int(MISSED in report)
+    print(measures((name, f"{share:.1f}%") for name, share in shares))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

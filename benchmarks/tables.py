@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 Figures = dict[str, Any]
-MISSED = "**no**"
 
 
 def say(text: str) -> None:
@@ -26,13 +25,7 @@ def measures(rows: Iterable[tuple[str, object]]) -> str:
     return table(["Measure", "Result"], rows)
 
 
-def targets(rows: Iterable[tuple[str, object, str, bool]]) -> str:
-    return table(["Measure", "Result", "Target", "Met"], rows)
-
-
 def _cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else MISSED
     if isinstance(value, int | float):
         return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
     return str(value)

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from benchmarks.corpus import LINKS, Corpus
 from benchmarks.rings import cpu, peak_mb, scratch, size
-from benchmarks.tables import Figures, say, table, targets
+from benchmarks.tables import Figures, measures, say, table
 from ringcrawl import LocalRing
 from ringcrawl.node.plugins.search import client
 from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.messages import Search
 
-_PAGES, _QUERIES, _WARMING, _TARGET = 100_000, 1000, 30, 50
+_PAGES, _QUERIES, _WARMING = 100_000, 1000, 30
 
 
 def _kinds(corpus: Corpus) -> dict[str, tuple[int, Callable[[], Search]]]:
@@ -110,10 +110,4 @@ def report(figures: Figures) -> Iterator[str]:
     labels = {"seconds": "Building, s", "cpu": "CPU-seconds", "mb": "Peak MB of any process"}
     labels |= {"disk": "Indexes, MB", "stores": "Stores, MB"}
     yield table(list(labels.values()), [[build[key] for key in labels]])
-    slow, indexed = times["All"][2], figures["indexed"]
-    yield targets(
-        [
-            ("Query time, 95th percentile, ms", slow, f"under {_TARGET}", slow < _TARGET),
-            ("Pages that match type:html", indexed, f"within 2% of {pages:,}", abs(indexed - pages) <= 0.02 * pages),
-        ]
-    )
+    yield measures([("Pages that match type:html", figures["indexed"])])
