@@ -18,7 +18,7 @@ from ringcrawl.node.export.fingerprint import Fingerprint, alike
 _HOPS = 10
 _COMPARISONS = 6
 # A canonical that is named by pages with more titles or paths than these comes from a template, and is ignored.
-_TITLES, _PATHS = 3, 5
+_TITLES, _PATHS = 3, 5  # enough for a page's real variants, such as its print and mobile forms
 _FRONT = re.compile(r"(.*/)(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE)
 
 _SCHEMA = """

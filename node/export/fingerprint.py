@@ -14,7 +14,7 @@ from msgspec import Struct
 
 SHORTEST = 50  # words; a shorter text has only exact duplicates
 MOST_CHANGED = 0.08
-_RUN = 3
+_RUN = 3  # words that are compared as one; unrelated texts share many single words and pairs, but few triples
 _BANDS, _ROWS = 24, 4
 
 # In scripts without spaces (Thai to Myanmar, Khmer, kana, Han), each character counts as a word.

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from ringcrawl.node.common.urls import hostname, origin, port, target
 
 _PART = 80  # bytes, without a hash
-_PATH = 200
+_PATH = 200  # bytes, which leaves room for the corpus's own folder within the 260 characters of a Windows path
 # No case and no second Unicode spelling; no dot or hyphen in front, and no dot at the end.
 _PLAIN = re.compile(r"(?![.-])[a-z0-9._\u4e00-\u9fff-]+(?<!\.)")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)

@@ -87,7 +87,7 @@ def test_numbered_pages_are_no_dates_and_no_url_breaks_the_readers():
     for _ in range(3000):
         rest = "".join(rng.choices(pieces, k=rng.randrange(1, 9)))
         date = date_of(f"{sites.HOME}/{rest}")
-        assert date is None or date.baits(0)[0] != date.baits(1)[0]
+        assert date is None or date.decoys(0)[0] != date.decoys(1)[0]
         assert re.findall(r"[/?&=]", made_up(rest, "", "a")) == re.findall(r"[/?&=]", rest)
 
 

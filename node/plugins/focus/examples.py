@@ -18,7 +18,7 @@ log = logging.getLogger("ringcrawl")
 
 
 class Lesson(msgspec.Struct, omit_defaults=True):
-    """One of the three is filled."""
+    """What came of fetching an example. Exactly one of the three fields is filled."""
 
     terms: dict[str, tuple[Amount, Amount]] = {}
     redirect: str = ""

@@ -8,7 +8,7 @@ from ringcrawl.node.parse.own_text import anchors, opening, own_text
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.plugins.focus.topic import Terms, Topic, url_words
 
-_ANCHOR, _ADDRESS, _AROUND, _PAGE = 0.35, 0.15, 0.15, 0.35  # the shares in a link's promise
+_ANCHOR, _ADDRESS, _NEARBY, _PAGE = 0.35, 0.15, 0.15, 0.35  # the shares in a link's promise
 _BLOCKS = ("p", "li", "dt", "dd", "tr", "div", "article", "section", "figure", *HEADINGS)
 _SEQUELS = frozenset({"next", "prev", "previous", "up"})
 _BESIDE = 5  # links on each side of an example
@@ -22,23 +22,23 @@ def annotate(page: Reading, argument: tuple[int, Terms, Sequence[str]]) -> None:
     topic = Topic(terms)
     mention = cache(topic.mention)
     page.slots["score"] = score = topic.score(*own_text(page))
-    around: dict[str, float] = {}
+    nearby: dict[str, float] = {}
     for url, near, heading in _surroundings(page):
-        around[url] = max(around.get(url, 0.0), mention(near), 0.7 * mention(heading))
+        nearby[url] = max(nearby.get(url, 0.0), mention(near), 0.7 * mention(heading))
     named: dict[str, float] = {}
     for link in page.links:
         named[link.url] = max(named.get(link.url, 0.0), mention(link.text[: 2 * _NEAR]))
-    for url, kinship in _kin(page, list(named), examples):
+    for url, kinship in _placed_well(page, list(named), examples):
         named[url] = max(named.get(url, 0.0), kinship)
-        around[url] = max(around.get(url, 0.0), kinship)
+        nearby[url] = max(nearby.get(url, 0.0), kinship)
     promises = {
-        url: _ANCHOR * anchor + _ADDRESS * mention(url_words(url)) + _AROUND * around.get(url, 0.0) + _PAGE * score
+        url: _ANCHOR * anchor + _ADDRESS * mention(url_words(url)) + _NEARBY * nearby.get(url, 0.0) + _PAGE * score
         for url, anchor in named.items()
     }
     page.annotations["focus"] = epoch, {url: round(1000 * promise) for url, promise in promises.items()}
 
 
-def _kin(page: Reading, urls: list[str], examples: Sequence[str]) -> Iterator[tuple[str, float]]:
+def _placed_well(page: Reading, urls: list[str], examples: Sequence[str]) -> Iterator[tuple[str, float]]:
     """Links whose place says as much as an anchor could: the page's sequels, and those listed beside an example."""
     for element, url in anchors(page, "a", "link"):
         if url and not _SEQUELS.isdisjoint(element.get("rel", "").lower().split()):

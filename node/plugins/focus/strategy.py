@@ -1,12 +1,12 @@
 """Focused crawling: the most promising link goes next, and a path ends after `tunnel` poor pages in a row.
 
-One number is a page's credit, and later its result's worth. From its top digits down, so that the largest is the best:
+A page's cash, which its result later keeps, packs three things. From its top digits down, so that the largest is best:
 
-- the epoch, which rises whenever the topic changes, and so outdates all earlier credits;
+- the epoch, which rises whenever the topic changes, and so outdates all earlier cash;
 - the nearness, which is `_NEAREST` less the poor pages in a row that lead to the page;
 - as a fraction, the link's promise.
 
-A fetched page takes no more credits, so a nearer path reaches it as a `near` fact. When that or the epoch outdates its
+A fetched page takes no more cash, so a nearer path reaches it as a `near` fact. When that or the epoch outdates its
 result, its owner revises the result from the stored body, and the page is expanded again.
 """
 
@@ -70,7 +70,7 @@ class Focus(Strategy):
         self._topic = Topic(self._terms)
         self._epoch = self._current_epoch()
         self._question = self._epoch, self._terms, examples.urls
-        self._floor = self._epoch * _SPAN  # the lowest credit that is not outdated
+        self._floor = self._epoch * _SPAN  # the lowest cash that is not outdated
 
     def _current_epoch(self) -> int:
         facts = (self.store.fact(EVERYWHERE, f"set {name}") for name in ("keywords", "examples"))
@@ -106,7 +106,7 @@ class Focus(Strategy):
         return None if self._is_wanted(page) else OFF_TOPIC
 
     def _is_wanted(self, page: Page) -> bool:
-        if page.result:  # it has no credits left, and has been found worth a try
+        if page.result:  # its cash is gone, but it was promising enough to be tried
             return True
         if not self._terms:
             return False
@@ -126,7 +126,7 @@ class Focus(Strategy):
 
     # Pages that have been fetched
 
-    def _worth_now(self, page: Page, result: Result) -> float:
+    def _current_cash(self, page: Page, result: Result) -> float:
         if page.depth == 0:
             return self._floor + _NEAREST
         near = self.store.fact(page.host_id, f"near {page.url}")
@@ -136,7 +136,7 @@ class Focus(Strategy):
         """The epoch and nearness that its links get."""
         if page.depth == 0 or (result.slot("score") or 0) >= RELEVANT:
             return self._floor + _NEAREST
-        return max(self._floor, int(self._worth_now(page, result)) - (not result.redirect))
+        return max(self._floor, int(self._current_cash(page, result)) - (not result.redirect))
 
     def payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> Mapping[str, float]:
         result = page.result
@@ -158,7 +158,7 @@ class Focus(Strategy):
             )
 
     def _nearer(self, page: Page, result: Result, urls: Sequence[str]) -> Iterator[Fact]:
-        """Only of its own site does a node know which pages have been fetched."""
+        """`near` facts for links to fetched pages. A node knows which those are only on the page's own host."""
         onward = self._onward(page, result)
         if self._key is None or _poor_run(onward) > self.settings.tunnel:
             return
@@ -202,7 +202,7 @@ class Focus(Strategy):
             return 0
         if entry.state == State.INTERNAL or page.task or result.flags & Flag.SKIPPED:
             return 0
-        annotations, cash_kept = self.store.annotations(entry), self._worth_now(page, result)
+        annotations, cash_kept = self.store.annotations(entry), self._current_cash(page, result)
         rescore = _is_scored(result) and annotations.get("focus", (0,))[0] < self._epoch
         nearer = int(cash_kept) > result.cash_kept and (result.slot("score") or 0) < RELEVANT
         if not (rescore or nearer or result.cash_kept < self._floor) or (body := self.store.body(entry)) is None:

@@ -107,7 +107,7 @@ def _candidates(words: Sequence[str]) -> Counter[str]:
 
 
 def lesson(heading: str, text: str) -> dict[str, tuple[float, float]]:
-    """The terms that mark an example, each with its weight and its share of the text."""
+    """The terms that are typical of an example, each with its weight and its share of the text."""
     words = tokens(f"{heading}. {text}")
     counts, titled = _candidates(words), _candidates(tokens(heading))
     weights = Counter({term: count * (3 if term in titled else 1) for term, count in counts.items()})

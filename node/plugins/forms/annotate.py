@@ -79,7 +79,7 @@ def annotate(page: Reading, argument: None) -> None:
 
 
 def _tag(element: Element) -> str:
-    """Reading the text has renamed what is not shown, which a browser submits all the same."""
+    """The element's real tag. Text extraction renames hidden elements, which a browser submits all the same."""
     if element.tag != "Hidden":
         return str(element.tag)
     if element.get("action") is not None:

@@ -34,7 +34,7 @@ class Form(msgspec.Struct, frozen=True, array_like=True):
     action: str  # without a query
     encoding: str
     fields: list[Field]
-    words: list[str]  # of its page, to begin with
+    words: list[str]  # from its page, for the first queries
     unaddressed: bool = False  # it names no action, so it goes to whichever page it stands on
 
     @property

@@ -12,8 +12,8 @@ from ringcrawl.node.plugins.forms.form import Form, Query, words_in
 from ringcrawl.node.plugins.forms.results import Shown
 
 MAX_QUERIES = 1000
-PATIENCE = 30  # queries in a row that do not pay, in all lines
-_LINE_PATIENCE = 12
+PATIENCE = 30  # queries in a row that show too few new records, over all lines, after which the form is done
+_LINE_PATIENCE = 12  # the same for one line; well under PATIENCE, so that a spent line leaves the others their turn
 _PAYS = 0.001  # new records a query, as a share of those known,
 _PAYS_WELL = 0.04  # or of the most that one query brought
 _TRIAL = 3  # queries that a line gets before it is judged
@@ -47,7 +47,9 @@ class Planner:
         self._gains: list[int] = []
         self._texts: set[int] = set()
         self._links: set[int] = set()
-        self._shapes: dict[int, str] = {}  # with the first line that had each
+        self._shapes: dict[
+            int, str
+        ] = {}  # hashes of lines without the query's word and numbers, with the first line of each
         self._frame: set[int] | None = None  # what every answer has shown
         self._most = 0
         self._counts: Counter[str] = Counter()  # of the distinct lines of text that hold each word
@@ -60,13 +62,13 @@ class Planner:
         self._learnt: Counter[str] = Counter()
 
     def see(self, shown: Shown) -> None:
-        """One page of the current query's answer."""
+        """Take in one page of the current query's answer."""
         for line in shown.lines:
             if (shape := shown.echoes.get(line)) is not None and self._shapes.setdefault(hash(shape), line) != line:
                 continue
-            self._shown.add(mark := hash(line))
-            if mark not in self._texts:
-                self._texts.add(mark)
+            self._shown.add(line_hash := hash(line))
+            if line_hash not in self._texts:
+                self._texts.add(line_hash)
                 self._new_texts += 1
                 self._learnt.update(dict.fromkeys(words_in(line), 1))
         links = set(map(hash, shown.links))
@@ -75,7 +77,7 @@ class Planner:
         self._shown |= links
 
     def close(self, query: Query) -> None:
-        """The query's answer has been seen whole."""
+        """Called when all pages of the query's answer have been seen."""
         self._frame = self._shown if self._frame is None else self._frame & self._shown
         self._most = max(self._most, len(self._shown))
         self._asked[query] = len(self._shown), (answer := hash(frozenset(self._shown)))
@@ -97,7 +99,7 @@ class Planner:
 
     @property
     def _linked(self) -> bool:
-        """The records have pages of their own, and those tell better than text what is new."""
+        """Whether the records have pages of their own, whose URLs tell better than text what is new."""
         return len(self._links) > 50 and 5 * len(self._links) > len(self._texts)
 
     def _fullness(self, query: Query) -> float:

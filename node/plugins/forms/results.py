@@ -30,7 +30,7 @@ class Shown(NamedTuple):
     lines: list[str]
     links: list[str]
     pages: list[str]
-    echoes: dict[str, str]  # lines such as "12 hits for oak" may be, and their shape without the word and numbers
+    echoes: dict[str, str]  # lines that may repeat the query ("12 hits for oak"), each without its word and numbers
 
 
 def read(form: Form, query: Query, url: str, packed: bytes) -> Shown:

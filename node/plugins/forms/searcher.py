@@ -1,6 +1,6 @@
-"""Works the forms of the hosts that this node owns, one query at a time.
+"""Queries the forms of the hosts that this node owns, one query at a time.
 
-A form, each query that was put to it, and its end are facts at its site; the answers are ordinary pages. All else is
+A form, each query that was put to it, and its end are facts at its host; the answers are ordinary pages. All else is
 in memory, and a new owner rebuilds it by going through the same queries and their stored answers.
 """
 
@@ -49,7 +49,7 @@ class Searcher(Hooks):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._working: dict[Key, Steps] = {}  # by the form's fact
-        self._waiting: dict[Key, set[Key]] = {}  # for a page
+        self._waiting: dict[Key, set[Key]] = {}  # by page: the forms that wait for it
         self.due: dict[Key, None] = {}
 
     def _owns(self, host_id: int) -> bool:
@@ -174,7 +174,7 @@ class Searcher(Hooks):
         return host_id_of(url, self.rules.key) == host_id and not self.store.contains(host_id, url)
 
     def _is_pending(self, host_id: int, url: str) -> bool:
-        """Its answer is yet to come, from the host or from another node."""
+        """Whether the URL's answer is yet to come, from the host or from another node."""
         entry = self.store.get(host_id, url)
         if not (entry and isinstance(page := entry.record, Page)):
             return False

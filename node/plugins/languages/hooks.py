@@ -10,7 +10,7 @@ from ringcrawl.protocol.records import Page, Result
 
 
 class Languages(Hooks):
-    """They are active also without the setting, which may have been cleared since a page was left out."""
+    """These hooks run even without the setting, which may have been cleared since a page was left out."""
 
     def configure(self) -> None:
         self._tags = own(self.rules.settings, LanguagesSettings).languages

@@ -32,7 +32,7 @@ class LinkPlace(NamedTuple):
 
 class Findings:
     def __init__(self, pages: Pages, inside: Callable[[Found], bool]) -> None:
-        """`inside` tells the pages whose links count."""
+        """`inside` says whether a page's links are to be checked."""
         self._pages, self.page_count = pages, 0
         self._db = scratch(_SCHEMA)
         verdict = lru_cache(_CACHED)(self._note)

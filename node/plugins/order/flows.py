@@ -1,4 +1,4 @@
-"""The fact in which a node tells a site's owner how much PageRank its own pages pass to that site's."""
+"""The fact in which a node tells a host's owner how much PageRank its own pages pass to that host's."""
 
 from heapq import nlargest
 from itertools import accumulate
@@ -11,7 +11,7 @@ PREFIX = "flow "  # followed by the node's name
 _URLS = 2000  # in one fact; the rest keep their provisional ranks
 _CHARACTERS = 200_000
 
-Flow = tuple[str, Amount, Amount]  # a URL, the rank that flows to it, and how much went ahead as credits
+Flow = tuple[str, Amount, Amount]  # a URL, the rank that flows to it, and how much of that was already paid as cash
 _decoder = msgspec.json.Decoder(tuple[str, list[Flow]])
 
 

@@ -48,7 +48,7 @@ def fetched(store: Store, host_id: int) -> Iterator[tuple[Page, Entry]]:
 
 
 def links(store: Store, page: Page, entry: Entry) -> list[str]:
-    """What the expander asks gifts for."""
+    """The URLs that a fetched page pays cash to: its links, or its redirect's target."""
     if page.task or page.reach > Reach.LISTED:
         return []
     if page.result and (url := page.result.redirect):

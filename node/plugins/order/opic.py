@@ -10,8 +10,8 @@ from ringcrawl.node.plugins.order import link_graph
 from ringcrawl.node.store.records import Entry
 from ringcrawl.protocol.records import Page
 
-_ALMS = 1e-100  # for pages that only a sitemap names; it also keeps long chains from running out
-_GRANT = 1.0  # for each page that was fetched under a strategy without cash
+_LEAST_CASH = 1e-100  # for pages that only a sitemap names; it also keeps long chains from running out
+_DEFAULT_CASH = 1.0  # for each page that was fetched under a strategy without cash
 
 
 class Opic(Strategy):
@@ -31,7 +31,7 @@ class Opic(Strategy):
         return _cash(self.store.page(page.host_id, page.key) or page)
 
     def payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> Mapping[str, float]:
-        return dict.fromkeys(urls, (_cash(page) or _GRANT) / len(urls))
+        return dict.fromkeys(urls, (_cash(page) or _DEFAULT_CASH) / len(urls))
 
     def tick(self) -> bool:
         context = self.context
@@ -52,8 +52,8 @@ class Opic(Strategy):
                     continue
                 urls = link_graph.links(self.store, page, entry)
                 for url in filter(link_graph.is_link, urls):
-                    cash = crc32(page.url.encode()), _GRANT / len(urls)
-                    # Its holders know a better route than this one.
+                    cash = crc32(page.url.encode()), _DEFAULT_CASH / len(urls)
+                    # The record carries only the cash: its holders already know the page's depth.
                     context.put(Page.routeless(url, host_id_of(url, key), referrer=page.url, cash=(cash,)))
                     yield 2 * link_graph.RECORD
 
@@ -62,4 +62,4 @@ def _cash(page: Page) -> float:
     if page.result:
         return page.result.cash_kept
     seed = page.depth == page.hops == 0
-    return seed + math.fsum(amount for _, amount in page.cash) + _ALMS / (1 + page.distance)
+    return seed + math.fsum(amount for _, amount in page.cash) + _LEAST_CASH / (1 + page.distance)

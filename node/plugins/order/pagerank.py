@@ -2,7 +2,7 @@
 
 Each owner keeps the links of its own pages in memory, and reads them from the store again in each view. Rank reaches
 other owners in facts. Until the next computation, a page passes on the rank that it had when it was fetched, as
-credits. The graph notes how much of those it covers, so that no link counts twice.
+cash. The graph notes how much of that it covers, so that no link counts twice.
 """
 
 import math
@@ -21,7 +21,7 @@ from ringcrawl.protocol.records import Fact, Page, Record
 # For each node. Pages beyond these pass on only the rank that they had when they were fetched.
 MAX_URLS, MAX_LINKS = 2_000_000, 50_000_000
 _SMALL = 1000  # pages; beyond them the interval grows, which keeps the total cost linear
-_ECHOES = 4  # computations for each peer, in a new view, that its facts alone set off
+_ECHOES = 4  # in a new view, peers' facts alone may set off so many computations for each peer
 
 
 class PageRank(Strategy):
@@ -30,7 +30,7 @@ class PageRank(Strategy):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._around: Context | None = None
+        self._started = False  # a tick has begun to load the graph
         self._view: object = None
         self._task: link_graph.Task = iter(())
         self._clear()
@@ -41,13 +41,13 @@ class PageRank(Strategy):
         # By number:
         self._urls: list[str] = []
         self._host_ids = array("q")
-        self._covered = array("d")  # the credits whose links the graph has
+        self._covered = array("d")  # the cash that came by links which the graph has
         self._shown = array("d")  # the rank that the queue, or the owner, was last given
         self._paid: dict[int, float] = {}  # what a fetched page gave to each link
-        self._foreign: dict[int, list[int]] = {}  # the pages of others' sites
+        self._foreign: dict[int, list[int]] = {}  # by host id: the pages that other nodes own
         self._inflows: dict[Key, list[tuple[int, float, float]]] = {}
-        self._news: set[Key] = set()  # facts to read
-        self._untold: set[int] = set()  # sites whose facts are out of date
+        self._unread: set[Key] = set()  # facts to read
+        self._unsent: set[int] = set()  # host ids whose facts are out of date
         self._fetched = self._ring_fetched = self._echoes = 0
         self._lacks_bodies = False
 
@@ -70,25 +70,25 @@ class PageRank(Strategy):
     def discover(self, page: Page, entry: Entry) -> Iterable[Record]:
         self._fetched += 1
         # A fast host would otherwise be asked for several pages before the next step.
-        if self._fetched == self._interval and self._around and self._around.membership.agreed:
+        if self._fetched == self._interval and self._started and self.context.membership.agreed:
             self.tick()
         return ()
 
     def on_fact(self, fact: Fact) -> None:
-        context = self._around
+        context = self.context
         if (
-            context
+            self._started
             and fact.key.startswith(flows.PREFIX)
             and link_graph.owner(context, fact.host_id) == context.membership.name
         ):
-            self._news.add((fact.host_id, fact.key))
+            self._unread.add((fact.host_id, fact.key))
 
     def tick(self) -> bool:
         context = self.context
         membership = context.membership
         if self._view is not membership.view:
             self._clear()
-            self._around, self._view, self._task = context, membership.view, self._load(context)
+            self._started, self._view, self._task = True, membership.view, self._load(context)
         if link_graph.advance(self._task):
             return True
         # A node that has little to fetch still has rank to pass on.
@@ -97,9 +97,9 @@ class PageRank(Strategy):
             self._task = self._load(context)
         elif max(self._fetched, lately) >= self._interval:
             self._task = self._compute(context)
-        elif self._news and self._echoes:
+        elif self._unread and self._echoes:
             self._task, self._echoes = self._compute(context), self._echoes - 1
-        elif self._news:
+        elif self._unread:
             self._task = self._listen(context)
         else:
             return False
@@ -129,8 +129,8 @@ class PageRank(Strategy):
         return number
 
     def _link(self, page: Page, urls: Sequence[str]) -> None:
-        graph, context = self._graph, self._around
-        if not (context and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
+        graph, context = self._graph, self.context
+        if not (self._started and urls) or len(self._urls) >= MAX_URLS or graph.size >= MAX_LINKS:
             return
         source, payment = self._number(page.url, context), _payment(page, urls)
         for target in graph.links.get(source, ()):
@@ -149,7 +149,7 @@ class PageRank(Strategy):
             if link_graph.owner(context, host_id) != context.membership.name:
                 continue
             facts = self.store.between(host_id, flows.PREFIX, flows.PREFIX + LAST_KEY, 10_000)
-            self._news.update((host_id, entry.record.key) for entry in facts)
+            self._unread.update((host_id, entry.record.key) for entry in facts)
             for page, entry in link_graph.fetched(self.store, host_id):
                 self._link(page, urls := link_graph.links(self.store, page, entry))
                 yield link_graph.RECORD + 3 * len(urls)
@@ -168,7 +168,7 @@ class PageRank(Strategy):
         yield from self._show(context)
 
     def _take_in(self, context: Context) -> link_graph.Task:
-        news, self._news = sorted(self._news), set()
+        news, self._unread = sorted(self._unread), set()
         for key in news:
             fact, old = self.store.fact(*key), self._inflows.get(key, [])
             new = self._inflows[key] = [
@@ -193,19 +193,19 @@ class PageRank(Strategy):
                 continue
             self._shown[number] = rank
             if host_id in self._foreign:
-                self._untold.add(host_id)
+                self._unsent.add(host_id)
                 continue
             if (entry := self.store.get(host_id, self._urls[number])) and entry.state == State.QUEUED:
                 context.rerank(entry)
             yield link_graph.RECORD
 
     def _tell(self, context: Context) -> link_graph.Task:
-        if not self._untold:
+        if not self._unsent:
             return
         ranks, name, view = self._graph.ranks, context.membership.name, context.membership.view
         count = (self.store.meta("flows") or 0) + 1
         self.store.set_meta("flows", count)
-        untold, self._untold = sorted(self._untold), set()
+        untold, self._unsent = sorted(self._unsent), set()
         for host_id in untold:
             flow = [
                 (self._urls[n], max(0.0, ranks[n] - BASE), max(0.0, self._covered[n])) for n in self._foreign[host_id]

@@ -33,7 +33,7 @@ CREATE TABLE changes (at INTEGER, url TEXT, change BLOB);
 class _Plan(NamedTuple):
     page: Page
     steps: list[Step]
-    told: tuple[int, int, str]  # its row of `told`, once the steps are
+    told: tuple[int, int, str]  # its row for the table `told`, written once its steps are reported
 
 
 def outset(pages: Pages) -> int | None:
@@ -52,7 +52,7 @@ def outset(pages: Pages) -> int | None:
 
 
 def _is_news(found: Found) -> bool:
-    """A link that was dead or a redirect from the start is none."""
+    """Whether to report the page. One that was dead or a redirect from the start is not."""
     result = found.page.result
     return result is not None and (result.changed_at > 0 or found.state in PAGES) and found.state != State.PROBED
 
@@ -90,7 +90,7 @@ class Changes:
         self._db.execute("DELETE FROM changes")
 
     def _window(self, names: frozenset[str]) -> int:
-        """A node that was away may bring back what it never had the time to copy."""
+        """From when to read. A node that was away may bring back changes that it never had the time to copy."""
         recent = min([self._previous, *(self._read.get(name, self._start) for name in names)]) - SLACK
         if not self._first:
             return recent
@@ -151,7 +151,7 @@ class Changes:
         at, first_at = seen_at(result), result.first_at or result.fetched_at
         told = self._db.execute("SELECT version, at, state FROM told WHERE url = ?", (url,)).fetchone()
         if told and told[2] == state and (told[1] == at or told[1] not in map(first_seen, versions)):
-            planned = []  # a node died before it had copied this change, and its heir found it again
+            planned = []  # a node died before it had copied this change, and its successor found it again
         elif self._first and not told:
             planned = [net(versions, first_at, self.since)]
         else:
@@ -162,7 +162,7 @@ class Changes:
 
 
 def _to_read(plan: _Plan) -> Iterator[Found]:
-    """Two for each step."""
+    """The responses to read: the earlier and the later one of each step."""
     for step in plan.steps:
         for version in (step.old, step.new):
             yield capture_of(plan.page, version) if version else Found(plan.page, State.FAILED, None)

@@ -45,7 +45,7 @@ class Comparer:
         return bool(self._calls)
 
     def announce(self) -> bool:
-        """Store some of what hubs have announced. Returns True while there is more."""
+        """Store some of the URLs that feeds and sitemaps have announced. Returns True while there is more."""
         if self._calls:
             pages = list(islice(self._calls[0], _WORK))
             for page in pages:
@@ -99,7 +99,7 @@ class Comparer:
         result = judge(page, answer, self._name)
         if answer.response.status == 304 and is_page(old):
             self._note(page, _described(self.history.seen(page, Finding.SAME, False), before))
-        elif not result.final or (is_page(old) and result.redirect and self._is_gate(page, answer)):
+        elif not result.final or (is_page(old) and result.redirect and self._is_cookie_redirect(page, answer)):
             self.miss(page, settings.retries)
         elif is_page(old) and (self._is_unread(entry, result, answer) or self._is_logged_out(page, result)):
             self.miss(page)
@@ -110,7 +110,7 @@ class Comparer:
                     result = on_revisit(page, result, answer)
             self._compare(page, entry, before, result, answer)
 
-    def _is_gate(self, page: Page, answer: Answer) -> bool:
+    def _is_cookie_redirect(self, page: Page, answer: Answer) -> bool:
         """A redirect that sets a first cookie may not come a second time."""
         return (
             answer.response.first_cookies
@@ -130,7 +130,7 @@ class Comparer:
         return bool(stored and body and stored.data == body.data)
 
     def _is_logged_out(self, page: Page, result: Result) -> bool:
-        """The answer tells of a session that has run out, and not of the page."""
+        """Whether the answer only shows that the login has expired."""
         to_login = result.status not in (301, 308) and bool(LOGIN_PAGE.search(result.redirect))
         turned_away = to_login or result.status in (401, 403)
         return turned_away and self._rules.scope.has_login(page.url)
@@ -158,7 +158,7 @@ class Comparer:
         result = replace(_following(old, result, changed), cash_kept=old.cash_kept, version=old.version + 1)
         self._put(Page.routeless(page.url, page.host_id, task=page.task, result=result, slots=(visits.slot,)), body)
         if self._plan.watching and hub and (links or dated):
-            self._calls.append(self._called(links, dated))
+            self._calls.append(self._announcements(links, dated))
 
     def _with_past(self, entry: Entry, before: Annotations, result: Result, body: Body, changed: bool) -> Body:
         """The new body with the page's earlier versions, which the stored response joins unless it came again."""
@@ -171,7 +171,7 @@ class Comparer:
         return versions.with_earlier(newest, past, self._plan.settings.versions)
 
     def _new_links(self, page: Page, entry: Entry, outlinks: bytes) -> list[str]:
-        """Those that the crawl may follow, and that the stored version lacks. An advert's is seldom among them."""
+        """The links that the crawl may follow and the stored version lacks. An advert's is seldom among them."""
         if (stored := self._store.outlinks(entry)) == outlinks:
             return []
         known, scope, reach = unpack_outlinks(stored) if stored else {}, self._rules.scope, self._rules.settings.scope
@@ -184,13 +184,13 @@ class Comparer:
             and (link_kind == LinkKind.SITEMAP or scope.covers(url, reach))
         ]
 
-    def _called(self, links: list[str], dated: list[str]) -> Iterator[Page]:
-        """These records bring no route. That comes with the version's links, as always."""
+    def _announcements(self, links: list[str], dated: list[str]) -> Iterator[Page]:
+        """Records that make these URLs due. They carry no depth or referrer, which come with the page's outlinks."""
         key = self._rules.key
         for url in dated:
             known = self._store.page(host_id := host_id_of(url, key), url)
-            called = max(int(self._rules.now * 1000), LINKED + 1, announced(known) + 1 if known else 0)
-            yield announcement(url, host_id, called)
+            announced_at = max(int(self._rules.now * 1000), LINKED + 1, announced(known) + 1 if known else 0)
+            yield announcement(url, host_id, announced_at)
         yield from (announcement(url, host_id_of(url, key), LINKED) for url in links if len(url) <= MAX_URL)
 
 

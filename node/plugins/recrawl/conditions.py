@@ -75,7 +75,7 @@ def to_read_again(store: Store, page: Page, answer: Answer, watching: bool) -> B
 
 
 def stored_document(like: Document, page: Page, body: Body) -> Document:
-    """The stored page, to be read as `like` is."""
+    """The stored page, to be parsed with the same options as `like`."""
     assert page.result
     kind, encoding, data = StoredResponse(body, page.result.content_type).shown()
     like = replace(like, annotators=like.annotators | {FINGERPRINT: page.result.fetched_at / 1000})

@@ -1,4 +1,4 @@
-"""Removes the blocks of a page that are labelled as boilerplate. Those around the page's heading always stay."""
+"""Removes the blocks of a page that are labelled as boilerplate. Those that contain its heading always stay."""
 
 import re
 from urllib.parse import urlsplit
@@ -43,13 +43,13 @@ def prose_size(element: Element) -> int:
 
 
 class Declared:
-    """`_root` is the page's one main element if it has one (`_marked`). `_spine` is its heading and all around that."""
+    """`_root` is the page's one main element if it has one. `_spine` is its heading and that one's ancestors."""
 
     def __init__(self, page: Element, url: str) -> None:
         self._url = urlsplit(url)
         mains = [main for main in mains_in(page) if size_of(main)]
-        self._marked = len(mains) > 0 and all(mains[0] in main.iterancestors() for main in mains[1:9])
-        self._root: Element = mains[0] if self._marked else page
+        self._has_main = len(mains) > 0 and all(mains[0] in main.iterancestors() for main in mains[1:9])
+        self._root: Element = mains[0] if self._has_main else page
         headings = list(self._root.iter("h1")) or list(self._root.iter("h2"))[:1]
         # A site's name is often an h1 too, and so is a sidebar's title.
         self._heading = min(headings[:8], key=self._framing, default=None)
@@ -64,7 +64,7 @@ class Declared:
         self._drop_labelled()
 
     def _is_item(self, block: Element) -> bool:
-        """A table's cell or a list's item, unless that lays out the page, as one around the page's heading does."""
+        """A table's cell or a list's item, unless it lays out the page, as one that contains the heading does."""
         if not (block.tag in ITEMS or block.get("role") in ITEM_ROLES) or block in self._spine:
             return False
         table = next(block.iterancestors("table"), None) if block.tag in ("td", "th") else None
@@ -121,7 +121,7 @@ class Declared:
             return False  # a wrapper that is named after the layout
         if kind == Named.NOISE:
             return True
-        in_content = self._marked or is_inside(block, "article")
+        in_content = self._has_main or is_inside(block, "article")
         if kind == Named.FRAME and not is_inside(block, "article") and not _is_note(block, in_content):
             return True
         if block.tag == "header" and not in_content and not is_inside(block, "section"):
@@ -153,7 +153,7 @@ class Declared:
                 found += self._teasers(element)
             elif "ookie" in text and COOKIES.search(text) and "cookie" not in self._url.path:
                 block = self._block_of(element) if element.tag != "div" else element
-                found += [block] if size_of(block) < SMALL and not (self._marked and block.tag == "p") else []
+                found += [block] if size_of(block) < SMALL and not (self._has_main and block.tag == "p") else []
         drop(self._root, found)
 
     def _block_of(self, first: Element) -> Element:

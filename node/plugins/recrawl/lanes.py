@@ -11,7 +11,7 @@ from ringcrawl.node.frontier.revisits import QUEUE, Turn
 class Lane(IntEnum):
     """While pages are revisited, a host's requests go to these in turn, so that none can starve another."""
 
-    HUBS = 0  # revisits of feeds, sitemaps and rolling lists
+    HUBS = 0  # revisits of hubs: feeds, sitemaps and lists that announce other pages
     NEWS = 1  # the queue, beginning with what hubs have announced, and sitemaps
     CALLED = 2  # revisits of pages that a sitemap says have changed, and second tries
     SLOW = 3  # the other revisits

@@ -62,7 +62,7 @@ def main_text(roots: list[Element], url: str) -> Main:
 
 class _Scope(Declared):
     def main(self) -> Main:
-        """A story is a page that is read for its prose, and loses the links around that. Any other keeps its links."""
+        """A story is a page that is read for its prose, and loses the links outside that. Others keep their links."""
         root = self._root
         self.drop_declared()
         core = self._core()
@@ -88,9 +88,9 @@ class _Scope(Declared):
         for item in (item for item in items if items.isdisjoint(item.iterancestors())):
             for element in item.iter():
                 if element.text and DIGIT.search(element.text):
-                    element.text = _marked(element.text)
+                    element.text = _flag_digits(element.text)
                 if element.tail and element is not item and DIGIT.search(element.tail):
-                    element.tail = _marked(element.tail)
+                    element.tail = _flag_digits(element.tail)
         lines = block_text(self._root).split("\n")
         return "\n".join(DATA + line.replace(DATA, "") if DATA in line else line for line in lines)
 
@@ -111,7 +111,7 @@ class _Scope(Declared):
 
     def _frame(self, core: Element, is_story: bool, spared: set[Element]) -> list[Element]:
         """Short blocks beside the content's own: a masthead with the date, a slogan, a line at the foot."""
-        if self._marked or core not in self._spine:
+        if self._has_main or core not in self._spine:
             return []
         found, inner, is_named = [], core, False
         while inner.tag != "body" and (outer := inner.getparent()) is not None:
@@ -128,13 +128,13 @@ class _Scope(Declared):
         return found
 
     def _link_blocks(self, core: Element) -> list[Element]:
-        """Around a story, links are menus, teasers and adverts. In it, they are the author's."""
-        beside = [] if self._marked or core.tag not in ("body", "html") else list(core.iterchildren("div", "center"))
+        """Outside a story's prose, links are menus, teasers and adverts. In it, they are the author's."""
+        beside = [] if self._has_main or core.tag not in ("body", "html") else list(core.iterchildren("div", "center"))
         if self._heading is not None and self._heading.getparent() is core and core.tag == "body":
             beside += self._heading.itersiblings(*_LISTS, preceding=True)
         inner = core
         while inner is not self._root and (outer := inner.getparent()) is not None:
-            tags = _BLOCKS if self._marked or inner not in self._spine else (*_BLOCKS, *_LISTS, "a", "tr")
+            tags = _BLOCKS if self._has_main or inner not in self._spine else (*_BLOCKS, *_LISTS, "a", "tr")
             beside += [block for block in outer.iterchildren(*tags) if block is not inner]
             inner = outer
         return [block for block in beside if block not in self._spine and self._is_link_block(block)]
@@ -145,7 +145,7 @@ class _Scope(Declared):
             return False
         if _offers_file(block) or (block.tag == "table" and self._has_figures(block)):
             return False
-        if self._marked and (block.tag == "section" or (len(links) == 1 and not self._links_away(block))):
+        if self._has_main and (block.tag == "section" or (len(links) == 1 and not self._links_away(block))):
             return False
         size = size_of(block)
         if size < SMALL and self._links_away(block):
@@ -169,7 +169,7 @@ class _Scope(Declared):
         return bool(_NEWS.search(names)) and any(size_of(link) >= _HEADLINE for link in links_in(block))
 
 
-def _marked(text: str) -> str:
+def _flag_digits(text: str) -> str:
     return DIGIT.sub(rf"\g<0>{DATA}", fit(text))
 
 

@@ -23,10 +23,10 @@ _STAMP = rf"(?>{_PART}(?:{_GAP}{_PART}[)）]?){{0,3}}(?:\ \d{{4}}\b)?)"
 _EPOCH = r"\d{10,19}(?:\.\d+)?"
 _NUMBER = r"(?<![\d,.])\d[\d,.]{0,14}\ ?[km万萬亿千]?\+?"
 _TO = r"""[\s:："'=,，]{0,5}"""
-_TALLIED = """(?:page\\ ?)?views?|visit(?:or)?s?|hits?|reads|readers|likes?|shares|comments?|replies|upvotes?|followers
+_COUNTED = """(?:page\\ ?)?views?|visit(?:or)?s?|hits?|reads|readers|likes?|shares|comments?|replies|upvotes?|followers
     |(?:users?|people|members?|guests?|visitors?)\\ (?:are\\ |is\\ )?(?:online|viewing|reading)
     |online(?:\\ now|\\ users)?"""
-_TALLIED_ZH = "(?:阅读|閱讀|浏览|瀏覽|访问|訪問|访客|訪客|点击|點擊|点赞|评论|評論|在线|在線|人气|围观)"
+_COUNTED_ZH = "(?:阅读|閱讀|浏览|瀏覽|访问|訪問|访客|訪客|点击|點擊|点赞|评论|評論|在线|在線|人气|围观)"
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -43,7 +43,7 @@ _CUE = r"""(?: \b(?:generated|rendered|cached|refreshed|retrieved|fetched|access
     | (?:当前|當前|现在|現在|服务器|系统|本地|生成|更新|刷新)(?:的)?(?:时间|時間|日期|于|於)[是为]?
     | ^北京时间(?=[:：])
     | 今天是 | 今日是 | 现在是(?:北京时间)? | 現在是 | 最后更新 )"""
-# In these, the first group stays.
+# In these patterns, the first group is the context, which is kept.
 _CLOCK = _pattern(rf"({_CUE}{_TO})(?:{_STAMP}|{_EPOCH})(?!\ ?[-–~]\ ?\d\d?:)")
 _TODAY = _pattern(rf"(^(?:today|今天|今日){_TO})(?:{_WEEKDAY}{_GAP})?{_DATE}(?:{_GAP}{_WEEKDAY})?\.?$")
 _TOKEN = rf"""((?:\b|_)(?:sid|[a-z]{{0,3}}sess(?:ion)?[ _-]?id|session(?==|\W{{1,3}}\w{{16}})
@@ -71,12 +71,12 @@ _LONG_AGO = _pattern(
 )
 _COUNTER = _pattern(
     rf"""(?<!up\ to\ )(?<!max\ )(?<!max\.\ )(?<!most\ )
-        {_NUMBER}\ ?(?:total\ |unique\ )?(?:{_TALLIED})\b(?!\ (?:per|a|of|max|allowed)\b)
+        {_NUMBER}\ ?(?:total\ |unique\ )?(?:{_COUNTED})\b(?!\ (?:per|a|of|max|allowed)\b)
     | {_NUMBER}\ points?(?=\ by\ )
-    | (?<!max\ )(?<!maximum\ )\b(?:{_TALLIED})(?:\ (?:today|count|counter|so\ far|online))?(?:[:：]\ ?|\ \(|\ (?=\d+$))
+    | (?<!max\ )(?<!maximum\ )\b(?:{_COUNTED})(?:\ (?:today|count|counter|so\ far|online))?(?:[:：]\ ?|\ \(|\ (?=\d+$))
         {_NUMBER}(?![\d:]|\ ?(?:[-–€$£]|[ap]m))
-    | {_NUMBER}\ ?[次人条條个]{{0,2}}{_TALLIED_ZH}
-    | {_TALLIED_ZH}(?:量|数|數|次数|次數|人数|人數|人次)?[\ :：(（]{{0,3}}{_NUMBER}(?![\d:元年月])"""
+    | {_NUMBER}\ ?[次人条條个]{{0,2}}{_COUNTED_ZH}
+    | {_COUNTED_ZH}(?:量|数|數|次数|次數|人数|人數|人次)?[\ :：(（]{{0,3}}{_NUMBER}(?![\d:元年月])"""
 )
 _LIVE = _pattern(r"\b(?:online|viewing|reading\ this|this\ (?:page|site))\b|在线|本站|本页|本文")
 _SENTENCE = _pattern(r"\b(?:the|was|were|is|are|has|had|have|we|to|with|for)\b.*[.!?]$|[。！]$|[$€£¥]")
@@ -94,12 +94,12 @@ _HINTS = re.compile(
     '|token|id[ :"=]|ed in|time|accessed|[前刚剛昨阅閱浏瀏访訪点點评評线線气观时第]'
 )
 _WORDY = re.compile("ago|just now|yesterday|[前刚剛昨]")
-MARK = "\0"
+BLANK = "\0"
 DATA = "\ufdd0"  # a noncharacter, with which a line of a table or list begins
 
 
 def steady(line: str) -> str:
-    """The line with `MARK` in place of its noise. Only for comparing."""
+    """The line with `BLANK` in place of its noise. Only for comparing."""
     # The numbers and dates of a table are what it is for. There, only ages and tokens change by themselves.
     is_data, line = line.startswith(DATA), line.removeprefix(DATA)
     lowered = quiet = line.lower()
@@ -108,20 +108,20 @@ def steady(line: str) -> str:
     if not is_data and _HAS_TIME.search(quiet):
         quiet = _TODAY.sub(_keep_cue, _CLOCK.sub(_keep_cue, quiet))
     if _HINTS.search(quiet):
-        quiet = _AGO.sub(MARK, (_TOKENS if is_data else _ALWAYS).sub(_keep_cue, quiet))
+        quiet = _AGO.sub(BLANK, (_TOKENS if is_data else _ALWAYS).sub(_keep_cue, quiet))
         if len(quiet) <= _BYLINE and (not _SENTENCE.search(quiet) or _LIVE.search(quiet)):
-            quiet = _LONG_AGO.sub(MARK, quiet)
-            quiet = quiet if is_data else _COUNTER.sub(MARK * 2, quiet)
+            quiet = _LONG_AGO.sub(BLANK, quiet)
+            quiet = quiet if is_data else _COUNTER.sub(BLANK * 2, quiet)
     return line if quiet == lowered else quiet
 
 
 def _keep_cue(match: re.Match[str]) -> str:
-    return match[match.lastindex or 0] + MARK
+    return match[match.lastindex or 0] + BLANK
 
 
 def is_noise(line: str) -> bool:
     """Nothing but a counter or an age, which may also be absent until there is something to count."""
-    return MARK in line and not any(map(str.isalnum, line))
+    return BLANK in line and not any(map(str.isalnum, line))
 
 
 def is_stamp(line: str) -> bool:
@@ -129,7 +129,7 @@ def is_stamp(line: str) -> bool:
 
 
 def timeless(line: str, now: float) -> str:
-    """The line without what tells the present time, in any zone, with no word to say so."""
+    """The line without any unlabelled time that is the present one, in any zone."""
     if len(line) > _BYLINE or not _DIGITS.search(line) or not _HAS_TIME.search(lowered := line.lower()):
         return line
     moment, bare = datetime.fromtimestamp(now, UTC), is_stamp(line)
@@ -143,7 +143,7 @@ def timeless(line: str, now: float) -> str:
         if time and ((moment.minute - int(time[1]) + 1) % 30 > 3 or time[0].endswith((":00:00", ":30:00"))):
             return match[0]
         is_now = _is_today(date[0], moment) if date else time and (time.re is _SECONDS or int(time[1]) % 15)
-        return MARK if is_now else match[0]
+        return BLANK if is_now else match[0]
 
     quiet = _ANY_STAMP.sub(mask, lowered)
     return line if quiet == lowered else quiet

@@ -20,14 +20,14 @@ from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Outcome, Page
 
 WATCHED = (*sorted(PAGES), State.REDIRECT, State.DEAD, State.FAILED, State.ROBOTS, State.INTERNAL, State.PLUGIN)
-LINKED = 1  # `announced` for such a page; higher values say that it has changed
+LINKED = 1  # what `announced` gives for a page that a hub links to; higher values say that it has changed
 
 TIME_BITS = 44  # of milliseconds
 # The bands, from 1 so that these ranks lie above all others.
 CALLED, HUB, AGAIN, DUE, EVEN, RATED = 1, 2, 8, 16, 17, 32
 _SLOWEST, _RATES, _RATE_STEPS = -32, 144, 4  # from 2^-32 changes a second, in quarters of a doubling
 _LIGHTEST, _WEIGHTS, _WEIGHT_STEPS = -10, 41, 2
-_CALM = 8  # visits without news, after which a hub's interval doubles; three times at most
+_CALM = 8  # visits without a change, after which a hub's interval doubles; three times at most
 _SKEW, _HOUR = 10_000, 3_600_000
 
 
@@ -65,7 +65,7 @@ class Plan:
         assert result is not None
         last, now = visits.tried_at if visits else result.fetched_at, int(self.now * 1000)
         if last > now + _SKEW:
-            last = now - now % _HOUR  # by a clock that is ahead; a value that stands still lets a sweep end
+            last = now - now % _HOUR  # stamped by a clock that is ahead; rounded, so that reranking comes to an end
         if visits and visits.misses:
             band = AGAIN + min(visits.misses, DUE - AGAIN) - 1
         elif self.refresh_pass and (visits.refresh_pass if visits else 0) < self.refresh_pass:
@@ -110,7 +110,7 @@ def lane_of(band: int) -> Lane:
 
 
 def is_hub(page: Page) -> bool:
-    """A feed, a sitemap or a rolling list of links. A page from before the watching is guessed at, until its visit."""
+    """A feed, a sitemap or a rolling list of links. For a page that has had no visit yet, this is a guess."""
     result = page.result
     if result is None or result.outcome != Outcome.FETCHED or result.redirect:
         return False

@@ -36,7 +36,7 @@ class Step(NamedTuple):
 
 
 def without_noise(versions: list[Version]) -> list[Version]:
-    """Of those that differ only in noise, the last. The latest version comes first, here and below."""
+    """Keeps the last of each run that differs only in noise. The latest version comes first, here and below."""
     return versions[:1] + [old for new, old in pairwise(versions) if first_seen(old) != first_seen(new)]
 
 

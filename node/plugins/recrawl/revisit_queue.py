@@ -1,4 +1,7 @@
-"""Finds the most urgent page of a lane. Memory holds one time for each band of each site; the pages stay on disk."""
+"""Finds the most urgent page of a lane. `plan` explains bands, and `lanes` lanes.
+
+The pages stay on disk. Memory holds only the lowest rank for each band, host id and state.
+"""
 
 import math
 from collections.abc import Callable, Collection
@@ -7,16 +10,16 @@ from heapq import heappop, heappush
 from ringcrawl.node.plugins.recrawl.plan import TIME_BITS, Plan
 from ringcrawl.node.store.records import Entry, Store
 
-_Shelf = tuple[int, int, int]  # a band, a site and a state
+_Group = tuple[int, int, int]  # a band, a host id and a state
 _WORK = 500  # heads that are corrected in one call
 
 
 class RevisitQueue:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store, self._plan = store, plan
-        self._heads: dict[_Shelf, int] = {}  # no rank on the shelf is lower; the store has the last word
-        self._lines: dict[int, list[tuple[int, int, int]]] = {}  # for each band, a heap of rank, site and state
-        self._parked: dict[int, list[tuple[int, int]]] = {}  # by site: states and ranks that wait for `unpark`
+        self._heads: dict[_Group, int] = {}  # no rank in the group is lower; the store has the last word
+        self._heaps: dict[int, list[tuple[int, int, int]]] = {}  # for each band, a heap of rank, host id and state
+        self._parked: dict[int, list[tuple[int, int]]] = {}  # by host id: states and ranks that wait for `unpark`
         self.next_at = -math.inf  # on the plan's clock; `best` finds nothing before
 
     def __bool__(self) -> bool:
@@ -26,7 +29,7 @@ class RevisitQueue:
         band = rank >> TIME_BITS
         if rank < self._heads.get((band, host_id, state), math.inf):
             self._heads[band, host_id, state] = rank
-            heappush(self._lines.setdefault(band, []), (rank, host_id, state))
+            heappush(self._heaps.setdefault(band, []), (rank, host_id, state))
             self.next_at = min(self.next_at, _seconds(rank) + self._plan.wait(band))
 
     def unpark(self, host_id: int) -> None:
@@ -34,11 +37,11 @@ class RevisitQueue:
             self.notice(host_id, state, rank)
 
     def best(self, taken: Callable[[int], Collection[str] | None]) -> Entry | None:
-        """`taken` gives a site's pages that are spoken for; or None if it has no room, which parks it."""
+        """`taken` gives a host's pages that are already offered, or None if it has no room, which parks it."""
         if self._plan.now < self.next_at:
             return None
         self.next_at = math.inf
-        ready = {band: urgency for band in list(self._lines) if (urgency := self._urgency(band))}
+        ready = {band: urgency for band in list(self._heaps) if (urgency := self._urgency(band))}
         for _ in range(_WORK):
             if not ready:
                 return None
@@ -53,21 +56,21 @@ class RevisitQueue:
         return None
 
     def _urgency(self, band: int) -> tuple[bool, float] | None:
-        line, plan = self._lines[band], self._plan
-        while line and self._heads.get((band, *line[0][1:])) != line[0][0]:
-            heappop(line)
-        if not line:
-            del self._lines[band]
+        heap, plan = self._heaps[band], self._plan
+        while heap and self._heads.get((band, *heap[0][1:])) != heap[0][0]:
+            heappop(heap)
+        if not heap:
+            del self._heaps[band]
             return None
-        last = _seconds(line[0][0])
+        last = _seconds(heap[0][0])
         if (due := last + plan.wait(band)) > plan.now:
             self.next_at = min(self.next_at, due)
             return None
         return plan.urgency(band, plan.now - last)
 
     def _head(self, band: int, taken: Callable[[int], Collection[str] | None]) -> Entry | None:
-        """The band's first page, if the store bears its line out. Otherwise the line is corrected."""
-        rank, host_id, state = self._lines[band][0]
+        """The band's first page, if the store agrees with the top of its heap. Otherwise the heap is corrected."""
+        rank, host_id, state = self._heaps[band][0]
         entry = None
         if (keys := taken(host_id)) is None:
             self._parked.setdefault(host_id, []).append((state, rank))
@@ -76,7 +79,7 @@ class RevisitQueue:
             entry = next((entry for entry in found if entry.record.key not in keys), None)
             if entry and entry.rank == rank:
                 return entry
-        heappop(self._lines[band])
+        heappop(self._heaps[band])
         del self._heads[band, host_id, state]
         if entry:
             self.notice(host_id, state, int(entry.rank))

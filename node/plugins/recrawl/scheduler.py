@@ -31,7 +31,7 @@ _REPLAN = 0.002  # seconds for each page, between two sweeps for groups' new rat
 
 
 class Recrawl(Revisits):
-    """Of the ring's values, "lap" numbers the refreshes, and "refreshing" says that the last run was one."""
+    """Among the shared settings, "lap" numbers the refresh passes, and "refreshing" says that the last run was one."""
 
     rules: Rules
 
@@ -70,7 +70,7 @@ class Recrawl(Revisits):
     def annotators(self, page: Page) -> Mapping[str, object]:
         return {FINGERPRINT: None} if self.on and not page.task else {}
 
-    # When
+    # Planning
 
     def rank(self, page: Page, state: int) -> float | None:
         if state == State.QUEUED:
@@ -138,7 +138,7 @@ class Recrawl(Revisits):
         if self.plan.refresh_pass:
             self.store.set_meta("lap ended", self.plan.refresh_pass)
 
-    # Telling
+    # Status
 
     @property
     def quiet(self) -> bool:

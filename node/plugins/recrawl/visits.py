@@ -32,15 +32,15 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
     """Only the page's owner writes it."""
 
     serial: Count = 0
-    node: str = ""  # that last saw the page,
+    node: str = ""  # the node that last saw the page,
     seen_at: Moment = 0  # and when
     tried_at: Moment = 0
     found: Finding = Finding.NOTHING
-    refresh_pass: Count = 0  # the last that came to it
+    refresh_pass: Count = 0  # the last pass that visited it
     misses: Count = 0  # transient failures in a row, while another try is due
     heeded: Count = 0  # what `announced` gave when the last visit began
     hub: bool | None = None  # it announces other pages; None if not known
-    calm: Count = 0  # visits since the last news
+    calm: Count = 0  # visits since the last change
     unchanged: Amount = 0.0  # seconds, over all intervals without a change
     changed: Intervals = ()
     # A later ETag and Last-Modified than the stored ones, for the result that was fetched at `basis`.
@@ -72,7 +72,7 @@ def announcement(url: str, host_id: int, serial: int) -> Page:
 
 
 def findings(pages: Iterable[Page], refresh_pass: int) -> Counter[Finding]:
-    """What a refresh found. A dead link that is no news is left out."""
+    """What a refresh found. A link that was dead already is left out."""
     return Counter(
         visits.found
         for page in pages

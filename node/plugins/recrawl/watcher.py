@@ -29,17 +29,17 @@ class Watcher:
     ) -> None:
         self._store, self._rules, self._plan, self._membership, self._wake = store, rules, plan, membership, wake
         self._queues = {lane: RevisitQueue(store, self._plan) for lane in REVISITS}
-        self._offers: dict[tuple[int, Lane], dict[str, Entry]] = {}  # by site and lane
+        self._offers: dict[tuple[int, Lane], dict[str, Entry]] = {}  # by host id and lane
         self._host_ids: dict[int, dict[int, None]] = {}  # those with offers, by host
         self._loading: Iterator[None] | None = None
-        self._bodiless: set[int] = set()  # sites that wait for their bodies to be copied here
+        self._bodiless: set[int] = set()  # host ids that wait for their bodies to be copied here
         self._lane, self._spend_at = Lane.SLOW, -math.inf
         self._counted = self._plan.pages  # when the ranks were last made
         self._share = 1.0
 
     @property
     def quiet(self) -> bool:
-        """A refresh has nothing left to do here."""
+        """Whether a refresh has nothing left to do on this node."""
         return not (self._plan.refresh_pass and (self._loading or self._offers or any(self._queues.values())))
 
     @property

@@ -44,7 +44,7 @@ class Browser:
         self._failure, self._failed_at = "", float("-inf")
 
     async def build(self, order: Order) -> Built:
-        """Raises RenderError for the page's trouble, and RingcrawlError if there is no browser."""
+        """Raises RenderError if this page fails, and RingcrawlError if there is no browser."""
         async with self._tabs:
             # A browser that dies takes innocent tabs with it, so each gets a second try.
             for _ in range(2):
@@ -93,7 +93,7 @@ class Browser:
                     executable_path=path,
                     args=_FLAGS,
                     ignore_default_args=["--disable-popup-blocking", "--disable-ipc-flooding-protection"],
-                    chromium_sandbox=os.geteuid() != 0,  # it cannot be had as root
+                    chromium_sandbox=os.geteuid() != 0,  # Chromium's sandbox does not work as root
                     env={name: value for name, value in os.environ.items() if not name.startswith("RINGCRAWL_")},
                     handle_sigint=False,
                     timeout=_START * 1000,

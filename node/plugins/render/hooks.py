@@ -43,7 +43,7 @@ class Chosen(Hooks):
 
 
 class Rendering(RuntimeHooks):
-    order = -1  # the others are to see the page that was built
+    order = -1  # first, so that other plug-ins see the page that was built
     _renderer: "Renderer | None" = None
     _generation = 0
 
@@ -53,7 +53,7 @@ class Rendering(RuntimeHooks):
         return bool(self._patterns) and not (job.robots or job.page.sitemap) and _matches(self._patterns, job.page.url)
 
     def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
-        """No conditions: what scripts build may change while the page that loads them does not."""
+        """Makes no request conditional: what scripts build may change while the page that loads them does not."""
         return {name: value for name, value in headers.items() if not name.startswith("If-")}
 
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:

@@ -57,7 +57,7 @@ class Renderer:
         try:
             built = await _run_in(self._loop, self._build(order))
         except RingcrawlError as error:
-            # Without the note, the page is tried again as after any transient failure.
+            # Without the flag `SHELL`, the page is tried again as after any transient failure.
             flags = plain.flags & ~Flag.SHELL
             return answer._replace(parsed=replace(plain, error=str(error), code=ErrorCode.UNFINISHED, flags=flags))
         except RenderError as error:

@@ -21,7 +21,7 @@ from ringcrawl.node.runtime.hooks import Get
 from ringcrawl.protocol.codes import ErrorCode
 
 MOST_REQUESTS = 500  # for one page
-_AT_ONCE = 6
+_AT_ONCE = 6  # open requests of one page, which is what browsers allow for one host
 _SIZES = 5  # times max_size, for all that one page is given
 _CACHE_BYTES = 32 * 2**20
 _ROBOTS_BYTES = 1_500_000
@@ -64,7 +64,7 @@ class Memory:
 
 
 class Requests:
-    """Those of one page."""
+    """The requests of one page."""
 
     def __init__(self, core: Core, memory: Memory, get: Get) -> None:
         self._rules, self._memory, self._get = core.rules, memory, get

@@ -23,6 +23,7 @@ from ringcrawl.protocol.records import EVERYWHERE, Amount, Fact
 
 log = logging.getLogger("ringcrawl")
 
+# The highest weight, so that no page takes the whole budget; and how many pages have one, since a fact lists them.
 HEAVIEST, PAGES = 16.0, 1000
 _HALF_LIFE = 14 * DAY
 _STEP = 1.1  # a weight is published again when it has moved by this factor

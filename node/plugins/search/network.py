@@ -15,7 +15,7 @@ from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
 
-# Seconds to wait for a node that the copies cover, and for one that they do not.
+# Seconds to wait for a node: briefly if others hold copies of its pages, and longer if going on would lose results.
 _SHORT, _LONG = 0.7, 3.0
 
 

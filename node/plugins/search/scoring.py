@@ -11,6 +11,8 @@ _K1, _B = 1.2, 0.75
 _FIELDS = (3.0, 1.5, 1.0)  # title, anchors, text
 _ASTRIDE = 0.2  # the worth of characters that spell a Chinese word but belong to its neighbours
 _MISSPELT = 0.5
+# Bonuses, as multiples of the query's weight. People often seek a page by name, so a title that is the query beats one
+# that holds its words, and word order only settles close cases. They were tuned with `benchmarks.relevance`.
 _TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 3.5, 0.5, 0.2
 
 
@@ -76,9 +78,7 @@ class Scorer:
 
 def _frequency(passage: Passage, forms: list[tuple[bytes, float, bool]]) -> float:
     total = 0.0
-    for form, cash_kept, cut in forms:
+    for form, weight, cut in forms:
         count = passage.terms.count(form)
-        total += cash_kept * (
-            _ASTRIDE * count + (1 - _ASTRIDE) * passage.chinese.count(form) if cut and count else count
-        )
+        total += weight * (_ASTRIDE * count + (1 - _ASTRIDE) * passage.chinese.count(form) if cut and count else count)
     return total

@@ -69,8 +69,8 @@ class Snippets:
         best, most = 0, 0.0
         for n, (start, _, _) in enumerate(matches):
             near = {row for _, _, row in matches[n : bisect_left(matches, (start + _WIDTH - _LEAD - 20,))]}
-            if (cash_kept := sum(self._rows[row][2] for row in near)) > most:
-                best, most = start, cash_kept
+            if (weight := sum(self._rows[row][2] for row in near)) > most:
+                best, most = start, weight
         return best
 
 

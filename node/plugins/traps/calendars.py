@@ -1,4 +1,7 @@
-"""Calendars are followed for some time beyond the dates that have shown something, unless they prove to end."""
+"""Calendars are followed for some time beyond the dates that have shown something, unless they prove to end.
+
+A **find** is a date whose page showed a new line or link. A **decoy** is a date that is asked for without a link to it.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -48,10 +51,10 @@ _SESSION = re.compile(r"(?:sess\w*|sid|token)=[^&/?]*", re.IGNORECASE)
 # Days beyond the nearest find, by the days that a page covers: in a calendar without a find, and in one with.
 _REACH = {1: (190, 400), 7: (370, 740), 31: (740, 1850), 366: (3660, 7320)}
 _YEAR = {"y": 1, "n": 365, "t": 365 * 86_400}  # in years, steps and seconds
-_SPARE = 40  # requests out of reach, for orders that run ahead of the finds
+_SPARE = 40  # requests allowed beyond `_REACH`, since some strategies run ahead of the finds
 _SPANS = 64
 _SAMPLES = 20  # years in each direction, of which one date is asked for before a calendar is given up
-_FIGURES, _LOOK_BACK = 4, 16  # more small numbers than an empty page has, on one of so many pages before
+_FIGURES, _LOOK_BACK = 4, 16  # a find has 4 more small numbers than an empty page; 16 earlier pages are checked
 _LAST_DAY = 2100 * 372  # finds after this prove nothing
 
 
@@ -60,15 +63,15 @@ class Date(NamedTuple):
     length: int
     calendar: str  # what comes before the date
     shape: str
-    spelling: tuple[str, int, str]  # the URL, around the number that says the year
+    spelling: tuple[str, int, str]  # the URL, split at the number that says the year
     year: int  # what a year adds to that number
-    shifts: tuple[int, int]  # and what leads to the far past and future
+    shifts: tuple[int, int]  # what to add to it for the far past and the far future
 
     def shifted(self, by: int) -> str:
         head, number, tail = self.spelling
         return f"{head}{number + by}{tail}"
 
-    def baits(self, onward: int) -> list[str]:
+    def decoys(self, onward: int) -> list[str]:
         """In one direction: two far dates, which show what an empty page is like, and a date in each year between."""
         far, step = self.shifts[onward], self.year if onward else -self.year
         return [self.shifted(by) for by in (far, far + step, *range(step, far, step)[:_SAMPLES])]
@@ -118,12 +121,12 @@ def date_of(url: str) -> Date | None:
 
 
 class Calendars:
-    def __init__(self, ledger: Cases) -> None:
-        self._ledger = ledger
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
 
     def refusal(self, page: Page, date: Date) -> Refusal | None:
-        ledger, before = self._ledger, date_of(page.referrer)
-        if before is None or not (ledger.knows(page.host_id, date.shape) or before.shape == date.shape or page.result):
+        cases, before = self._cases, date_of(page.referrer)
+        if before is None or not (cases.knows(page.host_id, date.shape) or before.shape == date.shape or page.result):
             return None
         name, case = self._case(page, date)
         reach = _REACH[date.length][case.finds]
@@ -133,102 +136,102 @@ class Calendars:
             return None
         if case.spent < _SPARE:
             case.spent += 1
-            ledger.save(page.host_id, name, case)
+            cases.save(page.host_id, name, case)
             return None
         onward = int(date.day > case.spans[0][0])
         if onward not in case.asked:
-            case.asked[onward] = date.baits(onward)
-            ledger.save(page.host_id, name, case)
-        baits = case.asked[onward]
-        answer = ledger.decoy(baits[0], page)
-        if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.host_id, baits[0])):
+            case.asked[onward] = date.decoys(onward)
+            cases.save(page.host_id, name, case)
+        decoys = case.asked[onward]
+        answer = cases.decoy(decoys[0], page)
+        if answer is None or (answer.outcome != Outcome.ROBOTS and not self._goes_on(page.host_id, decoys[0])):
             return None
-        if None in [ledger.decoy(url, page) for url in baits[1:]]:
+        if None in [cases.decoy(url, page) for url in decoys[1:]]:
             return None
-        if empty := ledger.features(page.host_id, baits[0], DECOY):
-            empties = [empty, ledger.features(page.host_id, baits[1], DECOY) or empty]
+        if empty := cases.features(page.host_id, decoys[0], DECOY):
+            empties = [empty, cases.features(page.host_id, decoys[1], DECOY) or empty]
             if onward not in case.sampled:
                 case.sampled.add(onward)
-                ledger.save(page.host_id, name, case)
-                if self._reach_samples(page, date, baits[2:], empties):
+                cases.save(page.host_id, name, case)
+                if self._reach_samples(page, date, decoys[2:], empties):
                     return None
             if self._was_not_empty(page, date, empties):
-                self._mark(page, before, True, only_first=False)
+                self._add_span(page, before, True, only_first=False)
                 return None
         return Refusal(CALENDAR, "in an endless calendar, far beyond the last date that showed anything new")
 
     def _reach_samples(self, page: Page, date: Date, samples: list[str], empties: list[PageFeatures]) -> bool:
         """Follow the calendar as far as the last sample that shows something, if one does."""
-        ledger, subject = self._ledger, (page.host_id, date.calendar)
-        for known in filter(None, (*empties, ledger.features(page.host_id, page.referrer))):
-            ledger.news(subject, _traces(known))
+        cases, subject = self._cases, (page.host_id, date.calendar)
+        for known in filter(None, (*empties, cases.features(page.host_id, page.referrer))):
+            cases.news(subject, _traces(known))
         for url in reversed(samples):
-            found, features = date_of(url), ledger.features(page.host_id, url, DECOY)
-            new = features and ledger.news(subject, [*_traces(features), *_own_pictures(features, empties)])
+            found, features = date_of(url), cases.features(page.host_id, url, DECOY)
+            new = features and cases.news(subject, [*_traces(features), *_own_pictures(features, empties)])
             if new and found and found.calendar == date.calendar and found.day < _LAST_DAY:
                 between = date._replace(day=min(date.day, found.day), length=abs(date.day - found.day))
-                self._mark(page, between, True, only_first=False)
+                self._add_span(page, between, True, only_first=False)
                 return True
         return False
 
     def _was_not_empty(self, page: Page, date: Date, empties: list[PageFeatures]) -> bool:
         """The pages that led here had pictures or small numbers, which only a comparison with empty ones reveals."""
-        ledger, subject, shape = self._ledger, (page.host_id, date.calendar), (date_of(empties[0].url) or date).shape
+        cases, subject, shape = self._cases, (page.host_id, date.calendar), (date_of(empties[0].url) or date).shape
         least = _figures(empties[0]) + _FIGURES
         for day, features in islice(self._way_back(page), _LOOK_BACK):
             if day.length == 1 and day.shape == shape and _figures(features) >= least:
                 return True
         pictures: set[str] = set()
         for day, features in islice(self._way_back(page), _REACH[1][True]):
-            if not ledger.news(subject, [("pictures of", features.url)]):
+            if not cases.news(subject, [("pictures of", features.url)]):
                 break
             pictures |= _own_pictures(features, empties) if day.shape == shape else set()
-        return ledger.news(subject, pictures) > 0
+        return cases.news(subject, pictures) > 0
 
     def _way_back(self, page: Page) -> Iterator[tuple[Date, PageFeatures]]:
-        ledger, url = self._ledger, page.referrer
-        while (date := date_of(url)) and date.day < _LAST_DAY and (features := ledger.features(page.host_id, url)):
+        cases, url = self._cases, page.referrer
+        while (date := date_of(url)) and date.day < _LAST_DAY and (features := cases.features(page.host_id, url)):
             yield date, features
-            url = stored.referrer if (stored := ledger.store.page(page.host_id, url)) else ""
+            url = stored.referrer if (stored := cases.store.page(page.host_id, url)) else ""
 
     def _goes_on(self, host_id: int, decoy: str) -> bool:
-        features, date = self._ledger.features(host_id, decoy, DECOY), date_of(decoy)
+        features, date = self._cases.features(host_id, decoy, DECOY), date_of(decoy)
         near = (other for other in map(date_of, features.links if features else ()) if other)
         return any(date is None or 0 < abs(other.day - date.day) <= 744 for other in near)
 
     def _is_pointed_out(self, page: Page, date: Date, before: Date) -> bool:
         """Its referrer showed something new, or picks it as one of a few dates in a longer period."""
-        referrer = self._ledger.store.page(page.host_id, page.referrer)
+        referrer = self._cases.store.page(page.host_id, page.referrer)
         if not (referrer and referrer.result) or referrer.via != Via.LINK or signature_of(referrer.result) & YIELDED:
             return True
-        if before.length <= date.length or not (features := self._ledger.features(page.host_id, page.referrer)):
+        if before.length <= date.length or not (features := self._cases.features(page.host_id, page.referrer)):
             return False
         count = sum(other.length == date.length for other in map(date_of, features.links) if other)
         return count < {7: 7, 31: 28 // date.length, 366: 12}[before.length]
 
     def _case(self, page: Page, date: Date) -> tuple[str, Calendar]:
         name = f"calendar {digest(date.calendar)}"
-        return name, self._ledger.case(page.host_id, name, Calendar)
+        return name, self._cases.case(page.host_id, name, Calendar)
 
-    def learn(self, page: Page, date: Date, look: Callable[[], PageFeatures]) -> bool:
-        """Whether the page showed something new."""
-        ledger, before = self._ledger, date_of(page.referrer)
-        unique = ledger.news(page.host_id, [date.shape])  # as an article is, whose URL has a slug besides its date
+    def learn(self, page: Page, date: Date, inspect: Callable[[], PageFeatures]) -> bool:
+        """Note what a dated page shows. Returns whether any of it is new."""
+        cases, before = self._cases, date_of(page.referrer)
+        unique = cases.news(page.host_id, [date.shape])  # as an article is, whose URL has a slug besides its date
         if unique and (not before or before.shape != date.shape):
             if not (before and before.calendar == date.calendar):
-                self._mark(page, date, False, only_first=bool(before))
+                self._add_span(page, date, False, only_first=bool(before))
             return False
         subject = page.host_id, date.calendar
-        if not ledger.knows(subject, date.shape) and (referrer := ledger.features(page.host_id, page.referrer)):
-            ledger.news(subject, _traces(referrer))
-        first = ledger.news(subject, [date.shape]) and not (before and before.shape == date.shape)
-        new = ledger.news(subject, _traces(look())) > 0 and not first and date.day < _LAST_DAY
-        self._mark(page, date, new, only_first=bool(before) and not new)
+        if not cases.knows(subject, date.shape) and (referrer := cases.features(page.host_id, page.referrer)):
+            cases.news(subject, _traces(referrer))
+        first = cases.news(subject, [date.shape]) and not (before and before.shape == date.shape)
+        new = cases.news(subject, _traces(inspect())) > 0 and not first and date.day < _LAST_DAY
+        self._add_span(page, date, new, only_first=bool(before) and not new)
         if new and before and before.calendar != date.calendar:
-            self._mark(page, before, True, only_first=False)
+            self._add_span(page, before, True, only_first=False)
         return new
 
-    def _mark(self, page: Page, date: Date, find: bool, only_first: bool) -> None:
+    def _add_span(self, page: Page, date: Date, find: bool, only_first: bool) -> None:
         name, case = self._case(page, date)
         first, last = date.day, date.day + date.length
         if case.spans and (only_first or (case.finds >= find and any(a <= first and last <= b for a, b in case.spans))):
@@ -240,7 +243,7 @@ class Calendars:
             else:
                 spans.append((a, b))
         case.spans, case.finds = spans, case.finds or find
-        self._ledger.save(page.host_id, name, case)
+        self._cases.save(page.host_id, name, case)
 
 
 def _figures(features: PageFeatures) -> int:
@@ -250,7 +253,7 @@ def _figures(features: PageFeatures) -> int:
 
 
 def _own_pictures(features: PageFeatures, empties: list[PageFeatures]) -> set[str]:
-    """None, unless it has more than the empty pages have that vary, as adverts and counters do."""
+    """Its pictures that empty pages lack, if they outnumber those that vary there, as adverts and counters do."""
     fixed = empties[0].pictures & empties[-1].pictures
     own = features.pictures - fixed
     return own if all(len(own) > len(empty.pictures - fixed) for empty in empties) else set()

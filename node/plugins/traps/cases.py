@@ -1,4 +1,4 @@
-"""What is known of suspects: a case for each, kept as a fact, and the stored pages that bear on it."""
+"""The evidence about suspected traps: a **case** for each, kept as a fact, and the stored pages that bear on it."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -13,12 +13,14 @@ from ringcrawl.node.hooks import Context
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.protocol.records import Body, Fact, Outcome, Page, Record, Result
 
-DECOY = "bait"  # the task of a made-up URL, which is fetched to see how a site answers nonsense
+DECOY = "bait"  # the task of a made-up URL, which is fetched to see how a host answers nonsense
+DECOYS_FIELD = "baits"  # what stored cases call their decoys
+PREFIX = "junk "  # of the keys of cases
 
 Case = TypeVar("Case", bound=msgspec.Struct)
 
 _CASES = 5000
-_TRACES = 100_000  # in each of two generations
+_TRACES = 100_000  # hashes that `news` remembers, in each of two generations
 
 
 def digest(text: str) -> str:
@@ -45,7 +47,7 @@ class Cases:
 
     def read(self, host_id: int, name: str, kind: type[Case]) -> tuple[int, Case]:
         """The case as it is stored, and its serial."""
-        if (fact := self.store.fact(host_id, f"junk {name}")) is None:
+        if (fact := self.store.fact(host_id, PREFIX + name)) is None:
             return 0, kind()
         try:
             return fact.serial, msgspec.json.decode(fact.value, type=kind)
@@ -53,17 +55,17 @@ class Cases:
             return fact.serial, kind()
 
     def save(self, host_id: int, name: str, case: msgspec.Struct) -> None:
-        stored = self.store.fact(host_id, f"junk {name}")
+        stored = self.store.fact(host_id, PREFIX + name)
         serial, known = stored.serial if stored else 0, self._cases.get((host_id, name))
         if known and known[0] < serial:  # another owner has been at work since
             del self._cases[host_id, name]
             return
         if known:
             self._cases[host_id, name] = serial + 1, case
-        self.put(Fact(f"junk {name}", host_id, serial + 1, msgspec.json.encode(case).decode()), None)
+        self.put(Fact(PREFIX + name, host_id, serial + 1, msgspec.json.encode(case).decode()), None)
 
     def news(self, subject: object, traces: Iterable[object]) -> int:
-        """How many of the traces are new for the subject. Forgetting errs towards fetching."""
+        """Remember these lines, links or other values, and count the new ones. Forgetting errs towards fetching."""
         fresh = {hash((subject, trace)) for trace in traces} - self._traces
         self._traces |= fresh
         count = len(fresh - self._older)
@@ -78,7 +80,7 @@ class Cases:
         return self.store.page(host_id, Page(url, host_id, 1, task=task).key)
 
     def features(self, host_id: int, url: str, task: str = "") -> PageFeatures | None:
-        """Of a stored page."""
+        """The features of a stored page, or None if it has no content."""
         entry = self.store.get(host_id, Page(url, host_id, 1, task=task).key)
         content = entry and self.store.content(entry)
         return PageFeatures(url, content, partial(self.store.body, entry)) if entry and content else None

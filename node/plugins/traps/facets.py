@@ -15,7 +15,7 @@ from ringcrawl.protocol.records import Page, Via
 _PAGING = re.compile(r"(?:page|paged|pg|p|offset|start|from|skip)[=-]?\d+|page|\d+")
 _LIST = re.compile(r"[,|+~]|%2C|%7C", re.IGNORECASE)
 _NARROWED = 20  # links that add a filter, before a listing is watched
-_REORDERED, _PAIRS, _MORE = 20, 500, 200  # pages in a row without news, after which these are refused
+_REORDERED, _PAIRS, _MORE = 20, 500, 200  # pages in a row with nothing new, after which such are refused
 _TERMS = 1000
 
 Filters = tuple[str, list[str]]  # a listing, and what narrows it
@@ -57,11 +57,11 @@ def is_same_list(page: Page) -> bool:
 
 
 class Facets:
-    def __init__(self, ledger: Cases) -> None:
-        self._ledger = ledger
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
 
     def filters(self, page: Page, movable: set[str]) -> Filters | None:
-        """If the page is a combination that was reached from its own listing."""
+        """The page's filters, if it has several and was reached from its own listing."""
         url = page.url
         if movable and (found := _path(url, movable)) and sum(term in movable for term in found[1]) >= 2:
             return found if page.referrer.startswith(found[0][:-2]) else None
@@ -71,26 +71,26 @@ class Facets:
 
     def moves(self, page: Page, movable: set[str]) -> bool:
         """Note the segments that the link to this page added. Returns whether `movable` has grown."""
-        ledger, before = self._ledger, page.referrer.partition("?")[0].rstrip("/").split("/")
+        cases, before = self._cases, page.referrer.partition("?")[0].rstrip("/").split("/")
         segments, size = page.url.partition("?")[0].rstrip("/").split("/"), len(movable)
         if not 0 < len(segments) - len(before) <= 2 or size >= _TERMS or not set(before).issubset(segments):
             return False
         for place, segment in enumerate(segments):
             if segment not in before and not segment.isdigit():
-                if any(ledger.knows(page.host_id, (segment, other)) for other in (place - 1, place - 2, place + 1)):
+                if any(cases.knows(page.host_id, (segment, other)) for other in (place - 1, place - 2, place + 1)):
                     movable.add(segment)
-                ledger.news(page.host_id, [(segment, place)])
+                cases.news(page.host_id, [(segment, place)])
         return len(movable) > size
 
     def refusal(self, page: Page, filters: Filters) -> Refusal | None:
         base, terms = filters
-        case = self._ledger.case(page.host_id, f"listing {digest(base)}", Listing)
+        case = self._cases.case(page.host_id, f"listing {digest(base)}", Listing)
         if sum(case.barren) < _REORDERED or (case.repeats and len(case.selections) < 3):
             return None
         count = _count(terms)
         if self._turns_the_page(page):
             return None
-        if self._ledger.knows((page.host_id, base), frozenset(terms)) and not base.endswith("#"):
+        if self._cases.knows((page.host_id, base), frozenset(terms)) and not base.endswith("#"):
             return Refusal(FACETS, "filters that were already fetched in another order")
         spent = case.barren[count > 2] >= (_MORE if count > 2 else _PAIRS)
         if count >= 2 and spent and all(term in case.terms for term in terms if not _PAGING.fullmatch(term)):
@@ -98,27 +98,27 @@ class Facets:
         return None
 
     def _turns_the_page(self, page: Page) -> bool:
-        """It goes on with a list that was asked for, or that has just shown something new."""
-        referrer = self._ledger.store.page(page.host_id, page.referrer) if is_same_list(page) else None
+        """Whether it is the next page of a list that was asked for, or that has just shown something new."""
+        referrer = self._cases.store.page(page.host_id, page.referrer) if is_same_list(page) else None
         return bool(
             referrer and referrer.result and (referrer.via != Via.LINK or signature_of(referrer.result) & YIELDED)
         )
 
-    def learn(self, page: Page, filters: Filters, look: Callable[[], PageFeatures]) -> bool:
-        """Whether the page may have shown something new."""
-        ledger, (base, terms) = self._ledger, filters
+    def learn(self, page: Page, filters: Filters, inspect: Callable[[], PageFeatures]) -> bool:
+        """Note what a filtered page shows. Returns whether any of it may be new."""
+        cases, (base, terms) = self._cases, filters
         name, subject, in_path = f"listing {digest(base)}", (page.host_id, base), base.endswith("#")
-        case, count = ledger.case(page.host_id, name, Listing), _count(terms)
+        case, count = cases.case(page.host_id, name, Listing), _count(terms)
         if count < 2:
             return True
         if case.narrowed < _NARROWED:
             before = _count(_query(page.referrer)[1])
             if in_path or 0 < before < count:
                 case.narrowed += 1
-                ledger.save(page.host_id, name, case)
-            ledger.news(subject, [frozenset(terms)])
+                cases.save(page.host_id, name, case)
+            cases.news(subject, [frozenset(terms)])
             return True
-        features, stem = look(), base.removesuffix("#")
+        features, stem = inspect(), base.removesuffix("#")
         # Small numbers count the items and pictures show them, unless it is a table or chart that lists none.
         digits = 3 if len(case.selections) > 1 else 0
         traces: list[object] = [
@@ -134,15 +134,15 @@ class Facets:
             else:
                 traces += [path, *((path, pair) for pair in pairs)]
                 items += [path] * (path != base)
-        ledger.news(subject, [frozenset(terms)])
+        cases.news(subject, [frozenset(terms)])
         if len(case.selections) < 3 and (selection := digest(" ".join(sorted(items)))) not in case.selections:
             case.selections.append(selection)
         case.repeats |= in_path and len(set(terms)) < len(terms)
         if len(case.terms) < _TERMS:
             case.terms.update(term for term in terms if len(term) <= 100 and not _PAGING.fullmatch(term))
         two, more = case.barren
-        barren = (0, 0) if ledger.news(subject, traces) else (two + (count == 2), more + (count > 2))
+        barren = (0, 0) if cases.news(subject, traces) else (two + (count == 2), more + (count > 2))
         case.barren = barren
         if barren != (two, more) and (barren[count > 2] % 20 == 0 or barren[1] > _MORE) and two + more >= 10:
-            ledger.save(page.host_id, name, case)
+            cases.save(page.host_id, name, case)
         return not any(barren)

@@ -1,4 +1,4 @@
-"""A close look at one page. It is dear, so it is taken only on suspicion."""
+"""What the trap rules compare of a page. It is costly to extract, so that is done only on suspicion."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.job import Content
-from ringcrawl.node.plugins.traps.signature import is_sorry
+from ringcrawl.node.plugins.traps.signature import says_not_found
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body
 
@@ -51,8 +51,8 @@ class PageFeatures:
         return {_UNCACHED.sub("", source) for source in sources}
 
     @property
-    def sorry(self) -> bool:
-        return is_sorry(f"{self.title} {self.text}")
+    def not_found(self) -> bool:
+        return says_not_found(f"{self.title} {self.text}")
 
     def lines(self, without: Iterable[str] = ()) -> list[list[str]]:
         """The words of each line, less clocks, ids and what the URL says."""
@@ -62,7 +62,7 @@ class PageFeatures:
 
     @cached_property
     def own_lines(self) -> list[list[str]]:
-        """Less the words of its links, too."""
+        """Like `lines`, but without the words of its links."""
         return self.lines(words(" ".join(self._anchors)))
 
     @cached_property

@@ -1,4 +1,7 @@
-"""A place in the URL holds a session id if pages that differ only there are the same, while others are not."""
+"""A place in the URL holds a session id if pages that differ only there are the same, while others are not.
+
+A **place** is a parameter or a path segment. **Twins** are two pages whose URLs differ only in one place.
+"""
 
 import re
 from collections import OrderedDict
@@ -8,7 +11,7 @@ import msgspec
 
 from ringcrawl.node.hooks import Refusal
 from ringcrawl.node.plugins.traps import SESSION
-from ringcrawl.node.plugins.traps.cases import Cases, digest
+from ringcrawl.node.plugins.traps.cases import PREFIX, Cases, digest
 from ringcrawl.node.plugins.traps.features import ID, NOISE, PageFeatures
 from ringcrawl.protocol.records import Page
 
@@ -24,10 +27,10 @@ _OWN = 3  # twins of one page, where nothing shows that the site hands out the v
 class Places(msgspec.Struct, omit_defaults=True):
     sessions: list[str] = []
     ids: list[str] = []
-    idle: list[str] = []  # they mean nothing to some pages, and may be ids to others
+    idle: list[str] = []  # places whose value makes no difference to some pages, but may select others
 
 
-class Tally(msgspec.Struct, omit_defaults=True):
+class Twins(msgspec.Struct, omit_defaults=True):
     same: int = 0
     different: int = 0
     pages: list[str] = []  # that had a twin with the same text
@@ -70,20 +73,20 @@ def _hands_out(twin: PageFeatures, features: PageFeatures, place: str) -> bool:
 
 
 class Sessions:
-    def __init__(self, ledger: Cases) -> None:
-        self._ledger = ledger
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
         self._firsts: OrderedDict[tuple[int, str, int], str] = OrderedDict()  # the first URL of each page
 
     def refusal(self, page: Page, known: Places) -> Refusal | None:
         idle = [place for place, _, _ in tokens(page.url) if place in known.idle] if known.idle else []
         for places in (known.sessions, *([place, *known.sessions] for place in idle)):
             bare = _without(page.url, places)
-            if bare != page.url and self._ledger.store.fact(page.host_id, f"junk page {digest(bare)}"):
+            if bare != page.url and self._cases.store.fact(page.host_id, f"{PREFIX}page {digest(bare)}"):
                 return Refusal(SESSION, "a known page under another session id")
         return None
 
-    def learn(self, page: Page, known: Places, look: Callable[[], PageFeatures]) -> bool:
-        """Whether `known` has changed."""
+    def learn(self, page: Page, known: Places, inspect: Callable[[], PageFeatures]) -> bool:
+        """Compare the page with its twins. Returns whether `known` has changed."""
         url, changed = page.url, False
         for place, start, end in tokens(url):
             if place in known.ids or place in known.sessions or len(known.sessions) >= 16:
@@ -95,9 +98,9 @@ class Sessions:
                 self._firsts.popitem(last=False)
             if _CERTAIN.fullmatch(place):
                 session: bool | None = True
-            elif first != url and (twin := self._ledger.features(page.host_id, first)):
+            elif first != url and (twin := self._cases.features(page.host_id, first)):
                 idle = len(known.idle)
-                session = self._compare(page, place, known, twin, look())
+                session = self._compare(page, place, known, twin, inspect())
                 changed |= len(known.idle) > idle
             else:
                 continue
@@ -114,18 +117,18 @@ class Sessions:
         return changed
 
     def _note(self, host_id: int, bare: str) -> None:
-        self._ledger.save(host_id, f"page {digest(bare)}", Places())
+        self._cases.save(host_id, f"page {digest(bare)}", Places())
 
     def _compare(
         self, page: Page, place: str, known: Places, twin: PageFeatures, features: PageFeatures
     ) -> bool | None:
         """Whether the place holds a session id, or None if it is too early to say."""
         places = [place, *known.sessions]
-        ledger, bare, likely = self._ledger, _without(page.url, places), bool(_LIKELY.fullmatch(place))
-        listing = ledger.features(page.host_id, page.referrer)
+        cases, bare, likely = self._cases, _without(page.url, places), bool(_LIKELY.fullmatch(place))
+        listing = cases.features(page.host_id, page.referrer)
         if listing and sum(_without(url, places) == bare for url in listing.links) >= 5:
             return False  # no page offers a choice of sessions
-        counter = ledger.case(page.host_id, f"twins {digest(place)}", Tally)
+        twins = cases.case(page.host_id, f"twins {digest(place)}", Twins)
         links = [{_without(url, places) for url in one.links} for one in (twin, features)]
         texts = []
         for one in (twin, features):
@@ -136,26 +139,24 @@ class Sessions:
             texts.append(text)
         alike = links[0] == links[1] and twin.title == features.title
         same, handed = alike and texts[0] == texts[1], _hands_out(twin, features, place)
-        if alike and handed and (title := digest(features.title)) not in counter.titles:
-            counter.titles.append(title)
-        if same and ledger.news(page.host_id, [("picture", source) for source in features.pictures - twin.pictures]):
+        if alike and handed and (title := digest(features.title)) not in twins.titles:
+            twins.titles.append(title)
+        if same and cases.news(page.host_id, [("picture", source) for source in features.pictures - twin.pictures]):
             same = False  # the next photo or the next advert: only adverts come round again
         elif same:
-            counter.same += 1
-            counter.pages = list({*counter.pages[:3], digest(bare)})
+            twins.same += 1
+            twins.pages = list({*twins.pages[:3], digest(bare)})
         else:
-            counter.different += 1
-            ledger.news(page.host_id, [("differs", bare)])
-        ledger.save(page.host_id, f"twins {digest(place)}", counter)
-        needed = _SAME if likely or len(counter.pages) > 2 else 4 * _SAME
-        widespread = len(counter.pages) > 1 or _reissues(features, place)
-        proved = widespread and counter.same >= needed + 10 * counter.different
-        if len(counter.titles) >= _ALIKE or (proved and handed):
+            twins.different += 1
+            cases.news(page.host_id, [("differs", bare)])
+        cases.save(page.host_id, f"twins {digest(place)}", twins)
+        needed = _SAME if likely or len(twins.pages) > 2 else 4 * _SAME
+        widespread = len(twins.pages) > 1 or _reissues(features, place)
+        proved = widespread and twins.same >= needed + 10 * twins.different
+        if len(twins.titles) >= _ALIKE or (proved and handed):
             return True
-        often = same and not any(ledger.news(page.host_id, [("same", bare, n)]) for n in range(_OWN - 1))
-        if proved and often and not ledger.knows(page.host_id, ("differs", bare)):
+        often = same and not any(cases.news(page.host_id, [("same", bare, n)]) for n in range(_OWN - 1))
+        if proved and often and not cases.knows(page.host_id, ("differs", bare)):
             self._note(page.host_id, bare)
             known.idle += [place] * (place not in known.idle)
-        return (
-            False if counter.different >= _DIFFERENT or (counter.same >= 10 * _DIFFERENT and not widespread) else None
-        )
+        return False if twins.different >= _DIFFERENT or (twins.same >= 10 * _DIFFERENT and not widespread) else None

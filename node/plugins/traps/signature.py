@@ -1,4 +1,4 @@
-"""The little that is noted of every HTML page, to tell which ones deserve a closer look as junk."""
+"""The little that is noted of every HTML page, to tell which ones to examine for traps."""
 
 from typing import TYPE_CHECKING
 
@@ -7,8 +7,8 @@ from ringcrawl.protocol.records import Result
 if TYPE_CHECKING:
     from ringcrawl.node.parse.reading import Reading  # imports lxml
 
-SORRY = 1  # it says that something is missing
-YIELDED = 2  # it showed something new; the frontier sets this
+NOT_FOUND = 1  # it says that something is missing
+YIELDED = 2  # it showed something new; the trap detector sets this
 SCRIPTED = 4  # it has a script and little text
 SIZE_SHIFT = 3  # the text's length takes the bits above
 
@@ -20,7 +20,7 @@ _PLAIN = (
 _ALL = (*_PLAIN, "non trouvé", "não encontrad", "не найден", "不存在", "找不到", "未找到", "見つかりません")
 
 
-def is_sorry(text: str) -> bool:
+def says_not_found(text: str) -> bool:
     return any(map(text.lower().__contains__, _PLAIN if text.isascii() else _ALL))
 
 
@@ -31,8 +31,8 @@ def annotate(page: "Reading", _: None) -> None:
     if len(text) > _SHORT:
         heading = next(page.roots[0].iter("h1"), None) if len(text) <= _WITH_MENUS else None
         said = "" if heading is None else heading.text or ""
-    sorry = is_sorry(f"{(page.title or '')[:200]} {said[:_SHORT]}")
-    page.slots["signature"] = len(text) << SIZE_SHIFT | SORRY * sorry | SCRIPTED * page.scripted
+    not_found = says_not_found(f"{(page.title or '')[:200]} {said[:_SHORT]}")
+    page.slots["signature"] = len(text) << SIZE_SHIFT | NOT_FOUND * not_found | SCRIPTED * page.scripted
 
 
 def signature_of(result: Result) -> int:

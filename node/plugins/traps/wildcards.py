@@ -5,23 +5,23 @@ import msgspec
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.hooks import Refusal
 from ringcrawl.node.plugins.traps import FARM
-from ringcrawl.node.plugins.traps.cases import Cases
+from ringcrawl.node.plugins.traps.cases import DECOYS_FIELD, PREFIX, Cases
 from ringcrawl.node.plugins.traps.farms import made_up
 from ringcrawl.node.plugins.traps.features import PageFeatures
 from ringcrawl.protocol.records import EVERYWHERE, Page
 
-_HOSTS = 60  # that one node reaches from their siblings, before decoys are sent
+_HOSTS = 60  # subdomains that one node reaches from their siblings, before made-up ones are tried
 _USUAL = frozenset({"www", "blog", "docs", "shop", "store", "news", "help", "support", "forum", "wiki", "status"})
 
 
 class Domain(msgspec.Struct, omit_defaults=True):
     hosts: int = 0
     size: int = 0  # of a suspect's text
-    baits: list[str] = []
+    decoys: list[str] = msgspec.field(default_factory=list, name=DECOYS_FIELD)
 
 
-class Offer(msgspec.Struct, omit_defaults=True):
-    """What a made-up host answered."""
+class DecoyAnswer(msgspec.Struct, omit_defaults=True):
+    """What a made-up subdomain answered: the length of its text, and the subdomains that it links to."""
 
     size: int = 0
     labels: list[str] = []
@@ -49,19 +49,19 @@ def _labels(features: PageFeatures) -> list[str]:
 
 
 class Wildcards:
-    def __init__(self, ledger: Cases) -> None:
-        self._ledger = ledger
+    def __init__(self, cases: Cases) -> None:
+        self._cases = cases
 
     def refusal(self, url: str, referrer: str, domain: str) -> Refusal | None:
         """For a page of a host that was reached from a sibling."""
-        ledger = self._ledger
-        if not ledger.store.contains(EVERYWHERE, f"junk domain {domain}"):
+        cases = self._cases
+        if not cases.store.contains(EVERYWHERE, f"{PREFIX}domain {domain}"):
             return None
-        case = ledger.read(EVERYWHERE, f"domain {domain}", Domain)[1]
-        offers = [ledger.read(EVERYWHERE, f"offer {hostname(decoy)}", Offer)[1] for decoy in case.baits]
-        if len(offers) != 2 or not all(case.size <= 3 * offer.size <= 9 * case.size for offer in offers):
+        case = cases.read(EVERYWHERE, f"domain {domain}", Domain)[1]
+        answers = [cases.read(EVERYWHERE, f"offer {hostname(decoy)}", DecoyAnswer)[1] for decoy in case.decoys]
+        if len(answers) != 2 or not all(case.size <= 3 * answer.size <= 9 * case.size for answer in answers):
             return None
-        first, second = (set(offer.labels) for offer in offers)
+        first, second = (set(answer.labels) for answer in answers)
         if not (first - second and second - first) or 2 * len(first & second) > len(first):
             return None
         numbered = all(any(map(str.isdigit, name)) for name in first ^ second)
@@ -74,24 +74,26 @@ class Wildcards:
         return Refusal(FARM, f"in a generated link farm: made-up subdomains of {domain} get such pages too")
 
     def learn(self, page: Page, content: bytes) -> None:
-        ledger, (label, domain) = self._ledger, _split(page.url)
-        if not ledger.news(domain, [label]):
+        cases, (label, domain) = self._cases, _split(page.url)
+        if not cases.news(domain, [label]):
             return
-        counter = ledger.case(EVERYWHERE, f"hosts {domain}", Domain)
-        counter.hosts += 1
-        if counter.hosts < _HOSTS or ledger.read(EVERYWHERE, f"domain {domain}", Domain)[1].baits:
+        seen = cases.case(EVERYWHERE, f"hosts {domain}", Domain)
+        seen.hosts += 1
+        if seen.hosts < _HOSTS or cases.read(EVERYWHERE, f"domain {domain}", Domain)[1].decoys:
             return
         features = PageFeatures(page.url, content)
         first = label.partition(".")[0]
         if _labels(features) and len(first) <= 50:
             start = origin(page.url)
-            baits = [start.replace(f"//{first}", f"//{made_up(first, '', s)[:63]}", 1) + target(page.url) for s in "ab"]
-            ledger.save(EVERYWHERE, f"domain {domain}", Domain(size=len(features.text) + 50, baits=baits))
-            for url in baits:
-                ledger.decoy(url, page)
+            decoys = [
+                start.replace(f"//{first}", f"//{made_up(first, '', s)[:63]}", 1) + target(page.url) for s in "ab"
+            ]
+            cases.save(EVERYWHERE, f"domain {domain}", Domain(size=len(features.text) + 50, decoys=decoys))
+            for url in decoys:
+                cases.decoy(url, page)
 
     def answered(self, page: Page, content: bytes) -> None:
         features = PageFeatures(page.url, content)
-        if not features.sorry:
-            offer = Offer(len(features.text) + 50, _labels(features)[:50])
-            self._ledger.save(EVERYWHERE, f"offer {hostname(page.url)}", offer)
+        if not features.not_found:
+            answer = DecoyAnswer(len(features.text) + 50, _labels(features)[:50])
+            self._cases.save(EVERYWHERE, f"offer {hostname(page.url)}", answer)
