@@ -301,12 +301,12 @@ def _merge_slots(a: tuple[Slot, ...], b: tuple[Slot, ...]) -> tuple[Slot, ...]:
 
 
 def _merge_cash(a: tuple[Payment, ...], b: tuple[Payment, ...]) -> tuple[Payment, ...]:
-    """Adding up is not idempotent, so each giver counts once, with its largest gift."""
+    """Adding up is not idempotent, so each payer counts once, with its largest gift."""
     if not (a and b):
         return a or b
     largest: dict[int, float] = {}
-    for amount, giver in sorted([(amount, giver) for giver, amount in (*a, *b)], reverse=True):
-        largest.setdefault(giver, amount)
+    for amount, payer in sorted([(amount, payer) for payer, amount in (*a, *b)], reverse=True):
+        largest.setdefault(payer, amount)
     return tuple(largest.items())[:MAX_PAYMENTS]
 
 

@@ -23,11 +23,11 @@ class HostFigures(Struct, frozen=True):
     error: str = ""  # one of them, in words
 
     @property
-    def bustle(self) -> tuple[float, ...]:
-        return bustle(self.rate, self.fetched, self.queued)
+    def activity(self) -> tuple[float, ...]:
+        return activity(self.rate, self.fetched, self.queued)
 
 
-def bustle(rate: float, fetched: int, queued: int) -> tuple[float, ...]:
+def activity(rate: float, fetched: int, queued: int) -> tuple[float, ...]:
     """The order of the busiest hosts. Small differences in rate would only shuffle them."""
     return round(rate), rate > 0, fetched, queued
 

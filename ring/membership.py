@@ -310,15 +310,15 @@ class Membership:
             return Stage.NEW
         return min([self.stage, *(heartbeat.stage for heartbeat in heartbeats.values())])
 
-    def mark(self) -> int:
-        """Begin a wave: see `answered`."""
+    def next_counter(self) -> int:
+        """The counter of this node's next heartbeat. Taking it begins a poll of the members; see `answered`."""
         return self.liveness.counters[self.name] + 1
 
-    def answered(self, mark: int) -> bool:
-        """Every member's latest heartbeat is of this view, and was made after `mark` was taken."""
+    def answered(self, counter: int) -> bool:
+        """Every member's latest heartbeat is of this view, and was made after it had heard `counter`."""
         heartbeats = self.current()
         return len(heartbeats) == len(self.peers) and all(
-            _counter(heartbeat, self.name) >= mark for heartbeat in heartbeats.values()
+            _counter(heartbeat, self.name) >= counter for heartbeat in heartbeats.values()
         )
 
     # Ownership

@@ -20,9 +20,9 @@ class LinkKind(IntEnum):
 # Bits beside the kind of a link whose markup says that a click on it does something.
 OTHER_METHOD = 8  # it is to be sent with another method than GET
 CONFIRMED = 16  # it asks first
-MARKS = OTHER_METHOD | CONFIRMED
+ACTION_BITS = OTHER_METHOD | CONFIRMED
 
-NOT_FOLLOWED = frozenset(LinkKind.NOFOLLOW | mark for mark in (0, OTHER_METHOD, CONFIRMED))
+NOT_FOLLOWED = frozenset(LinkKind.NOFOLLOW | bit for bit in (0, OTHER_METHOD, CONFIRMED))
 FOLLOWED = frozenset({LinkKind.LINK, LinkKind.REFRESH, OTHER_METHOD, CONFIRMED})  # what counts as a link in the graph
 
 

@@ -59,33 +59,33 @@ class Choice(NamedTuple):
         return (value for value in map(unquote, self.values) if text.startswith(value))
 
 
-class Slot(NamedTuple):
+class Placeholder(NamedTuple):
     start: int
     end: int
     part: Range | Choice
 
 
 class Template:
-    """The last slot varies fastest."""
+    """The last placeholder varies fastest."""
 
-    def __init__(self, text: str, slots: list[Slot]) -> None:
-        self.text, self.slots = text, slots
-        self.size = math.prod(slot.part.size for slot in slots)
+    def __init__(self, text: str, placeholders: list[Placeholder]) -> None:
+        self.text, self.placeholders = text, placeholders
+        self.size = math.prod(placeholder.part.size for placeholder in placeholders)
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Text without a template gives no slots. Raises the reason, without the text, if one is malformed."""
+        """Text without a template gives no placeholders. Raises the reason, without the text, if one is malformed."""
         text = text.partition("#")[0]
         if _UNCLOSED.search(text):
             raise RingcrawlError(f"has a range that is never closed; {_FORMS}")
-        slots = [Slot(*match.span(), part) for match in _BRACES.finditer(text) if (part := _part(text, match))]
-        if (template := cls(text, slots)).size > MOST:
+        placeholders = [Placeholder(*match.span(), part) for match in _BRACES.finditer(text) if (part := _part(text, match))]
+        if (template := cls(text, placeholders)).size > MOST:
             raise RingcrawlError(f"stands for more than {MOST:,} URLs; narrow its ranges")
         return template
 
     def at(self, index: int) -> str:
         text = self.text
-        for start, end, part in reversed(self.slots):
+        for start, end, part in reversed(self.placeholders):
             index, digit = divmod(index, part.size)
             text = text[:start] + part.at(digit) + text[end:]
         return text
@@ -93,15 +93,15 @@ class Template:
     def samples(self) -> Iterator[str]:
         """Members that, between them, show every choice and both ends of every range."""
         stride = 1
-        for slot in reversed(self.slots):
-            yield from (self.at(digit * stride) for digit in slot.part.samples())
-            stride *= slot.part.size
+        for placeholder in reversed(self.placeholders):
+            yield from (self.at(digit * stride) for digit in placeholder.part.samples())
+            stride *= placeholder.part.size
         yield self.at(self.size - 1)
 
     def has(self, url: str) -> bool:
         """Whether a member is spelt like the URL, but for escapes and a scheme that was left out."""
         rests, done = {unquote(url), unquote(url.partition("://")[2])}, 0
-        for start, end, part in self.slots:
+        for start, end, part in self.placeholders:
             fixed, done = unquote(self.text[done:start]), end
             rests = {rest[len(fixed) :] for rest in rests if rest.startswith(fixed)}
             rests = {rest[len(head) :] for rest in rests for head in part.heads(rest)}
@@ -112,11 +112,11 @@ class Template:
         masked = _BRACES.sub(lambda match: "x" * len(match[0]), self.text)
         match = _ORIGIN.match(masked)
         assert match
-        return Template(self.text, [slot for slot in self.slots if slot.start < match.end()])
+        return Template(self.text, [placeholder for placeholder in self.placeholders if placeholder.start < match.end()])
 
     def after_run(self, index: int) -> int:
-        """The first index beyond this one at which the longest slot starts again."""
-        sizes = [slot.part.size for slot in self.slots]
+        """The first index beyond this one at which the longest placeholder starts again."""
+        sizes = [placeholder.part.size for placeholder in self.placeholders]
         run = math.prod(sizes[sizes.index(max(sizes)) :])
         return (index // run + 1) * run
 

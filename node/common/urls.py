@@ -60,8 +60,8 @@ def _encode_query(url: str, encoding: str) -> str:
     def escape(match: re.Match[str]) -> str:
         return "".join(_escape_character(character, encoding) for character in match[0])
 
-    path, mark, query = url.partition("?")
-    return path + mark + _NON_ASCII.sub(escape, query)
+    path, separator, query = url.partition("?")
+    return path + separator + _NON_ASCII.sub(escape, query)
 
 
 def _escape_character(character: str, encoding: str) -> str:

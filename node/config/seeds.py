@@ -53,7 +53,7 @@ def parse_text(text: str) -> Seed:
         template = Template.read(text.strip())
     except RingcrawlError as error:
         raise _refusal(text, str(error)) from None
-    if not template.slots:
+    if not template.placeholders:
         return _parse(text)
     longest = max(map(_parse, template.samples()), key=lambda seed: len(seed.url))
     if len(task_seed(longest, template, template.size).url) > MAX_URL:

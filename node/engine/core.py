@@ -35,7 +35,7 @@ STEP = 0.04  # seconds between steps while there is work, so that commits are gr
 LONG_STEP = 0.1  # see `Core.pause`
 COMMIT = 0.25  # seconds between commits when nobody is waiting for one
 _SWEEP = 2000
-_GATHERED = 100  # changes for other nodes that are worth a step
+_MANY_CHANGES = 100  # changes for other nodes that are worth a step
 
 Outgoing = list[tuple[str, Heartbeat | Batch | Ack]]
 
@@ -61,7 +61,7 @@ class Core:
         self.rules = Rules(store, cluster.key)
         # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.
         self.rules.now = max(self.rules.now, wall or now)
-        self._ahead = self.rules.now - now
+        self._clock_offset = self.rules.now - now
         self.outbox = Outbox(store, me.name, membership.view)
         self.budget = Budget(membership)
         self.ending = Ending(membership)
@@ -81,9 +81,9 @@ class Core:
         self._view: object = None
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
-        self._closed: int | None = None  # the outbox's mark after the last request to a host that has moved away
-        self._mark = 0  # the outbox's, at the last step
-        self._failure = False  # this view lacks a member of the last one that synced
+        self._handover_sequence: int | None = None  # the outbox's sequence number after the last request to a host that has moved away
+        self._sequence = 0  # the outbox's sequence number at the last step
+        self._member_lost = False  # this view lacks a member of the last one that synced
         self._stepped = self._committed = self._heartbeat_at = float("-inf")
         self._urgent = self._quiet = False
         self._ticking = self._following_up = False  # some hook has more to do
@@ -126,10 +126,10 @@ class Core:
         if not self.membership.quorum.base.epoch:
             self.membership.terms = self._terms | {name: ascii(value)[:200] for name, value in values.items()}
 
-    def is_safe(self, mark: int) -> bool:
-        """Every change up to the outbox's `mark` is on all its holders."""
+    def is_safe(self, sequence: int) -> bool:
+        """Every change up to this sequence number of the outbox is on all its holders."""
         membership = self.membership
-        return membership.stage >= Stage.SYNCED and self._view is membership.view and self.outbox.reached(mark)
+        return membership.stage >= Stage.SYNCED and self._view is membership.view and self.outbox.reached(sequence)
 
     # Input
 
@@ -142,10 +142,10 @@ class Core:
         membership, frontier = self.membership, self.frontier
         settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._urgent)
         flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self._discovering)
-        return LONG_STEP if settled and flowing and self.outbox.mark() - self._mark < _GATHERED else STEP
+        return LONG_STEP if settled and flowing and self.outbox.sequence - self._sequence < _MANY_CHANGES else STEP
 
     def receive(self, message: Heartbeat | Batch | Ack, now: float) -> None:
-        self.rules.now = now + self._ahead
+        self.rules.now = now + self._clock_offset
         if isinstance(message, Heartbeat):
             before = self.membership.heartbeats.get(message.sender)
             self.membership.hear(message, now)
@@ -179,18 +179,18 @@ class Core:
     def may_request(self, now: float) -> bool:
         return not (self.rules.paused or self.stopping) and self.membership.standing(now) != Standing.MINORITY
 
-    def take_probe(self, host_id: int, url: str, now: float) -> Job | None:
+    def take_witness_job(self, host_id: int, url: str, now: float) -> Job | None:
         """Unlike `take`, this gives a job in an outage."""
         standing = self.membership.standing(now)
-        return self.frontier.take_probe(host_id, url, now, standing) if self.may_request(now) else None
+        return self.frontier.take_witness_job(host_id, url, now, standing) if self.may_request(now) else None
 
     def take(self, now: float, wall: float) -> Job | None:
         if not self.fetching(now):
             return None
         changes, waits_for_budget = self.store.changes, self.frontier.schedule.waits_for_budget
         if self.rules.hooks.revisits.on:
-            self.rules.now = now + self._ahead
-            self.due = min(self.due, max(self.rules.hooks.revisits.offer() - self._ahead, self._stepped + STEP))
+            self.rules.now = now + self._clock_offset
+            self.due = min(self.due, max(self.rules.hooks.revisits.offer() - self._clock_offset, self._stepped + STEP))
         job = self.frontier.take(now, wall, self.membership.standing(now))
         if job is None and (
             changes != self.store.changes
@@ -210,7 +210,7 @@ class Core:
         if not membership.trusted or membership.standing(now) == Standing.MINORITY:
             # Other nodes may be about to take this node's hosts without waiting for it.
             return self.frontier.jobs
-        if self._closed is None and self._failure:
+        if self._handover_sequence is None and self._member_lost:
             # A dead node's hosts must not wait for a slow request to a host that happens to be moving too.
             return self._foreign_jobs()
         return ()
@@ -220,7 +220,7 @@ class Core:
         return [job for job in self.frontier.jobs if owner(job.host.position) != name]
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
-        self.rules.now = now + self._ahead
+        self.rules.now = now + self._clock_offset
         self.frontier.finish(job, answer, now)
         self._discover()
         self.poke()
@@ -239,7 +239,7 @@ class Core:
     def step(self, now: float) -> Outgoing:
         """Do a slice of each kind of work, commit it, and only then hand out the messages that tell of it."""
         membership = self.membership
-        self._stepped, self.rules.now = now, now + self._ahead
+        self._stepped, self.rules.now = now, now + self._clock_offset
         membership.tick(now)
         self._follow_view()
         self._work_on_records()
@@ -281,7 +281,7 @@ class Core:
             self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
             *(stream.resend_at for stream in streams if not stream.idle),
         )
-        self.due, self._mark = max(due, now + STEP), self.outbox.mark()
+        self.due, self._sequence = max(due, now + STEP), self.outbox.sequence
 
     def commit(self, now: float) -> None:
         saved = msgspec.json.encode(self.membership.saved)
@@ -305,18 +305,18 @@ class Core:
         view, name = self.membership.view, self.membership.name
         if self._view is view:
             return
-        self._view, self._closed, self._failure = view, None, bool(self.membership.absent())
+        self._view, self._handover_sequence, self._member_lost = view, None, bool(self.membership.absent())
         self.outbox.enter(view)
         self._ranges = list(view.placement.ranges(name))
         self.store.counters.own(self._ranges, lambda position: view.placement.owner(position) == name)
         self.frontier.release()
 
     def _stage(self) -> Stage:
-        if self._closed is None:
+        if self._handover_sequence is None:
             if self._foreign_jobs():
                 return Stage.NEW
-            self._closed = self.outbox.mark()
-        if not self.outbox.reached(self._closed, Pass.OWNED):
+            self._handover_sequence = self.outbox.sequence
+        if not self.outbox.reached(self._handover_sequence, Pass.OWNED):
             return Stage.NEW
         return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
 
@@ -350,11 +350,11 @@ class Core:
         membership = self.membership
         quiet = self._is_quiet(grace)
         changes = self.store.changes + self.rules.generation
-        waving = self.ending.observe(Report(quiet and not self.rules.hooks.revisits.endless, changes))
+        polling = self.ending.observe(Report(quiet and not self.rules.hooks.revisits.endless, changes))
         if quiet and not self._quiet:
             membership.owed |= membership.addresses()
         self._quiet = quiet
-        if waving and self.ending.mark > membership.liveness.counters[membership.name]:
+        if polling and self.ending.poll > membership.liveness.counters[membership.name]:
             self._urgent = True
         if self._urgent or now >= self._heartbeat_at + membership.interval:
             self._heartbeat_at = now
@@ -375,7 +375,7 @@ class Core:
         """Ask every member for a fresh heartbeat. See `Membership.answered`."""
         self._urgent = True
         self.poke()
-        return self.membership.mark()
+        return self.membership.next_counter()
 
     def _is_quiet(self, grace: bool) -> bool:
         membership = self.membership

@@ -10,7 +10,7 @@ from ringcrawl.ring.membership import Membership
 
 
 class Reporter:
-    """`beat` has a heartbeat sent at once."""
+    """`send_heartbeat` has a heartbeat sent at once."""
 
     def __init__(
         self,
@@ -18,15 +18,15 @@ class Reporter:
         membership: Membership,
         frontier: Frontier,
         outbox: Outbox,
-        beat: Callable[[], object],
+        send_heartbeat: Callable[[], object],
         now: float,
     ) -> None:
-        self._rules, self._membership, self._frontier, self._outbox, self._beat = (
+        self._rules, self._membership, self._frontier, self._outbox, self._send_heartbeat = (
             rules,
             membership,
             frontier,
             outbox,
-            beat,
+            send_heartbeat,
         )
         self._samples = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
         self.dropped = 0  # messages that could not be read
@@ -36,7 +36,7 @@ class Reporter:
         """Tell the others at once of something that has worked here, such as that a name has "resolved"."""
         if success not in self._successes:
             self._successes[success] = 1
-            self._beat()
+            self._send_heartbeat()
 
     def others_have(self, success: str) -> bool:
         return any(success in heartbeat.report.figures for heartbeat in self._membership.heartbeats.values())

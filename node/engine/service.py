@@ -133,10 +133,10 @@ class Service:
         return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
-        core, wave = self._core, self._core.poll_members()
+        core, counter = self._core, self._core.poll_members()
 
         def answer(now: float) -> m.Reply | None:
-            fresh = core.membership.answered(wave)
+            fresh = core.membership.answered(counter)
             over = core.ending.ended and core.rules.scope.seeded()
             unfinished = [why for hook in self._hooks.values() if over and (why := hook.unfinished())]
             if now < deadline and not (fresh and ((over and not unfinished) or now >= hold)):
@@ -178,14 +178,14 @@ class Service:
 
     def _change(self, make: Callable[[], None], asked: float) -> Pending:
         """Make a change once this node has the ring's latest facts, and answer once the holders have it."""
-        core, position = self._core, None
+        core, sequence = self._core, None
 
         def answer(now: float) -> m.Reply | None:
-            nonlocal position
-            if position is None and core.membership.trusted and not core.outbox.full:
+            nonlocal sequence
+            if sequence is None and core.membership.trusted and not core.outbox.full:
                 make()
-                position = core.outbox.mark()
-            elif position is not None and core.is_safe(position):
+                sequence = core.outbox.sequence
+            elif sequence is not None and core.is_safe(sequence):
                 return m.Done()
             if now < asked + _PATIENCE:
                 return None

@@ -44,7 +44,7 @@ class Client:
         self,
         url: str,
         *,
-        site: str,
+        jar: str,
         user_agent: str,
         timeout: float,
         max_size: int,
@@ -59,7 +59,7 @@ class Client:
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
-        `site` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
+        `jar` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
         addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
         just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
 
@@ -78,7 +78,7 @@ class Client:
                 headers = headers.copy()
                 headers.update(extra)
             headers = active.headers(headers) if active and credentials == "all" else headers
-            cookies = active.cookies(shared) if active else [] if session else [*self._jars.cookies(site), *shared]
+            cookies = active.cookies(shared) if active else [] if session else [*self._jars.cookies(jar), *shared]
             if cookies and (line := cookie_header(url, cookies)):
                 headers, response.sent_cookies = httpx.Headers([*headers.raw, (b"Cookie", line)]), True
             extensions = {"target": urls.target(url).encode("ascii"), "terms": terms}
@@ -88,7 +88,7 @@ class Client:
                 try:
                     _take_head(answer, response)
                     if (lines := response.all("set-cookie")) and (active or not session):
-                        received = active.store_cookies(url, lines) if active else self._jars.store(site, url, lines)
+                        received = active.store_cookies(url, lines) if active else self._jars.store(jar, url, lines)
                         response.new_cookies, response.first_cookies = news(cookies, received)
                         response.domain_cookies = [cookie for cookie in received if cookie.wide]
                     await _read(answer, response, pieces, max_size, sizer)

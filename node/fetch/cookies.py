@@ -135,19 +135,19 @@ class Jars:
     def __init__(self) -> None:
         self._jars: OrderedDict[str, Jar] = OrderedDict()  # the least recently used first
 
-    def cookies(self, site: str) -> list[Cookie]:
-        if (jar := self._jars.get(site)) is None:
+    def cookies(self, name: str) -> list[Cookie]:
+        if (jar := self._jars.get(name)) is None:
             return []
-        self._jars.move_to_end(site)
+        self._jars.move_to_end(name)
         return list(jar.cookies.values())
 
-    def store(self, site: str, url: str, lines: list[str]) -> list[Cookie]:
+    def store(self, name: str, url: str, lines: list[str]) -> list[Cookie]:
         """Returns all that the Set-Cookie values set, also those that are not kept here."""
-        jar = self._jars.pop(site, None) or Jar()
+        jar = self._jars.pop(name, None) or Jar()
         received = jar.read(url, lines)
         jar.add(cookie for cookie in received if not cookie.wide)
         if jar.cookies:
-            self._jars[site] = jar
+            self._jars[name] = jar
             if len(self._jars) > MAX_JARS:
                 self._jars.popitem(last=False)
         return received

@@ -7,7 +7,7 @@ from ringcrawl.node.fetch.library import FetchError
 from ringcrawl.protocol.codes import ErrorCode
 
 MAX_HEAD = 256 * 1024
-MAX_TRAP = 4096
+_MAX_PREAMBLE = 4096
 
 _STATUS = re.compile(rb"HTTP(?:/([0-9.]{0,8}))?[ \t]{1,16}([1-9][0-9][0-9])", re.IGNORECASE)
 _END = re.compile(rb"\n\r{0,2}\n")
@@ -40,7 +40,7 @@ class HeadReader:
         self.received += len(data)
         searched = len(self.rest) - 3
         self.rest += data
-        while status := _STATUS.search(self.rest, 0, MAX_TRAP):
+        while status := _STATUS.search(self.rest, 0, _MAX_PREAMBLE):
             end = _END.search(self.rest, max(status.end(), searched), status.start() + MAX_HEAD)
             if not end:
                 break
@@ -48,9 +48,9 @@ class HeadReader:
             self.rest, searched = self.rest[end.end() :], 0
             if head.status >= 200 or head.status == 101:
                 return head
-        if not status and len(self.rest) >= MAX_TRAP:
+        if not status and len(self.rest) >= _MAX_PREAMBLE:
             raise self._not_http()
-        if self.received > MAX_HEAD + MAX_TRAP:
+        if self.received > MAX_HEAD + _MAX_PREAMBLE:
             raise FetchError(ErrorCode.UNREACHABLE, f"the response's headers are longer than {MAX_HEAD // 1024} KiB")
         return None
 
@@ -58,7 +58,7 @@ class HeadReader:
         """The stream ended before a blank line, which only a redirect can do without."""
         if not self.rest:
             raise FetchError(ErrorCode.UNREACHABLE, "the server closed the connection without answering")
-        status = _STATUS.search(self.rest, 0, MAX_TRAP)
+        status = _STATUS.search(self.rest, 0, _MAX_PREAMBLE)
         if not status:
             raise self._not_http()
         head = _parse(self.rest[status.start() :], status)

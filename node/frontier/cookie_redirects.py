@@ -14,20 +14,20 @@ _SEARCHES = 5  # through a host's redirects, while it is in memory
 _BATCH = 1000
 
 
-def turned_away(store: Store, host: Host, gate: Page, response: Response) -> list[Page]:
-    """The pages whose redirects led to `gate`, and that may answer differently now that it has redirected too.
+def pages_to_retry(store: Store, host: Host, setter: Page, response: Response) -> list[Page]:
+    """The pages whose redirects led to `setter`, and that may answer differently now that it has redirected too.
 
     A cookie that only changes its value says little, since many sites do that with every answer. It counts
     only if the redirect leads back to where it came from.
     """
-    if not (gate.result and gate.result.redirect and (response.new_cookies or response.sent_cookies)):
+    if not (setter.result and setter.result.redirect and (response.new_cookies or response.sent_cookies)):
         return []
-    back = store.page(gate.host_id, gate.result.redirect)
-    pages = {back.url: back} if back and _leads_to(store, back, gate.url) else {}
-    if (response.first_cookies or (pages and response.new_cookies)) and host.searches < _SEARCHES:
-        host.searches += 1
-        others = (page for page in _redirects(store, gate.host_id) if page.url != gate.url)
-        pages |= {page.url: page for page in others if _leads_to(store, page, gate.url)}
+    back = store.page(setter.host_id, setter.result.redirect)
+    pages = {back.url: back} if back and _leads_to(store, back, setter.url) else {}
+    if (response.first_cookies or (pages and response.new_cookies)) and host.cookie_searches < _SEARCHES:
+        host.cookie_searches += 1
+        others = (page for page in _redirects(store, setter.host_id) if page.url != setter.url)
+        pages |= {page.url: page for page in others if _leads_to(store, page, setter.url)}
     return [page for page in pages.values() if page.result and page.result.serial < _TRIES]
 
 

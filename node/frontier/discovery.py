@@ -5,7 +5,7 @@ from zlib import crc32
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
-from ringcrawl.node.common.outlinks import FOLLOWED, MARKS, LinkKind, unpack_outlinks
+from ringcrawl.node.common.outlinks import FOLLOWED, ACTION_BITS, LinkKind, unpack_outlinks
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.frontier.loops import MAX_HOPS
@@ -79,8 +79,8 @@ class Discovery:
     def _payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Payment, ...]]:
         if not (urls and (payments := self._rules.hooks.strategy.payments(page, entry, urls))):
             return {}
-        giver = crc32(page.url.encode())
-        return {url: ((giver, amount),) for url, amount in payments.items()}
+        payer = crc32(page.url.encode())
+        return {url: ((payer, amount),) for url, amount in payments.items()}
 
     def _redirect(self, page: Page, url: str, payments: dict[str, tuple[Payment, ...]]) -> Iterator[Record]:
         if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.reach == Reach.LOOP:
@@ -112,10 +112,10 @@ class Discovery:
         if self._rules.hooks.strategy.pays:
             followed = [url for url, kind in outlinks.items() if kind in FOLLOWED and url != source]
             payments = self._payments(page, entry, followed)
-        news = outlinks if payments else self._without_recent(outlinks, page.distance + 1)
-        loops = looping(self._store, page, outlinks) if news else ()
-        for url, kind in news.items():
-            if (route := routes.get(kind & ~MARKS)) is None or len(url) > MAX_URL:
+        unseen = outlinks if payments else self._without_recent(outlinks, page.distance + 1)
+        loops = looping(self._store, page, outlinks) if unseen else ()
+        for url, kind in unseen.items():
+            if (route := routes.get(kind & ~ACTION_BITS)) is None or len(url) > MAX_URL:
                 continue
             reach, depth = _LOOP if url in loops and kind not in (LinkKind.SITEMAP, LinkKind.REQUISITE) else route
             distance = reach << DEPTH_BITS | depth
@@ -129,7 +129,7 @@ class Discovery:
                 hops = min(page.hops, MAX_HOPS) + 1
                 yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, reach, cash=payments.get(url, ()))
             else:
-                linked, cash = kind & MARKS or Linked.PLAINLY, payments.get(url, ())
+                linked, cash = kind & ACTION_BITS or Linked.PLAINLY, payments.get(url, ())
                 if cash or is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", distance):
                     yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, reach, cash=cash, linked=linked)
 

@@ -21,7 +21,7 @@ _BOUNCES = 4  # further requests for one page
 
 class _Kept(NamedTuple):
     cookie: Cookie
-    gate: str  # the host that set it, if a redirect led there
+    set_by: str  # the host that set it, if a redirect led there
     serial: int
 
 
@@ -41,7 +41,7 @@ class DomainCookies:
             kept = self._cache[domain] = {fact.key: _read(fact) for fact in facts if isinstance(fact, Fact)}
         return kept
 
-    def around(self, url: str) -> list[Cookie]:
+    def of_domain(self, url: str) -> list[Cookie]:
         """Those of the URL's registered domain."""
         return [kept.cookie for kept in self._kept(_domain(url)).values()] if self._any else []
 
@@ -59,28 +59,28 @@ class DomainCookies:
             live = [kept.cookie for other, kept in known.items() if other != key and kept.cookie.expires > now]
             if (not old and len(known) >= 4 * MAX_COOKIES) or sum(c.size for c in (cookie, *live)) > MAX_JAR_SIZE:
                 continue
-            gate = hostname(url) if redirected else old.gate if old else ""
-            value = json.dumps([cookie.value, now + life, cookie.secure, gate])
+            set_by = hostname(url) if redirected else old.set_by if old else ""
+            value = json.dumps([cookie.value, now + life, cookie.secure, set_by])
             yield Fact(key, EVERYWHERE, old.serial + 1 if old else 0, value)
 
     def learn(self, fact: Fact) -> set[int]:
         """Returns the sites whose bounced pages are to be looked at again."""
         self._any, domain = True, fact.key.split(" ", 2)[1]
         self._cache.pop(domain, None)
-        return self._bounced.pop(domain, set()) if _read(fact).gate else set()
+        return self._bounced.pop(domain, set()) if _read(fact).set_by else set()
 
-    def passes(self, url: str, now: float) -> int:
+    def from_siblings(self, url: str, now: float) -> int:
         """How many cookies for the URL have come from sibling hosts, at the end of a redirect."""
         if not self._any:
             return 0
         kept = self._kept(_domain(url)).values()
-        return sum(each.gate not in ("", hostname(url)) and each.cookie.expires > now for each in kept)
+        return sum(each.set_by not in ("", hostname(url)) and each.cookie.expires > now for each in kept)
 
     def may_pass_now(self, page: Page, result: Result, now: float) -> bool:
         """Whether a page that was bounced has got a cookie since. If not, `learn` will name its site."""
         if result.serial >= _BOUNCES and not result.version:
             return False
-        if self.passes(page.url, now) >= result.bounced:
+        if self.from_siblings(page.url, now) >= result.bounced:
             return True
         if len(self._bounced) >= _CACHED:
             del self._bounced[next(iter(self._bounced))]
@@ -101,5 +101,5 @@ def _domain(url: str) -> str:
 
 def _read(fact: Fact) -> _Kept:
     domain, path, name = json.loads(fact.key.split(" ", 2)[2])
-    value, expires, secure, gate = json.loads(fact.value)
-    return _Kept(Cookie(domain, path, name, value, expires, secure, wide=True), gate, fact.serial)
+    value, expires, secure, set_by = json.loads(fact.value)
+    return _Kept(Cookie(domain, path, name, value, expires, secure, wide=True), set_by, fact.serial)

@@ -77,7 +77,7 @@ class Expander:
                 if (work := work + 1 + _SLOW * (SlowPatternError.raised - slow)) >= _WORK:
                     return
             if len(self._done) < _DONE:
-                self._done.append((self._outbox.mark(), replace(page, expanded=page.route)))
+                self._done.append((self._outbox.sequence, replace(page, expanded=page.route)))
             else:
                 self._overflowed = True
             self._doing = None

@@ -130,7 +130,7 @@ class Frontier:
             budget = self._budget.allows(self._store.counters.owned[COUNTED] + self.counting)
             if (host := self.schedule.pop(now, budget)) is None:
                 break
-            if self._hosts.get(host.id) is host and (job := self._visit(host, now, wall, factor, budget)):
+            if self._hosts.get(host.id) is host and (job := self._next_job(host, now, wall, factor, budget)):
                 host.last = now
                 host.in_flight += ((job.page.host_id, job.page.key, job.counts_page),)
                 self.counting += job.counts_page
@@ -143,7 +143,7 @@ class Frontier:
                 return job
         return None
 
-    def take_probe(self, host_id: int, url: str, now: float, standing: Standing) -> Job | None:
+    def take_witness_job(self, host_id: int, url: str, now: float, standing: Standing) -> Job | None:
         """A request for the robots.txt of the URL's origin, if its host may be asked now."""
         if not self._membership.owns(host_id >> HOST_BITS):
             return None
@@ -159,12 +159,12 @@ class Frontier:
         self.jobs.add(job)
         return job
 
-    def _visit(self, host: Host, now: float, wall: float, factor: int, budget: bool) -> Job | None:
+    def _next_job(self, host: Host, now: float, wall: float, factor: int, budget: bool) -> Job | None:
         settings = self._rules.settings
         if not self._membership.owns(host.position):
             self._drop(host)
             return None
-        if host.seeking or len(host.in_flight) >= settings.host_concurrency:
+        if host.awaits_robots or len(host.in_flight) >= settings.host_concurrency:
             return None
         if not host.known:
             self._recall_backoff(host)
@@ -188,7 +188,7 @@ class Frontier:
             self.schedule.wake(host, ready)
             return None
         # While robots.txt is on its way, nothing else is asked of the host.
-        host.seeking, host.lane = job.robots, host.lane if job.robots else turn.lane
+        host.awaits_robots, host.lane = job.robots, host.lane if job.robots else turn.lane
         return job
 
     def _choose(self, host: Host, now: float, budget: bool) -> tuple[Turn, Entry | None]:
@@ -315,8 +315,8 @@ class Frontier:
             refuse(page, Outcome.ADDRESS if down.refused else Outcome.FAILED, down.failure)
             return None
         robots = self._robots.robots(page.host_id, base, now, wall)
-        seeking: Attempt | None = host.attempts.get(base) if host.attempts else None
-        if robots is None or seeking or page.key == f"{base}/robots.txt":
+        attempt: Attempt | None = host.attempts.get(base) if host.attempts else None
+        if robots is None or attempt or page.key == f"{base}/robots.txt":
             return Job(host.attempt(base).url, page, host, True, False)
         url = host.spellings.get(page.key, page.url) if host.spellings else page.url
         if rule := robots.rule(url):
@@ -340,7 +340,7 @@ class Frontier:
         """`answer` is None if the request was called off."""
         host, page, base = job.host, job.page, origin(job.page.url)
         if job.robots and not job.witness:
-            host.seeking = False
+            host.awaits_robots = False
         if answer is None or job.witness or answer.response.code is ErrorCode.WITHDRAWN:
             host.last = now
             if page.result and page.result.redirect and not (job.robots or job.revisit):

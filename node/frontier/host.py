@@ -53,7 +53,7 @@ class Host:
     due: float | None = None  # when it is next looked at
     ticket: int = -1  # names its one valid entry among the hosts that are ready or starved
     waits_for_budget: bool = False  # waits for the page budget
-    seeking: bool = False  # a request for robots.txt is open
+    awaits_robots: bool = False  # a request for robots.txt is open
     known: bool = False  # its stored pace has been read since it last came to this node
     in_flight: tuple[tuple[int, str, bool], ...] = ()  # site, URL, and whether it newly counts as a page
     retries: list[tuple[float, int, str]] | None = None  # a heap of when, site and URL
@@ -61,7 +61,7 @@ class Host:
     attempts: dict[str, Attempt] | None = None  # by origin
     spellings: dict[str, str] | None = None  # what to ask for next, for pages that redirect to another spelling
     lane: int = -1  # of its latest request; see `Revisits`
-    searches: int = 0  # for the pages that a cookie gate turned away
+    cookie_searches: int = 0  # for the pages that a cookie gate turned away
     last: float = NEVER  # its latest answer, or the start of a request that is still open
     rest: float = 0.0  # from Crawl-delay and slowing down
     hold: float = NEVER  # from Retry-After

@@ -28,13 +28,13 @@ def looping(store: Store, page: Page, links: Collection[str]) -> Collection[str]
     slash = "/" if page.hops and page.url == page.referrer + "/" else ""
     own = f"/{_name(folder)}/"
     start = len(folder) - len(own) + 1
-    host_id, level = origin(folder) + "/", folder.count("/")
-    if not page.referrer or not any(own in url[start:] + slash for url in links if url.startswith(host_id)):
+    root, level = origin(folder) + "/", folder.count("/")
+    if not page.referrer or not any(own in url[start:] + slash for url in links if url.startswith(root)):
         return ()
     names = {
         url: _name(below)
         for url in links
-        if url.startswith(host_id) and (below := _folder(url if "." in url[start:] else url + slash)).count("/") > level
+        if url.startswith(root) and (below := _folder(url if "." in url[start:] else url + slash)).count("/") > level
     }
     steps: dict[str, Step] = {}
     offered, came_by = 0, {_name(folder)}

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks, unpack_outlinks
 from ringcrawl.node.common.states import FETCHED
-from ringcrawl.node.frontier.cookie_redirects import turned_away
+from ringcrawl.node.frontier.cookie_redirects import pages_to_retry
 from ringcrawl.node.frontier.host import NEVER, Host, retry_delay
 from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.frontier.results import body_of, judge, respelling, unanswered
@@ -96,5 +96,5 @@ class Recorder:
             self._retry(host, answer.at + retry_delay(tries), page)
         elif rules.classify(new) in FETCHED and not (page.result and page.result.final):
             self.fetched += 1
-        for earlier in turned_away(self._store, host, new, response):
+        for earlier in pages_to_retry(self._store, host, new, response):
             self._retry(host, NEVER, earlier)

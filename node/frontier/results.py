@@ -105,7 +105,7 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         flags=read.flags,
         reason=read.reason,
         slots=read.slots,
-        bounced=answer.passes + 1 if redirect and is_bounce(page.url, status, redirect) else 0,
+        bounced=answer.sibling_cookies + 1 if redirect and is_bounce(page.url, status, redirect) else 0,
     )
 
 

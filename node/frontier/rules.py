@@ -68,25 +68,25 @@ class Rules(SharedSettings):
         if kind == SET:
             if not self.learn_setting(fact):
                 return
-            self.sweep.doubt(AFFECTS.get(name, ()))
+            self.sweep.invalidate(AFFECTS.get(name, ()))
         elif kind == COOKIE:
             for host_id in self.cookies.learn(fact):
-                self.sweep.doubt([State.REDIRECT], host_id)
+                self.sweep.invalidate([State.REDIRECT], host_id)
         elif kind in SCOPE_FACTS:
             self.scope.learn(fact.key)
-            self._doubt_scope(kind, name)
+            self._invalidate_scope(kind, name)
         for on_fact in self.hooks.on_fact:
             on_fact(fact)
 
-    def _doubt_scope(self, kind: str, place: str) -> None:
+    def _invalidate_scope(self, kind: str, place: str) -> None:
         revisited = self.hooks.revisits.states
         if kind != "domain":
             host = hostname(f"{place}/" if kind == "login" else f"//{place.partition(' ')[0]}/")
             wide = kind in ("login", "area") or self.settings.ignore
             states = ALL_PAGES if wide else (*UNSCOPED, State.ADDRESS, State.INTERNAL)
-            self.sweep.doubt((*states, *revisited), id_of_host(host, self.key))
+            self.sweep.invalidate((*states, *revisited), id_of_host(host, self.key))
         elif self.settings.scope == "domain":
-            self.sweep.doubt((*UNSCOPED, *revisited))
+            self.sweep.invalidate((*UNSCOPED, *revisited))
 
     def annotators(self, page: Page) -> dict[str, object]:
         """What the parser is to note about the page; see `Hooks.annotators`."""
@@ -196,8 +196,8 @@ class Rules(SharedSettings):
             try:
                 if self._include and not self._include.first(url):
                     return State.INCLUDE
-                for objects in self.hooks.filter:
-                    if reason := objects(page):
+                for judge in self.hooks.filter:
+                    if reason := judge(page):
                         return reason
             except SlowPatternError:
                 return State.PATTERN

@@ -64,13 +64,13 @@ class Schedule:
         while resting and resting[0][0] <= now:
             at, _, host = heappop(resting)
             if host.due == at:
-                self._feed(host)
+                self._end_budget_wait(host)
                 host.due = NEVER
                 self._line_up(self._ready, host)
-        ready, waits_for_budget = _head(self._ready), budget and _head(self._waiting_for_budget)
-        if waits_for_budget and not (ready and ready < waits_for_budget):
+        ready, waiting = _head(self._ready), budget and _head(self._waiting_for_budget)
+        if waiting and not (ready and ready < waiting):
             host = heappop(self._waiting_for_budget)[2]
-            self._feed(host)
+            self._end_budget_wait(host)
         elif ready:
             host = heappop(self._ready)[2]
             host.due = None
@@ -78,7 +78,7 @@ class Schedule:
             return None
         return host
 
-    def _feed(self, host: Host) -> None:
+    def _end_budget_wait(self, host: Host) -> None:
         self.waits_for_budget -= host.waits_for_budget
         host.waits_for_budget = False
 

@@ -29,20 +29,20 @@ AFFECTS: dict[str, tuple[State, ...]] = {
 class Sweep:
     def __init__(self, store: Store, place: Callable[[Page], tuple[int, float]]) -> None:
         self._store, self._place = store, place
-        self._doubts: set[tuple[tuple[State, ...], int | None]] = set()  # not yet in the store
+        self._invalid: set[tuple[tuple[State, ...], int | None]] = set()  # not yet in the store
         self._at: tuple[int, int, Entry | None] | None = None  # a host, a state, and the last entry that was seen
         self.busy = True
 
-    def doubt(self, states: Iterable[State], host_id: int | None = None) -> None:
+    def invalidate(self, states: Iterable[State], host_id: int | None = None) -> None:
         """The pages in these states, of one host or of all, may need another state or rank."""
         if states := tuple(states):
-            self._doubts.add((states, host_id))
+            self._invalid.add((states, host_id))
             self.busy = True
 
     def save(self) -> None:
         """To be called before a commit, so that the doubts are stored with the facts that raised them."""
-        while self._doubts:
-            states, host_id = self._doubts.pop()
+        while self._invalid:
+            states, host_id = self._invalid.pop()
             self._store.counters.mark_stale(states, host_id)
             if self._at and min(self._at[1], State.PLUGIN) in states and host_id in (None, self._at[0]):
                 self._at = None

@@ -22,9 +22,9 @@ _ASIDE = "aside "
 def unroll(store: Store, rules: Rules, task: Page) -> Iterator[Record]:
     template, start = template_of(task.key)
     origins = template.origins()
-    if origins.slots:
+    if origins.placeholders:
         yield from _origins(rules, template, origins, start)
-    elif (beyond := template.after_run(start)) - start > LONG and _is_barren(store, rules, task, template, start):
+    elif (beyond := template.after_run(start)) - start > LONG and _is_all_refused(store, rules, task, template, start):
         # Refusals count against no page limit, so nothing else would end this.
         yield Fact(_ASIDE + task.key, task.host_id)
         yield from _rest(rules, template, beyond)
@@ -70,7 +70,7 @@ def _rest(rules: Rules, template: Template, start: int, stride: int = 1) -> Iter
         yield from rules.scope.seed_records(*task_seed(seed, template, start), rules.key)
 
 
-def _is_barren(store: Store, rules: Rules, task: Page, template: Template, start: int) -> bool:
+def _is_all_refused(store: Store, rules: Rules, task: Page, template: Template, start: int) -> bool:
     if start < BARREN or template.after_run(start - BARREN) <= start:
         return False
     seeds = members(template, range(start - 1, start - BARREN, -max(1, BARREN // _LOOKED)))

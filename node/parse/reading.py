@@ -53,7 +53,7 @@ class Reading:
         self.failure = Failure()
         self.rules: set[str] = set()
         self.obeys_nofollow = True
-        self.actions: dict[str, int] = {}  # the URLs of the links that act, each with one of `outlinks.MARKS`
+        self.actions: dict[str, int] = {}  # the URLs of the links that act, each with one of `outlinks.ACTION_BITS`
         self.size = len(document.body)  # in bytes, without compression once that is undone
         self._link_bytes = 0
         self._refreshes: set[int] = set()  # places in `links`

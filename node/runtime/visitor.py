@@ -67,7 +67,7 @@ class Visitor:
         headers: dict[str, str] = {}
         for each in reversed(hooks):
             headers = each.headers(job, headers)
-        passes = rules.cookies.passes(job.url, rules.now)
+        sibling_cookies = rules.cookies.from_siblings(job.url, rules.now)
         response = await self._get(job, job.url, job.host.id, max_size, sizer, headers)
         at, wall, parsed = self._clock(), time.time(), None
         document = self._document(job, response, max_size, sizes)
@@ -75,7 +75,7 @@ class Visitor:
             parsed = Parsed.skipped(Flag.PROBED if job.probe else Flag.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
             parsed = await self._parsers.parse(document)
-        answer = Answer(response, parsed, at, wall, passes)
+        answer = Answer(response, parsed, at, wall, sibling_cookies)
         return await self._follow_up(hooks, job, document, answer) if hooks else answer
 
     def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int]) -> Document:
@@ -113,7 +113,7 @@ class Visitor:
             credentials = "none"
         response = await self._client.get(
             url,
-            site=str(jar),
+            jar=str(jar),
             user_agent=rules.settings.user_agent,
             timeout=rules.settings.timeout,
             max_size=max_size,
@@ -124,7 +124,7 @@ class Visitor:
             sizer=sizer,
             extra=extra,
             credentials=credentials,
-            shared=rules.cookies.around(url),
+            shared=rules.cookies.of_domain(url),
         )
         if response.domain_cookies:
             for fact in rules.cookies.facts(url, response.domain_cookies, job.page.hops > 0, time.time()):

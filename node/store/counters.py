@@ -46,7 +46,7 @@ class Counters:
         self._pending_reasons: Counter[tuple[int, int]] = Counter()  # by host and state
         self._owned_reasons: Counter[int] = Counter()
 
-    def count(self, host_id: int, sign: int, state: int, counted: bool, version: int, body_digest: int) -> None:
+    def count(self, host_id: int, sign: int, state: int, counted: bool, digest: int, body_digest: int) -> None:
         """Add one record to its site's tally, or take it out with a `sign` of -1."""
         counter, totals = self._pending.get(host_id) or self._begin(host_id)
         if state >= FIRST_REASON:
@@ -55,7 +55,7 @@ class Counters:
             state = State.PLUGIN
         counter[state] += sign
         totals[state] += sign
-        counter[DIGEST] += sign * version
+        counter[DIGEST] += sign * digest
         counter[BODY_DIGEST] += sign * body_digest
         if counted:
             counter[COUNTED] += sign
@@ -97,15 +97,15 @@ class Counters:
     def _spelt_out(self, host_id: int, state: int) -> Iterable[int]:
         return self.reasons(host_id) if state == State.PLUGIN else (state,)
 
-    def get(self, host_id: int, slot: int) -> int:
-        row = self._db.execute(f"SELECT {COUNTERS[slot]} FROM hosts WHERE host_id = ?", (host_id,)).fetchone()
+    def get(self, host_id: int, column: int) -> int:
+        row = self._db.execute(f"SELECT {COUNTERS[column]} FROM hosts WHERE host_id = ?", (host_id,)).fetchone()
         pending = self._pending.get(host_id)
-        return int((row[0] if row else 0) + (pending[0][slot] if pending else 0)) & MASK
+        return int((row[0] if row else 0) + (pending[0][column] if pending else 0)) & MASK
 
-    def after(self, host_id: int, slot: int, limit: int) -> list[tuple[int, int]]:
+    def after(self, host_id: int, column: int, limit: int) -> list[tuple[int, int]]:
         """The next sites in order, each with one figure of its tally."""
         self.flush()
-        query = f"SELECT host_id, {COUNTERS[slot]} FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT ?"
+        query = f"SELECT host_id, {COUNTERS[column]} FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT ?"
         return self._db.execute(query, (host_id, limit)).fetchall()
 
     def with_work(self, ranges: Ranges) -> Iterator[tuple[int, int]]:

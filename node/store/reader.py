@@ -14,7 +14,7 @@ from ringcrawl.protocol.records import Page, Result
 
 _RECORDS = 2000
 _BYTES = 4 * 2**20
-_MOST_SITES = 100_000
+_MOST_HOSTS = 100_000
 
 # For a site: its digest, the key up to which it has been read with that digest, and the latest change up to there.
 # A digest stands for the records, so this holds for any store.
@@ -47,8 +47,8 @@ def _time(entry: Entry, of: Callable[[Result], int]) -> int:
 def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[Entry], Key | None]:
     """Like `Store.scan`, but it passes over the sites that are known to have had no change since."""
     found, room = list[Entry](), _RECORDS
-    host_ids = store.counters.after(after[0] - 1, DIGEST, _RECORDS)
-    for host_id, digest in host_ids:
+    hosts = store.counters.after(after[0] - 1, DIGEST, _RECORDS)
+    for host_id, digest in hosts:
         start = after[1] if host_id == after[0] else ""
         known, read, latest = _latest.get(host_id, (None, "", 0))
         if known != digest:
@@ -59,11 +59,11 @@ def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[En
         found += [entry for entry in entries if _time(entry, stored_at if noise else seen_at) >= since]
         room -= len(entries)
         end = LAST_KEY if room else entries[-1].record.key
-        if start <= read and (host_id in _latest or len(_latest) < _MOST_SITES):
+        if start <= read and (host_id in _latest or len(_latest) < _MOST_HOSTS):
             _latest[host_id] = digest, max(read, end), max([latest, *(_time(entry, stored_at) for entry in entries)])
         if not room:
             return found, (host_id, end)
-    return found, (host_ids[-1][0], LAST_KEY) if len(host_ids) == _RECORDS else None
+    return found, (hosts[-1][0], LAST_KEY) if len(hosts) == _RECORDS else None
 
 
 def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Rows:

@@ -41,14 +41,14 @@ def encode(record: Record) -> bytes:
 
 
 def _decode(row: tuple[Any, ...]) -> Entry:
-    number, host_id, key, state, rank, mark, body_mark, data = row
+    number, host_id, key, state, rank, digest, body_hash, data = row
     fields = msgpack.unpackb(data, use_list=False)
     if state == State.FACT:
-        return Entry(number, Fact(key, host_id, *fields), state, rank, mark, body_mark)
+        return Entry(number, Fact(key, host_id, *fields), state, rank, digest, body_hash)
     if fields[_RESULT]:
         fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
     url = key.partition("#")[0] if fields[_TASK] else key
-    return Entry(number, Page(url, host_id, *fields), state, rank, mark, body_mark)
+    return Entry(number, Page(url, host_id, *fields), state, rank, digest, body_hash)
 
 
 class Store:
@@ -56,7 +56,7 @@ class Store:
         self.db = db
         self.counters = Counters(db)
         self.changes = 0
-        # A new result is read again to expand it, to send it, and to mark it as expanded.
+        # A new result is read again to expand it, to send it, and to record it as expanded.
         self._unexpanded: dict[Key, Entry] = {}
 
     def commit(self) -> None:
@@ -79,29 +79,29 @@ class Store:
         """
         old = self.get(record.host_id, record.key)
         new = merge(old.record, record) if old else record
-        mark, body_mark = record_digest(new), old.body_digest if old else 0
+        digest, body_hash = record_digest(new), old.body_digest if old else 0
         if isinstance(new, Page) and isinstance(record, Page):
             if old and isinstance(old.record, Page) and old.record.result != new.result:
-                body_mark = 0
-            if body is not None and not body_mark and new.result is not None and new.result == record.result:
-                body_mark = body_digest(new)
-        if old and (mark, body_mark) == (old.digest, old.body_digest):
+                body_hash = 0
+            if body is not None and not body_hash and new.result is not None and new.result == record.result:
+                body_hash = body_digest(new)
+        if old and (digest, body_hash) == (old.digest, old.body_digest):
             return None
 
         state, rank, unexpanded = (*place(new), new.unexpanded) if isinstance(new, Page) else _FACT
         data = encode(new)
         if old is None:
-            values = new.host_id, new.key, state, rank, unexpanded, mark, body_mark, data
+            values = new.host_id, new.key, state, rank, unexpanded, digest, body_hash, data
             number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
         else:
             number = old.id
             # SQLite rewrites the index on any column that is set, whether or not it changes.
             moved = () if (state, rank) == (old.state, old.rank) else (state, rank)
-            self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, mark, body_mark, data, number))
+            self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, digest, body_hash, data, number))
             self._forget(old)
-        if body_mark != (old.body_digest if old else 0):
-            self._replace_body(number, body if body_mark else None)
-        entry = Entry(number, new, state, rank, mark, body_mark)
+        if body_hash != (old.body_digest if old else 0):
+            self._replace_body(number, body if body_hash else None)
+        entry = Entry(number, new, state, rank, digest, body_hash)
         self._count(entry, 1)
         if unexpanded:
             if len(self._unexpanded) >= _UNEXPANDED:

@@ -17,11 +17,11 @@ from ringcrawl.node.common.urls import hostname
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import COUNTERS
 from ringcrawl.protocol.records import Page
-from ringcrawl.protocol.survey import TOP, Census, HostFigures, Survey, Surveyed, Timeline, bustle
+from ringcrawl.protocol.survey import TOP, Census, HostFigures, Survey, Surveyed, Timeline, activity
 
 _SLICE = 0.015  # seconds of counting for one request
 _REST = 3.0  # seconds between two counts, at least,
-_THRIFT = 30  # and as a multiple of what the last one took
+_REST_FACTOR = 30  # and as a multiple of what the last one took
 _STEP = 250  # rows
 _SAMPLE = 200_000  # records that a timeline looks at
 PERIODS = 120
@@ -32,7 +32,7 @@ _CODED = (*_ERRORS, State.REDIRECT, State.PROBED, State.TYPE, State.PLUGIN)
 _SUMS = ", ".join(
     "+".join(COUNTERS[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), _ERRORS)
 )
-_SITES = (
+_HOSTS = (
     f"SELECT host_id, digest, {_SUMS}, {', '.join(COUNTERS[state] for state in _CODED)}"
     f" FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT {_STEP}"
 )
@@ -71,15 +71,15 @@ class _Count(Generic[T]):
     def __init__(self) -> None:
         self.last: T | None = None
         self.steps: Steps[T] | None = None
-        self._mark: object = None
+        self._cache_key: object = None
         self._cost = self._due = 0.0
 
-    def advance(self, begin: Callable[[], Steps[T]], mark: object, deadline: float) -> None:
+    def advance(self, begin: Callable[[], Steps[T]], cache_key: object, deadline: float) -> None:
         began = time.monotonic()
         if self.steps is None:
-            if mark == self._mark or began < self._due:
+            if cache_key == self._cache_key or began < self._due:
                 return
-            self.steps, self._mark, self._cost = begin(), mark, 0.0
+            self.steps, self._cache_key, self._cost = begin(), cache_key, 0.0
         try:
             while time.monotonic() < deadline:
                 next(self.steps)
@@ -87,7 +87,7 @@ class _Count(Generic[T]):
             self.last, self.steps = end.value, None
         now = time.monotonic()
         self._cost += now - began
-        self._due = now + max(_REST, _THRIFT * self._cost)
+        self._due = now + max(_REST, _REST_FACTOR * self._cost)
 
 
 class _Surveyor:
@@ -101,12 +101,12 @@ class _Surveyor:
     def answer(self, request: Survey, owns: Owns) -> Surveyed:
         if request.view != self._view:  # it owns other hosts now
             self._view, self._census, self._timeline = request.view, _Count(), _Count()
-        now, mark = time.monotonic(), self._store.changes
+        now, cache_key = time.monotonic(), self._store.changes
         census, timeline = self._census, self._timeline
         # A rate has to fall to zero even if nothing changes.
         moving = census.last and any(host.rate for host in census.last.busiest)
-        census.advance(lambda: self._count_hosts(owns), now if moving else mark, now + _SLICE * 2 / 3)
-        timeline.advance(lambda: self._count_times(owns), mark, now + _SLICE)
+        census.advance(lambda: self._count_hosts(owns), now if moving else cache_key, now + _SLICE * 2 / 3)
+        timeline.advance(lambda: self._count_times(owns), cache_key, now + _SLICE)
         return Surveyed(census.last, timeline.last, bool(census.steps or timeline.steps))
 
     def _count_hosts(self, owns: Owns) -> Steps[Census]:
@@ -115,26 +115,26 @@ class _Surveyor:
         busiest: list[tuple[int, int, int, int, float]] = []
         failing = busiest[:]
         self._store.counters.flush()
-        while host_ids := self._store.db.execute(_SITES, (host_id,)).fetchall():
+        while hosts := self._store.db.execute(_HOSTS, (host_id,)).fetchall():
             rows = []
-            for host_id, digest, pages, fetched, queued, errors, *coded in host_ids:
+            for host_id, digest, pages, fetched, queued, errors, *coded in hosts:
                 if not ((fetched or queued or any(coded)) and owns(host_id)):
                     continue
                 codes["2xx"] += pages
                 if any(coded):
-                    codes.update(dict((yield from self._site_codes(host_id, digest, coded))))
+                    codes.update(dict((yield from self._host_codes(host_id, digest, coded))))
                 tried[host_id] = total = fetched + errors
                 rate = max(0, total - self._tried.get(host_id, total)) / (now - self._counted_at)
                 rows.append((host_id, fetched, queued, errors, rate))
-            busiest = heapq.nlargest(TOP, busiest + rows, lambda row: bustle(row[4], row[1], row[2]))
+            busiest = heapq.nlargest(TOP, busiest + rows, lambda row: activity(row[4], row[1], row[2]))
             failing = heapq.nlargest(TOP, failing + [row for row in rows if row[3]], lambda row: row[3])
             yield
         self._tried, self._counted_at = tried, now
         return Census(len(tried), dict(+codes), *([self._host(*row) for row in top] for top in (busiest, failing)))
 
-    def _site_codes(self, host_id: int, digest: int, counts: list[int]) -> Steps[Codes]:
-        mark = hash((digest, *counts))
-        if (known := self._codes.get(host_id)) and known[0] == mark:
+    def _host_codes(self, host_id: int, digest: int, counts: list[int]) -> Steps[Codes]:
+        cache_key = hash((digest, *counts))
+        if (known := self._codes.get(host_id)) and known[0] == cache_key:
             return known[1]
         codes, ask = Counter[str](), self._store.db.execute
         states = [state for state, count in zip(_CODED, counts, strict=True) if count and state != State.PLUGIN]
@@ -149,7 +149,7 @@ class _Surveyor:
                     if answer.status or state in _ERRORS:
                         codes["2xx" if 200 <= answer.status < 300 else str(answer.status or "none")] += 1
                 yield
-        self._codes[host_id] = mark, tuple((sys.intern(code), count) for code, count in codes.items())
+        self._codes[host_id] = cache_key, tuple((sys.intern(code), count) for code, count in codes.items())
         return self._codes[host_id][1]
 
     def _host(self, host_id: int, fetched: int, queued: int, errors: int, rate: float) -> HostFigures:

@@ -25,7 +25,7 @@ _TIDY = 2000  # records deleted in one step
 class Outbox:
     def __init__(self, store: Store, name: str, view: View) -> None:
         self._store, self._name = store, name
-        self._clock = 0
+        self.sequence = 0  # the number of the latest change; see `reached`
         self.tidied = 0  # records deleted by `tidy`
         # Each change that a holder has yet to acknowledge, oldest first: when, what, and who.
         self._waiting: OrderedDict[Key, tuple[int, Record, set[str]]] = OrderedDict()
@@ -37,7 +37,7 @@ class Outbox:
         self.view = view
         start = position(self._name) << HOST_BITS
         self.streams = {
-            peer: Stream(self._store, self._name, view.id, partial(self._turn, peer), start)
+            peer: Stream(self._store, self._name, view.id, partial(self._pass_of, peer), start)
             for peer in view.active
             if peer != self._name
         }
@@ -52,7 +52,7 @@ class Outbox:
     def holds(self, name: str, host_id: int) -> bool:
         return name in self.holders(host_id)
 
-    def _turn(self, peer: str, host_id: int) -> Pass | None:
+    def _pass_of(self, peer: str, host_id: int) -> Pass | None:
         holders = self.holders(host_id)
         return Pass.OWNED if host_id == EVERYWHERE or peer == holders[0] else Pass.HELD if peer in holders else None
 
@@ -63,9 +63,9 @@ class Outbox:
         if not peers:
             self._forget(key)
             return
-        self._clock += 1
+        self.sequence += 1
         earlier = self._waiting.get(key)
-        self._waiting[key] = (earlier[0] if earlier else self._clock, record, peers)
+        self._waiting[key] = (earlier[0] if earlier else self.sequence, record, peers)
         if isinstance(record, Page) and record.fresh:
             self._uncopied.add(key)
         for peer in peers:
@@ -94,12 +94,9 @@ class Outbox:
         made = ((peer, self.streams[peer].next_batch(now, passes)) for peer in ready)
         return [(peer, batch) for peer, batch in made if batch]
 
-    def mark(self) -> int:
-        return self._clock
-
-    def reached(self, mark: int, through: Pass = Pass.HELD) -> bool:
-        """The holders have every change made before `mark` was taken, and what those passes of repair cover."""
-        return not (self._waiting and next(iter(self._waiting.values()))[0] <= mark) and not self.behind(through)
+    def reached(self, sequence: int, through: Pass = Pass.HELD) -> bool:
+        """The holders have every change up to this number, and repair is done `through` that pass."""
+        return not (self._waiting and next(iter(self._waiting.values()))[0] <= sequence) and not self.behind(through)
 
     def behind(self, which: Pass) -> int:
         """With how many peers a pass of repair is not done."""

@@ -15,7 +15,7 @@ from ringcrawl.protocol.messages import Span
 from ringcrawl.protocol.records import EVERYWHERE
 
 RUN = 256  # keys
-_SITES = 1000  # read at a time
+_HOSTS = 1000  # read at a time
 
 # What to send, if anything, and the work that it stands for. A record is worth 4.
 Item = tuple[Span | Entry | None, int]
@@ -33,15 +33,15 @@ def digest(store: Store, span: Span) -> int:
     """This store's side of a comparison."""
     if span.first is None or span.last is None:
         return store.counters.get(span.host_id, BODY_DIGEST if span.bodies else DIGEST)
-    return sum(mark for _, mark in store.digests(span.host_id, span.first, span.last, span.bodies, 4 * RUN))
+    return sum(each for _, each in store.digests(span.host_id, span.first, span.last, span.bodies, 4 * RUN))
 
 
 class Repair:
     """One pass over this node's store."""
 
-    def __init__(self, store: Store, turn: Callable[[int], Pass | None], which: Pass, start: int) -> None:
-        """`turn` gives the pass in which a site's records go to the peer, if it holds them."""
-        self._store, self._turn, self._which, self.bodies = store, turn, which, which == Pass.BODIES
+    def __init__(self, store: Store, pass_of: Callable[[int], Pass | None], which: Pass, start: int) -> None:
+        """`pass_of` gives the pass in which a site's records go to the peer, if it holds them."""
+        self._store, self._pass_of, self._which, self.bodies = store, pass_of, which, which == Pass.BODIES
         # After the facts, nodes start at different sites, so that two seldom send the same thing at once.
         walks = [self._walk(EVERYWHERE - 1, EVERYWHERE), self._walk(start, 2**63 - 1), self._walk(EVERYWHERE, start)]
         self._tasks: deque[Iterator[Item]] = deque(walks)
@@ -61,13 +61,13 @@ class Repair:
         self._tasks.appendleft(self._narrow(span))
 
     def _walk(self, after: int, last: int) -> Iterator[Item]:
-        while host_ids := self._store.counters.after(after, BODY_DIGEST if self.bodies else DIGEST, _SITES):
-            for after, mark in host_ids:
+        while host_ids := self._store.counters.after(after, BODY_DIGEST if self.bodies else DIGEST, _HOSTS):
+            for after, total in host_ids:
                 if after > last:
                     return
-                turn = self._turn(after) if mark else None
-                due = turn is not None and (self.bodies or turn == self._which)
-                yield (Span(after, self.bodies, mark), 2) if due else (None, 1)
+                which = self._pass_of(after) if total else None
+                due = which is not None and (self.bodies or which == self._which)
+                yield (Span(after, self.bodies, total), 2) if due else (None, 1)
 
     def _narrow(self, span: Span) -> Iterator[Item]:
         store, host_id = self._store, span.host_id
@@ -77,8 +77,8 @@ class Repair:
             yield from ((entry, 4) for entry in entries)
         elif len(run := store.digests(host_id, first, last, self.bodies, RUN + 1)) > RUN:
             while run:
-                mark = sum(mark for _, mark in run[:RUN])
-                yield Span(host_id, self.bodies, mark, run[0][0], run[:RUN][-1][0]) if mark else None, RUN // 2
+                total = sum(each for _, each in run[:RUN])
+                yield Span(host_id, self.bodies, total, run[0][0], run[:RUN][-1][0]) if total else None, RUN // 2
                 run = store.digests(host_id, run[RUN][0], last, self.bodies, RUN + 1) if len(run) > RUN else []
         else:
-            yield from ((Span(host_id, True, mark, key, key), 2) for key, mark in run if mark)
+            yield from ((Span(host_id, True, each, key, key), 2) for key, each in run if each)

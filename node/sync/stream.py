@@ -17,8 +17,8 @@ SLOWEST = 500_000  # bytes a second that a link is given time for
 
 
 class Stream:
-    def __init__(self, store: Store, sender: str, view: str, turn: Callable[[int], Pass | None], start: int) -> None:
-        self._store, self._turn, self._start = store, turn, start
+    def __init__(self, store: Store, sender: str, view: str, pass_of: Callable[[int], Pass | None], start: int) -> None:
+        self._store, self._pass_of, self._start = store, pass_of, start
         self._header = sender, view
         self.queue: dict[Key, Record] = {}  # this node's own changes, which go before any repair
         self.passes = 0  # of repair, that are done
@@ -67,7 +67,7 @@ class Stream:
         if self._repair and self._repair.exhausted and self._batch is None:
             self.passes, self._repair = self.passes + 1, None
         if self._repair is None and self.passes < allowed:
-            self._repair = Repair(self._store, self._turn, Pass(self.passes), self._start)
+            self._repair = Repair(self._store, self._pass_of, Pass(self.passes), self._start)
 
     def _fill(self) -> Batch | None:
         if not (self.queue or self._repair):

@@ -42,7 +42,7 @@ def hosts(snapshot: Snapshot, info: RingInfo) -> dict[str, Any]:
     codes = sum((Counter(census.codes) for census in counts.values()), Counter[str]())
     busiest = [(host, name) for name, census in counts.items() for host in census.busiest]
     failing = [(host, name) for name, census in counts.items() for host in census.failing]
-    busiest.sort(key=lambda pair: pair[0].bustle, reverse=True)
+    busiest.sort(key=lambda pair: pair[0].activity, reverse=True)
     failing.sort(key=lambda pair: -pair[0].errors)
     return {
         "hosts": sum(census.hosts for census in counts.values()),

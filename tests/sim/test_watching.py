@@ -52,7 +52,7 @@ def test_under_a_budget_the_highest_index_goes_next():
     plan = scheduler.plan
     for url, weight in weights.items():
         scheduler.put(Fact(f"weight {url}", host_id_of(url, "host"), 0, str(weight)))
-    scheduler.rules.sweep.doubt(WATCHED)
+    scheduler.rules.sweep.invalidate(WATCHED)
     for number in range(400):
         page = scheduler.next_page()
         if number > 300:

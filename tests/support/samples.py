@@ -30,12 +30,12 @@ def result(rng):
     )
 
 
-def page(rng, key=URL, site=7, results=None):
+def page(rng, key=URL, host_id=7, results=None):
     outcome = rng.choice([None, *(results or [result(rng)])])
     cash = {rng.randrange(4): rng.choice([0.25, 0.5]) for _ in range(rng.randrange(3))}
     return Page(
         key,
-        site,
+        host_id,
         rng.choice([0, 1, 2]),
         rng.choice(list(Via)),
         rng.choice([0, 1, 15]),
@@ -53,8 +53,8 @@ def page(rng, key=URL, site=7, results=None):
     )
 
 
-def fact(rng, key="set delay", site=EVERYWHERE):
-    return Fact(key, site, rng.randrange(3), rng.choice(["", "1.0", "0.5"]))
+def fact(rng, key="set delay", host_id=EVERYWHERE):
+    return Fact(key, host_id, rng.randrange(3), rng.choice(["", "1.0", "0.5"]))
 
 
 def body(rng):
@@ -71,7 +71,7 @@ def messages(rng):
         Heartbeat(
             "a", "[::1]:7401", {"key": "host"}, True, "v", table, (1, 2), voters, {}, Stage.COPIED, False, report
         ),
-        m.Batch("a", "v", 1, [page(rng), fact(rng), page(rng, site=2**63 - 1)], {2: body(rng)}, spans),
+        m.Batch("a", "v", 1, [page(rng), fact(rng), page(rng, host_id=2**63 - 1)], {2: body(rng)}, spans),
         m.Ack("b", "v", 1, [0, 1]),
         m.AskStatus(0.5),
         m.AskRing(),

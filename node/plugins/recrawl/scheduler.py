@@ -59,9 +59,9 @@ class Recrawl(Revisits):
     def on_fact(self, fact: Fact) -> None:
         kind, _, name = fact.key.partition(" ")
         if kind == SET and name in ("watch", "refreshing"):
-            self.rules.sweep.doubt((*WATCHED, State.QUEUED))
+            self.rules.sweep.invalidate((*WATCHED, State.QUEUED))
         elif kind == SET and name in _PLANNING:
-            self.rules.sweep.doubt(self.states)
+            self.rules.sweep.invalidate(self.states)
         elif kind == RATE and self.endless:
             self._rerated.add(fact.host_id)
         elif kind == WEIGHT and (entry := self.store.get(fact.host_id, name)) and isinstance(entry.record, Page):
@@ -91,7 +91,7 @@ class Recrawl(Revisits):
         if self._rerated and not sweep.busy and plan.now >= self._rerate_at:
             self._rerate_at = plan.now + max(plan.period / 4, _REPLAN * plan.pages)
             while self._rerated:
-                sweep.doubt(WATCHED, self._rerated.pop())
+                sweep.invalidate(WATCHED, self._rerated.pop())
         if self.endless:
             others = (heartbeat.report.figures for heartbeat in self.context.membership.current().values())
             self.watcher.count(watched_in(self.store.counters.figures()), sum(map(watched_in, others)))

@@ -87,7 +87,7 @@ class Watcher:
         if not 0.5 < plan.pages / self._counted < 2 and not self._rules.sweep.busy:
             self._counted = plan.pages
             self._store.set_meta("watched", plan.pages)
-            self._rules.sweep.doubt(WATCHED)
+            self._rules.sweep.invalidate(WATCHED)
 
     @property
     def _price(self) -> float:

@@ -97,7 +97,7 @@ class Sidecar:
 
     @property
     def _ending(self) -> int:
-        return self._core.ending.mark + 1
+        return self._core.ending.poll + 1
 
     def handle(self, request: calls.Request, respond: Callable[[m.Reply], None]) -> None:
         self.tend()

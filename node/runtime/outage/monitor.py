@@ -129,13 +129,13 @@ class Monitor:
         if not through.listens.witnesses:
             self._paths.note_fruitless(proxy, host)
         elif status in (407, *GATEWAY):
-            await self._confirm(through.host_ids, through.serves, host, None, since)
+            await self._confirm(through.reaches_sites, through.serves, host, None, since)
         elif await self._fails(through.listens, since):
             self._declare(through.listens)
         elif response.code is ErrorCode.PROXY:
             self._recovered_at = self._clock()
         else:
-            await self._confirm(through.host_ids, through.speaks, host, None, since)
+            await self._confirm(through.reaches_sites, through.speaks, host, None, since)
 
     async def _examine_stall(self, job: Job, since: float) -> None:
         """Nothing has failed yet, so a site is sent no request unless the proxy itself is silent."""
@@ -146,7 +146,7 @@ class Monitor:
             if await self._fails(through.listens, since):
                 self._declare(through.listens)
             elif await self._fails(through.reacts, since):
-                self._declare(through.reacts, through.host_ids)
+                self._declare(through.reacts, through.reaches_sites)
         else:
             await self._confirm(self._paths.link(), names, host, None, since)
         await self._confirm(names, None, host, None, since)

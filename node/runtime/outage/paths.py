@@ -25,7 +25,7 @@ class Through(NamedTuple):
     reacts: Path  # to a request about itself
     speaks: Path  # with an answer
     serves: Path  # which is not the one that it gives for a dead site
-    host_ids: Path
+    reaches_sites: Path
 
 
 class Paths:
@@ -79,7 +79,7 @@ class Paths:
         if not answered:
             return
         if response.proxy:
-            path = self.through[response.proxy].host_ids
+            path = self.through[response.proxy].reaches_sites
             path.add(host, origin(url) + "/", None, response.seconds)
             self._trust(response.proxy)
         else:

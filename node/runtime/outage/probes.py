@@ -125,7 +125,7 @@ class Probes:
         """Only a request can test what lies behind a proxy. It is made in its host's turn, by the host's owner."""
         core, until = self._core, self._clock() + _LONGEST_TURN
         host_id = host_id_of(witness.url, core.rules.key)
-        while not (job := core.take_probe(host_id, witness.url, self._clock())):
+        while not (job := core.take_witness_job(host_id, witness.url, self._clock())):
             if not core.may_request(self._clock()):
                 until = self._clock() + _LONGEST_TURN
             elif self._clock() > until or not core.membership.owns(host_id >> HOST_BITS):

@@ -52,7 +52,7 @@ def links_go_to_the_owner_alone():
 
     def to_owner(self, record):
         if isinstance(record, Page) and record.result is None:
-            with patch.object(self, "holders", lambda site: Outbox.holders(self, site)[:1]):
+            with patch.object(self, "holders", lambda host_id: Outbox.holders(self, host_id)[:1]):
                 return add(self, record)
         return add(self, record)
 

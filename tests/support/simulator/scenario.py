@@ -332,7 +332,7 @@ class Scenario:
                 break
             self.world.run(0.5)
         for url in sorted(urls):
-            site = host_id_of(url, "host")
-            for name in self.world.running()[0].core.membership.view.placement.holders(site >> HOST_BITS):
-                entry = self.world.machines[name].core.store.get(site, url)
+            host_id = host_id_of(url, "host")
+            for name in self.world.running()[0].core.membership.view.placement.holders(host_id >> HOST_BITS):
+                entry = self.world.machines[name].core.store.get(host_id, url)
                 expect(entry and entry.body_digest, "copies", f"{name} lacks {url}")

@@ -93,7 +93,7 @@ async def getter(connections=10, per_address=4):
     client = Client(connections, per_address)
     get = functools.partial(
         client.get,
-        site="site",
+        jar="site",
         user_agent="tester/1",
         timeout=10,
         max_size=2**20,
@@ -610,7 +610,7 @@ async def test_cookies_come_back_to_their_site_and_path(site):
     async with getter() as get:
         assert [(await get(site.url(target))).new_cookies for target in ["/set", "/set", "/"]] == [True, False, False]
         assert await sent("/") == {"city=Köln voilà".encode(), b"old=th\xe9"}
-        assert await sent("/", site="other") == set()
+        assert await sent("/", jar="other") == set()
         assert (await get(site.url("/unset"))).new_cookies
         assert await sent("/deep/page?q") == {b"deep=1"}
 
@@ -634,7 +634,7 @@ async def test_the_oldest_cookies_and_jars_go_first(site, monkeypatch):
         for name in "abcd":
             await get(site.url(f"/{name}"))
         assert site.log[-1].headers["cookie"] == "b=1; c=1"
-        await get(site.url("/e"), site="other")
+        await get(site.url("/e"), jar="other")
         await get(site.url("/f"))
         assert "cookie" not in site.log[-1].headers
 

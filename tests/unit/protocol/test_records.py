@@ -53,8 +53,8 @@ def test_a_newer_result_is_expanded_afresh():
 def test_version_tells_apart_all_copies_but_those_that_differ_in_their_referrer():
     records = {record for triple in triples() for record in triple}
     pairs = {(replace(r, referrer="") if isinstance(r, Page) else r, record_digest(r)) for r in records}
-    assert len(pairs) == len({record for record, _ in pairs}) == len({mark for _, mark in pairs}) > 5000
-    assert all(0 < mark < 2**48 for _, mark in pairs)
+    assert len(pairs) == len({record for record, _ in pairs}) == len({digest for _, digest in pairs}) > 5000
+    assert all(0 < digest < 2**48 for _, digest in pairs)
 
 
 def test_every_kind_of_message_survives_the_trip():

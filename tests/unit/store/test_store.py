@@ -17,7 +17,7 @@ from ringcrawl.ring.placement import SIZE
 from tests.support import samples
 from tests.support.samples import URL
 
-SITES = [0, 5 << HOST_BITS, (6 << HOST_BITS) - 1, 6 << HOST_BITS, 2**63 - 1]
+HOST_IDS = [0, 5 << HOST_BITS, (6 << HOST_BITS) - 1, 6 << HOST_BITS, 2**63 - 1]
 OWNED = [(5, 6), (SIZE - 1, SIZE)]
 
 
@@ -36,7 +36,7 @@ def opened(db):
 
 
 def entries(store):
-    return [entry for site in (EVERYWHERE, *SITES) for entry in store.between(site, "", LAST_KEY, 1000)]
+    return [entry for host_id in (EVERYWHERE, *HOST_IDS) for entry in store.between(host_id, "", LAST_KEY, 1000)]
 
 
 def check(store, model):
@@ -52,11 +52,11 @@ def check(store, model):
         recount[record.host_id, BODY_DIGEST] += body_digest(record) if body else 0
     assert stored == {key: (record_digest(record), body) for key, (record, body) in model.items()}
     assert store.db.execute("SELECT count(*) FROM bodies").fetchone()[0] == sum(bool(b) for _, b in model.values())
-    for site in (EVERYWHERE, *SITES):
+    for host_id in (EVERYWHERE, *HOST_IDS):
         slots = range(len(COUNTERS))
-        assert [store.counters.get(site, slot) for slot in slots] == [recount[site, slot] & MASK for slot in slots]
-    owned = [site for site in SITES if owns(site >> HOST_BITS)]
-    assert store.counters.owned == [sum(recount[site, slot] for site in owned) for slot in range(DIGEST)]
+        assert [store.counters.get(host_id, slot) for slot in slots] == [recount[host_id, slot] & MASK for slot in slots]
+    owned = [host_id for host_id in HOST_IDS if owns(host_id >> HOST_BITS)]
+    assert store.counters.owned == [sum(recount[host_id, slot] for host_id in owned) for slot in range(DIGEST)]
     assert set(store.unexpanded()) == {key for key, (r, _) in model.items() if isinstance(r, Page) and r.unexpanded}
 
 
@@ -78,13 +78,13 @@ def test_tallies_and_digests_always_equal_a_recount(seed):
     with closing(connect(None)) as db:
         store = opened(db)
         for _ in range(400):
-            action, site = rng.random(), rng.choice(SITES)
+            action, host_id = rng.random(), rng.choice(HOST_IDS)
             entry = rng.choice(entries(store) or [None])
             if action < 0.55:
-                page = samples.page(rng, f"{URL}{rng.randrange(3)}", site, results)
+                page = samples.page(rng, f"{URL}{rng.randrange(3)}", host_id, results)
                 merge_into(store, model, page, rng.choice([None, samples.body(rng)]))
             elif action < 0.65:
-                merge_into(store, model, samples.fact(rng, site=rng.choice([EVERYWHERE, site])), None)
+                merge_into(store, model, samples.fact(rng, host_id=rng.choice([EVERYWHERE, host_id])), None)
             elif action < 0.8 and entry:
                 store.delete(entry)
                 assert store.get(entry.record.host_id, entry.record.key) is None

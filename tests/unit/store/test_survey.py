@@ -34,7 +34,7 @@ def test_counting_in_steps_gives_the_plain_count_and_follows_changes(monkeypatch
             page = Page(url, host_id_of(url, "host"), rng.randrange(2), result=result)
             store.merge(page, None, lambda page: (STATES[page.result.status], page.depth))
         parity, requests = host_id_of("http://h0.example/", "host") % 2, 1
-        while (told := surveys.survey(store, Survey(), lambda site, parity=parity: site % 2 == parity)).counting:
+        while (told := surveys.survey(store, Survey(), lambda host_id, parity=parity: host_id % 2 == parity)).counting:
             requests += 1
         owned = [status for url, status in answers.items() if host_id_of(url, "host") % 2 == parity]
         assert requests > 1
