@@ -127,7 +127,7 @@ class RingInfo(Message, frozen=True):
     view: str
     table: tuple[Member, ...]
     silent: list[Name]
-    missing: list[Name]  # nodes whose stores are gone and not made up for
+    missing: list[Name]  # nodes whose stores are gone, and whose data has not been copied again
     copies: Count
     replicas: Count
     virtual_nodes: Count

@@ -15,9 +15,9 @@ from msgspec.structs import astuple, replace
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.ring.view import Count
 
-# A site is a host's position on the ring, followed by 31 more bits of a hash of its name.
+# A host id is a host's position on the ring, followed by 31 more bits of a hash of its name.
 HOST_BITS = 31
-EVERYWHERE = -1  # the site of the facts that every node holds
+EVERYWHERE = -1  # the host id of the facts that every node holds
 HostId = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
 
 DEPTH_BITS = 30
@@ -29,7 +29,7 @@ MAX_SLOTS = 32
 pack_fields = msgpack.Packer().pack  # `packb` would make a new buffer for each call
 
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
-Payment = tuple[Count, Amount]  # a hash of the page that gave it, and how much
+Payment = tuple[Count, Amount]  # a hash of the URL of the page that paid it, and how much
 SlotName = Annotated[str, Meta(max_length=64)]
 Slot = tuple[
     SlotName, Count, bytes
@@ -43,7 +43,7 @@ class Reach(IntEnum):
     LINKED = 0
     LISTED = 1  # only through a sitemap, from which its depth is counted
     NOFOLLOW = 2  # only by links that say nofollow
-    LOOP = 3  # only from a page that repeats its parents; or not at all, in a record that brings other news
+    LOOP = 3  # only from a page that repeats its parents; or not at all, in a record that only sets other fields
 
 
 class Via(IntEnum):
@@ -82,7 +82,7 @@ class Linked:
 
     PLAINLY = 1
     AS_BOUNCE = 2  # as a temporary redirect from a sibling host, which may be waiting for a cookie from here
-    WITH_OTHER_METHOD = 8  # in markup such as `data-method`. These two have the values of an outlink's marks.
+    WITH_OTHER_METHOD = 8  # in markup such as `data-method`. These two have the values of an outlink's action bits.
     WITH_CONFIRMATION = 16
 
 
@@ -110,7 +110,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     version: Count = 0  # how many results it has replaced, also those that differ only in noise
     first_at: Count = 0  # when the first version was fetched, if this is a later one
     changed_at: Count = 0  # when a revisit last found it changed, gone or back; else 0
-    bounced: Count = 0  # for a temporary redirect to a sibling host, one more than the `passes` that the request had
+    bounced: Count = 0  # for a temporary redirect to a sibling host, 1 + the cookies from siblings that were sent
 
     @property
     def has_body(self) -> bool:
@@ -132,7 +132,7 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """By version; then a page beats no page, a final word a transient one, and a later attempt an earlier."""
+        """By version; then a page beats no page, a final result a transient one, and a later attempt an earlier."""
         page = self.outcome == Outcome.FETCHED or (self.outcome == Outcome.REFUSED and self.has_body)
         return self.version, page, self.final, self.serial, self.fetched_at, pack_fields(astuple(self))
 
@@ -146,7 +146,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     hops: Annotated[int, Meta(ge=0, le=15)] = 0  # redirects since the last link
     referrer: str = ""
     reach: Reach = Reach.LINKED
-    # Names work of the crawler's own that travels as a page, and so survives what pages survive. It is never exported.
+    # Names an internal request or other work that is stored as a page, and so survives a failover. It is not exported.
     task: Annotated[str, Meta(pattern=r"^[ -~]*\Z", max_length=MAX_URL)] = ""
     sitemap: bool = False  # a robots.txt or a sitemap, which is read for the URLs that it names
     counted: bool = False  # against max_pages
@@ -196,7 +196,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
 
     @property
     def marked_as_acting(self) -> bool:
-        """A URL that one link deletes with another method is often the one at which a plain link shows it."""
+        """Whether its links' markup says that it acts. Another method counts only if no plain link leads here too."""
         methods = self.linked & (Linked.PLAINLY | Linked.WITH_OTHER_METHOD)
         return bool(self.linked & Linked.WITH_CONFIRMATION) or methods == Linked.WITH_OTHER_METHOD
 
@@ -211,7 +211,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
 
 
 class Fact(Struct, frozen=True, array_like=True, gc=False, tag=1):
-    """A setting, a part of the scope or a host's pace. The highest serial wins."""
+    """A setting, a part of the scope or a host's back-off. The highest serial wins."""
 
     key: Annotated[str, Meta(pattern=r"^[a-z]+ ")]  # the space keeps it apart from any URL
     host_id: HostId
@@ -247,7 +247,7 @@ class Version(Struct, frozen=True, array_like=True, gc=False):
     """A response that a later one has replaced."""
 
     result: Result
-    body: Body | None  # without its content, leads, marks and earlier versions; None if the response is not kept
+    body: Body | None  # without its content, outlinks, annotations and `earlier`; None if the response is not kept
     until: Count = 0  # when the next response was fetched; 0 if that differs only in noise
     length: Count = 0  # of its main text, or of a file; 0 if not known
     text: bytes = b""  # zstd of its main text, where a store of format 2 kept only that
@@ -301,7 +301,7 @@ def _merge_slots(a: tuple[Slot, ...], b: tuple[Slot, ...]) -> tuple[Slot, ...]:
 
 
 def _merge_cash(a: tuple[Payment, ...], b: tuple[Payment, ...]) -> tuple[Payment, ...]:
-    """Adding up is not idempotent, so each payer counts once, with its largest gift."""
+    """Adding up is not idempotent, so each payer counts once, with its largest payment."""
     if not (a and b):
         return a or b
     largest: dict[int, float] = {}

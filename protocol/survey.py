@@ -1,4 +1,4 @@
-"""Figures on a node's hosts, for the web page."""
+"""Figures on the hosts that a node owns."""
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ TOP = 8  # hosts in each list
 
 
 class Survey(Message, frozen=True):
-    """Has the node count on for a moment, and tell the last figures that it finished."""
+    """Asks the node to go on counting for a moment, and to answer with its last complete figures."""
 
     view: str = ""  # they are counted again when this changes
 

@@ -3,7 +3,7 @@
 Delivery is not promised: a message for a peer that is slow or away is dropped, and the layers above send again.
 
 A message travels as a label and then its bytes in frames. ZeroMQ hangs up on a longer frame without a word, which
-bounds what a stranger can send before the handshake. The size of a whole message is checked where it can be counted.
+bounds what a stranger can send before the handshake. The size of a whole message is checked when it is decoded.
 """
 
 import hashlib

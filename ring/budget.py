@@ -1,7 +1,7 @@
 """`max_pages` for the whole ring.
 
-The budget is a key on the ring. Its owner, the keeper, hands out small permits,
-and nodes give back those that they have no use for. All figures are running
+The budget is a key on the ring. Its owner, the keeper, hands out permits, each
+for one page, and nodes give back those that they have no use for. All figures are running
 totals, so a lost or repeated heartbeat does no harm. A new view or limit begins a new
 epoch, in which old permits are void and every node counts its pages again.
 """
@@ -71,7 +71,7 @@ class Budget:
         membership, grants = self._membership, dict(self.grants)
         left = limit - sum(claim.initial + grants.get(name, 0) - claim.returned for name, claim in claims.items())
         for name, claim in claims.items():
-            # Permits shrink as the budget runs out, so that no node sits on the last ones.
+            # Grants shrink as the budget runs out, so that no node sits on the last permits.
             more = min(claim.asked - grants.get(name, 0), -(-left // (2 * len(claims) - 1)))
             if more > 0:
                 grants[name] = grants.get(name, 0) + more

@@ -27,16 +27,16 @@ class Claim(Struct, frozen=True, array_like=True):
 
     epoch: str
     initial: Count  # pages tried or in flight when the epoch began
-    used: Count
-    asked: Count
-    returned: Count
+    used: Count  # pages tried
+    asked: Count  # permits asked for in this epoch,
+    returned: Count  # and given back
 
 
 class Report(Struct, frozen=True, array_like=True):
     """What a node says of its own work."""
 
-    quiet: bool = False
-    changes: Count = 0
+    quiet: bool = False  # it has nothing to fetch, expand or send
+    changes: Count = 0  # rises with each change to its records or settings
     claim: Claim | None = None
     grants: dict[Name, Count] = {}
     figures: dict[Name, Count] = {}

@@ -1,4 +1,4 @@
-"""Whether more stores are gone than the copies cover."""
+"""Which nodes' stores are gone, and whether so many are that every copy of some record may be lost."""
 
 from collections.abc import Iterable
 
@@ -50,7 +50,7 @@ class Ledger(Struct, array_like=True):
         self.merge({key: Account(self.stores[key].incarnation, True, 0, view.replicas) for key in self.missing(view)})
 
     def missing(self, view: View) -> list[str]:
-        """The stores that are out of the ring and have not been made up for."""
+        """The stores that are out of the ring and whose data has not been copied again."""
         present = {_key(member) for member in view.table if member.active}
         return [key for key, account in self.stores.items() if not account.covered and key not in present]
 
@@ -58,7 +58,7 @@ class Ledger(Struct, array_like=True):
         return min((self.stores[key].copies for key in keys if key in self.stores), default=view.replicas)
 
     def copies(self, view: View) -> int:
-        """How many stores may have to be missing for a record to be: so, one more than can be spared."""
+        """The fewest copies that any record may have. Losing that many stores could lose a record."""
         return self._fewest([*self.missing(view), *(_key(member) for member in view.table if member.active)], view)
 
     def promised(self, member: Member, view: View) -> int:

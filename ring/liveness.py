@@ -32,7 +32,7 @@ class Liveness:
         self._leases.clear()
 
     def advance(self, incarnation: int, now: float) -> None:
-        """Count a heartbeat. A node that hears nobody stops counting, so that those who still hear it can go on."""
+        """Count a heartbeat. A node that hears nobody stops counting, so that those who still hear it take over."""
         first = incarnation << 32
         if now - self._received < self.timeout / 2 or self.counters[self.name] < first:
             self.counters[self.name] = max(self.counters[self.name] + 1, first)

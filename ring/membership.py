@@ -40,10 +40,10 @@ class Membership:
         now: float,
     ) -> None:
         self.name, self.timeout, self.interval = me.name, timeout, timeout / HEARTBEATS_PER_TIMEOUT
-        self.terms: dict[str, str] = {}
+        self.terms: dict[str, str] = {}  # the settings that must be the same on every node
         self._me = me
         self.contacts = {member.address for member in listed}  # these get heartbeats, members or not
-        # A node listens before it speaks, in case the ring has moved on without it. A joiner waits until it hears.
+        # A node listens before it claims its name, in case the ring has moved on. A new one waits until it hears.
         known = saved is not None or any(member.name == me.name for member in listed)
         self._speak_at = now + timeout / 2 if known else float("inf")
         resumed = saved is not None
@@ -51,7 +51,7 @@ class Membership:
         self.view = View(saved.table, replicas, virtual_nodes)
         self.quorum, self.ledger = saved.quorum, saved.ledger
         self.liveness = Liveness(me.name, timeout, now)
-        self.speaking = False
+        self.speaking = False  # it has claimed its name, and so takes part as a member
         self.stage = Stage.NEW
         self.heartbeats: dict[str, Heartbeat] = {}  # the latest of each member
         self.owed: set[str] = set()  # addresses that should get a heartbeat soon
@@ -63,7 +63,7 @@ class Membership:
         self._started = self._ticked = now
         self._founding = False  # this is the ring's first view, so no host has had an owner
         self._stopped_at: dict[str, float] = {}
-        self._rival: tuple[float, int] | None = None
+        self._rival: tuple[float, int] | None = None  # another node has this name: since when, and its counter
         self._standing = (Standing.MINORITY, now)  # and when to work it out again
         if resumed:
             self.start_if_alone(now)
@@ -97,18 +97,18 @@ class Membership:
         if self.speaking:
             self.liveness.advance(view.members[self.name].incarnation, now)
         return Heartbeat(
-            self.name,
-            self._me.address,
-            self.terms,
-            self.speaking,
-            view.id,
-            view.table,
-            tuple(counters.get(name, 0) for name in view.members),
-            self.quorum.base,
-            self.ledger.stores,
-            self.stage,
-            urgent,
-            report,
+            sender=self.name,
+            address=self._me.address,
+            terms=self.terms,
+            speaking=self.speaking,
+            view=view.id,
+            table=view.table,
+            counters=tuple(counters.get(name, 0) for name in view.members),
+            base=self.quorum.base,
+            ledger=self.ledger.stores,
+            stage=self.stage,
+            urgent=urgent,
+            report=report,
         )
 
     def hear(self, heartbeat: Heartbeat, now: float) -> None:
@@ -274,7 +274,7 @@ class Membership:
         )
 
     def reach(self, stage: Stage, now: float) -> None:
-        """Note this node's progress, and draw what follows from everyone's."""
+        """Note this node's stage, and act on the lowest stage that all members have reached."""
         before = self.stage
         self.stage = max(before, stage)
         together = self.quorum.standing(self.view.active, self.view) == Standing.MAJORITY
@@ -345,7 +345,7 @@ class Membership:
         return self._standing[0]
 
     def lost(self) -> list[str]:
-        """The missing stores' nodes, if they are more than the copies cover."""
+        """The nodes whose stores are missing, if they may have held every copy of some record."""
         return [Ledger.name(key) for key in self.ledger.lost(self.view)]
 
     def accept_loss(self) -> None:
@@ -359,7 +359,7 @@ class Membership:
 
     @property
     def copies_as_promised(self) -> bool:
-        """What the holders acknowledge in this view has as many copies as the ledger says this node's records have."""
+        """Whether this view has enough nodes for as many copies as the ledger says that this node's records have."""
         view = self.view
         return self.agreed and len(view.up or view.active) >= self.ledger.promised(self._me, view)
 

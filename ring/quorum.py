@@ -18,7 +18,7 @@ class Standing(IntEnum):
 class Quorum(Struct, array_like=True):
     """A group needs a majority of the last fully synced view, and of each view that this node has synced for since.
 
-    Others may have seen one of those later views complete, and count against it.
+    The later views count because other nodes may have seen one of them complete, and may measure their majority by it.
     """
 
     base: Voters  # epoch 0: the listed peers of a ring that has never synced

@@ -25,7 +25,7 @@ _VERBS = _LOGOUTS | _set(
     bearbeiten entfernen loeschen löschen modifier supprimer borrar editar eliminar excluir apagar elimina verwijderen
     usun удалить 删除 削除"""
 )
-# Also nouns, or the names of ordinary pages. They need more to go on.
+# Verbs that are also nouns, or the names of ordinary pages, so they count only with further evidence.
 _MAYBE_VERBS = _set(
     """accept add apply archive assign block bookmark buy change checkin checkout claim clear clone close complete
     confirm copy create decline demote deny deploy drop duplicate empty execute favorite favourite flag hide import
@@ -42,7 +42,7 @@ _OBJECTS = _set(
     review role row section selected session setting status subscription tag task theme thread ticket to token topic
     user wishlist xml"""
 )
-# Below these, a path is that of a file which is shown.
+# Folders of a source browser: the rest of the path names a file that is shown.
 _SOURCES = _set("blame blob plain raw src tree")
 # Below these, a path's words are mostly the subject of a page. An application may be installed there too.
 _TOPICS = _set(
@@ -99,12 +99,12 @@ def sign(url: str, seeded: Callable[[str], bool] = lambda area: False) -> str | 
 
 
 def query_command(url: str) -> str | None:
-    """The one sign that all but never marks a page with content of its own."""
+    """A command in the URL's query. This sign is the surest: it almost never appears on a page with content."""
     return _command_in(_pairs(url.partition("?")[2]))
 
 
 def areas(url: str) -> list[str]:
-    """The parts of its site around the URL, such as `example.com/admin`, that only a seed within them opens."""
+    """The URL's enclosing areas, such as `example.com/admin`, that are crawled only if a seed lies within them."""
     return [area for area, _ in _areas(url)]
 
 
@@ -114,7 +114,7 @@ def _pairs(query: str) -> list[tuple[str, str]]:
 
 
 def _words(text: str) -> list[str]:
-    """Of `delete_user`, `deleteUser` and `deleteuser` alike."""
+    """Splits `delete_user`, `deleteUser` and `deleteuser` alike."""
     spaced = _SPLIT_VERB.sub(lambda match: match[0].replace(" ", ""), " ".join(_WORD.findall(text[:100])).lower())
     return [part for word in spaced.split() for part in _unglued(word)]
 
@@ -191,8 +191,8 @@ def _stem(segment: str) -> tuple[str, str]:
     return (stem, extension.lower()) if dot and stem and extension.isalnum() and len(extension) <= 6 else (segment, "")
 
 
-def _is_talk(segment: str, before: list[str]) -> bool:
-    """The segment is the subject of a page or the name of something, by those before it."""
+def _is_subject(segment: str, before: list[str]) -> bool:
+    """Whether the folders before the segment show it to be a page's subject or a name, and so no command."""
     above, extension = [each.lower() for each in before], _stem(segment)[1]
     if not _SOURCES.isdisjoint(above[:-1] if extension in _SCRIPTS else above):
         return True
@@ -230,7 +230,7 @@ def _acts(segment: str, before: list[str], names: set[str]) -> bool:
     """`names` are those of the parameters that follow, which may say what is acted on."""
     stem, extension = _stem(segment)
     words, script, after_id = _words(stem), extension in _SCRIPTS, len(before) > 1 and _is_id(before[-1])
-    if extension in _FILES or (_is_talk(segment, before) and not (names or (after_id and _is_command(words)))):
+    if extension in _FILES or (_is_subject(segment, before) and not (names or (after_id and _is_command(words)))):
         return False
     if _is_command(words) or (words[:1] == ["do"] and "-" not in stem and not _VERBS.isdisjoint(words)):
         return True
@@ -251,7 +251,7 @@ def _areas(url: str) -> Iterator[tuple[str, str]]:
     segments, extension = _segments(path), path.rpartition(".")[2].lower()
     for index, segment in enumerate(segments):
         before, (stem, ending) = segments[:index], _stem(segment.lower())
-        if _is_talk(segment, before) or extension in _ASSETS:
+        if _is_subject(segment, before) or extension in _ASSETS:
             continue
         area = "/".join([host, *before, stem])
         if _ADMIN.fullmatch(stem) and extension not in _FILES and (not ending or ending in _SCRIPTS):

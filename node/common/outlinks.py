@@ -17,7 +17,7 @@ class LinkKind(IntEnum):
     REQUISITE = 6  # an image, script or style, whether or not the page also links to it
 
 
-# Bits beside the kind of a link whose markup says that a click on it does something.
+# Bits that are added to a link's kind if its markup says that a click on it does something.
 OTHER_METHOD = 8  # it is to be sent with another method than GET
 CONFIRMED = 16  # it asks first
 ACTION_BITS = OTHER_METHOD | CONFIRMED

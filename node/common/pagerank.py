@@ -1,7 +1,7 @@
 """PageRank over a graph that grows. No I/O.
 
 A page's rank is `BASE` plus `DAMPING` times what its links bring in. Divided by their sum, these are the textbook's
-figures, in which a page without links leads anywhere. Left undivided they need no total, so several nodes can each
+figures, in which a page without links links to all. Left undivided they need no total, so several nodes can each
 work on a part, and only what has changed has to be passed on.
 """
 
@@ -21,7 +21,7 @@ class Graph:
         self.links: dict[int, array[int]] = {}
         self.size = 0  # links
         self.changed: set[int] = set()  # the pages whose ranks have moved; for the caller to empty
-        self._passed = array("d")  # the rank at which each page last paid its links
+        self._passed = array("d")  # each page's rank when it last passed rank on to its links
         self._unsettled: OrderedDict[int, None] = OrderedDict()
 
     def add(self) -> int:
@@ -44,7 +44,7 @@ class Graph:
         self._unsettled[page] = None
 
     def settle(self, tolerance: float) -> Iterator[int]:
-        """Iterate until no page owes its links more than this share of its rank. Yields the links that each step took.
+        """Iterate until no page has more than this share of its rank left to pass on. Yields the links of each step.
 
         A rank is then off by up to `tolerance / BASE` of itself.
         """

@@ -11,11 +11,11 @@ from msgspec import Meta
 
 from ringcrawl.node.common.errors import RingcrawlError
 
-# In seconds of CPU. A pattern may take `_LONGEST` for one URL while it has time in hand, and `_SHORTEST` otherwise,
+# In seconds of CPU. A pattern may take `_LONGEST` for one URL while its allowance lasts, and `_SHORTEST` otherwise,
 # so that a page full of slow URLs cannot hold up a node's heartbeats. An ordinary match takes some microseconds.
 _LONGEST, _SHORTEST = 0.1, 0.0002
-_IN_HAND = 0.3  # at most
-_SHARE = 0.1  # of the time that passes, which a pattern gains
+_ALLOWANCE = 0.3  # the most seconds that a pattern can save up
+_SHARE = 0.1  # seconds of allowance that it gains each second
 _REMEMBERED = 10_000  # URLs on which a pattern ran out of time
 _LARGEST = 200_000  # characters of a pattern with its counted repeats written out, as `regex` compiles it
 
@@ -40,14 +40,14 @@ class _Pattern:
         # To `re`, braces that are no count are plain characters. `regex` would take some for a fuzzy match.
         self._search = regex.compile(_BRACE.sub(lambda match: r"\{" if match[1] else match[0], text)).search
         self.text, self._slow = text, set[str]()
-        self._in_hand, self._since = _IN_HAND, time.monotonic()
+        self._allowance, self._since = _ALLOWANCE, time.monotonic()
 
     def matches(self, url: str) -> bool:
         if url in self._slow:
             raise SlowPatternError(self.text, url)
         began = time.monotonic()
         try:
-            return bool(self._search(url, timeout=_LONGEST if self._in_hand >= _LONGEST else _SHORTEST))
+            return bool(self._search(url, timeout=_LONGEST if self._allowance >= _LONGEST else _SHORTEST))
         except TimeoutError:
             if len(self._slow) >= _REMEMBERED:
                 self._slow.clear()
@@ -56,7 +56,7 @@ class _Pattern:
         finally:
             ended = time.monotonic()
             gained, spent = _SHARE * (began - self._since), min(max(0.0, ended - began - _SHORTEST), _LONGEST)
-            self._in_hand, self._since = max(0.0, min(_IN_HAND, self._in_hand + gained) - spent), ended
+            self._allowance, self._since = max(0.0, min(_ALLOWANCE, self._allowance + gained) - spent), ended
 
 
 _compiled = lru_cache(maxsize=4096)(_Pattern)

@@ -48,8 +48,8 @@ class Plugin:
     check: Callable[[Mapping[str, Any]], None] = lambda values: None
     # Raises RingcrawlError if this machine lacks what the settings need.
     require: Callable[[Any], None] = lambda settings: None
-    judges_by: tuple[str, ...] = ()  # the settings after whose change `filter` and `needs_refetch` are asked again
-    retries_on: tuple[str, ...] = ()  # and those after which `before_fetch` is
+    judges_by: tuple[str, ...] = ()  # settings whose change has `filter` and `needs_refetch` asked again
+    retries_on: tuple[str, ...] = ()  # settings whose change has `before_fetch` asked again
     exports: tuple[str, ...] = ()  # the slots of a result that become fields of its record
     hooks: str = ""  # a subclass of `node.hooks.Hooks`
     # While this is false, its `hooks` do not exist. They are made anew whenever it changes.
@@ -116,7 +116,7 @@ def filter_reason(name: str) -> Reason:
 
 
 def packages() -> str:
-    """Those that change what a node does, with their versions. Every node of a ring must have the same."""
+    """The packages that change what a node does, with versions. Every node of a ring must have the same."""
     groups = [_PREFIX + name for name in ("plugins", "strategies", "policies", "filters", "readers")]
     found = {f"{dist.name} {dist.version}" for p in _entry_points() if p.group in groups and (dist := p.dist)}
     return ", ".join(sorted(found)) or "none"

@@ -23,13 +23,13 @@ class State(IntEnum):
     INCLUDE = 13
     DEPTH = 14
     NOFOLLOW = 15
-    INTERNAL = 16  # a robots.txt or sitemap that needs no more work
+    INTERNAL = 16  # a robots.txt, sitemap or task that needs no more work
     FACT = 17
     ASIDE = 18  # a requisite or an outside link that is yet to be tried; no page limit holds it back
-    PROBED = 19
+    PROBED = 19  # only its status was asked for
     TYPE = 20
-    SHELL = 21
-    UNREAD = 22
+    SHELL = 21  # seemingly empty until its scripts have run
+    UNREAD = 22  # reading it needs an extra that is not installed
     ACTION = 23
     PATTERN = 24
     PLUGIN = 25  # no page has it; it stands for every `Reason`, in counters and in lists of states

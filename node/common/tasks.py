@@ -1,6 +1,6 @@
 """The task that stands for the rest of a URL template. It gets a result without a request, and expands to seeds.
 
-Until it is a record, it goes about as a seed that is written as the record's key: a member's URL, "#", and the task.
+It is passed to the ring as a seed, written as its record's key: a URL of the template, "#", and the task.
 """
 
 from urllib.parse import quote, unquote
@@ -13,7 +13,7 @@ def is_template(key: str) -> bool:
 
 
 def template_key(url: str, template: Template, start: int) -> str:
-    """`url` is a member, whose host's queue the task joins."""
+    """`url` is one of the template's URLs. The task joins its host's queue."""
     return f"{url}#{start}:{quote(template.text, safe='{}/:?&=,', errors='replace')}"
 
 

@@ -1,4 +1,4 @@
-"""URL templates such as `item?id={1..5000}`. Any member is computed from its index, so none is ever listed whole."""
+"""URL templates such as `item?id={1..5000}`. Each member, or URL, is computed from its index; no list is made."""
 
 import math
 import re
@@ -78,7 +78,9 @@ class Template:
         text = text.partition("#")[0]
         if _UNCLOSED.search(text):
             raise RingcrawlError(f"has a range that is never closed; {_FORMS}")
-        placeholders = [Placeholder(*match.span(), part) for match in _BRACES.finditer(text) if (part := _part(text, match))]
+        placeholders = [
+            Placeholder(*match.span(), part) for match in _BRACES.finditer(text) if (part := _part(text, match))
+        ]
         if (template := cls(text, placeholders)).size > MOST:
             raise RingcrawlError(f"stands for more than {MOST:,} URLs; narrow its ranges")
         return template
@@ -112,7 +114,9 @@ class Template:
         masked = _BRACES.sub(lambda match: "x" * len(match[0]), self.text)
         match = _ORIGIN.match(masked)
         assert match
-        return Template(self.text, [placeholder for placeholder in self.placeholders if placeholder.start < match.end()])
+        return Template(
+            self.text, [placeholder for placeholder in self.placeholders if placeholder.start < match.end()]
+        )
 
     def after_run(self, index: int) -> int:
         """The first index beyond this one at which the longest placeholder starts again."""

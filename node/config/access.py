@@ -30,7 +30,7 @@ class Login(Struct, frozen=True):
 
     @property
     def has_credentials(self) -> bool:
-        """More than headers that choose a language or a format."""
+        """Whether it holds more than Accept headers, which only choose a language or a format."""
         return bool(self.cookies) or any(not name.lower().startswith("accept") for name in self.headers)
 
     def __repr__(self) -> str:
@@ -57,7 +57,7 @@ class Proxies(Struct, frozen=True):
     # Host patterns, as `matches` reads them:
     bypass: list[str] = []
     resolves: list[str] = []  # may be asked for although this machine cannot resolve them
-    seeds: set[str] = set()  # hosts for which the same holds; a node adds them as it meets them
+    seeds: set[str] = set()  # the hosts of seeds and logins, which are treated like `resolves`
 
     def of(self, secure: bool, host: str) -> Proxy | None:
         proxy = self.https if secure else self.http

@@ -25,7 +25,7 @@ def recall(config: Config) -> list[str]:
 
 
 def remember(config: Config, members: Iterable[Member]) -> None:
-    """A machine without a writable home goes without."""
+    """Does nothing on a machine without a writable home folder."""
     addresses = sorted(
         {m.address for m in members if m.state != MemberState.REMOVED} - {p.address for p in config.peers}
     )

@@ -304,7 +304,7 @@ def _expected(key: str, kind: inspect.Type) -> str:
 
 
 def _plain(key: str, kind: inspect.Type, value: object) -> object:
-    """The value that a shorthand stands for: a lone string for a list, a table of sizes, a size, or a capital."""
+    """The value that a shorthand stands for: a lone string for a list, a table of sizes, a size, or upper case."""
     if key == "type_sizes" and isinstance(value, dict):
         return [f"{name}={size}" for name, size in value.items()]
     if isinstance(kind, inspect.ListType) and isinstance(kind.item_type, inspect.LiteralType):

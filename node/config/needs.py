@@ -31,7 +31,7 @@ def renew(data: Path, access: Access, without: Collection[str]) -> None:
 
 
 def routing(data: Path) -> dict[str, Any]:
-    """The last run's keys of [network] that say what goes round the proxy. Unlike the proxy, they are kept."""
+    """The last run's keys of [network] that say which hosts bypass the proxy. Unlike the proxy, they are kept."""
     path = data / ROUTING
     try:
         return dict(json.loads(path.read_bytes())) if path.exists() else {}

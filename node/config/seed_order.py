@@ -29,7 +29,7 @@ def in_order(seeds: Iterable[tuple[str, bool]], max_pages: Callable[[], int | No
 def by_host(seeds: Iterable[tuple[str, bool]], unmoved: int) -> Iterator[tuple[str, bool]]:
     """After the first `unmoved`, each host's seeds move up to the first of their run. Memory stays flat.
 
-    A store's indexes go by host, so seeds that share a host and a commit share the pages that it writes.
+    A store's indexes go by host, so a commit of one host's seeds writes few database pages.
     The sort is over before the first seed is yielded: in a gap, the crawl could end or spend its page limit.
     """
     # A hash takes less room than a name, and a collision only joins two runs.

@@ -66,7 +66,7 @@ def task_seed(member: Seed, template: Template, start: int) -> Seed:
 
 
 def members(template: Template, indices: Iterable[int]) -> Iterator[Seed]:
-    """Each slot's values were tried alone, so only an odd combination can be no URL. That is left out."""
+    """The template's URLs at these indices. Each value was checked alone, so a rare invalid combination is skipped."""
     for index in indices:
         with suppress(RingcrawlError):
             if len((seed := _parse(template.at(index))).url) <= MAX_URL:

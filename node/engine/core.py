@@ -34,8 +34,8 @@ from ringcrawl.ring.view import Member, MemberState
 STEP = 0.04  # seconds between steps while there is work, so that commits are grouped
 LONG_STEP = 0.1  # see `Core.pause`
 COMMIT = 0.25  # seconds between commits when nobody is waiting for one
-_SWEEP = 2000
-_MANY_CHANGES = 100  # changes for other nodes that are worth a step
+_SWEEP = 2000  # pages whose state is checked in one step, after a change of settings
+_MANY_CHANGES = 100  # changes for other nodes, from which a step is not put off to `LONG_STEP`
 
 Outgoing = list[tuple[str, Heartbeat | Batch | Ack]]
 
@@ -59,7 +59,7 @@ class Core:
         self._terms["plug-ins"] = registry.packages()
         membership.terms = self._terms
         self.rules = Rules(store, cluster.key)
-        # Visits are timed by a clock that starts from the wall's, but never goes back and never jumps.
+        # `rules.now` starts from the wall clock, but never goes back and never jumps.
         self.rules.now = max(self.rules.now, wall or now)
         self._clock_offset = self.rules.now - now
         self.outbox = Outbox(store, me.name, membership.view)
@@ -81,9 +81,11 @@ class Core:
         self._view: object = None
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
-        self._handover_sequence: int | None = None  # the outbox's sequence number after the last request to a host that has moved away
+        self._handover_sequence: int | None = (
+            None  # the outbox's sequence number after the last request to a host that has moved away
+        )
         self._sequence = 0  # the outbox's sequence number at the last step
-        self._member_lost = False  # this view lacks a member of the last one that synced
+        self._member_lost = False  # this view lacks a member of the last view that all had synced for
         self._stepped = self._committed = self._heartbeat_at = float("-inf")
         self._urgent = self._quiet = False
         self._ticking = self._following_up = False  # some hook has more to do
@@ -92,7 +94,7 @@ class Core:
     # Records
 
     def put(self, record: Record, body: Body | None = None) -> None:
-        """Take a change of this node's own making."""
+        """Store a change that this node has made, and queue it for the record's holders."""
         if merged := self._merge(record, body):
             self.outbox.add(merged)
 
@@ -180,7 +182,7 @@ class Core:
         return not (self.rules.paused or self.stopping) and self.membership.standing(now) != Standing.MINORITY
 
     def take_witness_job(self, host_id: int, url: str, now: float) -> Job | None:
-        """Unlike `take`, this gives a job in an outage."""
+        """A request that tests whether an outage is over. Unlike `take`, this gives a job during one."""
         standing = self.membership.standing(now)
         return self.frontier.take_witness_job(host_id, url, now, standing) if self.may_request(now) else None
 
@@ -201,7 +203,7 @@ class Core:
         return job
 
     def cleared(self, job: Job, now: float) -> bool:
-        """To be asked just before the request leaves."""
+        """Whether the job's request may still be sent. To be asked just before it leaves."""
         return (job.witness or not self.outage) and self.membership.owns(job.host.position) and self.may_request(now)
 
     def called_off(self, now: float) -> Collection[Job]:
@@ -231,7 +233,7 @@ class Core:
 
     @property
     def _discovering(self) -> bool:
-        """Fetching waits, so that the next page is chosen with all that the last one led to."""
+        """Fetching waits, so that the next page is chosen from all the URLs that the last one revealed."""
         return self.expander.busy or self._following_up
 
     # Stepping
@@ -267,7 +269,7 @@ class Core:
             self.expander.record()
 
     def _copies(self, ready: list[str], now: float, passes: int) -> Outgoing:
-        """Batches for the peers in this view, with so many `passes` of repair, and the acknowledgements."""
+        """The batches and acknowledgements to send. `passes` is how many passes of repair may be begun."""
         members, acks, self._acks = self.membership.view.members, self._acks, []
         return [*((members[peer].address, batch) for peer, batch in self.outbox.batches(ready, now, passes)), *acks]
 
@@ -321,7 +323,7 @@ class Core:
         return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
 
     def _has_handed_over(self, now: float) -> bool:
-        # The others must have noted that its data is made up for, or they would count its going as a loss.
+        # The others must have noted that its data has been copied, or they would count its going as a loss.
         settled = self.membership.lowest_stage() == Stage.SETTLED and bool(self.membership.view.up)
         return settled and not self.outbox.backlog and self.expander.quiet and now >= self.keep_until
 
@@ -391,7 +393,7 @@ class Core:
 
 
 def _any_of(hooks: list[Callable[[], bool]]) -> bool:
-    """Calls them all."""
+    """Like `any`, but every hook is called."""
     return sum(hook() for hook in hooks) > 0
 
 

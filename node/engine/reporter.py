@@ -10,7 +10,7 @@ from ringcrawl.ring.membership import Membership
 
 
 class Reporter:
-    """`send_heartbeat` has a heartbeat sent at once."""
+    """`send_heartbeat` asks for a heartbeat to go out at once."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Reporter:
 
     @property
     def lately_begun(self) -> int:
-        """Pages, in the last second or two."""
+        """How many pages were begun in the last second or two."""
         return self._frontier.begun - self._samples[0][1]
 
     def figures(self, now: float) -> dict[str, int]:
@@ -61,7 +61,7 @@ class Reporter:
         return figures | self._successes
 
     def waiting(self, now: float, known: Iterable[str | None]) -> tuple[str, ...]:
-        """What holds this node up, that the others cannot see for themselves. It adds to the reasons `known`."""
+        """The reasons `known`, and whatever else holds this node up that the others cannot see for themselves."""
         membership = self._membership
         reasons = [*filter(None, known), *membership.disagreements.values()]
         if unheard := membership.liveness.unheard(membership.view, now):

@@ -125,7 +125,7 @@ class Service:
     def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
         core, name, view = self._core, self._core.membership.name, self._core.membership.view
         if isinstance(request, m.Scan):
-            if not request.brief:  # `changes --follow` never stops asking, and a node could never leave
+            if not request.brief:  # a brief scan may be repeated without end, and the node could never leave
                 core.keep_until = now + _READING
             rows = reader.scan(core.store, request, self._owns)
         else:
@@ -152,18 +152,18 @@ class Service:
     def _ring(self, now: float) -> m.RingInfo:
         membership, cluster = self._core.membership, self._core.cluster
         return m.RingInfo(
-            membership.name,
-            membership.view.id,
-            membership.view.table,
-            membership.silent(now),
-            membership.ledger.missing(membership.view),
+            name=membership.name,
+            view=membership.view.id,
+            table=membership.view.table,
+            silent=membership.silent(now),
+            missing=membership.ledger.missing(membership.view),
             # A node that has never synced knows nothing of the others' data, so none of them can be spared.
-            membership.ledger.copies(membership.view) if membership.quorum.base.epoch else 1,
-            cluster.replicas,
-            cluster.virtual_nodes,
-            cluster.key,
-            {name: getattr(self._core.rules.settings, name) for name in SHARED},
-            bool(self._core.rules.scope.logins),
+            copies=membership.ledger.copies(membership.view) if membership.quorum.base.epoch else 1,
+            replicas=cluster.replicas,
+            virtual_nodes=cluster.virtual_nodes,
+            key=cluster.key,
+            settings={name: getattr(self._core.rules.settings, name) for name in SHARED},
+            private=bool(self._core.rules.scope.logins),
         )
 
     def _checked(self, request: m.Configure) -> dict[str, Any]:

@@ -24,13 +24,13 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
     reasons, active = waiting(core, now), [figures.get(name, {}) for name in view.active]
     reasons += filter(None, (status(active, core.ending.ended) for status in core.rules.hooks.status))
     return Status(
-        dict(counts),
-        [_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
-        fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
-        core.rules.paused,
-        fresh and core.ending.ended and core.rules.scope.seeded(),
-        reasons,
-        incomplete(lost, membership.ledger.copies(view)) if lost else None,
+        counts=dict(counts),
+        nodes=[_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
+        replicated=fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
+        paused=core.rules.paused,
+        ended=fresh and core.ending.ended and core.rules.scope.seeded(),
+        waiting=reasons,
+        incomplete=incomplete(lost, membership.ledger.copies(view)) if lost else None,
     )
 
 
@@ -41,19 +41,19 @@ def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> No
     if not member.active or silent:
         figures = Counter()
     return NodeStatus(
-        member.name,
-        member.address,
-        state,
-        share,
-        fetched,
-        figures[State.QUEUED.name] + figures[State.ASIDE.name],
-        figures[State.FAILED.name] + figures[State.DEAD.name],
-        figures["active"],
-        figures["rate"] / 1000,
-        figures["backlog"],
-        figures["dropped"],
-        member.zone,
-        view.placement.held[member.name] if member.name in view.up else 0.0,
+        name=member.name,
+        address=member.address,
+        state=state,
+        share=share,
+        fetched=fetched,
+        queued=figures[State.QUEUED.name] + figures[State.ASIDE.name],
+        errors=figures[State.FAILED.name] + figures[State.DEAD.name],
+        active=figures["active"],
+        rate=figures["rate"] / 1000,
+        backlog=figures["backlog"],
+        dropped=figures["dropped"],
+        zone=member.zone,
+        holds=view.placement.held[member.name] if member.name in view.up else 0.0,
     )
 
 

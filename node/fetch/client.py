@@ -37,7 +37,7 @@ class Client:
 
     @property
     def parked(self) -> int:
-        """How many gets are waiting for a slot at their address."""
+        """How many requests are waiting for a connection slot at their IP address."""
         return self._pool.parked
 
     async def get(
@@ -59,9 +59,9 @@ class Client:
     ) -> Response:
         """Fetch a normalised URL. Whatever goes wrong is told in the response, with all that had arrived.
 
-        `jar` names the cookie jar. `timeout` covers everything but waiting for a slot. The guard admits public
-        addresses and those in `networks`, or any if `trusted`. `cleared` is asked just before connecting and
-        just before sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
+        `jar` names the cookie jar. `timeout` covers all but the wait for a connection slot. The guard admits public
+        addresses and those in `networks`, or any if `trusted`. `cleared` may withdraw the request just before
+        connecting or sending. A `sizer` overrides `max_size`; if that is 0, no body is read at all.
 
         A login is used for its own origin, as far as `credentials` says, and the response holds none of it.
         `shared` are the cookies of the URL's domain.

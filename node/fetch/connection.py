@@ -27,7 +27,7 @@ class Connection(asyncio.Protocol):
         self.origin = origin
         self.closed = False
         self.broken = False
-        # Whether an answer is due. A connection that speaks out of turn is closed.
+        # Whether an answer is due. A connection that receives data at any other time is closed.
         self.listening = True
         self._received: list[bytes] = []
         self._arrival: asyncio.Future[None] | None = None

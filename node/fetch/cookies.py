@@ -1,4 +1,4 @@
-"""Cookies as RFC 6265 has browsers read and send them, and a jar for each site, in bounded memory.
+"""Cookies as RFC 6265 has browsers read and send them, and a jar for each host, in bounded memory.
 
 `http.cookiejar` follows older rules, and drops cookies that browsers keep.
 """
@@ -80,7 +80,7 @@ def read_cookie(line: str, url: str, now: float) -> Cookie | None:
     folder = found["path"] if found.get("path", "").startswith("/") else path.rpartition("/")[0] or "/"
     # An IP address and a name of one label have no hosts below them.
     wide = bool(domain) and "." in host and not host.replace(".", "").isdigit()
-    return Cookie(domain or host, folder, name, value, end, "secure" in found, wide)
+    return Cookie(domain or host, folder, name, value, expires=end, secure="secure" in found, wide=wide)
 
 
 def _moment(text: str) -> float | None:
@@ -121,7 +121,7 @@ class Jar:
 
 
 def news(known: Iterable[Cookie], received: Sequence[Cookie]) -> tuple[bool, bool]:
-    """Whether a cookie comes, goes or changes its value, and whether one comes."""
+    """Whether `received` adds, removes or changes any cookie, and whether it adds one."""
     now = time.time()
     before = {cookie.identity: cookie.value for cookie in known if cookie.expires > now}
     after = {cookie.identity: cookie.value if cookie.expires > now else None for cookie in received}
@@ -130,7 +130,7 @@ def news(known: Iterable[Cookie], received: Sequence[Cookie]) -> tuple[bool, boo
 
 
 class Jars:
-    """For the cookies that go back to one host. Those for a whole domain are the ring's to keep."""
+    """For the cookies that go back to one host. The whole ring shares those that are for a domain."""
 
     def __init__(self) -> None:
         self._jars: OrderedDict[str, Jar] = OrderedDict()  # the least recently used first

@@ -4,16 +4,14 @@ import re
 from dataclasses import dataclass
 
 from ringcrawl.node.fetch.library import FetchError
+from ringcrawl.node.store.response import header_fields
 from ringcrawl.protocol.codes import ErrorCode
 
 MAX_HEAD = 256 * 1024
-_MAX_PREAMBLE = 4096
+_MAX_PREAMBLE = 4096  # stray bytes that may come before the status line
 
 _STATUS = re.compile(rb"HTTP(?:/([0-9.]{0,8}))?[ \t]{1,16}([1-9][0-9][0-9])", re.IGNORECASE)
 _END = re.compile(rb"\n\r{0,2}\n")
-_FOLD = re.compile(rb"\r?\n[ \t]+")
-_CONTROLS = bytes(byte for byte in [*range(0x20), 0x7F] if byte not in b"\t\r\n")
-_CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _FRAMING = {b"content-length", b"transfer-encoding", b"connection"}
 
 
@@ -29,7 +27,7 @@ class Head:
 
 
 class HeadReader:
-    """Finds the final head in a stream, past any junk and interim responses."""
+    """Finds the final head in a stream, past any stray bytes and interim responses."""
 
     def __init__(self) -> None:
         self.received = 0
@@ -72,28 +70,21 @@ class HeadReader:
 
 
 def _parse(raw: bytes, status_line: re.Match[bytes]) -> Head:
-    fields = raw.partition(b"\n")[2]
-    if b"\n " in fields or b"\n\t" in fields:
-        fields = _FOLD.sub(b" ", fields)
-    headers = []
+    headers = header_fields(raw)
     framing: dict[bytes, list[bytes]] = {}
-    for line in fields.translate(_CONTROLS_TO_SPACES).splitlines():
-        name, colon, value = line.partition(b":")
-        if colon and (name := name.strip().lower()):
-            headers.append((name, value.strip()))
-            if name in _FRAMING:
-                framing.setdefault(name, []).extend(map(bytes.strip, value.lower().split(b",")))
-
+    for name, value in headers:
+        if name in _FRAMING:
+            framing.setdefault(name, []).extend(map(bytes.strip, value.lower().split(b",")))
     status = int(status_line[2])
     modern = (status_line[1] or b"") >= b"1.1"
     connection = framing.get(b"connection", ())
     keep_alive = b"close" not in connection and (modern or b"keep-alive" in connection) and status != 101
     if status in (101, 204, 304):
-        return Head(raw, status, headers, 0, False, keep_alive)
+        return Head(raw, status, headers, length=0, chunked=False, keep_alive=keep_alive)
     if modern and b"chunked" in framing.get(b"transfer-encoding", ()):
-        return Head(raw, status, headers, None, True, keep_alive)
+        return Head(raw, status, headers, length=None, chunked=True, keep_alive=keep_alive)
     length = _length(framing.get(b"content-length", []))
-    return Head(raw, status, headers, length, False, keep_alive and length is not None)
+    return Head(raw, status, headers, length=length, chunked=False, keep_alive=keep_alive and length is not None)
 
 
 def _length(values: list[bytes]) -> int | None:

@@ -19,8 +19,8 @@ TTL = 300.0
 MAX_NAMES = 10_000
 RETRY = 0.5  # seconds after a temporary failure, at which a name is looked up once more
 # While lookups fail for a temporary reason, an expired answer is used, as in RFC 8767.
-_STALE = 3600.0
-_STALE_TTL = 30.0
+_STALE = 3600.0  # seconds since it was found: outlasts a resolver's outage, yet does not follow a moved host for long
+_STALE_TTL = 30.0  # seconds until the next lookup, as the RFC recommends
 _NO_ADDRESS = {getattr(socket, name, None) for name in ("EAI_NONAME", "EAI_NODATA", "EAI_ADDRFAMILY")} - {None}
 
 
@@ -108,6 +108,6 @@ def _ask_system(host: str) -> list[Address] | Failure:
 
 
 def _alternate(addresses: list[Address]) -> list[Address]:
-    """IPv4 and IPv6 by turns. IPv4 leads: where it is missing it fails at once, while broken IPv6 tends to hang."""
+    """IPv4 and IPv6 by turns. IPv4 is first: where it is missing it fails at once, while broken IPv6 tends to hang."""
     families = ([address for address in dict.fromkeys(addresses) if address.version == v] for v in (4, 6))
     return [address for address in chain.from_iterable(zip_longest(*families)) if address is not None]

@@ -1,4 +1,4 @@
-"""What one GET came to."""
+"""The outcome of one GET."""
 
 import re
 import time
@@ -34,8 +34,8 @@ class Response(msgspec.Struct):
     code: ErrorCode | None = None
     error: str | None = None
     detail: int = 0  # see `ErrorCode`
-    new_cookies: bool = False  # one came, went or changed its value
-    first_cookies: bool = False  # one came that the jar had no value for
+    new_cookies: bool = False  # a cookie was added, removed or changed
+    first_cookies: bool = False  # a cookie was added
     sent_cookies: bool = False
     domain_cookies: Sequence[Cookie] = ()  # those that it sets for a whole domain, which are the caller's to keep
     # The way that the request went, or was to go:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
-_SHORTEST = 6
+_SHORTEST = 6  # bytes; a shorter value also occurs by chance, and blanking it there would damage the response
 _LAYERS = 3  # as in a URL within JSON within an attribute
 # Those of HTML and XML; of JSON, JavaScript and Python; and of URLs.
 _ESCAPE = re.compile(
@@ -24,7 +24,7 @@ _RUN = re.compile(rb"[A-Za-z0-9]+")
 
 
 def spellings(secrets: Iterable[str]) -> list[bytes]:
-    """The forms that undoing escapes does not lead back from, the longest first."""
+    """The secrets in each encoding, the longest first. Escaped forms are left out, since `blank` undoes escapes."""
     texts = {form for text in secrets for form in (text, text.strip('"'), text.replace(" ", "+"))}
     forms = {text.encode(name, "replace") for text in texts for name in ("utf-8", "cp1252", "utf-16-le")}
     forms |= {unquote_to_bytes(text) for text in texts}
@@ -52,7 +52,7 @@ def blank(data: bytes, secrets: list[bytes]) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _longest_run(secret: bytes) -> bytes:
-    """Escaping leaves letters and digits as they are, as a rule."""
+    """The longest run of letters and digits. Escaping seldom changes those, so it serves as a quick first test."""
     return secret if 0 in secret else max(_RUN.findall(_Layer(secret).text), key=len, default=b"")
 
 

@@ -14,19 +14,19 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.fetch.secrets import blank, spellings
 from ringcrawl.protocol.codes import ErrorCode
 
-_ROOM = 8  # times that of an ordinary jar
-_MOST_RENEWED = 32
+_ROOM = 8  # its jar's limits, as a multiple of an ordinary jar's
+_MOST_RENEWED = 32  # secret cookie values that the site has set, and that are still blanked
 _DOMAIN = re.compile(r";\s*domain\s*=[^;]*", re.IGNORECASE)
 _SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid(?!e)|login|logged|jwt|remember|identity|[cx]srf", re.I)
 _RANDOM = re.compile(r"[A-Za-z0-9]{26,}")  # longer than the ids and slugs that a site's links hold
 _CSRF_NAME = re.compile(r"[cx]srf|forgery|RequestVerification", re.IGNORECASE)
 _SET_COOKIE = re.compile(r"^([^=;]*=)?[^;]*")
-# Headers by which a response is read, or that lead on. They lose only what a body would.
+# Headers that are needed to read a response, or that hold links. They are blanked only as far as a body is.
 _MEANINGFUL = re.compile(r"content-|(?:transfer-encoding|location|refresh|link|x-robots-tag|retry-after|date)$")
 
 
 class Session:
-    """Has a jar of its own, because a site's ordinary one serves all its ports and schemes."""
+    """Has a jar of its own, because a host's ordinary one serves all its ports and schemes."""
 
     def __init__(self, login: Login) -> None:
         self._headers = [(name.encode(), value.encode()) for name, value in login.headers.items()]
@@ -57,7 +57,7 @@ class Session:
         return own + [cookie for cookie in shared if cookie.name not in names]
 
     def store_cookies(self, url: str, lines: list[str]) -> list[Cookie]:
-        """They stay with this origin whatever their domain, and without it a renewed one replaces the given one."""
+        """Domain attributes are dropped, so cookies stay with this origin and a renewed one replaces the given one."""
         received = self._jar.read(url, [_DOMAIN.sub("", line) for line in lines])
         for cookie in received:
             name, value = cookie.name, cookie.value.strip('"')

@@ -1,4 +1,4 @@
-"""What an answer means for its host's pace, which the other holders are told."""
+"""Backing off from a host that is slow or failing. The wait is stored, so the host's next owner keeps to it."""
 
 from ringcrawl.node.fetch.robots import Robots
 from ringcrawl.node.frontier.host import LONGEST_WAIT
@@ -8,15 +8,15 @@ from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Fact
 
-BACKOFF = "pace seconds"
+BACKOFF = "pace seconds"  # the key of the fact
 _PROBE_AFTER = 5  # failures in a row, after which robots.txt is fetched again to tell a dead host from bad pages
 
 
 def adapt(store: Store, job: Job, base: str, answer: Answer, robots: Robots | None, delay: float) -> Fact | None:
-    """Set the host's next rest. Returns the fact to be stored, if its pace has changed."""
+    """Set the wait before the host's next request. Returns the fact to be stored, if the back-off has changed."""
     host, response, crawl_delay = job.host, answer.response, job.crawl_delay
     if job.robots:
-        # Until the file is read, the pace that the host's last owner kept is the best guess.
+        # Until the file is read, the back-off of the host's last owner is the best guess.
         crawl_delay = min(robots.crawl_delay or 0.0, LONGEST_WAIT) if robots else host.backoff
     if job.robots and host.failures >= _PROBE_AFTER and response.status and response.status < 429:
         host.slow = 0.0

@@ -1,4 +1,4 @@
-"""Cookie gates: redirects that a site makes only until it has set a cookie."""
+"""Cookie redirects: a site sends visitors to a page that sets a cookie, and stops once they have it."""
 
 from collections.abc import Iterator
 
@@ -10,12 +10,12 @@ from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Page
 
 _TRIES = 2  # further requests for one page
-_SEARCHES = 5  # through a host's redirects, while it is in memory
+_SEARCHES = 5  # times that all of a host's redirects are searched, while the host is in memory
 _BATCH = 1000
 
 
 def pages_to_retry(store: Store, host: Host, setter: Page, response: Response) -> list[Page]:
-    """The pages whose redirects led to `setter`, and that may answer differently now that it has redirected too.
+    """The pages that redirected to `setter`, and may answer differently now that it has set a cookie and redirected.
 
     A cookie that only changes its value says little, since many sites do that with every answer. It counts
     only if the redirect leads back to where it came from.

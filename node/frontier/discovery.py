@@ -5,7 +5,7 @@ from zlib import crc32
 
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
-from ringcrawl.node.common.outlinks import FOLLOWED, ACTION_BITS, LinkKind, unpack_outlinks
+from ringcrawl.node.common.outlinks import ACTION_BITS, FOLLOWED, LinkKind, unpack_outlinks
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
 from ringcrawl.node.frontier.loops import MAX_HOPS
@@ -59,7 +59,7 @@ class Discovery:
             yield folder_fact(url)
         if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
             yield from seed_facts(plain := url.replace("https:", "http:", 1), typed=False)
-            yield Page(plain, page.host_id, 0, Via.SEED, 0, url)
+            yield Page(plain, page.host_id, 0, via=Via.SEED, referrer=url)
         if result.outcome != Outcome.FETCHED:
             return
         if result.redirect:
@@ -88,16 +88,15 @@ class Discovery:
         hops, cash = min(page.hops, MAX_HOPS) + 1, payments.get(url, ())
         if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.url)):
             yield origin_fact(url)
-            yield Page(url, host_id_of(url, self._key), 0, Via.SEED, hops, page.url, cash=cash)
+            yield Page(url, host_id_of(url, self._key), 0, via=Via.SEED, hops=hops, referrer=page.url, cash=cash)
         else:
             yield Page(
                 url,
                 host_id_of(url, self._key),
                 page.depth,
-                Via.LINK,
-                hops,
-                page.url,
-                page.reach,
+                hops=hops,
+                referrer=page.url,
+                reach=page.reach,
                 sitemap=page.sitemap,
                 requisite=page.requisite,
                 cash=cash,
@@ -120,18 +119,28 @@ class Discovery:
             reach, depth = _LOOP if url in loops and kind not in (LinkKind.SITEMAP, LinkKind.REQUISITE) else route
             distance = reach << DEPTH_BITS | depth
             if kind == LinkKind.SITEMAP:
-                yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, reach, sitemap=True)
+                yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, sitemap=True)
             elif kind == LinkKind.REQUISITE:
                 hops = page.hops + 1 if page.requisite else 0
                 if is_new(f"{hops} {url}", distance):
-                    yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, reach, requisite=True)
+                    yield Page(
+                        url, host_id_of(url, key), depth, hops=hops, referrer=source, reach=reach, requisite=True
+                    )
             elif kind == LinkKind.REFRESH and reach != Reach.LOOP:
                 hops = min(page.hops, MAX_HOPS) + 1
-                yield Page(url, host_id_of(url, key), depth, Via.LINK, hops, source, reach, cash=payments.get(url, ()))
+                yield Page(
+                    url,
+                    host_id_of(url, key),
+                    depth,
+                    hops=hops,
+                    referrer=source,
+                    reach=reach,
+                    cash=payments.get(url, ()),
+                )
             else:
                 linked, cash = kind & ACTION_BITS or Linked.PLAINLY, payments.get(url, ())
                 if cash or is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", distance):
-                    yield Page(url, host_id_of(url, key), depth, Via.LINK, 0, source, reach, cash=cash, linked=linked)
+                    yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, cash=cash, linked=linked)
 
     def _without_recent(self, outlinks: dict[str, int], distance: int) -> dict[str, int]:
         """Most of a page's links were on the pages before it."""
@@ -175,12 +184,12 @@ def _is_page_in_folder(page: Page, result: Result) -> bool:
         return result.final or result.outcome == Outcome.FETCHED
     if page.hops or not result.redirect.startswith(("http://", "https://")):
         return False
-    # The same path under another scheme or host is a seed too, and has the last word.
+    # The same path under another scheme or host is a seed too, and its answer decides.
     path, onward = (target(url).partition("?")[0] + "/" for url in (page.url, result.redirect))
     return not onward.startswith(path)
 
 
 def _bounces(page: Page, target: str) -> bool:
-    """The redirect leaves for a sibling host, or goes on within the one that a visitor was bounced to."""
+    """Whether the redirect is a bounce to a sibling host, or continues one within it; see `domain_cookies`."""
     onward = page.linked & Linked.AS_BOUNCE and hostname(target) == hostname(page.url)
     return bool(onward or (page.result and page.result.bounced))

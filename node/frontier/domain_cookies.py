@@ -1,7 +1,7 @@
 """The cookies that name a Domain. Its hosts may have different owners, so these are facts that every node holds.
 
-Some sites bounce a visitor through a sibling host, which sets such a cookie and sends the visitor back. The pages
-that were bounced before the cookie came are requested again.
+Some sites **bounce** a visitor: they redirect to another host of the domain, which sets such a cookie and redirects
+back. The pages that were bounced before the cookie came are requested again.
 """
 
 import json
@@ -30,7 +30,7 @@ class DomainCookies:
         self._store = store
         self._any = bool(store.digests(EVERYWHERE, f"{COOKIE} ", f"{COOKIE} {LAST_KEY}", False, 1))
         self._cache: dict[str, dict[str, _Kept]] = {}
-        self._bounced: dict[str, set[int]] = {}  # for a domain, its sites with pages that a cookie may let through
+        self._bounced: dict[str, set[int]] = {}  # for a domain, its hosts with pages that a cookie may let through
 
     def _kept(self, domain: str) -> dict[str, _Kept]:
         if (kept := self._cache.get(domain)) is None:
@@ -42,7 +42,7 @@ class DomainCookies:
         return kept
 
     def of_domain(self, url: str) -> list[Cookie]:
-        """Those of the URL's registered domain."""
+        """The cookies of the URL's registered domain."""
         return [kept.cookie for kept in self._kept(_domain(url)).values()] if self._any else []
 
     def facts(self, url: str, cookies: Iterable[Cookie], redirected: bool, now: float) -> Iterator[Fact]:
@@ -64,7 +64,7 @@ class DomainCookies:
             yield Fact(key, EVERYWHERE, old.serial + 1 if old else 0, value)
 
     def learn(self, fact: Fact) -> set[int]:
-        """Returns the sites whose bounced pages are to be looked at again."""
+        """Returns the ids of the hosts whose bounced pages are to be looked at again."""
         self._any, domain = True, fact.key.split(" ", 2)[1]
         self._cache.pop(domain, None)
         return self._bounced.pop(domain, set()) if _read(fact).set_by else set()
@@ -77,7 +77,7 @@ class DomainCookies:
         return sum(each.set_by not in ("", hostname(url)) and each.cookie.expires > now for each in kept)
 
     def may_pass_now(self, page: Page, result: Result, now: float) -> bool:
-        """Whether a page that was bounced has got a cookie since. If not, `learn` will name its site."""
+        """Whether a page that was bounced has got a cookie since. If not, `learn` will return its host."""
         if result.serial >= _BOUNCES and not result.version:
             return False
         if self.from_siblings(page.url, now) >= result.bounced:
@@ -102,4 +102,4 @@ def _domain(url: str) -> str:
 def _read(fact: Fact) -> _Kept:
     domain, path, name = json.loads(fact.key.split(" ", 2)[2])
     value, expires, secure, set_by = json.loads(fact.value)
-    return _Kept(Cookie(domain, path, name, value, expires, secure, wide=True), set_by, fact.serial)
+    return _Kept(Cookie(domain, path, name, value, expires=expires, secure=secure, wide=True), set_by, fact.serial)

@@ -19,7 +19,7 @@ from ringcrawl.protocol.records import HOST_BITS, Page, Record
 
 _WORK = 2000  # records in one call
 _SLOW = 10  # records that a pattern which runs out of time counts as
-_DONE = 10_000  # pages that await their mark; a long repair holds up more, and those are found again in the store
+_DONE = 10_000  # pages kept in memory until their links are acknowledged; any more are found again in the store
 
 
 class Expander:
@@ -28,7 +28,7 @@ class Expander:
         self._discovery = Discovery(store, rules)
         self._due: OrderedDict[Key, None] = OrderedDict()
         self._doing: tuple[Page, Iterator[Record]] | None = None
-        self._done: deque[tuple[int, Page]] = deque()  # with the outbox's mark to wait for
+        self._done: deque[tuple[int, Page]] = deque()  # each with the outbox's sequence number to wait for
         self._overflowed = False
         self.bodiless: set[Key] = set()  # pages to expand when their bodies arrive
 
@@ -92,7 +92,7 @@ class Expander:
                 self._doing = page, self._discovery.records(page, entry)
 
     def record(self) -> None:
-        """Mark as expanded the pages whose result and links have reached their holders."""
+        """Record as expanded the pages whose result and links have reached their holders."""
         for _ in range(_WORK):
             if not self.may_record:
                 break

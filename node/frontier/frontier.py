@@ -25,7 +25,7 @@ from ringcrawl.ring.budget import Budget
 from ringcrawl.ring.membership import Membership
 from ringcrawl.ring.quorum import Standing
 
-_LONG_REST = 1.5  # seconds
+_LONG_REST = 1.5  # seconds; a host that must wait longer is checked at once for whether it has work left
 _WORK = 200  # hosts looked at in one call
 
 
@@ -42,7 +42,7 @@ class Frontier:
         self._robots = RobotsCache(store, rules, membership.name, put)
         self.recorder = Recorder(store, rules, membership.name, put, self._retry)
         self._hosts: dict[int, Host] = {}
-        self.working: set[Host] = set()  # those with a site that has work
+        self.working: set[Host] = set()  # those that have work
         self._round = rules.round
         self.schedule = Schedule()
         self.jobs: set[Job] = set()
@@ -86,7 +86,7 @@ class Frontier:
         self._rules.hooks.revisits.load(ranges, {job.page.key for job in self.jobs if not job.robots})
 
     def notice(self, host_id: int, state: int, rank: float | None = None) -> None:
-        """A page of this site has work for the frontier. Without its rank, the host is taken to have the best."""
+        """A page of this host needs a request. If its rank is not given, it is taken to be the best."""
         if not self._membership.owns(host_id >> HOST_BITS):
             return
         host = self._host(host_id)
@@ -103,7 +103,7 @@ class Frontier:
             self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
 
     def _turn_rank(self, rank: float) -> float:
-        """In a crawl without end, hosts that share a delay take turns, or one's queue could starve another's news."""
+        """In a crawl without end, hosts that share a delay take turns, or one's queue could block the others."""
         return 0 if self._rules.hooks.revisits.endless else rank
 
     def _host(self, host_id: int) -> Host:
@@ -153,7 +153,7 @@ class Frontier:
         if resting or any(job.host is host and not job.suspended for job in self.jobs):
             return None
         url = f"{origin(url)}/robots.txt"
-        job = Job(url, Page.routeless(url, host_id, task="witness"), host, True, False, witness=True)
+        job = Job(url, Page.routeless(url, host_id, task="witness"), host, robots=True, counts_page=False, witness=True)
         host.last = now
         host.in_flight += ((host_id, job.page.key, False),)
         self.jobs.add(job)
@@ -244,7 +244,7 @@ class Frontier:
     def _next_queued(self, host: Host, now: float, budget: bool, turn: Turn) -> Entry | None:
         """The best page in the queue, unless the host must first go back in line.
 
-        Hosts line up by a guess at their next page's rank. The guess is put right here, when that page is read.
+        Hosts are ordered by a guess at their next page's rank. The guess is corrected here, when that page is read.
         """
         hooks = self._rules.hooks
         for _ in range(_WORK):
@@ -304,7 +304,9 @@ class Frontier:
         """The request that the page needs next; or None, having recorded why it gets none."""
         refuse = self.recorder.refuse_revisit if revisit else self.recorder.refuse
         if is_template(page.key):
-            self.recorder.record(page, Result(Outcome.FETCHED, True, 0, node=self._membership.name), None, SPENT, False)
+            self.recorder.record(
+                page, Result(Outcome.FETCHED, final=True, serial=0, node=self._membership.name), None, SPENT, False
+            )
             return None
         for before_fetch in () if revisit else self._rules.hooks.before_fetch:
             if refusal := before_fetch(page):
@@ -317,7 +319,7 @@ class Frontier:
         robots = self._robots.robots(page.host_id, base, now, wall)
         attempt: Attempt | None = host.attempts.get(base) if host.attempts else None
         if robots is None or attempt or page.key == f"{base}/robots.txt":
-            return Job(host.attempt(base).url, page, host, True, False)
+            return Job(host.attempt(base).url, page, host, robots=True, counts_page=False)
         url = host.spellings.get(page.key, page.url) if host.spellings else page.url
         if rule := robots.rule(url):
             refuse(page, Outcome.ROBOTS, Failure(f"forbidden by robots.txt ({rule[:200]})", ErrorCode.ROBOTS))
@@ -327,13 +329,22 @@ class Frontier:
         else:
             probe = self._rules.is_probed(page)
             free = revisit or page.counted or page.sitemap or page.task or self._rules.is_requisite(page)
-            return Job(url, page, host, False, not (free or probe), robots.crawl_delay or 0.0, probe, revisit)
+            return Job(
+                url,
+                page,
+                host,
+                robots=False,
+                counts_page=not (free or probe),
+                crawl_delay=robots.crawl_delay or 0.0,
+                probe=probe,
+                revisit=revisit,
+            )
         return None
 
     # Recording
 
     def suspend(self, job: Job, at: float) -> None:
-        """The job's request ended then, but `finish` is yet to come."""
+        """The job's request failed at this time, but `finish` waits until it is known whether an outage caused that."""
         job.suspended, job.host.last = True, max(job.host.last, at)
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:

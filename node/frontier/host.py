@@ -10,7 +10,7 @@ from ringcrawl.protocol.records import HOST_BITS
 
 NEVER = float("-inf")
 LONGEST_WAIT = 600.0  # seconds; a host that asks for more is given up for now
-SLOWEST = 30.0  # the longest rest that slowing down leads to
+SLOWEST = 30.0  # seconds: the longest wait that backing off leads to
 OVERLOADED = (429, 503)
 NO_ANSWER = (
     ErrorCode.NO_HOST,
@@ -32,7 +32,7 @@ def retry_delay(tries: int) -> float:
 
 @dataclass(slots=True)
 class Attempt:
-    """An origin whose robots.txt is being sought, or that has been given up for a while."""
+    """An origin whose robots.txt is being fetched, or that has been given up for a while."""
 
     url: str
     hops: int = 0
@@ -51,21 +51,21 @@ class Host:
     host_ids: Turns = field(default_factory=Turns)  # those with work
     rank: float = 0  # of its next page, or lower
     due: float | None = None  # when it is next looked at
-    ticket: int = -1  # names its one valid entry among the hosts that are ready or starved
-    waits_for_budget: bool = False  # waits for the page budget
+    ticket: int = -1  # identifies its one valid entry in the heaps of `Schedule`
+    waits_for_budget: bool = False  # `max_pages` allows it no request for now
     awaits_robots: bool = False  # a request for robots.txt is open
-    known: bool = False  # its stored pace has been read since it last came to this node
-    in_flight: tuple[tuple[int, str, bool], ...] = ()  # site, URL, and whether it newly counts as a page
-    retries: list[tuple[float, int, str]] | None = None  # a heap of when, site and URL
-    retrying: set[int] | None = None  # sites whose stored retries may not all be in that heap
+    known: bool = False  # its stored back-off has been read since it last came to this node
+    in_flight: tuple[tuple[int, str, bool], ...] = ()  # host id, URL, and whether it newly counts as a page
+    retries: list[tuple[float, int, str]] | None = None  # a heap of when, host id and URL
+    retrying: set[int] | None = None  # host ids whose stored retries may not all be in that heap
     attempts: dict[str, Attempt] | None = None  # by origin
     spellings: dict[str, str] | None = None  # what to ask for next, for pages that redirect to another spelling
     lane: int = -1  # of its latest request; see `Revisits`
-    cookie_searches: int = 0  # for the pages that a cookie gate turned away
-    last: float = NEVER  # its latest answer, or the start of a request that is still open
-    rest: float = 0.0  # from Crawl-delay and slowing down
-    hold: float = NEVER  # from Retry-After
-    slow: float = 0.0
+    cookie_searches: int = 0  # see `cookie_redirects`
+    last: float = NEVER  # the time of its latest answer, or the start of a request that is still open
+    rest: float = 0.0  # seconds between requests: the longer of Crawl-delay and `slow`
+    hold: float = NEVER  # no request before this time, which Retry-After sets
+    slow: float = 0.0  # seconds; doubles with each failure, and halves with each success
     failures: int = 0  # in a row
     backoff: float = 0.0  # the longest current wait, as the other holders know it
 

@@ -15,6 +15,6 @@ class Job:
     counts_page: bool  # it newly counts against the page limits
     crawl_delay: float = 0.0
     probe: bool = False  # only the status is wanted
-    revisit: bool = False  # its answer is compared with the stored one
+    revisit: bool = False  # the page has a result, with which the answer is compared
     witness: bool = False  # it tests for an outage, and nothing is recorded
     suspended: bool = False  # its request has failed, and it is not yet known whose fault that was

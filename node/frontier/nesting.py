@@ -1,6 +1,6 @@
 """Servers that answer any path, whose relative links therefore nest without end.
 
-The sign is a run of pages, each deeper than the last, that all offer the same ways further down. Real trees have
+The sign is a run of pages, each deeper than the last, that all have the same relative links down. Real trees have
 such runs too, but short ones, so a run is followed for as long as that is cheap.
 """
 

@@ -16,7 +16,7 @@ from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import UNEXPANDED, Body, Outcome, Page, Record, Result, Via
 
-SPENT = 1000  # tries: no more in this round
+SPENT = 1000  # a number of tries above any `retries`, so the page gets no more in this round
 
 
 class Recorder:
@@ -33,7 +33,7 @@ class Recorder:
 
     def refuse(self, page: Page, outcome: Outcome, failure: Failure, reason: int = 0) -> None:
         if outcome == Outcome.FAILED and page.result and page.result.status:
-            # The page's own answer says more than its host's trouble.
+            # The page's own answer says more than its host's failure.
             self._put(replace(page, round=self._rules.round, tries=SPENT), None)
             if self._rules.hooks.revisits.on:
                 self._rules.hooks.revisits.missed(page)

@@ -1,4 +1,4 @@
-"""The frontier's side of a second scheduler, which fetches pages again. As it stands, it fetches none.
+"""The frontier's side of a second scheduler, which fetches pages again. This base class fetches none.
 
 This is no part of the public seam: revisits compete with the queue for a host's turns, which no hook should do.
 """
@@ -28,7 +28,7 @@ QUEUE = Turn(-1, ((State.QUEUED, -math.inf, math.inf), (State.SITEMAP, -math.inf
 
 
 class Revisits(Hooks):
-    on = False  # only then are the methods asked, but for `recorded`
+    on = False  # while False, only `recorded` and `load` have any effect
     endless = False  # the crawl is not to end
     states: tuple[State, ...] = ()  # of the pages that may be revisited
 
@@ -58,7 +58,7 @@ class Revisits(Hooks):
         return False
 
     def release(self, page: Page, *, spent: bool) -> None:
-        """An offer is over. It is `spent` if it led to a request."""
+        """A page that `offered` gave is no longer on offer. It is `spent` if it led to a request."""
 
     def answered(self, page: Page, answer: Answer) -> None:
         """Store what a revisit found."""

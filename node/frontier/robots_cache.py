@@ -1,4 +1,4 @@
-"""robots.txt: seeking it, keeping it for a day, and giving up an origin that will not show it."""
+"""robots.txt: fetching it, keeping it for a day, and giving up an origin that fails to serve it."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -29,7 +29,7 @@ from ringcrawl.protocol.records import Body, Outcome, Page, Reach, Result
 DAY = 86400.0
 MAX_HOPS = 5
 _CACHE_BYTES = 1_500_000  # of distinct robots.txt files; parsed, they take some tens of times that
-_FILE_BYTES = 60  # charged for a file besides its text
+_FILE_BYTES = 60  # counted for a file besides its text
 _CACHE_ORIGINS = 100_000
 _NO_RULES = Robots(b"", "")
 
@@ -141,7 +141,15 @@ class RobotsCache:
         outlinks = pack_outlinks({sitemap: LinkKind.SITEMAP for sitemap in sitemaps if sitemap})
         parsed = Parsed(pack_content(Content(text=text.decode(errors="replace"))), outlinks, False, 0, None)
         fetched_at, kind = max(0, int(answer.wall * 1000)), (response.header("content-type") or "")[:500]
-        result = Result(Outcome.FETCHED, True, serial_after(page), fetched_at, self._name, status, kind)
+        result = Result(
+            Outcome.FETCHED,
+            final=True,
+            serial=serial_after(page),
+            fetched_at=fetched_at,
+            node=self._name,
+            status=status,
+            content_type=kind,
+        )
         self._put(Page(page.url, page.host_id, 1, reach=Reach.NOFOLLOW, result=result), body_of(response, parsed))
 
 

@@ -155,7 +155,7 @@ class Rules(SharedSettings):
         return self.downloads.more(url, result)
 
     def _was_locked(self, page: Page) -> bool:
-        """A login that has come since may get past its answer. robots.txt is the gate's to read again."""
+        """Whether a login that was added since may get a better answer. `RobotsCache` rereads robots.txt itself."""
         base, result = origin(page.url), page.result
         if not result or page.round >= min(self.round, self.logins.get(base, 0)) or page.url == f"{base}/robots.txt":
             return False
@@ -171,7 +171,7 @@ class Rules(SharedSettings):
         return bool(wanted) and not (page.sitemap or listed) and self._bound(page) in OUTSIDE
 
     def is_embedded(self, page: Page) -> bool:
-        """Links are being probed, and this page lies outside the crawl but for being a requisite."""
+        """Whether `probe` is on, and the page is fetched only as a requisite, since it lies out of scope."""
         settings = self.settings
         return settings.probe and page.requisite and page.depth > 0 and not self.scope.covers(page.url, settings.scope)
 
@@ -225,7 +225,7 @@ class Rules(SharedSettings):
         return None
 
     def _is_held(self, page: Page) -> bool:
-        """The link may act, and either a login would go with it, or the site has warned crawlers off."""
+        """Whether the link may act on the site, and either a login would go with it or the site warns crawlers off."""
         url, is_seed = page.url, page.via <= Via.SEED
         if is_seed and not page.hops:
             return False

@@ -1,4 +1,4 @@
-"""Which host's turn it is: of those whose rest is over, the one with the lowest rank."""
+"""Which host's turn it is: of those whose delay has passed, the one with the lowest rank."""
 
 from heapq import heapify, heappop, heappush
 from itertools import count
@@ -17,7 +17,7 @@ class Schedule:
         self._waiting_for_budget: _Line = []
         self.waits_for_budget = 0
         self.slots = Slots()
-        self._void = 0  # entries that `promote` has left behind
+        self._void = 0  # outdated entries that `promote` has left in the heaps
 
     @property
     def next_at(self) -> float:

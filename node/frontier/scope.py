@@ -16,7 +16,7 @@ _DEEPEST = 64  # folders
 
 
 def _place(url: str) -> str:
-    """Host, port and path. A site's http and https are one place."""
+    """Host, port and path. A site's http and https count as the same."""
     return url.partition("://")[2].partition("?")[0]
 
 
@@ -25,7 +25,7 @@ def _authority(url: str) -> str:
 
 
 def origin_fact(url: str) -> Fact:
-    """A seed has this host and port, which a folder's fact says too."""
+    """Says that a seed has this host and port. A folder's fact implies the same."""
     return Fact(f"origin {_authority(url)}", EVERYWHERE)
 
 

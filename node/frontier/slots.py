@@ -11,9 +11,9 @@ from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.frontier.host import NEVER
 
 ROUNDS = 300  # pages for each slot
-_FEWEST = 8
+_FEWEST = 8  # slots, so that a small budget is not fetched one page at a time
 _LONGEST = 2.0  # seconds that a slot is held, so that slow hosts cannot hold up the rest
-_REST = 1.0  # and of them, after the answer
+_REST = 1.0  # seconds, at most, that it is held after the answer
 
 
 def slots_for(settings: CrawlSettings, nodes: int) -> int | None:
@@ -40,7 +40,7 @@ class Slots:
         heappush(self._ends, (now + _LONGEST, next(self._order), job))
 
     def release(self, job: object, now: float, delay: float) -> None:
-        """The slot rests with the host, which can then compete for it again."""
+        """The slot stays held through the host's delay, so that the host can compete for it again."""
         if job in self._held:
             heappush(self._ends, (now + min(delay, _REST), next(self._order), job))
             self.free_at = NEVER

@@ -40,7 +40,7 @@ class Sweep:
             self.busy = True
 
     def save(self) -> None:
-        """To be called before a commit, so that the doubts are stored with the facts that raised them."""
+        """To be called before a commit, so that what `invalidate` noted is stored with the change that caused it."""
         while self._invalid:
             states, host_id = self._invalid.pop()
             self._store.counters.mark_stale(states, host_id)

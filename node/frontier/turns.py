@@ -1,11 +1,11 @@
-"""Whose turn it is among the sites that share one delay."""
+"""Whose turn it is among the hosts that share one delay."""
 
 import math
 from heapq import heappop, heappush
 from itertools import count
 
 _order = count()
-_Entry = tuple[float, int, int]  # rank, order of arrival, site
+_Entry = tuple[float, int, int]  # rank, order of arrival, host id
 
 
 class Turns:
@@ -15,7 +15,7 @@ class Turns:
 
     def __init__(self) -> None:
         self._line: list[_Entry] = []
-        # Each site's valid entry in the line. Most hosts have one site, and are spared the memory of this.
+        # Each host's valid entry in the line. Most hosts share their delay with none, and are spared this memory.
         self._entries: dict[int, _Entry] | None = None
 
     def __len__(self) -> int:
@@ -29,7 +29,7 @@ class Turns:
         return line[0][0] if line else math.inf
 
     def offer(self, host_id: int, rank: float) -> None:
-        """The site may have a page of this rank."""
+        """The host may have a page of this rank."""
         line = self._line
         if self._entries is None:
             if not line or line[0][2] == host_id:

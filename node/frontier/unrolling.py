@@ -15,7 +15,7 @@ from ringcrawl.protocol.records import Fact, Page, Record
 CHUNK = 250  # seeds
 BARREN = 10_000  # seeds in a row that got no request, after which a long run is set aside
 LONG = 100_000  # seeds still to come in a run
-_LOOKED = 200  # of the barren ones
+_SAMPLED = 200  # how many of those are checked
 _ASIDE = "aside "
 
 
@@ -33,7 +33,7 @@ def unroll(store: Store, rules: Rules, task: Page) -> Iterator[Record]:
 
 
 def take_up(store: Store, rules: Rules, host_id: int) -> Iterator[Record]:
-    """Go on with the runs that were set aside, since a seed of the site has been answered at a later try."""
+    """Go on with the runs that were set aside, since a seed of the host has been answered at a later try."""
     for entry in store.between(host_id, _ASIDE, _ASIDE + LAST_KEY, 1000):
         if isinstance(fact := entry.record, Fact) and not fact.serial:
             yield from _chunk(rules, *template_of(fact.key))
@@ -43,7 +43,7 @@ def take_up(store: Store, rules: Rules, host_id: int) -> Iterator[Record]:
 def _origins(rules: Rules, template: Template, origins: Template, start: int) -> Iterator[Record]:
     """Each origin gets a template of its own, so that no host waits for another's end."""
     end, stride, settings = min(start + CHUNK, origins.size), template.size // origins.size, rules.settings
-    # The rest waits behind a real seed, or it would race ahead of the fetches. But a host that is full has no turn.
+    # The rest waits behind a real seed, or it would race ahead of the fetches. A host at its page limit has no turn.
     limit = settings.max_pages_per_host
     waits = limit is None or (limit > 1 and settings.strategy == "bfs")
     last = next(members(template, [(end - 1) * stride]), None) if waits and end < origins.size else None
@@ -73,7 +73,7 @@ def _rest(rules: Rules, template: Template, start: int, stride: int = 1) -> Iter
 def _is_all_refused(store: Store, rules: Rules, task: Page, template: Template, start: int) -> bool:
     if start < BARREN or template.after_run(start - BARREN) <= start:
         return False
-    seeds = members(template, range(start - 1, start - BARREN, -max(1, BARREN // _LOOKED)))
+    seeds = members(template, range(start - 1, start - BARREN, -max(1, BARREN // _SAMPLED)))
     pages = (store.page(task.host_id, seed.url) for seed in seeds)
     return not any(page is None or _was_answered(page) or rules.classify(page) in WORK for page in pages)
 

@@ -42,7 +42,7 @@ class Inbox:
                 self._drop(route, error)
 
     def read_replies(self) -> None:
-        """A member replies to a peer of another version, which can read that much, and then does not join."""
+        """Refuse to join a ring whose members reply in another version of the protocol."""
         for address, data in self._endpoint.replies():
             try:
                 m.decode(data)
@@ -62,7 +62,7 @@ class Inbox:
 
 
 def _check(message: m.AnyMessage) -> None:
-    """What the schema cannot say. A bad fact, once stored and copied, would stop every node."""
+    """Checks what the schema cannot. A bad fact, once stored and copied, would stop every node."""
     if isinstance(message, m.Reply):
         raise m.MalformedError("it is an answer that nobody asked for")
     for record in message.records if isinstance(message, m.Batch) else ():

@@ -30,7 +30,7 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     access: Access = msgspec.field(default_factory=Access)
     # For the nodes of a local ring:
     rerun: bool = False  # the settings replace the ring's, and transient failures are tried again
-    refresh_pass: int = 0  # the number of the refresh that this run is to make or finish
+    refresh_pass: int = 0  # the number of the refresh pass that this run is to make or finish
     leaving: bool = False
     descriptor: int | None = None  # a socket that already listens at the node's address
 
@@ -41,8 +41,21 @@ def open_core(launch: Launch, now: float) -> Core:
     now += time.monotonic() - began  # a migration may take long
     _claim(store, launch)
     state = MemberState.LEAVING if launch.leaving else MemberState.UP
-    member = Member(me.name, 0, state, store.meta("id"), me.address, me.zone, me.weight)
-    listed = [Member(peer.name, 0, MemberState.UP, "", peer.address, peer.zone, peer.weight) for peer in config.peers]
+    member = Member(
+        me.name, incarnation=0, state=state, store=store.meta("id"), address=me.address, zone=me.zone, weight=me.weight
+    )
+    listed = [
+        Member(
+            peer.name,
+            incarnation=0,
+            state=MemberState.UP,
+            store="",
+            address=peer.address,
+            zone=peer.zone,
+            weight=peer.weight,
+        )
+        for peer in config.peers
+    ]
     core = Core(store, member, listed, config.cluster, now, time.time())
     if launch.rerun:
         core.membership.start_if_alone(now)

@@ -24,7 +24,7 @@ from ringcrawl.protocol.records import Flag
 
 _SPARE_FILES = 200  # for the store, the peers and the parsers
 _UNPARSED = 32  # pages for each parser, beyond which no fetch begins
-_PARKED = 5000
+_PARKED = 5000  # jobs, at most, that wait for a slot at their address without counting against `connections`
 _START = 8192  # decoded bytes that tell a body's type
 
 
@@ -42,7 +42,7 @@ class Visitor:
 
     @property
     def has_room(self) -> bool:
-        """Jobs that wait for a slot at a crowded address take no room, so that address holds up no other."""
+        """Whether a job may begin. Those that wait for a crowded IP address do not count, so it holds up no other."""
         self._follow_settings()
         parked = min(self._client.parked, _PARKED)
         fetching = len(self._core.frontier.jobs) - self._parsers.backlog - parked
@@ -68,7 +68,7 @@ class Visitor:
         for each in reversed(hooks):
             headers = each.headers(job, headers)
         sibling_cookies = rules.cookies.from_siblings(job.url, rules.now)
-        response = await self._get(job, job.url, job.host.id, max_size, sizer, headers)
+        response = await self._get(job, job.url, job.host.id, max_size, sizer=sizer, extra=headers)
         at, wall, parsed = self._clock(), time.time(), None
         document = self._document(job, response, max_size, sizes)
         if is_page(response) and response.code is ErrorCode.SKIPPED:
@@ -81,20 +81,20 @@ class Visitor:
     def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int]) -> Document:
         rules, settings = self._core.rules, self._core.rules.settings
         return Document(
-            job.url,
-            response.header("content-type"),
-            encoding_of(response),
-            response.all("x-robots-tag"),
-            response.header("refresh"),
-            response.body,
-            max_size,
-            settings.agent,
-            job.page.sitemap,
-            settings.requisites,
-            response.seconds,
-            response.length,
-            sizes,
-            rules.annotators(job.page),
+            url=job.url,
+            content_type=response.header("content-type"),
+            content_encoding=encoding_of(response),
+            robots_tags=response.all("x-robots-tag"),
+            refresh=response.header("refresh"),
+            body=response.body,
+            max_size=max_size,
+            agent=settings.agent,
+            sitemap=job.page.sitemap,
+            requisites=settings.requisites,
+            seconds=response.seconds,
+            length=response.length,
+            sizes=sizes,
+            annotators=rules.annotators(job.page),
         )
 
     async def _get(
@@ -138,7 +138,7 @@ class Visitor:
             nonlocal at
             host = group_id(host_id_of(url, key), key)
             try:
-                return await self._get(job, url, host, max_size, None, extra, credentials)
+                return await self._get(job, url, host, max_size, extra=extra, credentials=credentials)
             finally:
                 if host == job.host.id:
                     at = self._clock()  # its delay counts from here
@@ -148,7 +148,7 @@ class Visitor:
         return answer._replace(at=at)
 
     def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:
-        """How much to read of a body that starts so. `kinds` is told what it may be."""
+        """How many bytes to read of a body that begins with `start`. Adds the types that it may have to `kinds`."""
         from ringcrawl.node.parse.sniff import possible_kinds  # imports lxml
 
         rules = self._core.rules

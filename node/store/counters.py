@@ -1,4 +1,4 @@
-"""Counts and digests for each site, kept in step with the records, so that nothing needs to scan them."""
+"""Counts and digests for each host, kept in step with the records, so that nothing needs to scan them."""
 
 import sqlite3
 from collections import Counter
@@ -42,12 +42,12 @@ class Counters:
         self._pending: dict[int, tuple[list[int], list[int]]] = {}
         self._owns: Callable[[int], bool] = lambda position: False
         self._others = [0] * DIGEST
-        self.owned = [0] * DIGEST  # the sums over the sites that this node owns
+        self.owned = [0] * DIGEST  # the sums over the hosts that this node owns
         self._pending_reasons: Counter[tuple[int, int]] = Counter()  # by host and state
         self._owned_reasons: Counter[int] = Counter()
 
     def count(self, host_id: int, sign: int, state: int, counted: bool, digest: int, body_digest: int) -> None:
-        """Add one record to its site's tally, or take it out with a `sign` of -1."""
+        """Add one record to its host's counters, or take it out with a `sign` of -1."""
         counter, totals = self._pending.get(host_id) or self._begin(host_id)
         if state >= FIRST_REASON:
             self._pending_reasons[host_id, state] += sign
@@ -103,13 +103,13 @@ class Counters:
         return int((row[0] if row else 0) + (pending[0][column] if pending else 0)) & MASK
 
     def after(self, host_id: int, column: int, limit: int) -> list[tuple[int, int]]:
-        """The next sites in order, each with one figure of its tally."""
+        """The next host ids in order, each with one of its counters."""
         self.flush()
         query = f"SELECT host_id, {COUNTERS[column]} FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT ?"
         return self._db.execute(query, (host_id, limit)).fetchall()
 
     def with_work(self, ranges: Ranges) -> Iterator[tuple[int, int]]:
-        """Each site that has something to fetch, and how much of that goes ahead of its queue."""
+        """Each host that has something to fetch, and how much of that goes ahead of its queue."""
         self.flush()
         query = "SELECT host_id, n_retry + n_aside AS n FROM hosts WHERE host_id BETWEEN ? AND ?"
         query += " AND n + n_queued + n_sitemap"
@@ -117,7 +117,7 @@ class Counters:
             yield from self._db.execute(query, bounds).fetchall()
 
     def with_states(self, ranges: Ranges, states: Sequence[State]) -> Iterator[tuple[int, int]]:
-        """Each site with each of these states that it has pages in. The store may change between two of them."""
+        """Each pair of a host and one of these states that has pages. The store may change during the iteration."""
         columns = ", ".join(COUNTERS[state] for state in states)
         query = f"SELECT host_id, {columns} FROM hosts WHERE host_id > ? AND host_id <= ? ORDER BY host_id LIMIT 1000"
         self.flush()
@@ -129,7 +129,7 @@ class Counters:
                         yield from ((host_id, each) for each in self._spelt_out(host_id, state))
 
     def counts(self) -> Iterator[tuple[int, ...]]:
-        """Every site in order, followed by its count for each state."""
+        """Every host id in order, followed by its count for each state."""
         return self._db.execute(f"SELECT host_id, {', '.join(COUNTERS[: len(State)])} FROM hosts ORDER BY host_id")
 
     # Records whose state may no longer follow from the settings

@@ -16,7 +16,7 @@ _RECORDS = 2000
 _BYTES = 4 * 2**20
 _MOST_HOSTS = 100_000
 
-# For a site: its digest, the key up to which it has been read with that digest, and the latest change up to there.
+# For a host: its digest, the key up to which it has been read with that digest, and the latest change up to there.
 # A digest stands for the records, so this holds for any store.
 _latest: dict[int, tuple[int, str, int]] = {}
 
@@ -45,7 +45,7 @@ def _time(entry: Entry, of: Callable[[Result], int]) -> int:
 
 
 def _changed(store: Store, after: Key, since: int, noise: bool) -> tuple[list[Entry], Key | None]:
-    """Like `Store.scan`, but it passes over the sites that are known to have had no change since."""
+    """Like `Store.scan`, but it passes over the hosts that are known to have had no change since."""
     found, room = list[Entry](), _RECORDS
     hosts = store.counters.after(after[0] - 1, DIGEST, _RECORDS)
     for host_id, digest in hosts:

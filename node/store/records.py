@@ -190,7 +190,7 @@ class Store:
         ]
 
     def first(self, host_id: int, state: int, limit: int) -> list[Entry]:
-        """A site's pages in one state: the lowest rank first, then in the order of discovery."""
+        """A host's pages in one state: the lowest rank first, then in the order of discovery."""
         return [_decode(row) for row in self.db.execute(_FIRST, (host_id, state, limit))]
 
     def following(self, host_id: int, state: int, last: Entry, limit: int) -> list[Entry]:
@@ -215,7 +215,7 @@ class Store:
         return [_decode(row) for row in self.db.execute(query, (host_id, first, last, limit))]
 
     def digests(self, host_id: int, first: str, last: str, bodies: bool, limit: int) -> list[tuple[str, int]]:
-        """Like `between`, but only each key and the version of its record or body."""
+        """Like `between`, but only each key and the digest of its record or body."""
         column = "body_digest" if bodies else "digest"
         query = f"SELECT key, {column} FROM records WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
         return self.db.execute(query, (host_id, first, last, limit)).fetchall()

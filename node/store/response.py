@@ -18,8 +18,12 @@ def header_fields(head: bytes) -> list[tuple[bytes, bytes]]:
     fields = head.partition(b"\n")[2]
     if b"\n " in fields or b"\n\t" in fields:
         fields = _FOLD.sub(b" ", fields)
-    lines = (line.partition(b":") for line in fields.translate(_CONTROLS_TO_SPACES).splitlines())
-    return [(key, value.strip()) for name, colon, value in lines if colon and (key := name.strip().lower())]
+    headers = []
+    for line in fields.translate(_CONTROLS_TO_SPACES).splitlines():
+        name, colon, value = line.partition(b":")
+        if colon and (name := name.strip().lower()):
+            headers.append((name, value.strip()))
+    return headers
 
 
 class StoredResponse(NamedTuple):

@@ -94,7 +94,7 @@ class _Surveyor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._census, self._timeline = _Count[Census](), _Count[Timeline]()
-        self._codes: dict[int, tuple[int, Codes]] = {}  # by site, with a hash of the tally that they go with
+        self._codes: dict[int, tuple[int, Codes]] = {}  # by host id, with a hash of the counters that they go with
         self._tried: dict[int, int] = {}
         self._counted_at, self._view = 0.0, ""
 

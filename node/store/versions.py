@@ -15,7 +15,7 @@ _decode = msgspec.msgpack.Decoder(list[Version]).decode
 
 
 def differs(old: Annotations, new: Annotations) -> bool:
-    """What told the time at both visits is a clock. A date that was today's only once is still the same date."""
+    """Whether two fingerprints show a change. Text that gave the current time at both visits does not count."""
     (steady, timeless), (new_steady, new_timeless) = old["fingerprint"], new["fingerprint"]
     return bool(steady != new_steady and (timeless is None or timeless != new_timeless))
 
@@ -52,8 +52,8 @@ def retired(result: Result, body: Body | None, annotations: Annotations, until: 
 def with_earlier(newest: Version, versions: list[Version], keep: int) -> Body:
     """The newest body, with those of the earlier versions that are to be kept.
 
-    An error, a redirect or a notice stands in for a page, and never pushes one out. So pages and stand-ins are counted
-    apart, and the last page stays for as long as there is only a stand-in.
+    An error, a redirect or a maintenance notice is a stand-in for the page, and must not push out a real version. So
+    the two kinds are counted apart, and the last real version stays for as long as the newest is a stand-in.
     """
     assert newest.body
     stands_in, *others = _stand_ins([newest, *versions])

@@ -27,7 +27,7 @@ class Outbox:
         self._store, self._name = store, name
         self.sequence = 0  # the number of the latest change; see `reached`
         self.tidied = 0  # records deleted by `tidy`
-        # Each change that a holder has yet to acknowledge, oldest first: when, what, and who.
+        # Each change that is not yet acknowledged, oldest first: its sequence number, the record, and the holders left.
         self._waiting: OrderedDict[Key, tuple[int, Record, set[str]]] = OrderedDict()
         self._uncopied: set[Key] = set()
         self.enter(view)

@@ -1,8 +1,8 @@
 """Finding out what one peer lacks, after the view has changed.
 
-Digests are compared site by site. Where they differ, they are compared for runs
+Digests are compared host by host. Where they differ, they are compared for runs
 of keys, and the records of a run that differs are sent. Bodies are compared the
-same way afterwards, but down to single pages, since they are dear to send.
+same way afterwards, but down to single pages, since they are costly to send.
 """
 
 from collections import deque
@@ -22,7 +22,7 @@ Item = tuple[Span | Entry | None, int]
 
 
 class Pass(IntEnum):
-    """In this order. After a failure the heir has its records already, so the first pass is short."""
+    """In this order. After a failure the new owner has its records already, so the first pass is short."""
 
     OWNED = 0  # the facts, and the records that the peer owns: all that it needs in order to fetch
     HELD = 1  # the other records that it holds
@@ -30,7 +30,7 @@ class Pass(IntEnum):
 
 
 def digest(store: Store, span: Span) -> int:
-    """This store's side of a comparison."""
+    """This store's digest of the span, to compare with the peer's."""
     if span.first is None or span.last is None:
         return store.counters.get(span.host_id, BODY_DIGEST if span.bodies else DIGEST)
     return sum(each for _, each in store.digests(span.host_id, span.first, span.last, span.bodies, 4 * RUN))
@@ -40,9 +40,9 @@ class Repair:
     """One pass over this node's store."""
 
     def __init__(self, store: Store, pass_of: Callable[[int], Pass | None], which: Pass, start: int) -> None:
-        """`pass_of` gives the pass in which a site's records go to the peer, if it holds them."""
+        """`pass_of` gives the pass in which a host's records go to the peer, if it holds them."""
         self._store, self._pass_of, self._which, self.bodies = store, pass_of, which, which == Pass.BODIES
-        # After the facts, nodes start at different sites, so that two seldom send the same thing at once.
+        # After the facts, nodes start at different hosts, so that two seldom send the same thing at once.
         walks = [self._walk(EVERYWHERE - 1, EVERYWHERE), self._walk(start, 2**63 - 1), self._walk(EVERYWHERE, start)]
         self._tasks: deque[Iterator[Item]] = deque(walks)
 

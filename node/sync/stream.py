@@ -21,7 +21,7 @@ class Stream:
         self._store, self._pass_of, self._start = store, pass_of, start
         self._header = sender, view
         self.queue: dict[Key, Record] = {}  # this node's own changes, which go before any repair
-        self.passes = 0  # of repair, that are done
+        self.passes = 0  # how many passes of repair are done
         self._repair: Repair | None = None
         self._batch: Batch | None = None
         self._number = 0
@@ -53,7 +53,7 @@ class Stream:
         return self._batch
 
     def acknowledge(self, ack: Ack) -> list[Key]:
-        """Returns the keys whose latest version the peer now has."""
+        """Returns the keys whose latest change the peer now has."""
         batch = self._batch
         if batch is None or (ack.view, ack.number) != (batch.view, batch.number):
             return []

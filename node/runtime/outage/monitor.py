@@ -1,5 +1,8 @@
 """Decides whose fault a failed request was, before anything is recorded.
 
+A **path** is something that many requests depend on: the resolver, the uplink or a proxy. A **witness** is a host for
+which it has worked before, and by which it can be tested.
+
 A failure is the site's if its path has worked since, for an ordinary request or for a witness. It is ours if a
 witness other than that site fails too, or if two independent paths do. The job is then called off, which costs it
 nothing, and the node waits until a witness answers. A path that has never worked has no witness, and so no outage.
@@ -33,10 +36,10 @@ log = logging.getLogger("ringcrawl")
 PATIENCE = 120.0  # seconds of waiting for each domain that fails
 STALL = 3.0  # seconds without any answer, after which open requests cause a test
 _STALL_TESTS = 10.0  # seconds between those
-_HUNG = 2.0  # seconds
+_HUNG = 2.0  # seconds, after which a failed lookup is repeated before it counts
 _LONGEST_PAUSE = 10.0  # seconds between tests, late in an outage
-_STRANGERS = 10  # domains that add to the wait without being witnesses
-_EXCUSES = 5  # for one URL, which may itself be what brings the proxy down
+_STRANGERS = 10  # failing domains, besides the witnesses, that may lengthen the wait
+_EXCUSES = 5  # free tries for one URL, which may itself be what brings the proxy down
 _BY_DNS = (ErrorCode.NO_HOST, ErrorCode.DNS)
 
 
@@ -152,7 +155,7 @@ class Monitor:
         await self._confirm(names, None, host, None, since)
 
     async def _confirm(self, path: Path, other: Path | None, host: str, address: Address | None, since: float) -> None:
-        """Declare an outage if `path` fails, which takes the failure of `other` too if `host` is its only witness."""
+        """Declare an outage if `path` fails. If `host` is its only witness, `other` must fail too."""
         if self._core.outage:
             return
         if unrouted := next((each for each in (path, other) if each and is_unrouted(each)), None):
@@ -172,7 +175,7 @@ class Monitor:
 
     def _declare(self, *given: Path) -> None:
         if not self._core.outage and (paths := [path for path in given if path.witnesses]):
-            cause = min(paths, key=self._paths.is_resolver)  # an uplink takes the resolver with it
+            cause = min(paths, key=self._paths.is_resolver)  # a dead uplink makes the resolver fail too
             self._core.outage, self._strangers = f"waits, and spends no tries, because {cause.complaint}", set()
             self._core.poll_members()
             self._spawn(self._wait(paths))
@@ -213,7 +216,7 @@ class Monitor:
 
 
 def _is_suspect(url: str, response: Response) -> bool:
-    """An outage could cause this. A refusal or a reset from a site shows that there is none."""
+    """Whether an outage could cause this. A refusal or a reset from a site shows that there is none."""
     if response.code in _BY_DNS:
         return True
     if response.proxy:
@@ -222,6 +225,6 @@ def _is_suspect(url: str, response: Response) -> bool:
 
 
 def _is_incomplete(answer: Answer) -> bool:
-    """Or it was rendered, and so may lack what its scripts asked for."""
+    """Whether the answer is missing or cut off, or was rendered and so may lack what its scripts asked for."""
     rendered = answer.dom or (answer.parsed and answer.parsed.code is ErrorCode.UNFINISHED)
     return bool(rendered) or answer.response.code in (*NO_ANSWER, ErrorCode.CUT_OFF)

@@ -21,10 +21,10 @@ _FRUITLESS = 3  # hosts that fail on a path that has never worked, before the no
 class Through(NamedTuple):
     """What must work for a request through a proxy."""
 
-    listens: Path
-    reacts: Path  # to a request about itself
-    speaks: Path  # with an answer
-    serves: Path  # which is not the one that it gives for a dead site
+    listens: Path  # it accepts a connection
+    reacts: Path  # it does not hang on an OPTIONS request for itself
+    speaks: Path  # it answers that request
+    serves: Path  # and not with 407, nor with the status that it gives for a dead site
     reaches_sites: Path
 
 
@@ -89,7 +89,7 @@ class Paths:
         self._reporter.has("answered")
 
     def borrow(self, referrer: str, address: Address | None) -> None:
-        """A node that has no witness yet takes the page that gave it the link, if another node can vouch for it."""
+        """A node that has no witness yet uses the referrer as one, if the same path has worked for another node."""
         if self._wary or not referrer:
             return
         host, others_have = hostname(referrer), self._reporter.others_have
@@ -131,5 +131,5 @@ def is_unrouted(path: Path) -> bool:
 
 
 def _widest(paths: dict[str, Path]) -> Path:
-    """The one that depends on the most, among those that have witnesses."""
+    """Of those that have witnesses, the one that reaches furthest: public, then private, then loopback."""
     return next((path for path in paths.values() if path.witnesses), paths[_ZONES[0]])

@@ -24,11 +24,11 @@ from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import HOST_BITS
 
 HANGS, HANGS_UP = -1, 0  # in place of a status
-_LONGEST_TURN = 60.0  # seconds that a probe waits for its host's rest to end
+_LONGEST_TURN = 60.0  # seconds that a probe waits for its host's delay to pass
 
 
 def zone_of(address: addresses.Address) -> str:
-    """One of these may be reached while another cannot."""
+    """The kind of network that the address is in. One may be reachable while another is not."""
     return "public" if addresses.is_public(address) else "loopback" if address.is_loopback else "private"
 
 
@@ -99,7 +99,7 @@ class Probes:
         return self._clock() - began
 
     async def _address(self, witness: Witness, zone: str) -> addresses.Address:
-        """Of a witness that only another node has been to."""
+        """The address of a witness that only another node has fetched from."""
         rules, url = self._core.rules, witness.url
         try:
             address, *_ = await asyncio.wait_for(self._resolver.resolve(hostname(url).strip("[]")), witness.timeout)

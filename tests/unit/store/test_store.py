@@ -54,7 +54,9 @@ def check(store, model):
     assert store.db.execute("SELECT count(*) FROM bodies").fetchone()[0] == sum(bool(b) for _, b in model.values())
     for host_id in (EVERYWHERE, *HOST_IDS):
         slots = range(len(COUNTERS))
-        assert [store.counters.get(host_id, slot) for slot in slots] == [recount[host_id, slot] & MASK for slot in slots]
+        assert [store.counters.get(host_id, slot) for slot in slots] == [
+            recount[host_id, slot] & MASK for slot in slots
+        ]
     owned = [host_id for host_id in HOST_IDS if owns(host_id >> HOST_BITS)]
     assert store.counters.owned == [sum(recount[host_id, slot] for host_id in owned) for slot in range(DIGEST)]
     assert set(store.unexpanded()) == {key for key, (r, _) in model.items() if isinstance(r, Page) and r.unexpanded}

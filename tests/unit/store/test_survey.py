@@ -24,7 +24,7 @@ STATES = {
 def test_counting_in_steps_gives_the_plain_count_and_follows_changes(monkeypatch):
     monkeypatch.setattr(surveys, "_SLICE", 0.001)
     monkeypatch.setattr(surveys, "_REST", 0)
-    monkeypatch.setattr(surveys, "_THRIFT", 0)
+    monkeypatch.setattr(surveys, "_REST_FACTOR", 0)
     rng, store, answers = random.Random(7), Store(connect(None)), {}
     for serial in range(2):
         for number in range(3000):
