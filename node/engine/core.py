@@ -35,7 +35,7 @@ STEP = 0.04  # seconds between steps while there is work, so that commits are gr
 LONG_STEP = 0.1  # see `Core.pause`
 COMMIT = 0.25  # seconds between commits when nobody is waiting for one
 _SWEEP = 2000  # pages whose state is checked in one step, after a change of settings
-_MANY_CHANGES = 100  # changes for other nodes, from which a step is not put off to `LONG_STEP`
+_MANY_CHANGES = 100  # with this many changes to send, a step does not wait for `LONG_STEP`
 
 Outgoing = list[tuple[str, Heartbeat | Batch | Ack]]
 
@@ -81,9 +81,8 @@ class Core:
         self._view: object = None
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
-        self._handover_sequence: int | None = (
-            None  # the outbox's sequence number after the last request to a host that has moved away
-        )
+        # The outbox's sequence number after the last request to a host that has moved away.
+        self._handover_sequence: int | None = None
         self._sequence = 0  # the outbox's sequence number at the last step
         self._member_lost = False  # this view lacks a member of the last view that all had synced for
         self._stepped = self._committed = self._heartbeat_at = float("-inf")

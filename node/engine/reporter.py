@@ -21,13 +21,8 @@ class Reporter:
         send_heartbeat: Callable[[], object],
         now: float,
     ) -> None:
-        self._rules, self._membership, self._frontier, self._outbox, self._send_heartbeat = (
-            rules,
-            membership,
-            frontier,
-            outbox,
-            send_heartbeat,
-        )
+        self._rules, self._membership, self._frontier, self._outbox = rules, membership, frontier, outbox
+        self._send_heartbeat = send_heartbeat
         self._samples = [(now, 0, 0)] * 2  # pages begun and fetched, at two earlier times
         self.dropped = 0  # messages that could not be read
         self._successes: dict[str, int] = {}

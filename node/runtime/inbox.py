@@ -73,7 +73,7 @@ def _check(message: m.AnyMessage) -> None:
 def _is_usable(fact: Fact) -> bool:
     kind, _, name = fact.key.partition(" ")
     try:
-        if kind == "pace":
+        if kind == "pace":  # a host's back-off
             return 0 <= float(fact.value) < math.inf
         if kind == "set":
             value = json.loads(fact.value)

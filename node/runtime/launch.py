@@ -67,6 +67,7 @@ def open_core(launch: Launch, now: float) -> Core:
         core.configure(values | {"paused": False, "round": core.rules.round + 1})
     elif before:
         core.configure({name: value for name, value in values.items() if value != before.get(name, value)})
+    # "lap" is the stored name of the refresh pass's number.
     if launch.rerun and (launch.refresh_pass or core.rules.serial("refreshing") is not None):
         core.configure(
             {"refreshing": bool(launch.refresh_pass), "lap": launch.refresh_pass or core.rules.values.get("lap", 0)}

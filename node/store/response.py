@@ -51,13 +51,13 @@ class StoredResponse(NamedTuple):
         return inflate(self.payload, self.body.encoding, limit)[0]
 
     def shown(self) -> tuple[str, str, bytes]:
-        """What a parser is to read, as Content-Type, Content-Encoding and bytes: the DOM, if a browser built one."""
+        """What a parser is to read, as Content-Type, Content-Encoding and bytes: `Body.dom`, if there is one."""
         if self.body.dom:
             return "text/html; charset=utf-8", "", unpack(self.body.dom)
         return self.content_type, self.body.encoding, self.payload
 
     def text(self, limit: int = LARGEST) -> str:
-        """What `shown` gives, as text. For a page that is its HTML. The limit does not apply to a browser's DOM."""
+        """What `shown` gives, as text. For a page that is its HTML. The limit does not apply to `Body.dom`."""
         from w3lib.encoding import html_to_unicode
 
         if self.body.dom:

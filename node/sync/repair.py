@@ -61,8 +61,8 @@ class Repair:
         self._tasks.appendleft(self._narrow(span))
 
     def _walk(self, after: int, last: int) -> Iterator[Item]:
-        while host_ids := self._store.counters.after(after, BODY_DIGEST if self.bodies else DIGEST, _HOSTS):
-            for after, total in host_ids:
+        while hosts := self._store.counters.after(after, BODY_DIGEST if self.bodies else DIGEST, _HOSTS):
+            for after, total in hosts:
                 if after > last:
                     return
                 which = self._pass_of(after) if total else None

@@ -174,7 +174,7 @@ def test_watching_goes_on_through_a_join_a_failover_and_a_restart(ahead):
     edited = web.urls[3]
     skewed = holders(world, edited)[0]
     for machine in world.running():
-        machine.core._ahead += 1e8 + (ahead if machine is skewed else 0)
+        machine.core._clock_offset += 1e8 + (ahead if machine is skewed else 0)
     world.run(12)
     web.texts[edited] = "second"
     world.add_machine().start()
