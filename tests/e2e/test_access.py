@@ -32,7 +32,7 @@ SECRETS = (PASSWORD, KEY, SESSION, RENEWED, BASIC, PROXY_PASSWORD, PROXY_BASIC)
 
 
 def fetch(access, *urls, together=False, per_address=8, **options):
-    terms = {"site": "one", "user_agent": "test", "timeout": 5, "max_size": 10**6, "trusted": False}
+    terms = {"jar": "one", "user_agent": "test", "timeout": 5, "max_size": 10**6, "trusted": False}
     terms |= {"networks": [ip_network("127.0.0.0/8")], "cleared": lambda: True} | options
 
     async def main():
