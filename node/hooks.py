@@ -5,16 +5,20 @@ methods that are overridden. They do no I/O and read no clock, so the simulator 
 hooks that may. What must survive a failover belongs in records: in facts, or in a slot of a page or a result.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ringcrawl.node.common.states import Reason
-from ringcrawl.node.config.settings import CrawlSettings
-from ringcrawl.node.parse.answer import Answer
-from ringcrawl.node.store.records import Entry, Store
-from ringcrawl.protocol.records import Body, Fact, Page, Record, Result
-from ringcrawl.ring.membership import Membership
+# A plug-in's declaration may import this module, while the settings are still being put together from it.
+if TYPE_CHECKING:
+    from ringcrawl.node.common.states import Reason
+    from ringcrawl.node.config.settings import CrawlSettings
+    from ringcrawl.node.parse.answer import Answer
+    from ringcrawl.node.store.records import Entry, Store
+    from ringcrawl.protocol.records import Body, Fact, Page, Record, Result
+    from ringcrawl.ring.membership import Membership
 
 
 class RingRules(Protocol):

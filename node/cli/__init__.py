@@ -2,13 +2,19 @@
 
 import gc
 import signal
+import sys
+
+from ringcrawl.node.common.errors import RingcrawlError
 
 
 def main() -> None:
     # Ctrl-C during the imports ends the process without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.disable()  # imports make many objects, and no garbage
-    from ringcrawl.node.cli.commands import run
+    try:
+        from ringcrawl.node.cli.commands import run
+    except RingcrawlError as error:  # a plug-in's declaration is broken
+        sys.exit(f"Error: {error}")
 
     gc.freeze()
     gc.enable()

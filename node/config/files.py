@@ -150,7 +150,7 @@ def from_text(key: str, texts: list[str]) -> object:
 
 def describe(table: type[msgspec.Struct]) -> dict[str, str]:
     """Each key of a table, with its one-line description."""
-    return {field.name: field.type.__metadata__[-1].description for field in msgspec.structs.fields(table)}
+    return {field.name: field.type.__metadata__[-1].description or "" for field in msgspec.structs.fields(table)}
 
 
 def subjects() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from msgspec import Meta, defstruct, field
@@ -213,16 +214,25 @@ class _CrawlSettings(Settings, frozen=True, kw_only=True):
         return self.user_agent.split()[0].partition("/")[0]
 
 
+def _described(kind: object) -> object:
+    """A plug-in's setting need not have a description."""
+    return kind if hasattr(kind, "__metadata__") else Annotated[kind, Meta(description="")]
+
+
 if TYPE_CHECKING:
 
     class CrawlSettings(_CrawlSettings, frozen=True, kw_only=True):
         """The settings of the whole ring. A plug-in reads its own through `registry.own`."""
 else:
     _added = [
-        (each.name, each.type, field(default=each.default, default_factory=each.default_factory))
+        (each.name, _described(each.type), field(default=each.default, default_factory=each.default_factory))
         for kind in PLUGIN_SETTINGS
         for each in fields(kind)
     ]
+    if _twice := [
+        key for key, n in Counter([*_CrawlSettings.__struct_fields__, *(each[0] for each in _added)]).items() if n > 1
+    ]:
+        raise RingcrawlError(f"a plug-in declares the setting {_twice[0]}, which exists already; uninstall its package")
     CrawlSettings = defstruct("CrawlSettings", _added, bases=(_CrawlSettings,), module=__name__, kw_only=True)
 
 SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")  # what nodes hold as facts

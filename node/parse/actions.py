@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lxml import etree
 
 from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD
 from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.text import occurs
 
-_CLUES = (b"confirm", b"-method", b"hx-", b".submit(")  # a page that has none of them is spared the search
+# A page that has none of these is spared the search. Each pattern begins with its word.
+_CLUES = {word: re.compile(re.escape(word)) for word in (b"confirm", b"hx-", b".submit(")}
+_CLUES[b"-method"] = re.compile(rb"-method\s*=")
 _METHODS = ("post", "put", "patch", "delete")
 _HTMX = re.compile(rf"(?:data-)?hx-(?:{'|'.join(_METHODS)})")
 _CONFIRMS = re.compile(r"confirm\w*\s*\(|\.submit\(", re.IGNORECASE)
@@ -22,12 +26,15 @@ _LABELS = frozenset(
 
 def mark_actions(page: Reading, elements: Iterable[etree._Element], lowered_source: bytes) -> None:
     """To be called once the page has its links."""
-    if any(clue in lowered_source for clue in _CLUES):
-        confirmed, other_method, plain = set[str](), set[str](), set[str]()
+    if any(occurs(lowered_source, word, pattern) for word, pattern in _CLUES.items()):
+        hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
         for element in elements:
-            if (href := element.get("href")) is not None:
-                kind = other_method if _has_method(element) else confirmed if _is_confirmed(element) else plain
-                kind.add(page.resolve(href))
+            attributes = dict(element.items())
+            if (href := attributes.pop("href", None)) is not None:
+                attributes.pop("title", None)  # the rest is the same for many links
+                hrefs[_sign(tuple(attributes.items()))].add(href)
+        other_method, confirmed = (set(map(page.resolve, hrefs[sign])) for sign in (OTHER_METHOD, CONFIRMED))
+        plain = set(map(page.resolve, hrefs[0] if other_method else ()))
         # The address that one link deletes with another method is often the one at which another shows it.
         page.actions = dict.fromkeys(other_method - plain, OTHER_METHOD) | dict.fromkeys(confirmed, CONFIRMED)
     # One link that says "Delete" may lead to a page about deleting. A column of them, with queries, does not.
@@ -35,17 +42,20 @@ def mark_actions(page: Reading, elements: Iterable[etree._Element], lowered_sour
         page.actions = dict.fromkeys(labelled, CONFIRMED) | page.actions
 
 
-def _has_method(anchor: etree._Element) -> bool:
-    return any(
-        (name.endswith("-method") and value.strip().lower() in _METHODS) or _HTMX.fullmatch(name)
-        for name, value in anchor.items()
-    )
+@lru_cache(maxsize=64)
+def _sign(attributes: tuple[tuple[str, str], ...]) -> int:
+    if any(_sets_method(*attribute) for attribute in attributes):
+        return OTHER_METHOD
+    return CONFIRMED if any(_confirms(*attribute) for attribute in attributes) else 0
 
 
-def _is_confirmed(anchor: etree._Element) -> bool:
-    return any(
+def _sets_method(name: str, value: str) -> bool:
+    return bool((name.endswith("-method") and value.strip().lower() in _METHODS) or _HTMX.fullmatch(name))
+
+
+def _confirms(name: str, value: str) -> bool:
+    return bool(
         "confirm" in name
         or (name.endswith("click") and _CONFIRMS.search(value))
         or (name in ("class", "data-toggle", "data-bs-toggle") and _CLASS.search(value.lower()))
-        for name, value in anchor.items()
     )

@@ -1,16 +1,21 @@
 """The hooks that may do I/O. They run in the node's event loop, so none may block. `node/hooks.py` has the others."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ringcrawl.node.common import registry
-from ringcrawl.node.engine.core import Core
-from ringcrawl.node.fetch.client import Credentials
-from ringcrawl.node.fetch.response import Response
-from ringcrawl.node.frontier.job import Job
-from ringcrawl.node.parse.answer import Answer
-from ringcrawl.node.parse.job import Document, Parsed
-from ringcrawl.protocol.messages import Reply
+
+# A plug-in's declaration may import this module, while the settings are still being put together from it.
+if TYPE_CHECKING:
+    from ringcrawl.node.engine.core import Core
+    from ringcrawl.node.fetch.client import Credentials
+    from ringcrawl.node.fetch.response import Response
+    from ringcrawl.node.frontier.job import Job
+    from ringcrawl.node.parse.answer import Answer
+    from ringcrawl.node.parse.job import Document, Parsed
+    from ringcrawl.protocol.messages import Reply
 
 
 class Get(Protocol):

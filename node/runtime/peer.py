@@ -27,7 +27,7 @@ from ringcrawl.node.frontier.frontier import Job
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Parsed
-from ringcrawl.node.runtime import disk
+from ringcrawl.node.runtime import disk, upgrade
 from ringcrawl.node.runtime.hooks import start_hooks
 from ringcrawl.node.runtime.inbox import Inbox
 from ringcrawl.node.runtime.journal import Journal
@@ -66,7 +66,7 @@ class Peer:
         self._background: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
         self._failure: BaseException | None = None
-        self._goodbye = False
+        self._goodbye, self._upgrading = False, upgrade.is_due(core)
         self._stop_at = float("inf")
         self._chores_at, self._redial_at = 0.0, clock() + core.cluster.failure_timeout
 
@@ -79,6 +79,8 @@ class Peer:
     async def run(self) -> None:
         core = self._core
         self._spawn(self._listen())
+        if self._upgrading:
+            self._spawn(self._upgrade())
         try:
             while not self._finished(clock()):
                 await self._turn()
@@ -97,6 +99,16 @@ class Peer:
             await self._service.close()
             core.store.db.close()
 
+    async def _upgrade(self) -> None:
+        await upgrade.find_acting_links(self._core, self._visitor.parse)
+        self._upgrading = False
+        self._core.poke()
+        self._woken.set()
+
+    @property
+    def _has_room(self) -> bool:
+        return self._visitor.has_room and not self._upgrading
+
     def _finished(self, now: float) -> bool:
         core = self._core
         if core.stopping and not self._tasks:
@@ -112,12 +124,12 @@ class Peer:
         for doomed in self._tasks if now >= self._stop_at else core.called_off(now):
             self._cancel(doomed)
         for _ in range(_STARTS):
-            if not (self._visitor.has_room and (job := core.take(clock(), time.time()))):
+            if not (self._has_room and (job := core.take(clock(), time.time()))):
                 break
             self._start(job)
         due = min(core.due, now + core.pause) if core.stopping or self._service.busy else core.due
         core.due = due
-        if self._visitor.has_room and core.fetching(now):
+        if self._has_room and core.fetching(now):
             due = min(due, core.frontier.schedule.next_at)
         timer = self._loop.call_later(max(0, min(due, self._chores_at) - clock() + 0.001), self._woken.set)
         await self._woken.wait()

@@ -34,6 +34,7 @@ class Visitor:
     ) -> None:
         self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
+        self.parse = self._parsers.parse
         self._files = _raise_file_limit()
         self._limits = (0, 0)
         self._client = Client(1, 1, access)
