@@ -14,7 +14,7 @@ def main() -> None:
     try:
         from ringcrawl.node.cli.commands import run
     except RingcrawlError as error:  # a plug-in's declaration is broken
-        sys.exit(f"Error: {error}")
+        sys.exit(f"ringcrawl: {error}")
 
     gc.freeze()
     gc.enable()

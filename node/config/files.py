@@ -15,6 +15,7 @@ import msgspec
 from msgspec import inspect
 from w3lib.encoding import html_to_unicode
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import names_in, parse_size
 from ringcrawl.node.common.registry import plugins
@@ -130,6 +131,9 @@ def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
 def _check_together(values: Mapping[str, Any], source: str) -> None:
     """`CrawlSettings` cannot refuse a combination itself, since a running ring learns its settings one at a time."""
     try:
+        # Only here, so that a crawl can be read where the package that it ran with is not installed.
+        if unknown := set(values.get("filters", ())) - registry.table("filters").keys():
+            raise RingcrawlError(f"filters: no installed package has a filter named {min(unknown)!r}")
         for plugin in plugins().values():
             plugin.check(values)
     except RingcrawlError as error:

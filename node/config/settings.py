@@ -192,8 +192,6 @@ class _CrawlSettings(Settings, frozen=True, kw_only=True):
                 check_pattern(key, pattern)
         kinds_named(self.types)
         sizes_named(self.type_sizes)
-        if unknown := set(self.filters) - table("filters").keys():
-            raise RingcrawlError(f"filters: no installed package has a filter named {min(unknown)!r}")
         for kind in PLUGIN_SETTINGS:
             for name, value in asdict(own(self, kind)).items():  # which checks them, and may tidy them
                 force_setattr(self, name, value)

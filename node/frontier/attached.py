@@ -18,7 +18,8 @@ class _UrlFilter(Hooks):
 
     def __init__(self, context: Context, name: str) -> None:
         super().__init__(context)
-        self._keeps, self._reason = registry.load(registry.table("filters")[name]), registry.filter_reason(name)
+        path, self._reason = registry.table("filters").get(name), registry.filter_reason(name)
+        self._keeps = registry.load(path) if path else lambda url: False  # its package is gone, so nothing passes
 
     def filter(self, page: Page) -> Reason | None:
         try:

@@ -7,7 +7,7 @@ link of that kind would be sent the login. Each holder does this for itself, bef
 from collections.abc import Awaitable, Callable, Iterator
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.common.outlinks import MARKS, unpack_outlinks
+from ringcrawl.node.common.outlinks import ACTION_BITS, unpack_outlinks
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.store.records import LAST_KEY, Entry
@@ -29,9 +29,9 @@ async def find_acting_links(core: Core, parse: Callable[[Document], Awaitable[Pa
             size, agent = rules.settings.max_size, rules.settings.agent
             parsed = await parse(Document(page.url, content_type, encoding, [], None, data, size, agent, False))
             for url, kind in unpack_outlinks(parsed.outlinks).items() if parsed.outlinks else ():
-                linked[url] = linked.get(url, 0) | (kind & MARKS or Linked.PLAINLY)
+                linked[url] = linked.get(url, 0) | (kind & ACTION_BITS or Linked.PLAINLY)
     for url, ways in linked.items():
-        if ways & MARKS and rules.scope.has_login(url):
+        if ways & ACTION_BITS and rules.scope.has_login(url):
             core.put(Page.routeless(url, host_id_of(url, rules.key), linked=ways))
     core.store.set_meta(LINKS_UNREAD, False)
 

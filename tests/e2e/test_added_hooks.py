@@ -75,4 +75,4 @@ def test_a_strategy_a_filter_and_a_plugin(env):
 
 def test_a_broken_declaration_is_named(env, tmp_path):
     (tmp_path / "packages" / "picky.py").write_text("import missing")
-    assert run("status", env=env, code=1).err.startswith("Error: the plug-in picky:PLUGIN cannot be loaded")
+    assert run("status", env=env, code=1).err.startswith("ringcrawl: the plug-in picky:PLUGIN cannot be loaded")

@@ -48,11 +48,11 @@ class RefreshSettings(Settings, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "policy", self.policy.lower())
-        if self.policy not in table("policies"):
-            raise RingcrawlError(f"policy must be {' or '.join(map(repr, table('policies')))}, not {self.policy!r}")
 
 
 def _check(values: Mapping[str, Any]) -> None:
+    if (policy := values.get("policy", "history").lower()) not in table("policies"):
+        raise RingcrawlError(f"policy must be {' or '.join(map(repr, table('policies')))}, not {policy!r}")
     if (least := values.get("min_interval", 0)) > (most := values.get("max_interval", least)):
         raise RingcrawlError(f"min_interval ({least:.10g}) must not be above max_interval ({most:.10g})")
 

@@ -44,7 +44,8 @@ class Plan:
         """`refresh_pass` numbers the refresh that is under way, or is 0."""
         self.settings, self.watching, self.refresh_pass = settings, watching, refresh_pass
         self.on = watching or bool(refresh_pass)
-        self.policy: Policy = registry.load(registry.table("policies")[settings.policy])(self._store)
+        policies = registry.table("policies")  # a stored crawl may name one whose package is gone
+        self.policy: Policy = registry.load(policies.get(settings.policy, policies["history"]))(self._store)
         self.shortest, self.longest = settings.min_interval, max(settings.min_interval, settings.max_interval)
         self.budget = settings.budget / 3600 if watching else 0.0  # revisits a second
 
