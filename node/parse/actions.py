@@ -8,11 +8,7 @@ from lxml import etree
 
 from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD
 from ringcrawl.node.parse.reading import Reading
-from ringcrawl.node.parse.text import occurs
 
-# A page that has none of these is spared the search. Each pattern begins with its word.
-_CLUES = {word: re.compile(re.escape(word)) for word in (b"confirm", b"hx-", b".submit(")}
-_CLUES[b"-method"] = re.compile(rb"-method\s*=")
 _METHODS = ("post", "put", "patch", "delete")
 _HTMX = re.compile(rf"(?:data-)?hx-(?:{'|'.join(_METHODS)})")
 _CONFIRMS = re.compile(r"confirm\w*\s*\(|\.submit\(", re.IGNORECASE)
@@ -24,19 +20,18 @@ _LABELS = frozenset(
 )
 
 
-def mark_actions(page: Reading, elements: Iterable[etree._Element], lowered_source: bytes) -> None:
+def mark_actions(page: Reading, elements: Iterable[etree._Element]) -> None:
     """To be called once the page has its links."""
-    if any(occurs(lowered_source, word, pattern) for word, pattern in _CLUES.items()):
-        hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
-        for element in elements:
-            attributes = dict(element.items())
-            if (href := attributes.pop("href", None)) is not None:
-                attributes.pop("title", None)  # the rest is the same for many links
-                hrefs[_sign(tuple(attributes.items()))].add(href)
-        other_method, confirmed = (set(map(page.resolve, hrefs[sign])) for sign in (OTHER_METHOD, CONFIRMED))
-        plain = set(map(page.resolve, hrefs[0] if other_method else ()))
-        # The address that one link deletes with another method is often the one at which another shows it.
-        page.actions = dict.fromkeys(other_method - plain, OTHER_METHOD) | dict.fromkeys(confirmed, CONFIRMED)
+    hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
+    for element in elements:
+        attributes = dict(element.items())
+        if (href := attributes.pop("href", None)) is not None:
+            attributes.pop("title", None)  # the rest is the same for many links
+            hrefs[_sign(tuple(attributes.items()))].add(href)
+    other_method, confirmed = (set(map(page.resolve, hrefs[sign])) for sign in (OTHER_METHOD, CONFIRMED))
+    plain = set(map(page.resolve, hrefs[0] if other_method else ()))
+    # The address that one link deletes with another method is often the one at which another shows it.
+    page.actions = dict.fromkeys(other_method - plain, OTHER_METHOD) | dict.fromkeys(confirmed, CONFIRMED)
     # One link that says "Delete" may lead to a page about deleting. A column of them, with queries, does not.
     if len(labelled := {link.url for link in page.links if link.text in _LABELS and "?" in link.url}) > 1:
         page.actions = dict.fromkeys(labelled, CONFIRMED) | page.actions

@@ -62,7 +62,8 @@ def read_html(page: Reading, body: bytes) -> None:
             _read_meta(page, element)
         elif tag in ("frame", "iframe") and (src := element.get("src")):
             page.add_link(src, _squeeze(element.get("title")))
-    mark_actions(page, elements, lowered)
+    if page.document.actions:
+        mark_actions(page, elements)
 
 
 def text_of(markup: str) -> str:

@@ -23,6 +23,7 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     agent: str  # the robots token
     sitemap: bool  # announced as a sitemap
     requisites: bool = False  # find the images, scripts and styles too
+    actions: bool = False  # note the links whose markup says that they act
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
@@ -58,7 +59,7 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     checksum: int  # CRC-32 of the decoded body
     error: str | None  # why the content is partial or absent
     kind: str = ""  # one of `KINDS`
-    flags: int = 0  # see `Note`
+    flags: int = 0  # see `Flag`
     reason: int = 0  # these two become the result's
     slots: tuple[tuple[str, int | float | str], ...] = ()
     annotations: bytes = b""

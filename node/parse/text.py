@@ -61,9 +61,9 @@ def unmarked(text: str) -> str:
 def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
     """The marked text of the roots and their siblings. Hidden elements are renamed on the way."""
     hiding = []
-    if occurs(lowered_source, b"hidden", _MAY_HIDE):
+    if _occurs(lowered_source, b"hidden", _MAY_HIDE):
         hiding += [value for root in roots for value in _HIDDEN_ATTRIBUTES(root) if value.lower() != "until-found"]
-    if occurs(lowered_source, b"display", _MAY_NOT_DISPLAY):
+    if _occurs(lowered_source, b"display", _MAY_NOT_DISPLAY):
         hiding += [value for root in roots for value in _STYLE_ATTRIBUTES(root) if DISPLAY_NONE.search(value)]
     for value in hiding:
         element = value.getparent()
@@ -72,7 +72,7 @@ def flatten(roots: list[etree._Element], lowered_source: bytes) -> str:
     return "".join(str(_FLATTEN(root.getroottree())) for root in roots)
 
 
-def occurs(source: bytes, word: bytes, pattern: re.Pattern[bytes]) -> bool:
+def _occurs(source: bytes, word: bytes, pattern: re.Pattern[bytes]) -> bool:
     """For a pattern that begins with the word, which `rfind` comes to sooner than `find` or `search` does."""
     at = source.rfind(word)
     while at >= 0 and not pattern.match(source, at):

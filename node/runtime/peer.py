@@ -27,7 +27,7 @@ from ringcrawl.node.frontier.frontier import Job
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Parsed
-from ringcrawl.node.runtime import disk, upgrade
+from ringcrawl.node.runtime import disk, new_logins
 from ringcrawl.node.runtime.hooks import start_hooks
 from ringcrawl.node.runtime.inbox import Inbox
 from ringcrawl.node.runtime.journal import Journal
@@ -66,7 +66,7 @@ class Peer:
         self._background: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
         self._failure: BaseException | None = None
-        self._goodbye, self._upgrading = False, upgrade.is_due(core)
+        self._goodbye, self._rereading = False, False
         self._stop_at = float("inf")
         self._chores_at, self._redial_at = 0.0, clock() + core.cluster.failure_timeout
 
@@ -79,8 +79,6 @@ class Peer:
     async def run(self) -> None:
         core = self._core
         self._spawn(self._listen())
-        if self._upgrading:
-            self._spawn(self._upgrade())
         try:
             while not self._finished(clock()):
                 await self._turn()
@@ -99,15 +97,15 @@ class Peer:
             await self._service.close()
             core.store.db.close()
 
-    async def _upgrade(self) -> None:
-        await upgrade.find_acting_links(self._core, self._visitor.parse)
-        self._upgrading = False
+    async def _reread(self) -> None:
+        await new_logins.find_acting_links(self._core, self._visitor.parse)
+        self._rereading = False
         self._core.poke()
         self._woken.set()
 
     @property
     def _has_room(self) -> bool:
-        return self._visitor.has_room and not self._upgrading
+        return self._visitor.has_room and not self._rereading
 
     def _finished(self, now: float) -> bool:
         core = self._core
@@ -171,6 +169,9 @@ class Peer:
         self._chores_at = now + 0.5
         if self._core.rules.scope.logins:  # also another node's, of whose pages this one keeps copies
             make_private(Path(self._launch.folder))
+            if not self._rereading and new_logins.pending(self._core):
+                self._rereading = True
+                self._spawn(self._reread())
         self._visitor.tidy()
         self._service.tend()
         if (halt := disk.shortage(self._launch.folder)) != self._core.halt:

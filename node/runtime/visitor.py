@@ -92,6 +92,7 @@ class Visitor:
             agent=settings.agent,
             sitemap=job.page.sitemap,
             requisites=settings.requisites,
+            actions=bool(rules.scope.logins),
             seconds=response.seconds,
             length=response.length,
             sizes=sizes,

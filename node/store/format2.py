@@ -21,7 +21,7 @@ from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State, number_of
 from ringcrawl.node.store.records import LAST_KEY, Store, encode
-from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS, LINKS_UNREAD, REASONS
+from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS, REASONS
 from ringcrawl.node.store.versions import pack_versions, seen_at
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import (
@@ -135,7 +135,6 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
                 told_at = time.monotonic()
         for key in sorted(set(_new_facts(store, path))):
             store.merge(Fact(key, EVERYWHERE), None, lambda _: (State.FACT, 0))
-        store.set_meta(LINKS_UNREAD, True)
         store.counters.mark_stale(set(State) - {State.FACT})
         db.execute(f"PRAGMA user_version = {FORMAT}")
     log.warning("Migrated %s to store format %d, which earlier releases cannot open.", path, FORMAT)

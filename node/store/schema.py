@@ -4,7 +4,6 @@ from ringcrawl.node.common.states import State
 
 FORMAT = 3
 RELEASED = 2  # the first format that a release wrote
-LINKS_UNREAD = "links unread"  # a key in `meta`, which a migration sets; see `runtime.upgrade`
 APPLICATION = int.from_bytes(b"ring")
 
 # A host's counters: one for each state, then these. Its digests are the sums of its records', modulo 2^62.

@@ -22,6 +22,16 @@ def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
+def test_a_new_login_is_kept_from_links_that_were_queued_without_it():
+    with Web() as web:
+        site = web.site
+        site["*"] = page()
+        site["/"] = '<a href="/x" data-confirm="Sure?">x</a><a href="/y" data-method="post">y</a><a href="/z">z</a>'
+        crawl(site, "--max-pages", 1, "--nodes", 2)
+        assert "Held back 2 links" in crawl(site, "--max-pages", 10, "--no-avoid-traps", *LOGIN).err
+        assert logged_in(site) == {"/z"}
+
+
 def test_a_login_never_acts_until_it_is_allowed():
     with Web() as web:
         site = web.site

@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import Stopped, store_paths
@@ -21,13 +20,12 @@ from ringcrawl.node.plugins.recrawl.changes import Changes
 from ringcrawl.node.store import format2
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import lock
-from ringcrawl.node.store.records import LAST_KEY, Store, encode
-from ringcrawl.node.store.schema import BODY_DIGEST, DIGEST, FORMAT, LINKS_UNREAD
+from ringcrawl.node.store.records import LAST_KEY, Store
+from ringcrawl.node.store.schema import BODY_DIGEST, DIGEST, FORMAT
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import EVERYWHERE, Flag, Outcome, Page, Result, body_digest, record_digest
 from tests.support.command import by_url, page_hits, pages, plant, run
 from tests.support.released import AS_BEFORE, KILLED_HOSTS, PAGES, PORT, REFRESHED_HOSTS, FixedWeb, shop, unpacked
-from tests.support.web import Web, page
 
 HOME = f"http://{REFRESHED_HOSTS[0]}:{PORT}"
 
@@ -136,27 +134,6 @@ def test_a_login_and_the_area_of_its_seed_become_facts(source):
     with closing(connect(path)) as db:
         scope = Scope(Store(db))
         assert scope.logins == {HOME} and scope.has_seed_in(*areas(f"{HOME}/admin/posts"))
-
-
-def test_queued_links_whose_markup_acts_get_no_login_after_a_migration():
-    with closing(connect(store_paths(unpacked("refreshed"))[0])) as db:
-        assert Store(db).meta(LINKS_UNREAD)
-    with Web() as web:
-        site, flags = web.site, ("--data", "new", "--delay", 0, "--header", "Cookie: session=0123456789")
-        site["*"] = page()
-        site["/"] = '<a href="/x" data-confirm="Sure?">x</a><a href="/y" data-method="post">y</a><a href="/z">z</a>'
-        run("crawl", site.url(), "--max-pages", 1, *flags)
-        for path in store_paths(Path("new")):  # as format 2 had it
-            with closing(connect(path)) as db, db:
-                for entry in (store := Store(db)).scan((0, ""), lambda state: state == State.ACTION, 100)[0]:
-                    old, query = replace(entry.record, linked=0), "UPDATE records SET data = ?, digest = ?, state = ?"
-                    db.execute(f"{query} WHERE id = ?", (encode(old), record_digest(old), State.QUEUED, entry.id))
-                    store.counters.count(old.host_id, -1, State.ACTION, False, entry.digest, 0)
-                    store.counters.count(old.host_id, 1, State.QUEUED, False, record_digest(old), 0)
-                store.counters.flush()
-                store.set_meta(LINKS_UNREAD, True)
-        assert "Held back 2 links" in run("crawl", site.url(), "--max-pages", 10, *flags).err
-        assert {"/x", "/y", "/z"} & set(site.targets) == {"/z"}
 
 
 def test_an_interrupted_migration_leaves_the_store_as_it_was(monkeypatch):

@@ -9,10 +9,11 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.frontier.results import body_of, judge
 from ringcrawl.node.parse.answer import Answer
-from ringcrawl.node.store import versions
+from ringcrawl.node.plugins.recrawl import versions
+from ringcrawl.node.plugins.recrawl.versions import retired, with_earlier
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.versions import earlier, retired, with_earlier
+from ringcrawl.node.store.versions import earlier
 from ringcrawl.node.sync import stream
 from ringcrawl.node.sync.repair import Pass
 from ringcrawl.protocol.messages import Ack

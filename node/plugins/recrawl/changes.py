@@ -16,8 +16,9 @@ from ringcrawl.node.export.record import capture_of
 from ringcrawl.node.plugins.recrawl.plan import LINKED
 from ringcrawl.node.plugins.recrawl.reading import Text, texts
 from ringcrawl.node.plugins.recrawl.report import Change, Step, describe, first_seen, net, steps, without_noise
+from ringcrawl.node.plugins.recrawl.versions import retired
 from ringcrawl.node.plugins.recrawl.visits import Finding, announced, visits_of
-from ringcrawl.node.store.versions import earlier, retired, seen_at
+from ringcrawl.node.store.versions import earlier, seen_at
 from ringcrawl.protocol.records import Page
 
 # Milliseconds by which each poll looks further back: for clocks that differ, and results that are stored late.

@@ -23,10 +23,10 @@ from ringcrawl.node.plugins.recrawl.headers import telling
 from ringcrawl.node.plugins.recrawl.history import VisitHistory
 from ringcrawl.node.plugins.recrawl.plan import LINKED, Plan, is_hub
 from ringcrawl.node.plugins.recrawl.targets import steady_target
+from ringcrawl.node.plugins.recrawl.versions import Annotations, differs, is_page, retired, with_earlier
 from ringcrawl.node.plugins.recrawl.visits import Finding, Visits, announced, announcement, visits_of
 from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Entry, Store
-from ringcrawl.node.store.versions import Annotations, is_page
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import MAX_URL, Body, Flag, Outcome, Page, Result, Version
 
@@ -166,9 +166,9 @@ class Comparer:
         old, stored = entry.record.result, self._store.body(entry)
         past = versions.earlier(stored)
         if old.has_body and (changed or not (stored and _is_same_response(old, stored, result, body))):
-            past.insert(0, versions.retired(old, stored, before, result.fetched_at if changed else 0))
+            past.insert(0, retired(old, stored, before, result.fetched_at if changed else 0))
         newest = Version(result, body, length=_unpacked(body.annotations).get("length", 0))
-        return versions.with_earlier(newest, past, self._plan.settings.versions)
+        return with_earlier(newest, past, self._plan.settings.versions)
 
     def _new_links(self, page: Page, entry: Entry, outlinks: bytes) -> list[str]:
         """The links that the crawl may follow and the stored version lacks. An advert's is seldom among them."""
@@ -233,7 +233,7 @@ def _found(old: Result, new: Result, before: Annotations, after: Annotations) ->
     if old.redirect or new.redirect:
         same = steady_target(old.redirect) == steady_target(new.redirect)
     elif "fingerprint" in before and "fingerprint" in after:
-        same = not versions.differs(before, after)
+        same = not differs(before, after)
     else:
         same = old.checksum == new.checksum
     return Finding.SAME if same else Finding.CHANGED

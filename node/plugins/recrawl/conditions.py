@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Document
+from ringcrawl.node.plugins.recrawl.versions import differs, is_page
 from ringcrawl.node.plugins.recrawl.visits import MAX_VALIDATOR, visits_of
 from ringcrawl.node.runtime.hooks import RuntimeHooks, Visit
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.response import StoredResponse
-from ringcrawl.node.store.versions import differs, is_page
 from ringcrawl.protocol.records import Body, Outcome, Page
 
 FINGERPRINT = f"{__package__}.fingerprint:annotate"

@@ -13,7 +13,7 @@ from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.parse.pool import ParserPool
 from ringcrawl.node.plugins.recrawl.conditions import stored_document
-from ringcrawl.node.store.versions import Annotations
+from ringcrawl.node.plugins.recrawl.versions import Annotations
 
 
 class Text(NamedTuple):

@@ -7,7 +7,8 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
 from ringcrawl.node.plugins.recrawl.noise import DATA
 from ringcrawl.node.plugins.recrawl.reading import Text
-from ringcrawl.node.store.versions import differs, seen_at
+from ringcrawl.node.plugins.recrawl.versions import differs
+from ringcrawl.node.store.versions import seen_at
 from ringcrawl.protocol.records import Outcome, Version
 
 _PREVIEW = 5  # lines of a page that is new or gone

@@ -93,7 +93,7 @@ def test_a_command_in_the_query_is_seen_whatever_surrounds_it():
 
 
 def outlinks(html):
-    document = Document(f"{SITE}/", "text/html", "", [], None, html.encode(), 10**6, "test", False)
+    document = Document(f"{SITE}/", "text/html", "", [], None, html.encode(), 10**6, "test", False, actions=True)
     return {url.removeprefix(SITE): link_kind for url, link_kind in unpack_outlinks(parse(document).outlinks).items()}
 
 

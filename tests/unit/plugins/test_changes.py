@@ -14,10 +14,11 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
 from ringcrawl.node.plugins.recrawl.changes import Changes
 from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
+from ringcrawl.node.plugins.recrawl.versions import retired, with_earlier
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.versions import earlier, retired, stored_at, with_earlier
+from ringcrawl.node.store.versions import earlier, stored_at
 from ringcrawl.protocol.messages import Look, Scan
 from ringcrawl.protocol.records import Body, Outcome, Page, Result, Version
 

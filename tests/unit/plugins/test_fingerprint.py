@@ -10,7 +10,7 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.plugins.recrawl.conditions import FINGERPRINT
-from ringcrawl.node.store.versions import differs
+from ringcrawl.node.plugins.recrawl.versions import differs
 
 STORY = """<h1>Harbour museum</h1><p>The museum tells the story of the harbour, from the first fishing boats to the
 container port. Its collection fills three floors of the old customs house.</p>{inside}<p>Guided tours leave from the
