@@ -23,10 +23,10 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     agent: str  # the robots token
     sitemap: bool  # announced as a sitemap
     requisites: bool = False  # find the images, scripts and styles too
-    actions: bool = False  # note the links whose markup says that they act
     seconds: float = 0.0  # from the request to the body's last byte
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
+    actions: bool = False  # note the links whose markup says that they act
     # What else to note: functions as "module:function", each with the value that it is given after the `Reading`.
     annotators: dict[str, Any] = {}
 
