@@ -73,6 +73,7 @@ class Flag:
     NOFOLLOW = 256  # links were left alone because they, or the page, say nofollow
     NOINDEX_IGNORED = 512  # it says noindex, and that was disregarded
     LOGIN_FORM = 1024  # a seed redirected to it, and it is a login form
+    ACTIONS = 2048  # the outlinks say which links have markup that acts
 
     SKIPPED = PROBED | UNWANTED
 

@@ -112,6 +112,9 @@ class Discovery:
             followed = [url for url, kind in outlinks.items() if kind in FOLLOWED and url != source]
             payments = self._payments(page, entry, followed)
         unseen = outlinks if payments else self._without_recent(outlinks, page.distance + 1)
+        # Markup that was not looked at may have hidden a link's method.
+        result = page.result
+        plain = 0 if result and result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
         loops = looping(self._store, page, outlinks) if unseen else ()
         for url, kind in unseen.items():
             if (route := routes.get(kind & ~ACTION_BITS)) is None or len(url) > MAX_URL:
@@ -138,8 +141,8 @@ class Discovery:
                     cash=payments.get(url, ()),
                 )
             else:
-                linked, cash = kind & ACTION_BITS or Linked.PLAINLY, payments.get(url, ())
-                if cash or is_new(url if linked == Linked.PLAINLY else f"{linked}{url}", distance):
+                linked, cash = kind & ACTION_BITS or plain, payments.get(url, ())
+                if cash or is_new(url if linked == plain else f"{linked}{url}", distance):
                     yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, cash=cash, linked=linked)
 
     def _without_recent(self, outlinks: dict[str, int], distance: int) -> dict[str, int]:

@@ -8,6 +8,7 @@ from lxml import etree
 
 from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD
 from ringcrawl.node.parse.reading import Reading
+from ringcrawl.protocol.records import Flag
 
 _METHODS = ("post", "put", "patch", "delete")
 _HTMX = re.compile(rf"(?:data-)?hx-(?:{'|'.join(_METHODS)})")
@@ -22,6 +23,7 @@ _LABELS = frozenset(
 
 def mark_actions(page: Reading, elements: Iterable[etree._Element]) -> None:
     """To be called once the page has its links."""
+    page.flags |= Flag.ACTIONS
     hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
     for element in elements:
         attributes = dict(element.items())

@@ -4,16 +4,21 @@ Until then, a queued link of that kind would be sent the login. Each holder does
 meanwhile. It serves a store of format 2 as well, which never noted such links.
 """
 
-from collections.abc import Awaitable, Callable, Iterator
+import asyncio
+from collections.abc import Awaitable, Callable
 
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.kinds import LARGEST
 from ringcrawl.node.common.outlinks import ACTION_BITS, unpack_outlinks
+from ringcrawl.node.common.states import State
+from ringcrawl.node.common.urls import origin
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.parse.job import Document, Parsed
-from ringcrawl.node.store.records import LAST_KEY, Entry
+from ringcrawl.node.store.records import Entry, Key
 from ringcrawl.node.store.response import StoredResponse
-from ringcrawl.protocol.records import Linked, Page
+from ringcrawl.protocol.records import Flag, Linked, Page, Reach
 
+_BATCH = 200  # records between two turns of the event loop
 _DONE = "logins read"  # the key in `meta` of the origins whose pages have been read
 
 
@@ -22,26 +27,40 @@ def pending(core: Core) -> set[str]:
 
 
 async def find_acting_links(core: Core, parse: Callable[[Document], Awaitable[Parsed]]) -> None:
-    rules, linked, logins = core.rules, dict[str, int](), " ".join(sorted(core.rules.scope.logins))
-    for entry in _stored(core, pending(core)):
-        page = entry.record
-        if isinstance(page, Page) and page.result and page.result.kind == "html" and (body := core.store.body(entry)):
-            content_type, encoding, data = StoredResponse(body, page.result.content_type).shown()
-            size, agent = rules.settings.max_size, rules.settings.agent
-            document = Document(page.url, content_type, encoding, [], None, data, size, agent, False, actions=True)
-            parsed = await parse(document)
-            for url, kind in unpack_outlinks(parsed.outlinks).items() if parsed.outlinks else ():
-                linked[url] = linked.get(url, 0) | (kind & ACTION_BITS or Linked.PLAINLY)
-    for url, ways in linked.items():
-        # Every link that was stored before passed for a plain one, and only a confirmation outweighs that.
-        if Page.routeless(url, 0, linked=ways).marked_as_acting and rules.scope.has_login(url):
-            core.put(Page.routeless(url, host_id_of(url, rules.key), linked=ways | Linked.WITH_CONFIRMATION))
-    core.store.set_meta(_DONE, logins)
+    rules, store, origins = core.rules, core.store, pending(core)
+    after: Key | None = (-1, "")
+    while after:
+        entries, after = store.scan(after, lambda state: state != State.FACT, _BATCH)
+        for entry in entries:
+            if document := _unchecked(core, entry, origins):
+                parsed = await parse(document)
+                for url, kind in unpack_outlinks(parsed.outlinks).items() if parsed.outlinks else ():
+                    if origin(url) in origins:
+                        linked = kind & ACTION_BITS or Linked.PLAINLY
+                        core.put(Page.routeless(url, host_id_of(url, rules.key), linked=linked))
+        await asyncio.sleep(0)
+    store.set_meta(_DONE, " ".join([store.meta(_DONE) or "", *origins]))
 
 
-def _stored(core: Core, origins: set[str]) -> Iterator[Entry]:
-    for origin in sorted(origins):
-        host_id, first = host_id_of(f"{origin}/", core.rules.key), f"{origin}/"
-        while entries := core.store.between(host_id, first, f"{origin}/{LAST_KEY}", 1000):
-            yield from entries
-            first = entries[-1].record.key + " "
+def _unchecked(core: Core, entry: Entry, origins: set[str]) -> Document | None:
+    """A stored page that links to one of the origins, and was read without a look at its links' markup."""
+    page, settings = entry.record, core.rules.settings
+    if not (isinstance(page, Page) and (result := page.result) and result.kind == "html"):
+        return None
+    if result.flags & Flag.ACTIONS or page.reach > Reach.LISTED or not (outlinks := core.store.outlinks(entry)):
+        return None
+    if origins.isdisjoint(map(origin, unpack_outlinks(outlinks))) or not (body := core.store.body(entry)):
+        return None
+    content_type, encoding, data = StoredResponse(body, result.content_type).shown()
+    return Document(
+        url=page.url,
+        content_type=content_type,
+        content_encoding=encoding,
+        robots_tags=[],
+        refresh=None,
+        body=data,
+        max_size=LARGEST,
+        agent=settings.agent,
+        sitemap=False,
+        actions=True,
+    )

@@ -207,7 +207,7 @@ def _result(fields: dict[str, Any]) -> Result:
     kept = sorted((name, value) for name, value in slots.items() if value or (name == "score" and value is not None))
     reason = _REASONS["language"] if flags & _FOREIGN else 0
     if fields["outcome"] == Outcome.REFUSED:
-        reason, fields["kind"] = _REASONS[fields["kind"]], "html" if fields["checksum"] else ""
+        reason, fields["kind"] = _REASONS[fields["kind"]], fields["kind"] if fields["status"] else ""
     return Result(**fields, flags=flags & ~(_RENDERED | _FOREIGN | _FORMS), reason=reason, slots=tuple(kept))
 
 

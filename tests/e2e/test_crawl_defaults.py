@@ -23,13 +23,16 @@ def mode(path):
 
 
 def test_a_new_login_is_kept_from_links_that_were_queued_without_it():
-    with Web() as web:
-        site = web.site
-        site["*"] = page()
-        site["/"] = '<a href="/x" data-confirm="Sure?">x</a><a href="/y" data-method="post">y</a><a href="/z">z</a>'
-        crawl(site, "--max-pages", 1, "--nodes", 2)
-        assert "Held back 2 links" in crawl(site, "--max-pages", 10, "--no-avoid-traps", *LOGIN).err
-        assert logged_in(site) == {"/z"}
+    with Web(2) as web:
+        site, other = web.sites
+        site["*"], site["/z"], other["/"] = page(), page("/y2"), f'<a href="{site.url("/w")}" data-confirm="?">w</a>'
+        site["/"] = (
+            '<a href="/x" data-confirm="Sure?">x</a><a href="/y" data-method="post">y</a>'
+            '<a href="/y2" data-method="delete">y</a><a href="/z">z</a>'
+        )
+        crawl(site, other.url(), "--max-depth", 0, "--nodes", 2)
+        done = crawl(site, "--max-depth", 5, "--no-avoid-traps", *LOGIN)
+        assert "Held back 3 links" in done.err and logged_in(site) == {"/z", "/y2"}
 
 
 def test_a_login_never_acts_until_it_is_allowed():

@@ -49,3 +49,5 @@ def test_a_soft_404_can_come_to_life_and_a_page_can_become_one():
     store = crawl.world.running()[0].core.store
     states = [store.get(host_id_of(HOME + path, "host"), HOME + path).state for path in ("/old", "/soon")]
     assert states == [SOFT404, State.FETCHED]
+    kinds = [store.page(host_id_of(HOME + path, "host"), HOME + path).result.kind for path in ("/old", "/soon")]
+    assert kinds == ["soft404", "html"]

@@ -30,7 +30,8 @@ class Missing(msgspec.Struct, omit_defaults=True):
 
 def as_soft_404(result: Result) -> Result:
     error = "a soft 404: made-up URLs get the same answer"
-    return replace(result, outcome=Outcome.REFUSED, reason=int(SOFT404), error=error, code=ErrorCode.REFUSED, detail=0)
+    refused = replace(result, outcome=Outcome.REFUSED, reason=int(SOFT404), kind="soft404")
+    return replace(refused, error=error, code=ErrorCode.REFUSED, detail=0)
 
 
 class Soft404s:
