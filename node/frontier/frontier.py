@@ -100,7 +100,9 @@ class Frontier:
         host.host_ids.offer(host_id, self._turn_rank(rank))
         self.working.add(host)
         if not host.waits_for_budget or state in AHEAD:
-            self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if host.known else 0.0)
+            # The pages of a host that asks for too long a delay are refused without a request, so without a wait.
+            waits = host.known and host.rest < LONGEST_WAIT
+            self.schedule.wake(host, host.ready_at(self._rules.settings, 1) if waits else 0.0)
 
     def _turn_rank(self, rank: float) -> float:
         """In a crawl without end, hosts that share a delay take turns, or one's queue could block the others."""

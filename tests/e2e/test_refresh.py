@@ -157,3 +157,11 @@ def test_a_mistake_in_the_table_is_named(text, complaint):
 def test_a_policy_may_be_written_with_capitals():
     Path("file.toml").write_text("[refresh]\npolicy = 'Uniform'")
     assert files.load(Path("file.toml")).crawl.policy == "uniform"
+
+
+def test_a_refresh_does_not_wait_for_a_host_that_now_asks_for_days_between_requests():
+    with Web() as web:
+        web.site["*"] = page("/a", "/b")
+        run("crawl", web.site.url(), "--delay", 0, "--no-avoid-traps")
+        web.site["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 99999")
+        assert "3 gave no answer or were forbidden" in run("crawl", "--refresh", code=1).err
