@@ -9,6 +9,8 @@ from tests.support import command  # noqa: E402
 # Here and not in a fixture, so that fixtures of any scope are free of them too.
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
+# Or each of the many processes that the tests start would compile an editable install anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)
