@@ -11,6 +11,7 @@ from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.protocol import messages
 from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.heartbeat import Stage
+from ringcrawl.ring.quorum import Standing
 
 from .reading import Export
 from .web import Web
@@ -148,7 +149,14 @@ class Scenario:
             elif not machine.service.busy:
                 machine.ask(messages.AskStatus(), lambda status, asked=world.now: self._on_status(status, asked))
             for name in self.leaving[:]:
+                world.split |= self._overrules(machine, name)
                 machine.ask(messages.Remove(name), lambda reply, name=name: self._on_removed(reply, name))
+
+    def _overrules(self, machine, name):
+        """A minority is told to forget a silent node that is running, which the manual warns of."""
+        membership, now = machine.core.membership, self.world.now
+        running = any(other.name == name for other in self.world.running())
+        return running and name in membership.silent(now) and membership.standing(now) == Standing.MINORITY
 
     def _on_seeded(self, reply):
         self.seeded |= isinstance(reply, messages.Done)
