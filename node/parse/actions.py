@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from lxml import etree
+from turbohtml import Element
 
 from ringcrawl.node.common.outlinks import CONFIRMED, OTHER_METHOD
 from ringcrawl.node.parse.reading import Reading
@@ -21,12 +21,12 @@ _LABELS = frozenset(
 )
 
 
-def mark_actions(page: Reading, elements: Iterable[etree._Element]) -> None:
+def mark_actions(page: Reading, elements: Iterable[Element]) -> None:
     """To be called once the page has its links."""
     page.flags |= Flag.ACTIONS
     hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
     for element in elements:
-        attributes = dict(element.items())
+        attributes = {name: element.attr(name) or "" for name in element.attrs}
         if (href := attributes.pop("href", None)) is not None:
             attributes.pop("title", None)  # the rest is the same for many links
             hrefs[_sign(tuple(attributes.items()))].add(href)

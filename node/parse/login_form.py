@@ -17,14 +17,9 @@ def annotate(page: Reading, seed: str) -> None:
     """
     url, path = page.document.url, seed and target(seed).partition("?")[0].rstrip("/")
     place, _, query = target(url).partition("?")
-    if not page.roots or LOGIN_PAGE.search(seed) or (seed and path == place.rstrip("/")):
+    if page.markup is None or LOGIN_PAGE.search(seed) or (seed and path == place.rstrip("/")):
         return
-    asks_for_password = any(
-        element.get("type", "").strip().lower() == "password"
-        for root in page.roots
-        for top in (root, *root.itersiblings())
-        for element in top.iter("input")
-    )
+    asks_for_password = any(box.get("type", "").strip().lower() == "password" for box in page.whole_root.iter("input"))
     is_bare = len(page.text or "") <= _MOST_TEXT and len(page.links) <= _MOST_LINKS
     leads_back, is_named = bool(path) and path in unquote(query), bool(LOGIN_PAGE.search(url))
     if (asks_for_password and (is_named or leads_back or is_bare)) or (is_named and (leads_back or is_bare)):

@@ -21,24 +21,21 @@ def own_text(page: Reading, *without: str) -> tuple[str, str]:
     `without` names more tags to leave out.
     """
     title = _SITE_NAME.split(page.title or "", maxsplit=1)[0]
-    if not page.roots:
+    if page.markup is None:
         return title, (page.text or "")[:_LONGEST]
-    pieces: list[str] = []
-    for root in map(copy.deepcopy, page.roots):
-        remove_controls(root)
-        remove_boilerplate(root, False)
-        drop(root, [link for link in root.iter("a") if link.get("href", "#")[:1] != "#"])
-        drop(root, list(root.iter(*without)) if without else [])
-        title = title or next((opening(heading) for heading in root.iter("h1")), "")
-        pieces += map(str, root.itertext())
-    return title, " ".join(pieces)[:_LONGEST]
+    root = copy.deepcopy(page.root)
+    remove_controls(root)
+    remove_boilerplate(root, False)
+    drop(root, [link for link in root.iter("a") if link.get("href", "#")[:1] != "#"])
+    drop(root, list(root.iter(*without)) if without else [])
+    title = title or next((opening(heading) for heading in root.iter("h1")), "")
+    return title, " ".join(map(str, root.itertext()))[:_LONGEST]
 
 
 def anchors(page: Reading, *tags: str) -> Iterator[tuple[etree._Element, str]]:
     """The elements with these tags, each with the URL that it leads to, or ""."""
-    for root in page.roots:
-        for element in root.iter(*tags):
-            yield element, "" if (href := element.get("href")) is None else page.resolve(href)
+    for element in page.whole_root.iter(*tags) if page.markup is not None else ():
+        yield element, "" if (href := element.get("href")) is None else page.resolve(href)
 
 
 def opening(element: etree._Element) -> str:

@@ -1,7 +1,7 @@
 """What a reader finds in a document, whatever its type."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgpack
@@ -13,6 +13,7 @@ from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.directives import refresh_target, robots_rules
 from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
+from ringcrawl.node.parse.trees import settled_root, whole_root
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Flag
 
@@ -36,7 +37,8 @@ class Reading:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.type = self.media_type = ""  # one of `KINDS`, and what `sniff` said
-        self.roots: list[etree._Element] = []  # of HTML
+        self.markup: str | None = None  # of HTML, as is the next
+        self.heading = ""  # the first h1
         self.scripted = False
         self.title: str | None = None
         self.text: str | None = None
@@ -63,6 +65,16 @@ class Reading:
             self.rules |= robots_rules(value, document.agent)
         if document.refresh:
             self.add_refresh(document.refresh)
+
+    @cached_property
+    def root(self) -> etree._Element:
+        """The settled page. Like the next, it costs more than all the rest of a reading, so it is built on demand."""
+        return settled_root(self.markup or "")
+
+    @cached_property
+    def whole_root(self) -> etree._Element:
+        """With the hidden elements too."""
+        return whole_root(self.markup or "")
 
     def fail(self, code: ErrorCode, message: str, detail: int = 0) -> None:
         """Say why the content is partial or absent. The first reason stands."""

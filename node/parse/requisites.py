@@ -21,17 +21,15 @@ _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.
 _IMAGE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|$)", re.IGNORECASE)
 
 
-def read_requisites(page: Reading, roots: list[etree._Element]) -> None:
+def read_requisites(page: Reading, root: etree._Element) -> None:
     texts: dict[str, str] = {}
-    for root in roots:
-        for top in (root, *root.itersiblings()):
-            for element in top.iter(etree.Element):
-                if element.tag == "link" and element.get("as", "").lower() in ("fetch", "document"):
-                    for href in _hrefs(element):
-                        page.add_requisite(href, ahead=True)
-                elif hrefs := list(_hrefs(element)):
-                    text = " ".join(element.get("alt", "")[:_LONGEST_TEXT].split())
-                    texts.update((href, texts.get(href) or text) for href in hrefs)
+    for element in root.iter(etree.Element):
+        if element.tag == "link" and element.get("as", "").lower() in ("fetch", "document"):
+            for href in _hrefs(element):
+                page.add_requisite(href, ahead=True)
+        elif hrefs := list(_hrefs(element)):
+            text = " ".join(element.get("alt", "")[:_LONGEST_TEXT].split())
+            texts.update((href, texts.get(href) or text) for href in hrefs)
     for href, text in texts.items():
         page.add_requisite(href, text)
 

@@ -29,16 +29,16 @@ _ANALYTICS = re.compile(
 _BUILDS = re.compile(r"innerHTML|innerText|textContent|append|insertAdjacent|document\.write|fetch\(|import\b|render")
 
 
-def is_shell(roots: list[etree._Element]) -> bool:
-    elements = [element for root in roots for element in root.iter(etree.Element)]
+def is_shell(root: etree._Element) -> bool:
+    elements = list(root.iter(etree.Element))
     if not any(element.tag == "script" and _may_build(element) for element in elements):
         return False
     if any(element.tag == "frameset" or _redirects(element) for element in elements):
         return False
-    words = sum(map(_words, roots))
+    words = _words(root)
     if any(map(_is_bare, islice(filter(_is_mount, elements), _MOST_MOUNTS))):
         return words <= _LONGEST_SLOGAN
-    return not words and all(map(_is_bare, roots))
+    return not words and _is_bare(root)
 
 
 def _may_build(script: etree._Element) -> bool:

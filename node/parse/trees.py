@@ -1,47 +1,59 @@
-"""HTML to element trees, with nothing dropped however deeply it nests."""
+"""HTML as lxml's trees, for the readings that need XPath or a library built on lxml."""
 
 import re
-from collections.abc import Iterator
 
 from lxml import etree
+from turbohtml import Element
+
+from ringcrawl.node.parse.settle import assemble, settle
 
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False)
-
-# libxml2 gives up at a depth of 2,048. Such a page is parsed in pieces with fewer start tags than that.
-_FEWEST_TAGS, _MOST_TAGS = 1000, 2000
-_GOOD_CUTS = {b"a", b"br", b"div", b"li", b"p", b"tr"}  # these seldom stand inside a word or a link
-_MARKUP = re.compile(
-    rb"""<!--.*?(?:-->|\Z)
-    | <(script|style|textarea|title|xmp|iframe|noembed|noframes)[\s/>].*?(?:</\1|\Z)
-    | <([a-z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+""",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
+_UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def build_trees(source: bytes) -> list[etree._Element]:
-    """The roots of UTF-8 HTML, in order. Whatever follows `</html>` is in a root's siblings."""
-    roots = [_build(source)]
-    if _PARSER.error_log.filter_from_fatals():
-        roots = [_build(b"<body>" + piece) for piece in _pieces(source)]
-    return [root for root in roots if root is not None]
+def fit(text: str) -> str:
+    """Without the characters that lxml refuses to put into a tree."""
+    return _UNFIT.sub(" ", text)
 
 
-def _build(source: bytes) -> etree._Element | None:
+def settled_root(markup: str) -> etree._Element:
+    """What a reader sees or can open. Scripts, styles and the head are still there."""
+    settle(root := assemble(markup))
+    for button in root.select(":is(h1,h2,h3,h4,h5,h6,dt) > button[aria-expanded]"):
+        button.tag = "span"
+    return _converted(root)
+
+
+def whole_root(markup: str) -> etree._Element:
+    """With the hidden elements too."""
+    return _converted(assemble(markup))
+
+
+def stored_root(markup: str) -> etree._Element:
+    """The tree that users' selectors are written for: as the markup has it, with no `tbody` added."""
+    root = _parse(markup)
+    if _PARSER.error_log.filter_from_fatals():  # libxml2 gives up at a depth of 2,048
+        return whole_root(markup)
+    body = root.find("body")
+    for rest in list(root.itersiblings()):  # what follows `</html>`
+        for part in rest.iter("html", "body"):
+            part.tag = "div"
+        (root if body is None else body).append(rest)
+    return root
+
+
+def _converted(root: Element) -> etree._Element:
+    # libxml2 does not know that these are empty, and would put all that follows inside them.
+    for element in list(root.remove("wbr").iter_elements(("source", "track", "embed", "keygen", "bgsound"))):
+        element.wrap(Element("span"))
+    return _parse(root.html)
+
+
+def _parse(markup: str) -> etree._Element:
     try:
-        root = etree.fromstring(source or b" ", _PARSER)
+        root = etree.fromstring(fit(markup).encode() or b" ", _PARSER)
     except etree.XMLSyntaxError as error:
         raise MemoryError from error  # the parser recovers from everything else
     if _PARSER.error_log.filter_types([etree.ErrorTypes.ERR_NO_MEMORY]):
         raise MemoryError
-    return root
-
-
-def _pieces(source: bytes) -> Iterator[bytes]:
-    start = tags = 0
-    for match in _MARKUP.finditer(source):
-        if name := match[2]:
-            tags += 1
-            if tags >= _MOST_TAGS or (tags >= _FEWEST_TAGS and name.lower() in _GOOD_CUTS):
-                yield source[start : match.start()]
-                start, tags = match.start(), 0
-    yield source[start:]
+    return etree.Element("html") if root is None else root

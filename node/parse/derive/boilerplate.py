@@ -7,7 +7,7 @@ from lxml import etree
 
 from ringcrawl.node.parse.derive.labels import ROLES, Named, named, names_of, words_of
 from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, unwrap
-from ringcrawl.node.parse.text import DISPLAY_NONE
+from ringcrawl.node.parse.settle import hides
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
@@ -89,7 +89,7 @@ def _is_control(element: Element) -> bool:
         return True
     if "copy" in names.lower() and _COPY.fullmatch(all_text(element).strip()):
         return True
-    if element.get("hidden", "until-found") != "until-found" or DISPLAY_NONE.search(element.get("style", "")):
+    if hides(element.get("hidden"), element.get("style")):
         is_tab = element.get("role") == "tabpanel" or _TAB.search(words_of(names))
         return not is_tab and element.find(".//pre") is None and "mathml" not in names
     return False

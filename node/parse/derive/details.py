@@ -68,9 +68,9 @@ class PageDetails:
 
     @cached_property
     def root(self) -> "Element":
-        from ringcrawl.node.parse.derive.tree import parse
+        from ringcrawl.node.parse.trees import stored_root
 
-        return parse(self.html or "")
+        return stored_root(self.html or "")
 
     @cached_property
     def base(self) -> str:

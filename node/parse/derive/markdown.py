@@ -15,7 +15,8 @@ from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.code import tidy_code
 from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tables import tidy_tables
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, fit, is_inside, squeeze, unwrap
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze, unwrap
+from ringcrawl.node.parse.trees import fit
 
 _OPTIONS = ConversionOptions(
     bullets="-",

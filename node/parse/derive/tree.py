@@ -1,38 +1,14 @@
 """A page as one element tree, and what several derivations read from it."""
 
-import re
-from copy import deepcopy
-
 from lxml import etree
 
 from ringcrawl.node.common.urls import normalise
-from ringcrawl.node.parse.text import flatten, unmarked, visible_text
-from ringcrawl.node.parse.trees import build_trees
+from ringcrawl.node.parse.html import text_of
 from ringcrawl.protocol.records import MAX_URL
 
 Element = etree._Element
 
-_UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _DROPPED, _UNWRAPPED = "Dropped", "Unwrapped"  # a page's own tags are in lower case
-
-
-def parse(html: str) -> Element:
-    roots = build_trees(unmarked(fit(html)).encode())
-    tops = [top for root in roots for top in (root, *root.itersiblings())]
-    if not tops:
-        return etree.Element("html")
-    root, *others = tops
-    body = root.find("body")
-    for other in others:
-        for part in other.iter("html", "body"):
-            part.tag = "div"
-        (root if body is None else body).append(other)
-    return root
-
-
-def fit(text: str) -> str:
-    """Without the characters that lxml refuses to put into a tree."""
-    return _UNFIT.sub(" ", text)
 
 
 def squeeze(text: str | None) -> str:
@@ -49,9 +25,8 @@ def is_inside(element: Element, *tags: str) -> bool:
 
 def block_text(element: Element) -> str:
     """A line for each block, as in a record's `text`."""
-    copy = deepcopy(element)
-    copy.tail = None
-    return visible_text(flatten([copy], b""))
+    markup = etree.tostring(element, method="html", encoding="unicode", with_tail=False)
+    return text_of(f"<table>{markup}" if element.tag in ("caption", "tbody", "td", "th", "thead", "tr") else markup)
 
 
 def base_of(root: Element, url: str) -> str:

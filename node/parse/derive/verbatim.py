@@ -4,7 +4,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from ringcrawl.node.parse.derive.tree import fit
+from ringcrawl.node.parse.trees import fit
 
 # What is harmless comes first: an escape, a span of code, and an autolink.
 _TAG = re.compile(

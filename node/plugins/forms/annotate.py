@@ -10,6 +10,7 @@ from w3lib.encoding import resolve_encoding
 
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.reading import Reading
+from ringcrawl.node.parse.settle import hides
 from ringcrawl.node.plugins.forms.form import UNSENT, Field, Form, commonest
 
 _FORMS = 10  # on a page
@@ -57,17 +58,13 @@ def annotate(page: Reading, argument: None) -> None:
     if "nofollow" in page.rules and page.obeys_nofollow:
         return
     owned: dict[Element, list[Element]] = {}
-    elements = [
-        (_tag(element), element)
-        for root in page.roots
-        for top in (root, *root.itersiblings())
-        for element in top.iter("form", "input", "select", "textarea", "button", "Hidden")
-    ]
-    named = {element.get("id"): element for tag, element in elements if tag == "form"}
-    for tag, element in elements:
-        if tag and tag != "form":
-            forms = (above for above in element.iterancestors("form", "Hidden") if _tag(above) == "form")
-            owner = named.get(element.get("form")) if element.get("form") else next(forms, None)
+    elements = (
+        [] if page.markup is None else list(page.whole_root.iter("form", "input", "select", "textarea", "button"))
+    )
+    named = {element.get("id"): element for element in elements if element.tag == "form"}
+    for element in elements:
+        if element.tag != "form":
+            owner = named.get(element.get("form")) if element.get("form") else next(element.iterancestors("form"), None)
             if owner is not None:
                 owned.setdefault(owner, []).append(element)
     found = (_read(page, form, controls) for form, controls in owned.items() if len(controls) <= _CONTROLS)
@@ -78,19 +75,8 @@ def annotate(page: Reading, argument: None) -> None:
         ]
 
 
-def _tag(element: Element) -> str:
-    """The element's real tag. Text extraction renames hidden elements, which a browser submits all the same."""
-    if element.tag != "Hidden":
-        return str(element.tag)
-    if element.get("action") is not None:
-        return "form"
-    if element.get("name") is None:
-        return ""
-    return "input" if element.find(".//option") is None else "select"
-
-
 def _type(control: Element) -> str:
-    tag = _tag(control)
+    tag = str(control.tag)
     if tag not in ("input", "button"):
         return tag
     return control.get("type", "").strip().lower() or ("submit" if tag == "button" else "text")
@@ -157,7 +143,7 @@ def _is_search(form: Element, controls: list[Element], button: Element | None, a
 
 
 def _is_box(control: Element) -> bool:
-    return _tag(control) == "input" and _type(control) not in (*_NOT_TEXT, *_BUTTONS, "color")
+    return control.tag == "input" and _type(control) not in (*_NOT_TEXT, *_BUTTONS, "color")
 
 
 def _is_sent(control: Element) -> bool:
@@ -166,7 +152,11 @@ def _is_sent(control: Element) -> bool:
 
 
 def _fields(controls: list[Element], button: Element | None) -> Iterator[Field]:
-    boxes = [box for box in controls if _is_box(box) and box.get("readonly") is None and box.tag != "Hidden"]
+    boxes = [
+        box
+        for box in controls
+        if _is_box(box) and box.get("readonly") is None and not hides(box.get("hidden"), box.get("style"))
+    ]
     typed = max(boxes, key=lambda box: _type(box) == "search" or bool(_SEARCHES.search(_about(box))), default=None)
     radios: set[str] = set()
     for control in controls:

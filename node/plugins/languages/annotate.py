@@ -83,7 +83,7 @@ def annotate(page: Reading, argument: tuple[Sequence[str], bool]) -> None:
 
 def _language(page: Reading) -> str:
     """Menus are often in the site's language and not the page's, so they count only if there is little else."""
-    declared = page.roots[0].get("lang") or page.roots[0].get("xml:lang") if page.roots else None
+    declared = None if page.markup is None else page.root.get("lang") or page.root.get("xml:lang")
     for text in (own_text(page)[1], page.text or ""):
         start = text[:20_000]
         if len(_LETTER.findall(start)) + 2 * len(_SIGN.findall(start)) >= _FEWEST:

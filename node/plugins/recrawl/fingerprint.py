@@ -52,8 +52,8 @@ def annotate(page: Reading, fetched: float | None) -> None:
 
 
 def _main(page: Reading) -> Main:
-    if page.roots:
-        text, hub, links = main_text(page.roots, page.document.url)
+    if page.markup is not None:
+        text, hub, links = main_text(page.root, page.document.url)
         text = text or page.text or ""
         is_titled = not page.title or text.partition("\n")[0] == page.title
         return Main(text if is_titled else f"{page.title}\n{text}", hub, links)

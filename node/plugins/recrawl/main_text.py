@@ -12,7 +12,8 @@ from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS, flatten_depths
 from ringcrawl.node.parse.derive.labels import Named, named, names_of
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, fit, is_inside, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, is_inside, squeeze
+from ringcrawl.node.parse.trees import fit
 from ringcrawl.node.plugins.recrawl.declared import (
     DIGIT,
     ITEMS,
@@ -27,7 +28,7 @@ from ringcrawl.node.plugins.recrawl.declared import (
 )
 from ringcrawl.node.plugins.recrawl.noise import DATA, is_stamp, steady
 
-_UNSHOWN = ("title", "script", "style", "svg", "noscript", "iframe", "textarea", "dialog", "Hidden", "HiddenAnchor")
+_UNSHOWN = ("title", "script", "style", "svg", "noscript", "iframe", "textarea", "dialog")
 _BLOCKS = ("div", "section", "aside", "table", "td", "center", "form")
 _LISTS = ("ul", "ol")
 _FILE = re.compile(r"\.(?:pdf|zip|gz|docx?|xlsx?|csv)\b")
@@ -51,9 +52,9 @@ class Main(NamedTuple):
     links: list[tuple[str, str]]  # the text and `href` of each
 
 
-def main_text(roots: list[Element], url: str) -> Main:
+def main_text(root: Element, url: str) -> Main:
     page = etree.Element("div")
-    page.extend(deepcopy(top) for root in roots for top in (root, *root.itersiblings()))
+    page.append(deepcopy(root))
     etree.strip_elements(page, *_UNSHOWN, with_tail=False)
     if _IS_DEEP(page):
         flatten_depths(page, _DEEPEST)

@@ -25,12 +25,11 @@ def says_not_found(text: str) -> bool:
 
 
 def annotate(page: "Reading", _: None) -> None:
-    if not page.roots:
+    if page.markup is None:
         return
     said = text = page.text or ""
     if len(text) > _SHORT:
-        heading = next(page.roots[0].iter("h1"), None) if len(text) <= _WITH_MENUS else None
-        said = "" if heading is None else heading.text or ""
+        said = page.heading if len(text) <= _WITH_MENUS else ""
     not_found = says_not_found(f"{(page.title or '')[:200]} {said[:_SHORT]}")
     page.slots["signature"] = len(text) << SIZE_SHIFT | NOT_FOUND * not_found | SCRIPTED * page.scripted
 

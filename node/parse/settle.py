@@ -1,0 +1,163 @@
+"""The page as its reader would see it. Every reading of HTML starts here, so that they all agree.
+
+`assemble` builds a browser's tree and puts each piece of content in its place. `settle` then takes out what cannot be
+seen. Links are read between the two, since a hidden menu still leads somewhere.
+"""
+
+import re
+from collections import defaultdict
+
+import turbohtml
+from turbohtml import Comment, Element, Node, Text
+
+_DEEPEST_FRAME = 5
+# XHTML may close these in their start tags, where HTML would take all that follows for their text.
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|template)((?:\s[^<>]{0,2000})?)/>")
+# React fills a boundary with $RC or $RR, and a gap within a piece with $RS.
+_STREAMED = re.compile(r"""\$R([CRS])\(["']([^"']{1,200})["'],\s*["']([^"']{1,200})["']""")
+_DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
+_NEVER_HIDDEN = {"html", "head", "body", "script", "style", "meta", "link"}  # a hidden body waits for a script
+_OPENERS = ("aria-controls", "data-target", "data-bs-target")
+_PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|collaps|answer|faq|spoiler")
+_OVERLAY = re.compile(r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav|cookie|consent|tooltip|alert|listbox|search")
+_ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o", "a", "º", "ª"}
+
+
+def assemble(markup: str, depth: int = 0) -> Element:
+    if "/1999/xhtml" in markup[:1000]:
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
+    assert root is not None
+    if special := list(root.iter_elements(("template", "iframe"))):
+        if any(element.attr("id") for element in special):
+            _place_streamed(root)
+        for element in reversed(special):  # the inner ones first
+            if element.tag == "template":
+                _attach_shadow(element)
+            elif (source := element.attr("srcdoc")) and depth < _DEEPEST_FRAME:
+                _inline_frame(element, assemble(source, depth + 1))
+    return root
+
+
+def settle(root: Element) -> list[tuple[Element, Element | None]]:
+    """Returns the elements that it took out, each with the link that it stood in."""
+    hidden = [each for each in root.select("[hidden],[style*=display i],dialog") if _is_hidden(each)]
+    openers = _openers(root) if hidden else {}
+    removed = []
+    for element in hidden:
+        if _can_be_opened(element, opener := openers.get(element.attr("id") or "")):
+            del element.attrs["hidden" if "hidden" in element.attrs else "style"]
+            if opener is not None and opener.tag == "button" and opener.attr("role") != "tab":
+                opener.tag = "div"  # its label is content, such as a question
+        else:
+            removed.append((element, element.closest("a")))
+            element.extract()
+    for element in list(root.iter_elements(("rt", "rp", "rtc", "sup", "sub", "textarea"))):
+        if (tag := element.tag) in ("sup", "sub"):
+            _keep_apart(element)
+        elif tag != "textarea":
+            element.extract()
+        elif element.text.strip():
+            element.tag = "pre"
+    return removed
+
+
+def hides(hidden: str | None, style: str | None) -> bool:
+    """Whether these two attributes hide their element."""
+    return (hidden is not None and hidden.lower() != "until-found") or bool(style and _DISPLAY_NONE.search(style))
+
+
+def _is_hidden(element: Element) -> bool:
+    if element.tag == "dialog" and "open" not in element.attrs:
+        return True
+    return element.tag not in _NEVER_HIDDEN and hides(element.attr("hidden"), element.attr("style"))
+
+
+def _openers(root: Element) -> dict[str, Element]:
+    """By the ids of what they open."""
+    return {
+        name.removeprefix("#"): element
+        for element in root.select(",".join(f"[{name}]" for name in _OPENERS))
+        for attribute in _OPENERS
+        for name in (element.attr(attribute) or "").split()
+    }
+
+
+def _can_be_opened(element: Element, opener: Element | None) -> bool:
+    """A collapsed answer or a tab, as opposed to a menu or a pop-up."""
+    names = " ".join(element.attr(name) or "" for name in ("role", "class", "id")).lower()
+    if element.attr("role") == "tabpanel":
+        return True
+    if _OVERLAY.search(f"{element.tag} {names}"):
+        return False
+    if opener is not None:
+        return opener.attr("aria-haspopup") in (None, "false") and opener.closest("nav,[role=navigation]") is None
+    return bool(_PANEL.search(names))
+
+
+def _keep_apart(script: Element) -> None:
+    """Ten to the sixth is not 106."""
+    text, node = script.text.strip(), script.previous_sibling
+    if node is None and (parent := script.parent) is not None and parent.matches("span,a,i,b,em,strong,small,font"):
+        node = parent.previous_sibling
+    is_number = text and (text[0].isalnum() or text[0] in "+-−") and text.lower() not in _ORDINALS
+    if is_number and node is not None and node.text[-1:].isdigit():
+        script.insert_before(Text("^" if script.tag == "sup" else "_"))
+
+
+def _content(template: Element) -> list[Node]:
+    return [node for part in template for node in (part if isinstance(part, turbohtml.DocumentFragment) else [part])]
+
+
+def _attach_shadow(template: Element) -> None:
+    """A shadow root takes its host's place, with the host's children in its slots. Other templates show nothing."""
+    host = template.parent
+    template.extract()
+    if template.attr("shadowrootmode") is None or not isinstance(host, Element):
+        return
+    assigned = defaultdict[str, list[Node]](list)
+    for child in list(host):
+        assigned[(child.attr("slot") or "") if isinstance(child, Element) else ""].append(child.extract())
+    host.extend(_content(template))
+    for slot in list(host.iter_elements("slot")):
+        nodes = assigned.pop(slot.attr("name") or "", [])
+        if any(isinstance(node, Element) or (isinstance(node, Text) and node.data.strip()) for node in nodes):
+            slot.clear()
+            slot.extend(nodes)
+        slot.tag = "span"
+    if assigned:
+        host.append(Element("span", {"hidden": ""}, [node for nodes in assigned.values() for node in nodes]))
+
+
+def _inline_frame(frame: Element, inner: Element) -> None:
+    if (body := inner.find("body")) is not None:
+        body.remove("meta,base,title")  # they speak for the frame alone
+        body.tag = "div"
+        body.attrs.update({name: value for name in ("hidden", "style") if (value := frame.attr(name)) is not None})
+        frame.insert_after(body)
+
+
+def _place_streamed(root: Element) -> None:
+    """Does what the scripts of a page that React has streamed would do."""
+    calls = [call for script in root.iter_elements("script") for call in _STREAMED.findall(script.text)]
+    by_id = {element.attr("id"): element for element in root.select("[id]")} if calls else {}
+    for kind, first, second in calls:
+        place, piece = (by_id.pop(name, None) for name in ((second, first) if kind == "S" else (first, second)))
+        if place is None or piece is None or piece in place.ancestors or place.parent is None or piece == place:
+            continue
+        if kind != "S":
+            _remove_fallback(place)
+        place.insert_before(*piece.extract())
+
+
+def _remove_fallback(place: Element) -> None:
+    """It runs up to the comment that ends the boundary, and may hold other boundaries."""
+    depth = 0
+    for count, node in enumerate(place.next_siblings):
+        if isinstance(node, Comment):
+            depth += node.data.startswith("$") - (node.data == "/$")
+        if depth < 0:
+            for _ in range(count):
+                assert place.next_sibling is not None
+                place.next_sibling.extract()
+            return
