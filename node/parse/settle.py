@@ -9,10 +9,11 @@ from collections import defaultdict
 
 import turbohtml
 from turbohtml import Comment, Element, Node, Text
+from turbohtml.clean import strip_comments_node
+
+from ringcrawl.node.parse.building import build
 
 _DEEPEST_FRAME = 5
-# XHTML may close these in their start tags, where HTML would take all that follows for their text.
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|template)((?:\s[^<>]{0,2000})?)/>")
 # React fills a boundary with $RC or $RR, and a gap within a piece with $RS.
 _STREAMED = re.compile(r"""\$R([CRS])\(["']([^"']{1,200})["'],\s*["']([^"']{1,200})["']""")
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
@@ -24,10 +25,7 @@ _ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o", "a", 
 
 
 def assemble(markup: str, depth: int = 0) -> Element:
-    if "/1999/xhtml" in markup[:1000]:
-        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
-    root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
-    assert root is not None
+    root = build(markup)
     if special := list(root.iter_elements(("template", "iframe"))):
         if any(element.attr("id") for element in special):
             _place_streamed(root)
@@ -36,6 +34,7 @@ def assemble(markup: str, depth: int = 0) -> Element:
                 _attach_shadow(element)
             elif (source := element.attr("srcdoc")) and depth < _DEEPEST_FRAME:
                 _inline_frame(element, assemble(source, depth + 1))
+    strip_comments_node(root)
     return root
 
 

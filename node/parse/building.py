@@ -1,0 +1,55 @@
+"""HTML to the tree that a browser builds, with nothing dropped however deeply it nests."""
+
+import re
+from collections.abc import Iterator
+
+import turbohtml
+from turbohtml import Element
+
+# XHTML may close these in their start tags, where HTML would take all that follows for their text.
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|template)((?:\s[^<>]{0,2000})?)/>")
+# From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
+# and a script's code shows. Such a page is parsed in pieces with fewer start tags than that.
+_IS_DEEP = f"boolean({'*/' * 505}*)"
+_FEWEST_TAGS, _MOST_TAGS = 100, 160  # a table's cell may bring two more elements
+_GOOD_CUTS = {"a", "br", "div", "li", "p", "tr"}  # these seldom stand inside a word or a link
+_MARKUP = re.compile(
+    r"""<!--.*?(?:-->|\Z)
+    | <(script|style|textarea|title|xmp|iframe|noembed|noframes)[\s/>].*?(?:</\1|\Z)
+    | <([a-z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_CELL = re.compile(r"<t[dhr]\b", re.IGNORECASE)
+
+
+def build(markup: str) -> Element:
+    if "/1999/xhtml" in markup[:1000] or markup.startswith("<?xml"):
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    if not (root := _parse(markup)).xpath(_IS_DEEP):
+        return root
+    pieces = _pieces(markup)
+    root = _parse(next(pieces))
+    body = root.find("body") or root
+    for piece in pieces:
+        # Outside their table, the tags of cells are ignored.
+        if (more := _parse("<body>" + _CELL.sub(r" \g<0>", piece)).find("body")) is not None:
+            more.tag = "div"
+            body.append(more)
+    return root
+
+
+def _parse(markup: str) -> Element:
+    root = turbohtml.parse(markup, positions=False, allow_declarative_shadow_roots=False).root
+    assert root is not None
+    return root
+
+
+def _pieces(markup: str) -> Iterator[str]:
+    start = tags = 0
+    for match in _MARKUP.finditer(markup):
+        if name := match[2]:
+            tags += 1
+            if tags >= _MOST_TAGS or (tags >= _FEWEST_TAGS and name.lower() in _GOOD_CUTS):
+                yield markup[start : match.start()]
+                start, tags = match.start(), 0
+    yield markup[start:]
