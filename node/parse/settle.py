@@ -6,6 +6,7 @@ seen. Links are read between the two, since a hidden menu still leads somewhere.
 
 import re
 from collections import defaultdict
+from itertools import islice
 
 import turbohtml
 from turbohtml import Comment, Element, Node, Text
@@ -20,6 +21,8 @@ _DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
 _NEVER_HIDDEN = {"html", "head", "body", "script", "style", "meta", "link"}  # a hidden body waits for a script
 _OPENERS = ("aria-controls", "data-target", "data-bs-target")
 _PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|collaps|answer|faq|spoiler")
+_QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
+_UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
 _OVERLAY = re.compile(r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav|cookie|consent|tooltip|alert|listbox|search")
 _ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o", "a", "º", "ª"}
 
@@ -45,7 +48,8 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
     removed = []
     for element in hidden:
         if _can_be_opened(element, opener := openers.get(element.attr("id") or "")):
-            del element.attrs["hidden" if "hidden" in element.attrs else "style"]
+            for name in ("hidden", "style"):
+                element.attrs.pop(name, None)
             if opener is not None and opener.tag == "button" and opener.attr("role") != "tab":
                 opener.tag = "div"  # its label is content, such as a question
         else:
@@ -91,7 +95,10 @@ def _can_be_opened(element: Element, opener: Element | None) -> bool:
         return False
     if opener is not None:
         return opener.attr("aria-haspopup") in (None, "false") and opener.closest("nav,[role=navigation]") is None
-    return bool(_PANEL.search(names))
+    before = next((node for node in islice(element.previous_siblings, 2) if isinstance(node, Element)), None)
+    if before is not None and before.matches(_QUESTION):
+        return True
+    return bool(_PANEL.search(names) or _UNPLACED.search(element.attr("id") or ""))
 
 
 def _keep_apart(script: Element) -> None:
@@ -129,6 +136,7 @@ def _attach_shadow(template: Element) -> None:
 
 
 def _inline_frame(frame: Element, inner: Element) -> None:
+    del frame.attrs["srcdoc"]
     if (body := inner.find("body")) is not None:
         body.remove("meta,base,title")  # they speak for the frame alone
         body.tag = "div"
@@ -142,7 +150,13 @@ def _place_streamed(root: Element) -> None:
     by_id = {element.attr("id"): element for element in root.select("[id]")} if calls else {}
     for kind, first, second in calls:
         place, piece = (by_id.pop(name, None) for name in ((second, first) if kind == "S" else (first, second)))
-        if place is None or piece is None or piece in place.ancestors or place.parent is None or piece == place:
+        if (
+            place is None
+            or piece is None
+            or place.tag != "template"
+            or piece.tag == "template"
+            or piece in place.ancestors
+        ):
             continue
         if kind != "S":
             _remove_fallback(place)

@@ -47,13 +47,17 @@ def visible_text(root: Element) -> str:
     root.strip_tags("a").normalize()
     verbatim: dict[str, str] = {}
     for block in list(root.iter_elements(_PREFORMATTED)):
-        verbatim[key := f"{_VERBATIM}{len(verbatim)}"] = _preformatted(block)
-        block.text = key
+        if root in block.ancestors:  # or it lay in an earlier one
+            verbatim[key := f"{_VERBATIM}{len(verbatim)}"] = _preformatted(block)
+            block.text = key
     # Most lines have only single spaces, and `isprintable` rules out every other kind of white space.
     lines = [
-        line if "  " not in line and line.isprintable() else verbatim.get(line) or " ".join(line.split())
+        line
+        if "  " not in line and line.isprintable()
+        else verbatim[line]
+        if line in verbatim
+        else " ".join(line.split())
         for line in root.stripped_strings
-        if verbatim.get(line) != ""
     ]
     return "\n".join(filter(None, lines))
 

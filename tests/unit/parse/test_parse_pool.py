@@ -9,18 +9,24 @@ from pathlib import Path
 
 import pytest
 import uvloop
+from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.parse.pool import ParserPool
 
-# libxml2 needs minutes for this many attributes in one tag.
-SLOW = "<p " + " ".join(f"a{i}" for i in range(400_000)) + ">"
+SLOW = "slow"
+
+
+@pytest.fixture(autouse=True)
+def _workers_import_the_tests(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]), prepend=os.pathsep)
 
 
 def document(body, content_type="text/html"):
-    return Document("http://site.test/", content_type, "", [], None, body.encode(), 10**8, "ringcrawl", False)
+    plain = Document("http://site.test/", content_type, "", [], None, body.encode(), 10**8, "ringcrawl", False)
+    return replace(plain, annotators={"tests.support.spin:spin": None}) if body == SLOW else plain
 
 
 def text(parsed):

@@ -1,0 +1,78 @@
+"""Content that is there, but marked hidden or written out of place."""
+
+import random
+
+import pytest
+
+from ringcrawl.node.parse.derive.tree import block_text
+from ringcrawl.node.parse.html import text_of
+from ringcrawl.node.parse.trees import settled_root
+from tests.unit.parse.test_parse import read
+
+BOUNDARY = '<!--$?--><template id="B:{}"></template>{}<!--/$-->'
+PIECE = '<div hidden id="S:{0}">{1}</div><script>$RC("B:{0}","S:{0}")</script>'
+SHADOW = '<x-card><template shadowrootmode="open">{}</template>{}</x-card>'
+CASES = {
+    "streamed": (f"<p>a</p>{BOUNDARY.format(0, '<p>Wait</p>')}<p>c</p>{PIECE.format(0, '<p>b')}", "a\nb\nc"),
+    "streamed within streamed": (
+        f"<main>{BOUNDARY.format(0, '<!--$-->Wait<!--/$-->more')} c</main>"
+        + PIECE.format(0, "a " + BOUNDARY.format(1, "Wait"))
+        + PIECE.format(1, "b"),
+        "a b c",
+    ),
+    "streamed rows": (
+        '<table><tr><td>a</tr><template id="P:1"></template></table>'
+        '<table hidden><tbody id="S:1"><tr><td>b</tbody></table><script>$RS("S:1","P:1")</script>',
+        "a\nb",
+    ),
+    "a stream that was cut off": (BOUNDARY.format(0, "Wait") + '<div hidden id="S:0"><p>a', "Wait\na"),
+    "slots": (
+        SHADOW.format(
+            "<h1><slot name=t>x</slot></h1><slot></slot> <slot name=u>c</slot>", "b<i slot=t>a</i><i slot=v>x"
+        ),
+        "a\nb c",
+    ),
+    "shadow within shadow": (SHADOW.format(SHADOW.format("a <slot></slot>", "b <slot></slot>"), "c"), "a b c"),
+    "srcdoc": (
+        'a<iframe srcdoc="<title>x</title><p>b<p hidden>x"></iframe><iframe hidden srcdoc=x></iframe>c',
+        "a\nb\nc",
+    ),
+    "text area": ("a<textarea>b\n  c</textarea>", "a\nb\n  c"),
+    "answer": ("<button aria-controls=a>Why?</button><p id=a hidden style='display:none'>So.", "Why?\nSo."),
+    "answer beside its question": ("<h3 aria-expanded=false>Why?</h3><div hidden>So.</div>", "Why?\nSo."),
+    "tabs": ("<div role=tabpanel hidden>a</div><div class=tab-pane style='display:none'>b</div>", "a\nb"),
+    "pop-ups": (
+        "<button aria-controls=m>a</button><div id=m role=dialog hidden>x</div><p class=nav-collapse hidden>x",
+        "a",
+    ),
+    "numbers": ("10<sup>6</sup> $19<sup>99</sup> 10<sup>-3</sup> 101<sub>2</sub>", "10^6 $19^99 10^-3 101_2"),
+    "numbers in spans": ("<b>19</b><span><sup>99</sup></span>", "19^99"),
+    "no numbers": ("1<sup>st</sup> H<sub>2</sub>O m<sup>2</sup> 1999<sup>[1]</sup>", "1st H2O m2 1999[1]"),
+    "ruby": ("<ruby>漁<rp>(<rt>ぎょ<rp>)</ruby><ruby>船<rt>せん</ruby>", "漁船"),
+    "links": ("<a href=a>one</a><i><a href=b>two</a></i> <a href=c>H</a><a href=c>arbour</a>", "one two Harbour"),
+    "pre within pre": ("<pre>a\n<pre> b</pre></pre>c", "a\n b\nc"),
+}
+
+
+@pytest.mark.parametrize(("markup", "text"), CASES.values(), ids=CASES)
+def test_every_reading_has_the_same_text(markup, text):
+    assert read(markup).text == text == block_text(settled_root(markup).find("body"))
+
+
+def test_links_are_read_from_all_of_it():
+    page = read(
+        SHADOW.format("<a href=/a>a</a>", "<a href=/b><b>un</b>slotted</a>")
+        + "<iframe srcdoc='<meta name=robots content=nofollow><a href=/c>c</a>'></iframe>"
+        + "<template><a href=/x></template>"
+    )
+    assert page.anchors == [("/a", "a"), ("/b", "unslotted"), ("/c", "c")]
+    assert not any(link["nofollow"] for link in page.links)
+
+
+def test_scripts_that_name_the_wrong_pieces_lose_no_shown_text():
+    rng = random.Random(1)
+    parts = [f'<template id="{n}"></template>' for n in "abc"] + [f'<div id="{n}">' for n in "abc"] + ["</div>"]
+    parts += [f'<script>$R{kind}("{a}","{b}")</script>' for kind in "CS" for a in "abc" for b in "abc"]
+    for _ in range(500):
+        markup = "".join(f"{rng.choice(parts)} w{n} " for n in range(12))
+        assert sorted(text_of(markup).split()) == sorted(f"w{n}" for n in range(12)), markup
