@@ -18,6 +18,7 @@ from ringcrawl.node.parse.job import UnreadableError
 from ringcrawl.node.parse.prose import field, set_prose
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.signatures import OLE, signature
+from ringcrawl.node.parse.superscripts import signed_rtf, signed_zip
 from ringcrawl.node.parse.xml import build_xml, title_in
 
 MOST_UNPACKED = 256 * 2**20
@@ -39,7 +40,7 @@ def read(page: Reading, body: bytes) -> None:
             page.file["format"] = "xls" if is_ole and form == "xlsx" else form
         elif is_ole and "EncryptedPackage".encode("utf-16-le") in body:
             raise anydoc.EncryptedError
-        lines = _text(page, body)
+        lines = _text(page, _signed(body))
     except anydoc.EncryptedError:
         raise UnreadableError("the document is encrypted") from None
     except anydoc.ResourceLimitError as error:
@@ -54,6 +55,12 @@ def read(page: Reading, body: bytes) -> None:
         with suppress(Exception):  # nor must a damaged header
             margins = list(dict.fromkeys(_margins(body)))
     set_prose(page, title, chain(lines, margins))
+
+
+def _signed(body: bytes) -> bytes:
+    with suppress(Exception):  # anydoc may still read a damaged file
+        return signed_zip(body) if body.startswith(b"PK") else signed_rtf(body) if body.startswith(b"{") else body
+    return body
 
 
 def _text(page: Reading, body: bytes) -> Iterator[str]:

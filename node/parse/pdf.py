@@ -1,9 +1,10 @@
 """PDF, through PDFium."""
 
 import ctypes
+import logging
 import re
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 
 import pypdfium2
 from pypdfium2 import raw
@@ -16,6 +17,9 @@ from ringcrawl.protocol.records import MAX_URL
 
 _MOST_LINKS = 10_000
 _MAC_SPACE = re.compile(r"\t\r\n? \xa0")  # how PDFs printed on a Mac spell a space
+_TYPED = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)  # it warns of each XFA form, whose plain fields are read anyway
 
 
 def read(page: Reading, body: bytes) -> None:
@@ -24,6 +28,8 @@ def read(page: Reading, body: bytes) -> None:
         return
     try:
         with closing(pypdfium2.PdfDocument(body)) as pdf:
+            with suppress(pypdfium2.PdfiumError):  # a damaged form must not cost the text
+                pdf.init_forms()
             page.file["pages"] = len(pdf)
             set_prose(page, _title(pdf), _texts(page, pdf))
     except pypdfium2.PdfiumError as error:
@@ -45,8 +51,32 @@ def _texts(page: Reading, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
                 _add_links(page, pdf, sheet)
                 # PDFium marks a hyphen that breaks a word at a line's end with U+FFFE, which `set_prose` drops.
                 yield _MAC_SPACE.sub(" ", sheet.get_textpage().get_text_range())
+                yield from dict.fromkeys(_filled_fields(pdf, sheet))
         except pypdfium2.PdfiumError:
             page.fail(ErrorCode.UNREADABLE, f"the PDF is corrupt at page {number + 1}")
+
+
+def _filled_fields(pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> Iterator[str]:
+    """A line for each, with its label. A form's values are no part of the page's text."""
+    form = pdf.formenv
+    for number in range(raw.FPDFPage_GetAnnotCount(sheet) if form else 0):
+        widget = raw.FPDFPage_GetAnnot(sheet, number)
+        try:
+            typed = raw.FPDFAnnot_GetFormFieldType(form, widget) in _TYPED
+            masked = typed and raw.FPDFAnnot_GetFormFieldFlags(form, widget) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
+            hidden = masked or raw.FPDFAnnot_GetFlags(widget) & raw.FPDF_ANNOT_FLAG_HIDDEN
+            shown = (typed or raw.FPDFAnnot_IsChecked(form, widget)) and not hidden
+            if shown and (value := _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)):
+                label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
+                yield f"{label.rstrip(':') or _string(raw.FPDFAnnot_GetFormFieldName, form, widget)}: {value}"
+        finally:
+            raw.FPDFPage_CloseAnnot(widget)
+
+
+def _string(get: Callable[..., int], *of: object) -> str:
+    buffer = ctypes.create_string_buffer(get(*of, None, 0))
+    get(*of, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), len(buffer))
+    return buffer.raw[:-2].decode("utf-16-le", "replace").strip()
 
 
 def _add_links(page: Reading, pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> None:

@@ -1,5 +1,6 @@
 """What a reader finds in a document, whatever its type."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -17,6 +18,7 @@ from ringcrawl.node.parse.trees import settled_root, whole_root
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Flag
 
+_META = re.compile(rb"<(?=meta[\s/])", re.IGNORECASE)
 _LONGEST_CACHED = 512
 # The bytes that one page's links may add to the store: a fixed room, and more for each byte of the page itself.
 # That is 250,000 links of the usual length even on a page of 3 MB, and a full sitemap of URLs with 1,000 characters.
@@ -82,6 +84,8 @@ class Reading:
 
     def decode(self, body: bytes) -> str:
         """The body as text. Links that are added later have their queries written in its encoding."""
+        if self.type not in ("", "html"):  # other text only quotes a <meta>, so a NUL hides that from the decoder
+            body = _META.sub(b"<\0", body)
         self.encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
         self._resolved.clear()
         return text.replace("\0", "") if 0 in body else text  # bytes are searched many times faster
