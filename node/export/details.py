@@ -14,15 +14,17 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.scratch import scratch
 from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.node.export.duplicates import Duplicates
+from ringcrawl.node.export.excerpts import Excerpts
 from ringcrawl.node.export.job import Derived, DeriveJob
 from ringcrawl.node.export.record import content
+from ringcrawl.node.export.sorting import unsorted_digest
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.spread import spread
 from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.pool import WorkerPool
 
 _PROSE = ("html", "text", "xml", *GROUPS["document"])
-_SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB)"
+_SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB); CREATE TABLE unsorted (url TEXT, digest BLOB)"
 _LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
 
 
@@ -36,6 +38,7 @@ class Record(NamedTuple):
     found: Found
     details: bytes  # packed JSON; empty if there are none
     listing: bool
+    repeats: bool = False  # it only repeats other pages; known for a corpus alone
 
     def more(self, options: Options) -> dict[str, Any]:
         details = msgspec.json.decode(unpack(self.details)) if self.details else {}
@@ -44,11 +47,13 @@ class Record(NamedTuple):
             more["fields"] = details.get("fields") or {name: [] for name in options.selectors}
         return more
 
+    def markdown(self) -> str:
+        details = msgspec.json.decode(unpack(self.details)) if self.details else {}
+        return details.get("markdown") or content(self.found).text or ""
+
     def lines(self) -> list[str]:
         """Of its Markdown. Links lose their folders, which differ between copies of one page."""
-        details = msgspec.json.decode(unpack(self.details)) if self.details else {}
-        text = details.get("markdown") or content(self.found).text or ""
-        text = _LINK_FOLDER.sub("", text.replace(f"]({self.found.page.key}#", "](#"))
+        text = _LINK_FOLDER.sub("", self.markdown().replace(f"]({self.found.page.key}#", "](#"))
         return [" ".join(words) for line in text.splitlines() if (words := line.split())]
 
 
@@ -79,7 +84,8 @@ def detailed(export: Export) -> Iterator[tuple[Found, dict[str, object]]]:
 @contextmanager
 def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
     """The chosen records, and the duplicates among them. The records wait on disk until all have been compared."""
-    with closing(scratch(_SCHEMA)) as db, closing(Duplicates()) as duplicates:
+    corpus = "markdown" in export.options.details
+    with closing(scratch(_SCHEMA)) as db, closing(Duplicates()) as duplicates, closing(Excerpts()) as excerpts:
 
         def notice(found: Found) -> None:
             if found.page.result and found.page.result.redirect:
@@ -89,15 +95,25 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
             return _decode(db.execute("SELECT record FROM records WHERE url = ?", (url,)).fetchone()[0]).lines()
 
         for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
+            url, record = found.page.key, Record(found, derived.details, derived.listing)
             if derived.fingerprint:
                 whole = found.state != State.PARTIAL
-                duplicates.add(found.page.key, derived.fingerprint, found.page.distance, derived.canonical, whole)
-            record = Record(found, derived.details, derived.listing)
-            db.execute("INSERT INTO records VALUES (?, ?)", (found.page.key, msgspec.msgpack.encode(record)))
+                duplicates.add(url, derived.fingerprint, found.page.distance, derived.canonical, whole)
+                if corpus:
+                    title, markdown = content(found).title or "", record.markdown()
+                    excerpts.add(url, title, markdown)
+                    db.execute("INSERT INTO unsorted VALUES (?, ?)", (url, unsorted_digest(url, title, markdown)))
+            db.execute("INSERT INTO records VALUES (?, ?)", (url, msgspec.msgpack.encode(record)))
+        for url, digest in db.execute("SELECT url, digest FROM unsorted ORDER BY url"):
+            if excerpts.leave_out(url):
+                duplicates.remove(url)
+            else:
+                duplicates.describe(url, excerpts.has_entries(url), digest)
         duplicates.group()
-        if "markdown" in export.options.details:  # a corpus leaves its duplicates out, so they must add nothing
+        if corpus:  # it leaves its duplicates out, so they must add nothing
             duplicates.keep_variants(lines_of)
-        yield (_decode(record) for (record,) in db.execute("SELECT record FROM records ORDER BY rowid")), duplicates
+        rows = db.execute("SELECT url, record FROM records ORDER BY rowid")
+        yield (_decode(record)._replace(repeats=excerpts.is_left_out(url)) for url, record in rows), duplicates
 
 
 def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterator[tuple[Found, Derived]]:

@@ -23,7 +23,8 @@ _FRONT = re.compile(r"(.*/)(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE
 
 _SCHEMA = """
 CREATE TABLE pages (
-    url TEXT PRIMARY KEY, path TEXT, title TEXT, exact BLOB, depth INT, whole INT, home INT, canonical TEXT
+    url TEXT PRIMARY KEY, path TEXT, title TEXT, exact BLOB, depth INT, whole INT, home INT, canonical TEXT,
+    archive INT, unsorted BLOB
 ) WITHOUT ROWID;
 CREATE TABLE fingerprints (id INTEGER PRIMARY KEY, exact BLOB UNIQUE, fingerprint BLOB);
 CREATE TABLE redirects (url TEXT PRIMARY KEY, target TEXT) WITHOUT ROWID;
@@ -44,7 +45,8 @@ DELETE FROM claims WHERE url = target OR target IN (
         OR min(count(DISTINCT page.path), count(DISTINCT page.exact)) > {_PATHS}
 )
 """
-_BEST = "url NOT IN named, NOT whole, depth, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', url"
+_PLAINEST = "url != path, length(url) - (url LIKE 'https:%'), url NOT LIKE 'https:%', depth, url"
+_BEST = f"url NOT IN named, NOT whole, archive, {_PLAINEST}"
 _BEST_FIRST = f"""
 SELECT url, id FROM pages JOIN fingerprints USING (exact) WHERE url NOT IN (SELECT url FROM followers) ORDER BY {_BEST}
 """
@@ -52,6 +54,15 @@ _REGROUP = f"""
 REPLACE INTO duplicates
 SELECT url, first_value(url) OVER (PARTITION BY digest ORDER BY {_BEST}) FROM variants JOIN pages USING (url);
 DELETE FROM duplicates WHERE url = kept;
+"""
+_MERGE_SORTED = f"""
+CREATE TABLE sorted (url TEXT PRIMARY KEY, kept TEXT) WITHOUT ROWID;
+INSERT INTO sorted SELECT url, first_value(url) OVER (PARTITION BY unsorted ORDER BY {_BEST}) FROM pages
+WHERE unsorted IS NOT NULL AND url NOT IN (SELECT url FROM duplicates);
+DELETE FROM sorted WHERE url = kept;
+UPDATE duplicates SET kept = sorted.kept FROM sorted WHERE sorted.url = duplicates.kept;
+UPDATE variants SET kept = nullif(sorted.kept, variants.url) FROM sorted WHERE sorted.url = variants.kept;
+INSERT INTO duplicates SELECT url, kept FROM sorted;
 """
 _decode = msgspec.msgpack.Decoder(Fingerprint).decode
 
@@ -71,13 +82,20 @@ class Duplicates:
         front = _FRONT.fullmatch(target(url))
         home = bool(front and (front[1] == "/" or depth == 0))
         row = url, url.partition("?")[0], " ".join(fingerprint.title), fingerprint.exact, depth, whole, home, canonical
-        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, NULL)", row)
         # Exact duplicates may differ in what they show around their text. The lesser fingerprint stands for all.
         self._db.execute(
             "INSERT INTO fingerprints (exact, fingerprint) VALUES (?, ?)"
             " ON CONFLICT DO UPDATE SET fingerprint = excluded.fingerprint WHERE excluded.fingerprint < fingerprint",
             (fingerprint.exact, msgspec.msgpack.encode(fingerprint)),
         )
+
+    def describe(self, url: str, archive: bool, unsorted: bytes) -> None:
+        """Before `group`. An archive is never kept in place of a post; pages with one `unsorted` are sorted copies."""
+        self._db.execute("UPDATE pages SET archive = ?, unsorted = ? WHERE url = ?", (archive, unsorted, url))
+
+    def remove(self, url: str) -> None:
+        self._db.execute("DELETE FROM pages WHERE url = ?", (url,))
 
     def add_redirect(self, url: str, to: str) -> None:
         self._db.execute("INSERT INTO redirects VALUES (?, ?)", (url, to))
@@ -112,7 +130,7 @@ class Duplicates:
             if not known(kept).issuperset(lines := lines_of(url)):
                 digest = blake2b(msgspec.msgpack.encode([kept, lines]), digest_size=16).digest()
                 db.execute("INSERT INTO variants VALUES (?, ?, ?)", (url, digest, kept))
-        db.executescript(_REGROUP)
+        db.executescript(_REGROUP + _MERGE_SORTED)
 
     def _follow_canonicals(self) -> None:
         """A page whose canonical is not believed is left to be judged by its text."""

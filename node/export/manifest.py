@@ -1,5 +1,6 @@
 """Moves an export's files into their folder. A manifest lists them, so that no other is deleted or overwritten."""
 
+import filecmp
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ _SCHEMA = "CREATE TABLE files (name TEXT PRIMARY KEY, form TEXT, old INT, new IN
 def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) -> int:
     """Of the format's earlier files, those that are `gone` are deleted; all that were not made again, if it is None.
 
-    Returns how many were deleted.
+    A file that would stay the same is not touched. Returns how many were deleted.
     """
     with closing(scratch(_SCHEMA)) as db:
         db.executemany("INSERT OR IGNORE INTO files (form, name, old, new) VALUES (?, ?, 1, 0)", _listed(folder))
@@ -38,7 +39,8 @@ def publish(draft: Path, folder: Path, form: str, gone: Iterable[str] | None) ->
         _note(db, draft, folder)
         for (name,) in db.execute("SELECT name FROM files WHERE new"):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(folder / name)
+            if not ((folder / name).is_file() and filecmp.cmp(draft / name, folder / name, shallow=False)):
+                (draft / name).replace(folder / name)
         deleted = sum(_delete(folder, name) for (name,) in db.execute("SELECT name FROM files WHERE gone"))
         if db.execute("DELETE FROM files WHERE gone").rowcount:
             _note(db, draft, folder)

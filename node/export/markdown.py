@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
+from hashlib import sha256
+from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ _DETAILS = ("language", "description", "keywords", "published", "canonical")
 # What JSON leaves as it is, but YAML refuses or takes for a line's end.
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _COPY = "  - "
+_TIME_LINE = 3  # `fetched_at` follows "---", `url` and `title`
 
 
 def check(options: Options, target: Target) -> None:
@@ -49,6 +52,8 @@ def write(export: Export, target: Target) -> int:
             with (draft / name).open("x", encoding="utf-8") as file:
                 more = record.more(options) | {"duplicate_of": duplicates.varies(url)}
                 file.writelines(_lines(record, more, duplicates.copies(url)))
+            if _differs_only_in_time(draft / name, target.path / name):
+                shutil.copyfile(target.path / name, draft / name)  # an equal file is not replaced
             count += 1
     return count
 
@@ -67,7 +72,16 @@ def _unfit(record: Record) -> str | None:
         return "of other types"
     if found.content is None or (result.kind != "html" and not (content(found).text or "").strip()):
         return "without text"
-    return None
+    return "only repeating other pages" if record.repeats else None
+
+
+def _differs_only_in_time(new: Path, old: Path) -> bool:
+    if not old.is_file():
+        return False
+    with suppress(PermissionError), new.open("rb") as ours, old.open("rb") as theirs:
+        lines = enumerate(zip_longest(ours, theirs, fillvalue=b""))
+        return all(a == b or (number == _TIME_LINE and b.startswith(b"fetched_at: ")) for number, (a, b) in lines)
+    return False
 
 
 def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Iterator[str]:
@@ -77,7 +91,8 @@ def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Itera
         more["json_ld"] = json.dumps(more["json_ld"], ensure_ascii=False)  # not all of JSON is YAML
     matter = {"url": known["url"], "title": stored.title or ""}
     matter |= {name: known[name] for name in ("fetched_at", "type", "error")}
-    matter |= {"score": known.get("score")} | more
+    text = text.strip("\n") + "\n"
+    matter |= {"content_hash": f"sha256:{sha256(text.encode()).hexdigest()}", "score": known.get("score")} | more
     yield "---\n"
     shown = {name: value for name, value in matter.items() if value or value == 0 or name == "title"}
     yield from (f"{name}: {_quoted(value)}\n" for name, value in shown.items())
@@ -87,7 +102,7 @@ def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Itera
     for number, copy in enumerate(copies):
         yield ("" if number else "duplicates:\n") + f"{_COPY}{_quoted(copy)}\n"
     yield "---\n\n"
-    yield text.strip("\n") + "\n"
+    yield text
 
 
 def _quoted(value: object) -> str:

@@ -1,6 +1,7 @@
 import io
 import resource
 import shutil
+from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -86,6 +87,24 @@ def test_a_crawl_becomes_a_corpus(crawl):
     assert (two["title"], two["duplicates"], two["fields"]) == (TITLE, [a.url("/print")], {"x": [prose(2)]})
     assert "# Heading" in one["body"]
     assert "Navigation" not in one["body"]
+
+
+def test_only_a_changed_file_is_written_again(crawl):
+    def fetched_again(found):
+        if found.page.key.endswith("/two"):
+            found = found._replace(body=found.body and replace(found.body, dom=pack(article("News").encode())))
+        return with_result(found, fetched_at=2**43) if found.page.result else found
+
+    def files():
+        return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in Path("out").rglob("*.md")}
+
+    shutil.copytree(crawl.corpus, "out")
+    before = files()
+    Output("out", "markdown", Options(selectors={"x": ".x"})).write(altered(crawl.pages, fetched_again))
+    after = files()
+    assert [name for name in before if before[name] != after[name]] == ["two.md"]
+    for file in corpus("out").values():
+        assert file["content_hash"] == "sha256:" + sha256(file["body"][1:].encode()).hexdigest()
 
 
 def test_duplicates_are_found_among_the_chosen(crawl):

@@ -36,13 +36,13 @@ def grouped(pages, redirects=()):
         return {path: kept.removeprefix(SITE) for path in pages if (kept := duplicates.original(SITE + path))}
 
 
-def test_the_shallowest_and_shortest_is_kept_in_any_order():
+def test_the_plainest_url_is_kept_in_any_order():
     text = prose(1)
-    pages = {"/long-name": text, "/short": text, "/x": {"text": text, "depth": 2}, "/other": prose(2)}
+    pages = {"/long-name": text, "/?x": text, "/short": {"text": text, "depth": 2}, "/other": prose(2)}
     pages |= {f"/edit-{n}": " ".join(edited(text.split(), n / 100)) for n in (1, 5, 20)}
     for seed in range(5):
         shuffled = dict(random.Random(seed).sample(list(pages.items()), len(pages)))
-        assert grouped(shuffled) == dict.fromkeys(["/long-name", "/x", "/edit-1", "/edit-5"], "/short")
+        assert grouped(shuffled) == dict.fromkeys(["/long-name", "/?x", "/edit-1", "/edit-5"], "/short")
 
 
 def test_chinese():
