@@ -1,7 +1,9 @@
 """Sites of real pages, gzipped ahead of time so that serving them takes little of the machine."""
 
 import gzip
+import json
 import posixpath
+import random
 import re
 import zlib
 from collections.abc import Sequence
@@ -55,6 +57,34 @@ def uniform(folder: Path, docs: str, size: int) -> Path:
         return model.replace(b"</body>", f"{links}</body>".encode())
 
     return _write(folder, {"/index.html": page(1)} | {f"/{number}.html": page(number) for number in range(2, size + 1)})
+
+
+def heavy(folder: Path, docs: str, size: int) -> Path:
+    """Pages of the set as a news site would serve them: among menus, teasers with icons, styles and scripts' data."""
+    rng, names = random.Random(1), pages(docs)
+    words = re.findall("[a-z]{3,12}", _read(docs, "/sql-select.html").decode())
+
+    def some(count: int, separator: str = " ") -> str:
+        return separator.join(rng.choices(words, k=count))
+
+    def teaser() -> str:
+        icon = f'<svg viewBox="0 0 24 24"><path d="M{" ".join(str(rng.randrange(240)) for _ in range(40))}"/></svg>'
+        link = f'<a class="{some(3)}" href="/{rng.randrange(size)}.html" data-track="{some(3, "-")}">'
+        return f'<li class="{some(4)}"><div class="{some(5)}">{link}<span>{some(3)}</span></a> {icon}</div></li>'
+
+    def page(name: str) -> bytes:
+        style = "".join(f".{some(2, '-')}{{margin:{rng.randrange(40)}px;display:flex}}" for _ in range(500))
+        data = json.dumps([{"id": rng.getrandbits(60), "slug": some(4, "-"), "lead": some(14)} for _ in range(400)])
+        article = re.sub(r"</?a\b[^>]*>", "", _read(docs, name).decode().partition("<body")[2].partition(">")[2])
+        menus = ["".join(teaser() for _ in range(60)) for _ in range(2)]
+        return (
+            f'<!doctype html><meta charset="utf-8"><title>{some(5)}</title><style>{style}</style><nav><ul>{menus[0]}'
+            f"</ul></nav><main>{article.partition('</body>')[0]}</main><ul>{menus[1]}</ul><script>data={data}</script>"
+        ).encode()
+
+    chosen = rng.sample([name for name in names if len(_read(docs, name)) < 30_000], size + 1)
+    paths = ["/index.html", *(f"/{number}.html" for number in range(size))]
+    return _write(folder, dict(zip(paths, map(page, chosen), strict=True)))
 
 
 def deal(docs: str, size: int) -> list[list[str]]:

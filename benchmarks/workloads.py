@@ -36,3 +36,9 @@ def broad(folder: Path, scale: float) -> Workload:
     picks = [number * len(groups) // hosts for number in range(hosts)]
     roots = {pick: sites.excerpt(folder / f"small-{pick}", *groups[pick]) for pick in set(picks)}
     return Workload({address(number): roots[pick] for number, pick in enumerate(picks)}, "https", 1)
+
+
+def heavy(folder: Path, scale: float) -> Workload:
+    """Pages of the open web's weight, about 150 KB that are mostly scripts and markup."""
+    root = sites.heavy(folder / "heavy", "postgresql", 2 * _PAGES)
+    return Workload({address(number): root for number in range(max(2, round(_HOSTS * scale / 5)))}, "https", 1)

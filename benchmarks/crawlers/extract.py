@@ -5,37 +5,30 @@ from functools import lru_cache
 from typing import Any
 
 import can_ada
-from lxml import etree
+import turbohtml
 
-_PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, collect_ids=False)
-_TEXTS = etree.XPath("descendant::text()", smart_strings=False)
 _parse_base = lru_cache(maxsize=1024)(can_ada.parse)
 
 
-def parse(body: bytes) -> etree._Element:
+def read(url: str, body: bytes) -> dict[str, Any]:
     """The pages are known to be UTF-8, so no time goes into finding their encoding."""
-    return etree.fromstring(body, _PARSER)
+    root = turbohtml.parse(body.decode(), positions=False).remove("script,style")
+    text = " ".join(" ".join(root.find("body").strings).split())
+    return {"url": url, "title": root.find("title").text, "text": text, "links": _links(url, root)}
 
 
-def record(url: str, root: etree._Element, links: list[dict[str, Any]]) -> dict[str, Any]:
-    etree.strip_elements(root, "script", "style", with_tail=False)
-    text = " ".join(" ".join(_TEXTS(root.find("body"))).split())
-    return {"url": url, "title": root.findtext("head/title"), "text": text, "links": links}
-
-
-def links(url: str, root: etree._Element) -> list[dict[str, Any]]:
+def _links(url: str, root: turbohtml.Document) -> list[dict[str, Any]]:
     """One for each anchor, as ringcrawl exports them, and with its caches: one for the page, one for each folder."""
     folder, found, targets = url.partition("?")[0].rpartition("/")[0] + "/", [], {"": url}
-    for anchor in root.iter("a"):
-        if (href := anchor.get("href")) is None:
+    for anchor in root.iter_elements("a"):
+        if (href := anchor.attr("href")) is None:
             continue
         if (target := targets.get(href := href.partition("#")[0])) is None:
             if (target := _resolve_in_folder(href, folder)) is None:
                 target = _resolve(href, url)
             targets[href] = target
         if target:
-            text = "".join(anchor.itertext()) if len(anchor) else anchor.text or ""
-            found.append({"url": target, "text": text.strip(), "nofollow": "nofollow" in anchor.get("rel", "")})
+            found.append({"url": target, "text": anchor.text.strip(), "nofollow": "nofollow" in anchor.attr("rel", "")})
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from lxml import etree
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse
@@ -11,6 +12,7 @@ from scrapy.linkextractors import LinkExtractor
 
 from benchmarks.crawlers import extract
 
+_TEXTS = etree.XPath("descendant::text()", smart_strings=False)
 BROAD = {
     "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.DownloaderAwarePriorityQueue",
     "CONCURRENT_REQUESTS": 100,
@@ -42,7 +44,10 @@ class Broad(Spider):
     def parse(self, response: HtmlResponse) -> Iterator[Request | dict[str, Any]]:
         found, site = self.extractor.extract_links(response), extract.origin(response.url)
         links = [{"url": link.url, "text": link.text.strip(), "nofollow": link.nofollow} for link in found]
-        yield extract.record(response.url, response.selector.root, links)
+        root = response.selector.root
+        etree.strip_elements(root, "script", "style", with_tail=False)
+        text = " ".join(" ".join(_TEXTS(root.find("body"))).split())
+        yield {"url": response.url, "title": root.findtext("head/title"), "text": text, "links": links}
         # One request for each target spares the duplicate filter a page's many links to sections of another.
         targets = dict.fromkeys(link.url for link in found if not link.nofollow)
         yield from (Request(url) for url in targets if url.startswith(site))

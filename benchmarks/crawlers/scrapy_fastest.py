@@ -49,8 +49,7 @@ class Fastest(Spider):
 
     def parse(self, response: Response) -> Iterator[Request]:
         if response.status == 200:
-            root = extract.parse(zlib_ng.decompress(response.body, 31))
-            page = extract.record(response.url, root, extract.links(response.url, root))
+            page = extract.read(response.url, zlib_ng.decompress(response.body, 31))
             self.file.write(msgspec.json.encode(page) + b"\n")
             yield from (Request(url, headers=_GZIP) for url in extract.unseen(page, self.seen))
 

@@ -24,8 +24,8 @@ ONE, THREE, SCRAPY, FASTEST, CRAWLEE, CRAWLEE_100, WGET = CRAWLERS = (
     "Crawlee, 100 at a time",
     "wget (no text)",
 )
-DEEP, BROAD = "deep sites, HTTP", "many hosts, HTTPS"
-_MODULES = {SCRAPY: "scrapy_broad", FASTEST: "scrapy_fastest", CRAWLEE: "crawlee_parsel"}
+DEEP, BROAD, HEAVY = "deep sites, HTTP", "many hosts, HTTPS", "heavy pages, HTTPS"
+_MODULES = {SCRAPY: "scrapy_broad", FASTEST: "scrapy_fastest", CRAWLEE: "crawlee_http"}
 # The peers get ringcrawl's settings for the allocator, and its imports without the garbage collector.
 _LAUNCH = """import gc, sys
 gc.disable()
@@ -41,6 +41,7 @@ def measure(scale: float, repeat: int) -> Figures:
         plan = {
             DEEP: (workloads.deep(folder, scale, *DOCS), CRAWLERS),
             BROAD: (workloads.broad(folder, scale), CRAWLERS),
+            HEAVY: (workloads.heavy(folder, scale), CRAWLERS),
             **{f"{docs} docs alone, HTTP": (workloads.deep(folder, scale, docs), (ONE,)) for docs in DOCS},
         }
         runs = {name: _compare(name, workload, crawlers, repeat) for name, (workload, crawlers) in plan.items()}
@@ -131,9 +132,11 @@ def report(figures: Figures) -> Iterator[str]:
     yield "### Bytes a page"
     yield table(
         ["Workload", "Body, gzipped", "JSONL", "Disk, 1 copy", "Disk, 2 copies", "Between peers"],
-        [(name, *_sizes(results[name][ONE], results[name][THREE])) for name in (DEEP, BROAD)],
+        [(name, *_sizes(results[name][ONE], results[name][THREE])) for name in (DEEP, BROAD, HEAVY)],
     )
-    yield measures(row for name in (DEEP, BROAD) for row in _comparisons(name, results[name], figures["runs"][name]))
+    yield measures(
+        row for name in (DEEP, BROAD, HEAVY) for row in _comparisons(name, results[name], figures["runs"][name])
+    )
 
 
 def _spread(runs: list[Figures]) -> str:

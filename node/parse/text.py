@@ -3,7 +3,7 @@
 Once the inline elements are unwrapped and neighbouring texts joined, each text node is one line. Both steps run in C.
 """
 
-from turbohtml import Element, Text
+from turbohtml import Element, Namespace, Text
 
 _PREFORMATTED = ("listing", "plaintext", "pre", "xmp")
 _BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
@@ -23,7 +23,8 @@ def flatten(root: Element) -> None:
     """Leaves only blocks, links and text in the tree."""
     for element in list(root.iter_elements((*_BOXES, *_WORDLESS))):
         if (tag := element.tag) in _WORDLESS:
-            element.extract()
+            if tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
+                element.extract()
         else:
             element.insert_before(Text(" "))
             if tag != "td":

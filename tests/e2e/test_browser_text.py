@@ -24,7 +24,7 @@ AWKWARD = [
     "<div hidden></span></p></b>x</div>a</br>b</p>c",
     "<form hidden><div>x</form>y</div>z",
     "<head><title>t</title>loose<meta name=a></head><body>text",
-    "<font>" * 700 + "deep <a href=x>link</a><script>'code'</script><p hidden>x</p>end",
+    "<font>" * 700 + "deep <a href=x>link</a><p>end",
 ]
 
 

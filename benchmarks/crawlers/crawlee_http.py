@@ -1,4 +1,4 @@
-"""Crawlee's ParselCrawler on uvloop, with storage in memory, lean extraction and a plain seen-set."""
+"""Crawlee's HttpCrawler on uvloop, with storage in memory, lean extraction and a plain seen-set."""
 
 import asyncio
 import gc
@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import uvloop
 from crawlee import ConcurrencySettings, Request
-from crawlee.crawlers import ParselCrawler, ParselCrawlingContext
+from crawlee.crawlers import HttpCrawler, HttpCrawlingContext
 from crawlee.http_clients import HttpCrawlingResult, ImpitHttpClient
 from crawlee.storage_clients import MemoryStorageClient
 
@@ -36,7 +36,7 @@ class HostLimitedClient(ImpitHttpClient):
 async def _crawl(seeds: str, output: str, per_host: str, total: str = "") -> None:
     urls, limit = Path(seeds).read_text().split(), int(total or per_host)
     seen = set(urls)
-    crawler = ParselCrawler(
+    crawler = HttpCrawler(
         storage_client=MemoryStorageClient(),
         http_client=HostLimitedClient(int(per_host)) if total else None,
         concurrency_settings=ConcurrencySettings(limit, limit, desired_concurrency=limit),
@@ -48,9 +48,8 @@ async def _crawl(seeds: str, output: str, per_host: str, total: str = "") -> Non
     )
 
     @crawler.router.default_handler
-    async def handle(context: ParselCrawlingContext) -> None:
-        url, root = context.request.url, context.selector.root
-        page = extract.record(url, root, extract.links(url, root))
+    async def handle(context: HttpCrawlingContext) -> None:
+        page = extract.read(context.request.url, await context.http_response.read())
         file.write(msgspec.json.encode(page) + b"\n")
         if new := list(extract.unseen(page, seen)):
             await context.add_requests(new)
