@@ -13,6 +13,7 @@ from turbohtml import Comment, Element, Node, Text
 from turbohtml.clean import strip_comments_node
 
 from ringcrawl.node.parse.building import build
+from ringcrawl.node.parse.superscripts import needs_sign
 
 _DEEPEST_FRAME = 5
 # React fills a boundary with $RC or $RR, and a gap within a piece with $RS.
@@ -24,7 +25,6 @@ _PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|collaps
 _QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
 _UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
 _OVERLAY = re.compile(r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav|cookie|consent|tooltip|alert|listbox|search")
-_ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o", "a", "º", "ª"}
 
 
 def assemble(markup: str, depth: int = 0) -> Element:
@@ -103,11 +103,10 @@ def _can_be_opened(element: Element, opener: Element | None) -> bool:
 
 def _keep_apart(script: Element) -> None:
     """Ten to the sixth is not 106."""
-    text, node = script.text.strip(), script.previous_sibling
+    node = script.previous_sibling
     if node is None and (parent := script.parent) is not None and parent.matches("span,a,i,b,em,strong,small,font"):
         node = parent.previous_sibling
-    is_number = text and (text[0].isalnum() or text[0] in "+-−") and text.lower() not in _ORDINALS
-    if is_number and node is not None and node.text[-1:].isdigit():
+    if node is not None and needs_sign(node.text, script.text):
         script.insert_before(Text("^" if script.tag == "sup" else "_"))
 
 
