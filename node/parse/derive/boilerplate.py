@@ -1,30 +1,32 @@
 """What a page shows around its content: navigation, sidebars, footers, comments and controls."""
 
 import re
+from collections.abc import Container
+from functools import lru_cache
 from typing import NamedTuple
 
 from lxml import etree
 
-from ringcrawl.node.parse.derive.labels import ROLES, Named, named, names_of, words_of
+from ringcrawl.node.parse.derive.labels import ROLES, TAGS, Named, named, names_of, words_of
 from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, unwrap
-from ringcrawl.node.parse.settle import hides
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _UNSHOWN = """head script style template svg iframe noembed noframes canvas audio video select textarea datalist dialog
     rp title link meta clipboard-copy rustdoc-toolbar"""
 _UNSHOWN_TAGS = frozenset(_UNSHOWN.split())
+_SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button", "a"}
 _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_link mw-editsection mw-jump-link
     mw-cite-backlink mw-indicators mw-empty-elt catlinks printfooter navbox noprint navheader navfooter copybtn
     copy-button copy-btn copy-code-button md-clipboard md-content__button md-source-file md-feedback linenos linenodiv
     lineno gutter line-numbers-rows react-syntax-highlighter-line-number viewcode-link sr-only visually-hidden
     screen-reader-text skip-link hideme out-of-band sub-heading theme-edit-this-page theme-doc-version-badge
-    theme-doc-toc-mobile katex-html"""
+    theme-doc-toc-mobile katex-html MathJax_Preview"""
 _CONTROL_CLASSES = frozenset(_CONTROLS.split())
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
-_TAB = re.compile(r"\btabs? ?(?:content|pane|panel|item)\b")
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
+_WITH_ROLE = etree.XPath("descendant::*/@role/..")
 _ICON = 10  # the characters that a linked image counts for
 _BLOCKS = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
 
@@ -53,17 +55,31 @@ def sizes(root: Element) -> dict[Element, Size]:
     return found
 
 
+class _LazySizes(dict[Element, Size]):
+    """Measures only the blocks that are asked about, which in a manual are few."""
+
+    def __missing__(self, element: Element) -> Size:
+        self.update(sizes(element))
+        return self[element]
+
+
 def remove_controls(root: Element) -> None:
-    """Removes what is hidden, or only there to be clicked."""
-    # The first are empty, but libxml2 puts what follows them inside.
-    unwrap(root, list(root.iter("source", "track", "wbr", "embed", "picture")))
-    drop(root, [element for element in root.iterdescendants() if _is_control(element)])
+    """Removes from a settled page what is no text, or only there to be clicked."""
+    found = [
+        element
+        for element in root.iterdescendants()
+        if (element.tag in _SUSPECT_TAGS or _is_suspect(element.get("class"))) and _is_control(element)
+    ]
+    drop(root, found)
+
+
+@lru_cache(maxsize=4096)
+def _is_suspect(names: str | None) -> bool:
+    return names is not None and ("copy" in names.lower() or not _CONTROL_CLASSES.isdisjoint(names.split()))
 
 
 def _is_control(element: Element) -> bool:
     tag = element.tag
-    if tag == "head":
-        return False  # libxml2 leaves unknown elements there when a page has no <body>
     if tag in _UNSHOWN_TAGS:
         return True
     if tag == "noscript":
@@ -87,24 +103,20 @@ def _is_control(element: Element) -> bool:
         return "sub-heading" not in names or tag == "span"
     if tag == "a" and "#" in element.get("href", "") and all_text(element).strip() in _PERMALINK_MARKS:
         return True
-    if "copy" in names.lower() and _COPY.fullmatch(all_text(element).strip()):
-        return True
-    if hides(element.get("hidden"), element.get("style")):
-        is_tab = element.get("role") == "tabpanel" or _TAB.search(words_of(names))
-        return not is_tab and element.find(".//pre") is None and "mathml" not in names
-    return False
+    return "copy" in names.lower() and bool(_COPY.fullmatch(all_text(element).strip()))
 
 
-def remove_boilerplate(root: Element, is_content: bool) -> None:
+def remove_boilerplate(root: Element, is_content: bool, spared: Container[Element] = ()) -> None:
     """`is_content` says that the page marks the root as such, so that a "sidebar" of prose there is the author's."""
-    size = sizes(root)
-    code = {inner for outer in root.iter("pre", "code") for inner in outer.iterdescendants(*_BLOCKS)}
+    size = _LazySizes()
+    code = {inner for outer in root.iter("pre", "code") if len(outer) for inner in outer.iterdescendants(*_BLOCKS)}
+    blocks = [block for block in root.iterdescendants(*_BLOCKS) if block.tag in TAGS or block.keys()]
     found = []
-    for element in root.iterdescendants():
-        if element in code or not (element.tag in _BLOCKS or element.get("role") in ROLES):
+    for element in (*blocks, *(other for other in _WITH_ROLE(root) if other.get("role") in ROLES)):
+        if element in code or element in spared:
             continue
         # A wrapper's class often tells of the layout, as in "has-sidebar".
-        if _is_boilerplate(element, size[element], is_content) and (
+        if _is_boilerplate(element, size, is_content) and (
             size[element].prose * 2 <= size[root].prose or element.tag == "nav" or _is_beside_heading(element, root)
         ):
             found.append(element)
@@ -120,7 +132,7 @@ def _is_beside_heading(element: Element, root: Element) -> bool:
     )
 
 
-def _is_boilerplate(element: Element, size: Size, is_content: bool) -> bool:
+def _is_boilerplate(element: Element, size: dict[Element, Size], is_content: bool) -> bool:
     tag, names, role = element.tag, element.get("class", ""), element.get("role")
     if tag == "nav" or (role in ROLES and role != "complementary"):
         return True
@@ -129,17 +141,17 @@ def _is_boilerplate(element: Element, size: Size, is_content: bool) -> bool:
     if tag in ("aside", "header"):
         in_content = is_content or is_inside(element, "article", "section")
         if tag == "header":
-            return size.mostly_links and not (in_content and _has_heading(element))
-        if not in_content or (size.mostly_links and "footnote" not in names):
+            return size[element].mostly_links and not (in_content and _has_heading(element))
+        if not in_content or (size[element].mostly_links and "footnote" not in names):
             return True
     # A section's id comes from its heading, which may well be "Navigation" or "Comments".
     if not (is_content and (tag == "section" or "sect" in names)):
         names = names_of(element)
     if "toc" in words_of(names).split():
-        return size.mostly_links and _points_at_one_page(element)
+        return size[element].mostly_links and _points_at_one_page(element)
     if (kind := named(names)) in (Named.NOTHING, Named.CLOCK):
         return False
-    if size.mostly_links:
+    if size[element].mostly_links:
         return not ("header" in words_of(names) and _has_heading(element))
     if kind == Named.LINKS or element.find(".//h1") is not None:
         return False
@@ -158,6 +170,8 @@ def _points_at_one_page(element: Element) -> bool:
 
 def flatten_depths(root: Element, deepest: int) -> None:
     """Unclosed tags can nest a page beyond what the converters follow. Its text stays, with a break between blocks."""
+    if not root.xpath(f"boolean({'/'.join('*' * deepest)})"):
+        return
     depth = 0
     deep = []
     for event, element in etree.iterwalk(root, events=("start", "end")):

@@ -12,6 +12,8 @@ _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|mw-highlight-lang-|brush: ?|sourceCode )([\w+#-]+)"
 )
 _BARE_LANGUAGE = re.compile(r"^(?:highlight |hljs )([\w+#-]+)$|^(rust) ")
+_BREAK = re.compile(r"\s*\n\s*")
+_HAS_LINES = etree.XPath("boolean(.//br | .//div | .//p | .//li | .//tr | .//@class[contains(., 'line')])")
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "notranslate", "nohighlight", "undefined"}
 
 
@@ -30,6 +32,9 @@ def tidy_code(root: Element) -> None:
             block.set("class", f"language-{language}")
     unwrap(root, [code for code in root.iter(_INLINE) if code.find(".//pre") is not None])
     for code in list(root.iter(_INLINE)):
+        if not len(code):
+            code.tag, code.text = "code", _BREAK.sub(" ", code.text or "")
+            continue
         text, links = _text(code), code.findall(".//a[@href]")
         href = links[0].get("href") if len(links) == 1 and all_text(links[0]) == text else None
         code.clear(keep_tail=True)
@@ -37,12 +42,12 @@ def tidy_code(root: Element) -> None:
             code.tag = "a"
             code.set("href", href)
             code = etree.SubElement(code, "code")
-        code.tag, code.text = "code", re.sub(r"\s*\n\s*", " ", text)
+        code.tag, code.text = "code", _BREAK.sub(" ", text)
 
 
 def _text(block: Element) -> str:
-    if not len(block):
-        return block.text or ""
+    if not (len(block) and _HAS_LINES(block)):
+        return all_text(block)
     pieces = [""]
     for event, element in etree.iterwalk(block, events=("start", "end")):
         if event == "start":

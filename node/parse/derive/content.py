@@ -1,8 +1,7 @@
-"""Where a page's content is, and its main text."""
+"""Where a page's content is, which both its main text and its Markdown are made from."""
 
-import warnings
+from collections.abc import Container
 from copy import deepcopy
-from functools import cached_property
 
 from lxml import etree
 
@@ -14,8 +13,13 @@ from ringcrawl.node.parse.derive.boilerplate import (
     remove_controls,
     sizes,
 )
-from ringcrawl.node.parse.derive.labels import mains_in
-from ringcrawl.node.parse.derive.tree import Element, block_text, drop, squeeze
+from ringcrawl.node.parse.derive.code import tidy_code
+from ringcrawl.node.parse.derive.formulas import write_formulas
+from ringcrawl.node.parse.derive.labels import mains_in, names_of
+from ringcrawl.node.parse.derive.story import TELLING, Story
+from ringcrawl.node.parse.derive.tabs import label_panels
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, squeeze
+from ringcrawl.node.parse.trees import fit
 
 # The class or id of the content's element in documentation, best first.
 _GENERATED = (
@@ -33,124 +37,81 @@ _GENERATED = (
 _GENERATORS = ("docbook", "docutils", "sphinx", "mkdocs", "gitbook", "javadoc", "rustdoc", "mediawiki", "docusaurus")
 _DEEPEST = 100
 _SHORT = 250  # below this many characters, trafilatura takes the whole page, menus included
-_TELLING = 25  # a text this long is seldom in both the content and a menu
 _MOST_ELEMENTS, _MOST_TEXT = 20_000, 1_000_000  # trafilatura's time grows faster than the page
+_COUNT = etree.XPath("count(descendant::*)")
 
 
-class MainContent:
+def main_content(root: Element, url: str) -> Element:
+    """The content of a settled page, without the navigation in and around it. The page is used up."""
+    return _Choice(root, url).content()
+
+
+class _Choice:
     def __init__(self, root: Element, url: str) -> None:
-        self._page, self._url = root, url
-        self._root = deepcopy(root)
-        flatten_depths(self._root, _DEEPEST)
-        remove_controls(self._root)
-        size = sizes(self._root)
-        self._size = size[self._root]
-        self._marked, self._is_documentation = self._find(size)
+        self._root, self._url = root, url
+        self._title = squeeze(root.findtext(".//title"))
+        self._says_article = root.find(".//meta[@property='og:type'][@content='article']") is not None
+        generators = [meta.get("content", "") for meta in root.iter("meta") if meta.get("name") == "generator"]
+        self._is_generated = any(name in " ".join(generators).lower() for name in _GENERATORS)
 
-    @cached_property
-    def element(self) -> Element:
-        """The content, without the navigation in and around it."""
-        element = self._root if self._marked is None else self._marked
+    def content(self) -> Element:
+        root = self._root
+        flatten_depths(root, _DEEPEST)
+        _remove_soft_hyphens(root)
+        manual = _named_by_generator(root)
+        write_formulas(root)
+        label_panels(root)
+        page = None if self._is_generated or manual is not None else deepcopy(root)
+        remove_controls(root)
+        tidy_code(root)
+        etree.strip_tags(root, "span")
+        if page is not None:
+            return self._of_any_page(page)
+        if manual is None and (manual := _main(root)) is None:
+            manual = next(root.iter("body"), root)
+        return self._with_heading(_without_boilerplate(manual, is_content=True), self._heading_before(manual))
+
+    def _of_any_page(self, page: Element) -> Element:
+        root, size = self._root, sizes(self._root)
+        is_judged = _SHORT <= size[root].prose <= _MOST_TEXT and _COUNT(page) <= _MOST_ELEMENTS
+        story = Story(page if is_judged else None, self._url)
+        marked, weights = _marked(root, size), story.weights(root)
+        if marked is not None and weights[marked] * 2 < weights[root]:
+            marked = None  # the story stands elsewhere
+        element = root if marked is None else marked
         heading = self._heading_before(element)
-        whole = deepcopy(element)
-        remove_boilerplate(element, is_content=element is not self._root)
-        if self._marked is None or self._is_story(element):
-            element = self._around_article(element)
+        # A class such as "section--ads" may only say that there is room for them.
+        told = {
+            block
+            for block, weight in weights.items()
+            if weight * 2 >= max(_SHORT, min(sum(size[block]), weights[root]))
+        }
+        if (cleaned := _without_boilerplate(element, marked is not None, told)) is not element:
+            return cleaned
+        # News sites put teasers and players inside their landmarks too.
+        is_news = self._says_article and next(element.iter("pre", "th"), None) is None
+        if marked is None or is_news:
+            element = _narrowed(element, story, is_news)
             heading = self._heading_before(element)
-        if not block_text(element):
-            return whole  # a page of nothing but links
+        # trafilatura looks for an article, and passes over much of a manual or a list.
+        least = 0.8 if element.find(".//pre") is not None else 0.25 if marked is None else 0.5
+        if story.length >= max(_SHORT, least * sum(sizes(element)[element])):
+            story.prune(element)
+        return self._with_heading(element, heading)
+
+    @staticmethod
+    def _with_heading(element: Element, heading: Element | None) -> Element:
         if heading is not None:
             heading = deepcopy(heading)
             heading.tail, element.text = None, None
             element.insert(0, heading)
         return element
 
-    def text(self) -> str:
-        if self._is_documentation:
-            return block_text(self.element)
-        own = block_text(self.element)
-        if own and self._size.prose < _SHORT:
-            return own
-        # trafilatura looks for an article, and passes over much of a manual.
-        is_technical = self.element.find(".//pre") is not None
-        is_single = self._marked is not None and len(self.element.findall(".//article")) <= 1
-        least = 0.8 if is_technical else 0.5 if is_single else 0
-        if self._article and len(self._article) >= least * sizes(self.element)[self.element].prose:
-            return self._article
-        return own or block_text(self._page)
-
-    def _find(self, size: dict[Element, Size]) -> tuple[Element | None, bool]:
-        named: dict[str, Element] = {}
-        for element in self._root.iter("*"):
-            for label in (element.get("id", ""), *element.get("class", "").split()):
-                named.setdefault(label, element)
-        if (name := next((name for name in _GENERATED if name in named), None)) is not None:
-            return named[name], True
-        generators = [meta.get("content", "") for meta in self._page.iter("meta") if meta.get("name") == "generator"]
-        is_documentation = any(name in " ".join(generators).lower() for name in _GENERATORS)
-        main = max(mains_in(self._root), key=lambda element: sum(size[element]), default=None)
-        if main is not None and not sum(size[main]):
-            main = None
-        if is_documentation:
-            return (self._root.find("body") if main is None else main), True
-        scope = self._root if main is None else main
-        article = max(self._root.iter("article"), key=lambda element: size[element].prose, default=None)
-        if article is not None and size[article].prose > 0.7 * size[scope].prose and scope in article.iterancestors():
-            siblings = article.itersiblings("article"), article.itersiblings("article", preceding=True)
-            if all(next(others, None) is None for others in siblings):
-                return article, False
-        return main, False
-
-    @cached_property
-    def _article(self) -> str:
-        with warnings.catch_warnings(action="ignore"):  # about the proxies of its downloader, which is not used
-            import trafilatura
-
-        if sum(1 for _ in self._page.iter()) > _MOST_ELEMENTS or self._size.prose > _MOST_TEXT:
-            return ""
-        page = deepcopy(self._page)
-        flatten_depths(page, _DEEPEST)
-        etree.strip_attributes(page, "colspan", "rowspan")  # it would fill in every cell that they cover
-        html = etree.tostring(page, method="html", encoding="unicode")
-        return trafilatura.extract(html, url=self._url, include_comments=False) or ""
-
-    def _is_story(self, element: Element) -> bool:
-        """News sites put teasers and players inside their landmarks too."""
-        is_article = self._page.find(".//meta[@property='og:type'][@content='article']") is not None
-        return is_article and not self._is_documentation and next(element.iter("pre", "th"), None) is None
-
-    def _around_article(self, root: Element) -> Element:
-        """The smallest element with the code, and the text that trafilatura finds."""
-        lines = squeeze(self._article)
-        weights = dict.fromkeys(root.iter(), 0)
-        for element in reversed(weights):
-            for text in map(squeeze, (element.text, *(child.tail for child in element))) if lines else ():
-                if len(text) >= _TELLING and element.tag != "a" and text in lines:
-                    weights[element] += len(text)
-            if element.tag == "pre":
-                weights[element] += len(lines)
-            if (parent := element.getparent()) in weights:
-                weights[parent] += weights[element]
-        best, is_story = root, self._is_story(root)
-        while len(best) and weights[root]:
-            child = max(best, key=weights.__getitem__)
-            if weights[child] < 0.95 * weights[root] or not _is_wrapper(child):
-                break
-            if _has_own_content(best) and not is_story:
-                break
-            best = child
-        if is_story and weights[root]:
-            blocks = best.iterdescendants("div", "section", "aside")
-            drop(best, [block for block in blocks if not weights[block] and _is_teaser(block, lines)])
-        _trim_menus(best, sizes(best))
-        return best
-
     def _heading_before(self, element: Element) -> Element | None:
         """The page's title, where it stands outside the content."""
         if element.find(".//h1") is not None or (element.text or "").strip():
             return None
-        title = squeeze(self._page.findtext(".//title"))
-        found = None
+        title, found = self._title, None
         for other in self._root.iter():
             if other is element:
                 break
@@ -163,19 +124,70 @@ class MainContent:
         return found
 
 
+def _remove_soft_hyphens(root: Element) -> None:
+    if "\xad" in all_text(root):
+        for element in root.iter():
+            element.text = element.text and fit(element.text.replace("\xad", ""))
+            element.tail = element.tail and fit(element.tail.replace("\xad", ""))
+
+
+def _named_by_generator(root: Element) -> Element | None:
+    named: dict[str, Element] = {}
+    for element in root.iter("div", "article", "section", "main"):
+        for label in names_of(element).split():
+            named.setdefault(label, element)
+    return next((named[name] for name in _GENERATED if name in named), None)
+
+
+def _main(root: Element) -> Element | None:
+    """The largest main landmark. One that holds only a headline is closed too early."""
+    main = max(mains_in(root), key=_length, default=None)
+    return main if main is not None and _length(main) > sum(map(_length, main.iter("h1"))) else None
+
+
+def _length(element: Element) -> int:
+    return len("".join(all_text(element).split()))
+
+
+def _marked(root: Element, size: dict[Element, Size]) -> Element | None:
+    """What the page marks as its content: its one large article, or else its main landmark."""
+    main = _main(root)
+    scope = root if main is None else main
+    article = max(root.iter("article"), key=lambda element: size[element].prose, default=None)
+    if article is not None and size[article].prose > 0.7 * size[scope].prose and scope in article.iterancestors():
+        siblings = article.itersiblings("article"), article.itersiblings("article", preceding=True)
+        if all(next(others, None) is None for others in siblings):
+            return article
+    return main
+
+
+def _without_boilerplate(element: Element, is_content: bool, spared: Container[Element] = ()) -> Element:
+    """The element itself, or an untouched copy if it is all boilerplate, as a page of nothing but links is."""
+    whole = deepcopy(element)
+    remove_boilerplate(element, is_content, spared)
+    return element if all_text(element).strip() else whole
+
+
+def _narrowed(root: Element, story: Story, is_news: bool) -> Element:
+    """The smallest element with the code and the story."""
+    weights = story.weights(root, once=True)
+    for code in root.iter("pre"):
+        for holder in (code, *code.iterancestors()):
+            weights[holder] = weights.get(holder, 0) + story.length
+    best = root
+    while len(best) and weights[root]:
+        child = max(best, key=weights.__getitem__)
+        if weights[child] < 0.95 * weights[root] or not _is_wrapper(child) or (_has_own_content(best) and not is_news):
+            break
+        best = child
+    _trim_menus(best, sizes(best))
+    return best
+
+
 def _is_wrapper(element: Element) -> bool:
     if element.tag == "table":
         return element.find(".//th") is None and next(element.iter("p", "br", "div"), None) is not None
     return element.tag in ("body", "main", "div", "section", "article", "center", "form", "font", "tbody", "tr", "td")
-
-
-def _is_teaser(block: Element, article: str) -> bool:
-    """A block with links, and with no text of the article."""
-    return (
-        block.find(".//h1") is None
-        and len(block.findall(".//a[@href]")) > 2
-        and not any(len(line) >= _TELLING and line in article for line in block_text(block).splitlines())
-    )
 
 
 def _has_own_content(element: Element) -> bool:
@@ -184,12 +196,12 @@ def _has_own_content(element: Element) -> bool:
 
 def _trim_menus(root: Element, size: dict[Element, Size]) -> None:
     """Removes the blocks of links before and after the prose, unless links are what the page is for."""
-    if size[root].prose < _SHORT and not any(size[p].prose >= _TELLING for p in root.iter("p")):
+    if size[root].prose < _SHORT and not any(size[p].prose >= TELLING for p in root.iter("p")):
         return
     menus = []
     for children in (root, reversed(root)):
         for child in children:
-            if child.tag in HEADINGS or not (size[child].mostly_links or size[child].prose < _TELLING):
+            if child.tag in HEADINGS or not (size[child].mostly_links or size[child].prose < TELLING):
                 break
             if child.tag in ("div", "table", "center") and size[child].mostly_links and child.find(".//h1") is None:
                 menus.append(child)

@@ -9,7 +9,6 @@ from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.derive.room import Room
 
 if TYPE_CHECKING:
-    from ringcrawl.node.parse.derive.content import MainContent
     from ringcrawl.node.parse.derive.tree import Element
 
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
@@ -85,10 +84,11 @@ class PageDetails:
         return metas(self.root)
 
     @cached_property
-    def content(self) -> "MainContent":
-        from ringcrawl.node.parse.derive.content import MainContent
+    def content(self) -> "Element":
+        from ringcrawl.node.parse.derive.content import main_content
+        from ringcrawl.node.parse.trees import settled_root
 
-        return MainContent(self.root, self.url)
+        return main_content(settled_root(self.html or ""), self.url)
 
     @cached_property
     def json_ld(self) -> list[Any]:
@@ -98,7 +98,9 @@ class PageDetails:
 
     @property
     def main_text(self) -> str | None:
-        return (self.text if self.html is None else self.content.text()) or None
+        from ringcrawl.node.parse.derive.tree import block_text
+
+        return (self.text if self.html is None else block_text(self.content)) or None
 
     @property
     def markdown(self) -> str | None:
@@ -110,20 +112,21 @@ class PageDetails:
             return from_markdown(self.text)
         if self.html is None:
             return from_text(self.text or "") or None
-        return from_element(self.content.element, self.url, self.base, self.room) or None
+        return from_element(self.content, self.url, self.base, self.room) or None
 
     @property
     def language(self) -> str | None:
-        from ringcrawl.node.parse.derive.language import detect
+        from ringcrawl.node.parse.derive.language import detect, without_menus
         from ringcrawl.node.parse.derive.tree import block_text
 
+        text = without_menus(self.html) if self.html else None
         declared = (
             self.root.get("lang")
             or self.root.get("xml:lang")
             or next(self._meta("content-language", "og:locale", "dc.language"), None)
             or self.headers.get("content-language")
         )
-        return detect(block_text(self.root) if self.text is None else self.text, declared)
+        return detect(text or (block_text(self.root) if self.text is None else self.text), declared)
 
     @property
     def description(self) -> str | None:
@@ -143,7 +146,8 @@ class PageDetails:
     def published(self) -> str | None:
         from ringcrawl.node.parse.derive.published import published
 
-        return published(self.root, self.url, self.metas, self._linked("datePublished", "uploadDate", "datePosted"))
+        linked = self._linked("datePublished", "uploadDate", "datePosted")
+        return published(self.root, self.url, self.metas, linked, self.text)
 
     @property
     def canonical(self) -> str | None:

@@ -2,9 +2,11 @@
 
 import re
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from ringcrawl.node.common import extras
+from ringcrawl.node.parse.settle import assemble, settle
 
 _WINDOWS, _WINDOW = 6, 500
 _LINE, _SAMPLE = 160, 480
@@ -20,6 +22,28 @@ _KANA, _HANGUL = re.compile("[\u3041-\u30fa]+"), re.compile("[\uac00-\ud7a3]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"[=_{}<>\[\]()/\\|$#@*]")
 _ENGLISH = frozenset({"the", "and", "that", "with", "this", "from", "which", "are", "you", "not", "be", "of", "for"})
+_ENOUGH_BYTES = 60
+_AROUND = """nav, aside, footer, pre, select, [role=navigation], [role=banner], [role=contentinfo], #footer, .footer,
+    .copyright"""
+
+
+def without_menus(markup: str) -> str | None:
+    """The text of a page's content, found more cheaply than its main text is. None if too little is left to judge."""
+    settle(root := assemble(markup))
+    root.remove("head, script, style").remove(_AROUND)
+    # A menu is made of links, however it is marked up. But so is the content of an index.
+    scopes = [*root.select("main, [role=main]")[:1], root]
+    linked = scopes[0].text
+    root.remove("a[href]")
+    texts = chain((scope.to_text() for scope in scopes), [linked])
+    return next(
+        (
+            text
+            for text in texts
+            if len("".join(text.split(None, _ENOUGH_BYTES)).encode(errors="replace")) >= _ENOUGH_BYTES
+        ),
+        None,
+    )
 
 
 def detect(text: str, declared: str | None) -> str | None:

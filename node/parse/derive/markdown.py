@@ -5,6 +5,7 @@ for noncharacters before it runs, and for their escapes afterwards.
 """
 
 import re
+from collections.abc import Iterator
 from copy import deepcopy
 
 import can_ada
@@ -12,7 +13,8 @@ from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
-from ringcrawl.node.parse.derive.code import tidy_code
+from ringcrawl.node.parse.derive.formulas import FORMULA
+from ringcrawl.node.parse.derive.manuals import ENTRY, head_entries, quote_notes
 from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tables import tidy_tables
 from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze, unwrap
@@ -32,7 +34,8 @@ _RESTORE = {_STAND_INS[character]: escape for character, escape in _ESCAPES.item
 _STAND_IN = re.compile("[\ufdd0-\ufdef]")
 _MARKER = re.compile(r"( ?(?:\d{1,9}(?=[.)](?: |$)))?)((?<=\d)[.)]|>|[-+*#=](?=[-#=]*(?: |$)))")
 _STARTS_LINE = {"p", "div", "li", "blockquote", "br", "hr", "pre", "ul", "ol", "table"}
-_SPACES = re.compile(r"[ \t\r\n]+")
+_SPACES = re.compile(r"[\t\r\n][ \t\r\n]*| [ \t\r\n]+")
+_MAY_BE_SPECIAL = re.compile(r"[<&\\`\[\]*_~]")
 _SPECIAL = re.compile(
     r"<(?!=?\s)|&(?=#?\w*+(?:;|\Z))|\\(?![^\W_])|[`\[\]]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~"
 )
@@ -43,6 +46,7 @@ _KEPT_TAGS = {*_KEPT_ATTRIBUTES, *HEADINGS, *_KEPT.split()}
 _BLOCKS = """address article aside body center dd details dl dt fieldset figcaption figure footer form header hgroup
     html legend main nav section summary"""
 _RENAMED = dict.fromkeys(_BLOCKS.split(), "div") | {"menu": "ul", "dir": "ul", "strike": "del", "var": "em"}
+_LAZY = re.compile(r"(?:data-)?(?:lazy-?|original-|actual|full-)src(?:set)?|data-(?:src|srcset|original|lazy|echo)")
 _SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:")
 _UNSAFE_IN_URL = re.compile(r"[\s<>()\\`|]")
 _LINKS_LOST = "its links are too many or too long, so in Markdown the last ones are plain text"
@@ -56,19 +60,22 @@ def from_element(content: Element, url: str, base: str, room: Room) -> str:
     copy.tail = None
     if copy.tag in ("table", "tbody", "tr", "td") and next(copy.iter("th"), None) is None:
         copy.tag = "div"
-    for element in root.iter():
-        element.text, element.tail = _plain(element.text), _plain(element.tail)
-    _write_formulas(root)
-    tidy_code(root)
+    if _plain(text := all_text(root)) != text:
+        for element in root.iter():
+            element.text, element.tail = _plain(element.text), _plain(element.tail)
+    _delimit_formulas(root)
+    quote_notes(root)
+    head_entries(root, url)
     tidy_tables(root)
     _resolve(root, url, base, room)
     _simplify(root)
     _bound_indents(root, room)
     for element in root.iter():
-        if element.text and element.tag not in ("pre", "code"):
-            element.text = _flow(element.text, element.tag in _STARTS_LINE)
-        if element.tail:
-            element.tail = _flow(element.tail, element.tag in _STARTS_LINE)
+        tag, text, tail = element.tag, element.text, element.tail
+        if text and tag not in ("pre", "code") and (flowed := _flow(text, tag in _STARTS_LINE)) != text:
+            element.text = flowed
+        if tail and (flowed := _flow(tail, tag in _STARTS_LINE)) != tail:
+            element.tail = flowed
     markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
     return _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
 
@@ -84,10 +91,12 @@ def _plain(text: str | None) -> str | None:
 
 
 def _protect(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _STAND_INS[match[0]], text)
+    return _SPECIAL.sub(lambda match: _STAND_INS[match[0]], text) if _MAY_BE_SPECIAL.search(text) else text
 
 
 def _flow(text: str, starts_line: bool) -> str:
+    if text == "\n":
+        return " "
     text = _protect(_SPACES.sub(" ", text))
     if starts_line and (marker := _MARKER.match(text)):
         return marker[1] + _STAND_INS[marker[2]] + text[marker.end() :]
@@ -98,12 +107,27 @@ def _restore(text: str) -> str:
     return _STAND_IN.sub(lambda match: _RESTORE[match[0]], text)
 
 
-def _write_formulas(root: Element) -> None:
-    for math in list(root.iter("math")):
-        tex = math.findtext(".//annotation") or _plain(math.get("alttext"))
-        if tex:
-            math.clear(keep_tail=True)
-            math.tag, math.text = "code", squeeze(tex)
+def _delimit_formulas(root: Element) -> None:
+    """GitHub's notation, $`x`$, in which TeX needs no escapes."""
+    for code in root.findall(f".//code[@class='{FORMULA}']"):
+        code.addprevious(opening := etree.Element("span"))
+        opening.text, code.tail = "$", "$" + (code.tail or "")
+
+
+def _addresses(image: Element) -> Iterator[str]:
+    """Best first. An image that loads lazily has a placeholder in `src`, and its address in another attribute."""
+    holder = next(image.iterancestors("picture"), None)
+    for element in (image, *(() if holder is None else holder.iter("source"))):
+        lazy = [name for name in map(str, element.attrib) if _LAZY.fullmatch(name)]
+        for name in (*sorted(lazy, key=lambda name: "srcset" in name), "src", "srcset"):
+            if value := element.get(name, "").strip():
+                yield value.split()[0].rstrip(",") if "srcset" in name else value
+
+
+def _is_stand_in(image: Element) -> bool:
+    """Whether the real image follows it, for browsers without scripts."""
+    after = image.getnext()
+    return after is not None and after.tag == "noscript" and after.find(".//img") is not None
 
 
 def _resolve(root: Element, url: str, base: str, room: Room) -> None:
@@ -117,10 +141,11 @@ def _resolve(root: Element, url: str, base: str, room: Room) -> None:
     plain: list[Element] = []
     missing: list[Element] = []
     for image in root.iter("img"):
-        first_of_set = squeeze(image.get("srcset")).partition(" ")[0].rstrip(",")
-        written = filter(None, (image.get("data-src"), image.get("data-original"), image.get("src"), first_of_set))
+        if _is_stand_in(image):
+            missing.append(image)
+            continue
         alt = squeeze(_plain(image.get("alt")))
-        if source := next(filter(None, map(absolute, written)), None):
+        if source := next(filter(None, map(absolute, _addresses(image))), None):
             image.set("src", source)
             image.set("alt", _protect(alt))
         else:
@@ -128,10 +153,10 @@ def _resolve(root: Element, url: str, base: str, room: Room) -> None:
             plain.append(image)
     for link in root.iter("a"):
         href = absolute(link.get("href"))
-        in_heading = is_inside(link, *HEADINGS)
+        is_permalink = href and href.partition("#")[0] == url and link.get("class") != ENTRY
         if not all_text(link).strip("\u200b \n\t\xa0") and link.find(".//img") is None:
             (plain if link.text else missing).append(link)
-        elif not href or (in_heading and href.partition("#")[0] == url) or link.find(".//pre") is not None:
+        elif not href or (is_permalink and is_inside(link, *HEADINGS)) or link.find(".//pre") is not None:
             plain.append(link)
         else:
             link.set("href", href)
@@ -162,14 +187,22 @@ def _simplify(root: Element) -> None:
     for element in root.iterdescendants():
         tag = str(element.tag)
         if tag in ("sup", "q") and element.find("a") is None and all_text(element).strip():
-            opening, closing = ("^", "") if tag == "sup" else ("“", "”")
+            opening, closing = ("“", "”") if tag == "q" else ("" if _text_before(element).endswith("^") else "^", "")
             element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
         elif tag == "label":
             element.tail = " " + (element.tail or "")
-        element.tag = tag = _RENAMED.get(tag, tag) if tag in _RENAMED or tag in _KEPT_TAGS else "span"
-        if tag == "span":
+        if tag in _RENAMED:
+            element.tag = tag = _RENAMED[tag]
+        elif tag not in _KEPT_TAGS:
             others.append(element)
-        kept = {name: value for name in _KEPT_ATTRIBUTES.get(tag, ()) if (value := element.get(name)) is not None}
-        element.attrib.clear()
-        element.attrib.update({name: fit(value) for name, value in kept.items()})
+        if attributes := element.items():
+            element.attrib.clear()
+            for name, value in attributes:
+                if name in _KEPT_ATTRIBUTES.get(tag, ()):
+                    element.set(name, fit(value))
     unwrap(root, others)
+
+
+def _text_before(element: Element) -> str:
+    before, parent = element.getprevious(), element.getparent()
+    return (before.tail if before is not None else parent.text if parent is not None else None) or ""

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from itertools import chain, islice
+
+from lxml import etree
 
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.derive.labels import names_of
@@ -55,31 +58,42 @@ _LABELLED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _STAMP = re.compile(r"\s*\d{4}\D\d\d?\D\d\d?\D{1,2}\d\d?:\d\d")
+_MAYBE_MARKED = etree.XPath("//@itemprop/.. | //@pubdate/..")
 _MOST_CANDIDATES, _LONGEST = 200, 200
 
 
-def published(root: Element, url: str, metas: dict[str, list[str]], linked: Iterable[str]) -> str | None:
+def published(
+    root: Element, url: str, metas: dict[str, list[str]], linked: Iterable[str], text: str | None
+) -> str | None:
     """ISO 8601: a date, with the time and offset where the page's metadata has them."""
     names = chain(_METAS.split(), filter(_OTHER_METAS.search, metas))
     named = (value for name in names for value in metas.get(name, ()))
-    return next(filter(None, chain(map(_iso, chain(linked, named)), _shown(root, url))), None)
+    return next(filter(None, chain(map(_iso, chain(linked, named)), _shown(root, url, text))), None)
 
 
-def _shown(root: Element, url: str) -> Iterator[str | None]:
-    marked, classed, plain = [], [], []
-    for element in root.iter("*"):
-        names = element.get("class", "").lower()
-        if "datepublished" in element.get("itemprop", "").lower() or element.get("pubdate") is not None:
-            marked.append(element)
-        elif _DATE_CLASS.search(names):
-            classed.append(element)
-        elif element.tag == "time" or _PLAIN_CLASS.search(names):
-            plain.append(element)
+@lru_cache(maxsize=4096)
+def _class_of_date(names: str) -> re.Pattern[str] | None:
+    return next((pattern for pattern in (_DATE_CLASS, _PLAIN_CLASS) if pattern.search(names.lower())), None)
+
+
+def _shown(root: Element, url: str, text: str | None) -> Iterator[str | None]:
+    marked = [
+        element
+        for element in _MAYBE_MARKED(root)
+        if "datepublished" in element.get("itemprop", "").lower() or element.get("pubdate") is not None
+    ]
     yield _agreed(marked)
+    classed, plain, seen = [], [], set(marked)
+    for element in root.iter("*"):
+        pattern = _class_of_date(element.get("class", ""))
+        if pattern is _DATE_CLASS and element not in seen:
+            classed.append(element)
+        elif (pattern or element.tag == "time") and element not in seen:
+            plain.append(element)
     yield _agreed(classed)
     if match := _IN_PATH.search(target(url).partition("?")[0]):
         yield _day(match)
-    labelled = {_iso(latin or other) for latin, other in _LABELLED.findall(block_text(root))} - {None}
+    labelled = {_iso(latin or other) for latin, other in _LABELLED.findall(text or block_text(root))} - {None}
     if len(labelled) == 1:
         yield labelled.pop()
     yield _agreed(plain)

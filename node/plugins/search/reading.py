@@ -13,6 +13,7 @@ from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.parse.derive.details import derive
+from ringcrawl.node.parse.derive.language import without_menus
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.plugins.search import outline
 from ringcrawl.node.plugins.search.index import Doc
@@ -22,7 +23,7 @@ from ringcrawl.node.store.versions import seen_at
 from ringcrawl.protocol.records import Body, Flag, Outcome, Page
 
 _LEFT_OUT = ("style", "script", "font")
-_HTML = 512 * 2**10  # bytes that are looked through for a date
+_HTML = 512 * 2**10  # bytes that are looked through for a date and the language
 _HEAD_END = re.compile(r"</head\s*>|<body[\s>]", re.IGNORECASE)
 _DATED = ("datePublished", "<time ", "pubdate")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -64,9 +65,11 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
     headers = response.headers
     details: dict[str, Any] = {}
     with _parsing, suppress(Exception):  # a page whose markup defeats this is still found by its text
-        html = _markup(response) if result.kind == "html" else None
+        whole = response.text(_HTML)[:_HTML] if result.kind == "html" else None
+        html = None if whole is None else _markup(whole)
+        own = without_menus(whole) if whole and html != whole else None
         dated = ["published"] if html is not None and (_YEAR.search(html) or _YEAR.search(page.key)) else []
-        details = derive(page.key, html, text, ["language", "canonical", *dated], {}, headers)
+        details = derive(page.key, html, own or text, ["language", "canonical", *dated], {}, headers)
     return Doc(
         url=page.key,
         host_id=page.host_id,
@@ -81,9 +84,8 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
     )
 
 
-def _markup(response: StoredResponse) -> str:
+def _markup(html: str) -> str:
     """Only the head, unless there is a date in the rest."""
-    html = response.text(_HTML)[:_HTML]
     end = _HEAD_END.search(html)
     return html[: end.start()] if end and not any(html.find(sign, end.end()) >= 0 for sign in _DATED) else html
 

@@ -191,3 +191,20 @@ def test_a_markdown_file_keeps_all_but_its_html():
     pieces = ["`", "``", "```", "\n", "\n\n", "<x>", "\\", "- ", "> ", "    ", "[a](", ")", "![", "]", "a"]
     for seed in range(200):
         assert "<x>" not in MarkdownIt().render(kept("".join(random.Random(seed).choices(pieces, k=15))))
+
+
+@pytest.mark.parametrize("byline", ["", "<p>By Ann Lee</p>"])
+def test_an_article_after_a_main_that_holds_only_the_headline(byline):
+    for text in read(f"<div><main><h1>Title</h1>{byline}</main></div><div class=text>{BODY}</div>").values():
+        assert "Title" in text and all(line in text for line in PROSE)
+
+
+def test_a_class_does_not_remove_the_story():
+    page = f'<main><h1>Title</h1><section class="part part--ads">{BODY}</section>{BODY.replace("e", "a") * 2}</main>'
+    assert all(PROSE[0] in text for text in read(page).values())
+
+
+@pytest.mark.parametrize("menu", ["<nav>{}</nav>", "<div>{}</div>"])
+def test_the_language_is_that_of_the_content(menu):
+    page = "<html lang=en>" + menu.format(f"<a href=/a>{PROSE[0]}</a>" * 40) + f"<p>{CHINESE[0]}</p>"
+    assert derive(URL, page, None, ["language"], {}, {}) == {"language": "zh"}

@@ -1,0 +1,96 @@
+"""Which parts of a page are its story, judged by the text that trafilatura finds in it."""
+
+import unicodedata
+import warnings
+
+from lxml import etree
+
+from ringcrawl.node.parse.derive.boilerplate import HEADINGS
+from ringcrawl.node.parse.derive.manuals import is_note
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop
+
+TELLING = 25  # a text this long is seldom in both the content and a menu
+_BOXES = ("div", "section", "aside", "header", "footer", "form", "center", "article", "main", "body")
+_FLOW = ("p", "ul", "ol", "dl", "table", "blockquote", "figure", "details", "pre", *HEADINGS)
+_STRUCTURE = etree.XPath("boolean(descendant-or-self::*[self::h1 or self::pre or self::th or @class = 'tab-label'])")
+
+
+class Story:
+    def __init__(self, page: Element | None, url: str) -> None:
+        """Changes the page. Without one, the story is empty."""
+        text = "" if page is None else _extract(page, url)
+        self.length, self._text = len(text), _unspaced(text)
+
+    def weights(self, root: Element, once: bool = False) -> dict[Element, int]:
+        """How many characters of the story each element holds. With `once`, a repeated text counts at its first place."""
+        weights = dict.fromkeys(root.iter(), 0)
+        seen: set[str] = set()
+        for element in weights if self._text else ():
+            for text in (element.text, *(child.tail for child in element)):
+                if text and len(text := text.strip()) >= TELLING and element.tag != "a" and text not in seen:
+                    weights[element] += len(text) * (_unspaced(text) in self._text)
+                    if once:
+                        seen.add(text)
+        for element in reversed(weights):
+            if (parent := element.getparent()) in weights:
+                weights[parent] += weights[element]
+        return weights
+
+    def prune(self, root: Element) -> None:
+        """Removes the blocks that are no part of the story.
+
+        trafilatura passes over some of an author's lists, tables and short paragraphs, so those that stand between
+        parts of the story stay. So do pictures, code, notes and tabs.
+        """
+        foreign: list[Element] = []
+        if (weights := self.weights(root))[root] * 3 >= self.length:  # or the story is not recognised here
+            self._judge(root, weights, foreign)
+        drop(root, foreign)
+
+    def _judge(self, box: Element, weights: dict[Element, int], foreign: list[Element]) -> bool:
+        """Adds the foreign blocks in the box to the list, and says whether any text stays."""
+        blocks = [child for child in box if (_is_box(child) or child.tag in _FLOW) and all_text(child).strip()]
+        stays = [self._stays(block, weights, foreign) for block in blocks]
+        kept = [number for number, does in enumerate(stays) if does]
+        has_loose_text = weights[box] > sum(weights[block] for block in blocks)
+        first, last = (0, len(blocks)) if has_loose_text else (kept[0], kept[-1]) if kept else (0, 0)
+        for number, block in enumerate(blocks):
+            is_title = _is_title(block) and number < last
+            if not (stays[number] or is_title or (first <= number < last and block.tag in _FLOW)):
+                foreign.append(block)
+        return bool(kept)
+
+    def _stays(self, block: Element, weights: dict[Element, int], foreign: list[Element]) -> bool:
+        if is_note(block) or _unspaced(all_text(block)) in self._text:
+            return True
+        holds_text = _is_box(block) and not _is_title(block) and self._judge(block, weights, foreign)
+        items = (_unspaced(all_text(item)) for item in block.iterchildren("li"))
+        holds_text = holds_text or any(len(item) >= TELLING and item in self._text for item in items)
+        return bool(holds_text or weights[block] or _STRUCTURE(block))
+
+
+def _is_box(element: Element) -> bool:
+    return element.tag in _BOXES or "-" in str(element.tag)
+
+
+def _is_title(block: Element) -> bool:
+    heading = next(block.iter(*HEADINGS), None)
+    if heading is None or all_text(heading).strip() != all_text(block).strip():
+        return False
+    # A minor heading that leads to another page is a teaser.
+    return heading.tag in ("h1", "h2") or all("#" in link.get("href", "#") for link in heading.iter("a"))
+
+
+def _extract(page: Element, url: str) -> str:
+    with warnings.catch_warnings(action="ignore"):  # about the proxies of its downloader, which is not used
+        import trafilatura
+
+    etree.strip_attributes(page, "colspan", "rowspan")  # it would fill in every cell that they cover
+    html = etree.tostring(page, method="html", encoding="unicode")
+    return trafilatura.extract(html, url=url, include_comments=False) or ""
+
+
+def _unspaced(text: str) -> str:
+    """For comparing texts: trafilatura changes spaces, composes accents and drops what is invisible."""
+    text = unicodedata.normalize("NFC", "".join(text.split()))
+    return text if text.isprintable() else "".join(filter(str.isprintable, text))

@@ -1,0 +1,89 @@
+"""Tabs, notes, formulas, images and reference entries, in the markup of the common generators."""
+
+import pytest
+
+from ringcrawl.node.parse.derive.details import derive
+
+URL = "https://example.com/docs/page.html"
+ONE, TWO = "<p>Open.</p>", "<p>Closed.</p>"
+TABS = {
+    "mkdocs": f"""<div class=tabbed-set><input type=radio><div class=tabbed-labels><label>Summer</label><label>Winter
+        </label></div><div class=tabbed-content><div class=tabbed-block>{ONE}</div><div class=tabbed-block>{TWO}</div>
+        </div></div>""",
+    "docusaurus": f"""<div class=tabs-container><ul role=tablist class=tabs><li role=tab>Summer<li role=tab>Winter</ul>
+        <div><div role=tabpanel>{ONE}</div><div role=tabpanel hidden>{TWO}</div></div></div>""",
+    "sphinx-tabs": f"""<div role=tablist><button role=tab aria-controls=a>Summer</button><button role=tab
+        aria-controls=b>Winter</button></div><div id=a role=tabpanel>{ONE}</div><div id=b role=tabpanel hidden>{TWO}
+        </div>""",
+    "bootstrap": f"""<ul class="nav nav-tabs"><li><a href=#b>Winter</a><li><a href=#a>Summer</a></ul><div>
+        <div id=a class=tab-pane>{ONE}</div><div id=b class=tab-pane style="display:none">{TWO}</div></div>""",
+}
+
+
+def markdown(part):
+    page = f"<meta name=generator content=Sphinx><main><h1>Title</h1>{part}<p>End.</p></main>"
+    found = derive(URL, page, None, ["markdown"], {}, {})["markdown"]
+    return found.removeprefix("# Title\n").removesuffix("End.\n").strip()
+
+
+@pytest.mark.parametrize("generator", TABS)
+def test_a_tabs_label_stands_before_its_panel(generator):
+    assert markdown(TABS[generator]) == "**Summer**\n\nOpen.\n\n**Winter**\n\nClosed."
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        '<div class="admonition note"><p class=admonition-title>Note</p>',
+        "<div class=note><h3 class=title>Note</h3>",
+        "<div class=theme-admonition><div class=admonitionHeading_Gvgb><svg></svg>Note</div>",
+        "<div class=markdown-alert><p class=markdown-alert-title>Note</p>",
+    ],
+)
+def test_a_note_keeps_its_bounds(start):
+    assert markdown(f"{start}{ONE}{TWO}</div>") == "> **Note**\n>\n> Open.\n>\n> Closed."
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        r'<span class="math notranslate">\(a_1 &lt; \pi\)</span>',
+        r"<span class=arithmatex>\(a_1 &lt; \pi\)</span>",
+        r'<span class=MathJax_Preview>a</span><script type="math/tex">a_1 < \pi</script>',
+        r"""<span class=katex><math><semantics><mi>a</mi><annotation encoding="application/x-tex">a_1 &lt; \pi
+            </annotation></semantics></math><span class=katex-html>a1</span></span>""",
+        r"""<span style="display:none"><math alttext=a></math></span><img src=/a.svg alt="a_1 < \pi"
+            class=mwe-math-fallback-image-inline>""",
+    ],
+)
+def test_a_formula_keeps_its_tex(formula):
+    assert markdown(f"<p>If {formula} then</p>") == r"If $`a_1 < \pi`$ then"
+
+
+def test_a_displayed_formula_is_a_block():
+    assert markdown(r"<div class=math>\[x^2\]</div>") == "```math\nx^2\n```"
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        "<img src=/blank.gif data-lazy-src=/real.png>",
+        '<img src="data:," data-srcset="/real.png 1x, /large.png 2x">',
+        "<img src=/blank.gif><noscript><img src=/real.png></noscript>",
+        "<picture><source data-srcset=/real.png><img></picture>",
+    ],
+)
+def test_a_lazy_image_has_its_real_address(image):
+    assert markdown(f"<p>{image}</p>") == "![](https://example.com/real.png)"
+
+
+def test_each_entry_of_a_reference_is_a_heading_that_links_to_it():
+    found = markdown(
+        """<dl class="py class"><dt class=sig id=m.Boat><em>class </em>m.Boat<a class=headerlink href=#m.Boat>¶</a>
+        <dd><dl class="py method"><dt class=sig id=m.Boat.row>row(<em>*oars</em>)<dd>Rows.</dl></dl>"""
+    )
+    assert found == f"## [`class m.Boat`]({URL}#m.Boat)\n\n### [`row(*oars)`]({URL}#m.Boat.row)\n\nRows."
+
+
+def test_a_power_has_one_caret():
+    assert markdown("<p>10<sup>6</sup> m<sup>2</sup></p>") == "10^6 m^2"
