@@ -60,7 +60,7 @@ def from_element(content: Element, url: str, base: str, room: Room) -> str:
     copy.tail = None
     if copy.tag in ("table", "tbody", "tr", "td") and next(copy.iter("th"), None) is None:
         copy.tag = "div"
-    if _plain(text := all_text(root)) != text:
+    if _plain(whole := all_text(root)) != whole:
         for element in root.iter():
             element.text, element.tail = _plain(element.text), _plain(element.tail)
     _delimit_formulas(root)

@@ -22,7 +22,7 @@ class Story:
         self.length, self._text = len(text), _unspaced(text)
 
     def weights(self, root: Element, once: bool = False) -> dict[Element, int]:
-        """How many characters of the story each element holds. With `once`, a repeated text counts at its first place."""
+        """How many characters of the story each element holds. With `once`, a repeated text counts only once."""
         weights = dict.fromkeys(root.iter(), 0)
         seen: set[str] = set()
         for element in weights if self._text else ():
