@@ -18,7 +18,7 @@ _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "notranslate", 
 
 
 def tidy_code(root: Element) -> None:
-    """Afterwards neither `pre` nor `code` has children."""
+    """Afterwards neither `pre` nor `code` has children, and there are no spans, of which highlighters make so many."""
     for element in root.iter("listing", "xmp", "plaintext"):
         element.tag = "pre"
     for element in root.iter("code"):
@@ -30,10 +30,10 @@ def tidy_code(root: Element) -> None:
         block.text = text.strip("\n") + "\n"
         if language:
             block.set("class", f"language-{language}")
-    unwrap(root, [code for code in root.iter(_INLINE) if code.find(".//pre") is not None])
+    etree.strip_tags(root, "span")
+    unwrap(root, [code for block in root.iter("pre") for code in block.iterancestors(_INLINE)])
     for code in list(root.iter(_INLINE)):
-        if not len(code):
-            code.tag, code.text = "code", _BREAK.sub(" ", code.text or "")
+        if code.tag == "code" and not len(code) and "\n" not in (code.text or ""):
             continue
         text, links = _text(code), code.findall(".//a[@href]")
         href = links[0].get("href") if len(links) == 1 and all_text(links[0]) == text else None

@@ -64,7 +64,6 @@ class _Choice:
         page = None if self._is_generated or manual is not None else deepcopy(root)
         remove_controls(root)
         tidy_code(root)
-        etree.strip_tags(root, "span")
         if page is not None:
             return self._of_any_page(page)
         if manual is None and (manual := _main(root)) is None:

@@ -126,7 +126,8 @@ class PageDetails:
             or next(self._meta("content-language", "og:locale", "dc.language"), None)
             or self.headers.get("content-language")
         )
-        return detect(text or (block_text(self.root) if self.text is None else self.text), declared)
+        found = detect(text, declared) if text else None
+        return found or detect(block_text(self.root) if self.text is None else self.text, declared)
 
     @property
     def description(self) -> str | None:

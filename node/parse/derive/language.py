@@ -22,7 +22,7 @@ _KANA, _HANGUL = re.compile("[\u3041-\u30fa]+"), re.compile("[\uac00-\ud7a3]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"[=_{}<>\[\]()/\\|$#@*]")
 _ENGLISH = frozenset({"the", "and", "that", "with", "this", "from", "which", "are", "you", "not", "be", "of", "for"})
-_ENOUGH_BYTES = 60
+_ENOUGH_BYTES, _WORD = 60, re.compile(r"[^\W\d_]{2,}")
 _AROUND = """nav, aside, footer, pre, select, [role=navigation], [role=banner], [role=contentinfo], #footer, .footer,
     .copyright"""
 
@@ -36,14 +36,12 @@ def without_menus(markup: str) -> str | None:
     linked = scopes[0].text
     root.remove("a[href]")
     texts = chain((scope.to_text() for scope in scopes), [linked])
-    return next(
-        (
-            text
-            for text in texts
-            if len("".join(text.split(None, _ENOUGH_BYTES)).encode(errors="replace")) >= _ENOUGH_BYTES
-        ),
-        None,
-    )
+    return next(filter(_is_enough, texts), None)
+
+
+def _is_enough(text: str) -> bool:
+    """Counted in bytes, since a Chinese character says as much as several letters."""
+    return len("".join(_WORD.findall(_spread(text))).encode()) >= _ENOUGH_BYTES
 
 
 def detect(text: str, declared: str | None) -> str | None:

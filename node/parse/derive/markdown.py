@@ -73,9 +73,9 @@ def from_element(content: Element, url: str, base: str, room: Room) -> str:
     for element in root.iter():
         tag, text, tail = element.tag, element.text, element.tail
         if text and tag not in ("pre", "code") and (flowed := _flow(text, tag in _STARTS_LINE)) != text:
-            element.text = flowed
+            element.text = flowed or None
         if tail and (flowed := _flow(tail, tag in _STARTS_LINE)) != tail:
-            element.tail = flowed
+            element.tail = flowed or None
     markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
     return _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
 
@@ -95,8 +95,8 @@ def _protect(text: str) -> str:
 
 
 def _flow(text: str, starts_line: bool) -> str:
-    if text == "\n":
-        return " "
+    if not text.strip(" \t\r\n"):
+        return "" if starts_line else " "
     text = _protect(_SPACES.sub(" ", text))
     if starts_line and (marker := _MARKER.match(text)):
         return marker[1] + _STAND_INS[marker[2]] + text[marker.end() :]

@@ -58,7 +58,8 @@ _LABELLED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _STAMP = re.compile(r"\s*\d{4}\D\d\d?\D\d\d?\D{1,2}\d\d?:\d\d")
-_MAYBE_MARKED = etree.XPath("//@itemprop/.. | //@pubdate/..")
+_CLASSES = etree.XPath("/descendant::*/@class", smart_strings=False)
+_MAYBE_MARKED = etree.XPath("/descendant::*/@itemprop/.. | /descendant::*/@pubdate/..")
 _MOST_CANDIDATES, _LONGEST = 200, 200
 
 
@@ -84,7 +85,7 @@ def _shown(root: Element, url: str, text: str | None) -> Iterator[str | None]:
     ]
     yield _agreed(marked)
     classed, plain, seen = [], [], set(marked)
-    for element in root.iter("*"):
+    for element in root.iter("*" if any(map(_class_of_date, set(_CLASSES(root)))) else "time"):
         pattern = _class_of_date(element.get("class", ""))
         if pattern is _DATE_CLASS and element not in seen:
             classed.append(element)
