@@ -7,6 +7,7 @@ for noncharacters before it runs, and for their escapes afterwards.
 import re
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import islice
 
 import can_ada
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
@@ -117,7 +118,7 @@ def _delimit_formulas(root: Element) -> None:
 def _addresses(image: Element) -> Iterator[str]:
     """Best first. An image that loads lazily has a placeholder in `src`, and its address in another attribute."""
     holder = next(image.iterancestors("picture"), None)
-    for element in (image, *(() if holder is None else holder.iter("source"))):
+    for element in (image, *(() if holder is None else islice(holder.iter("source"), 5))):
         lazy = [name for name in map(str, element.attrib) if _LAZY.fullmatch(name)]
         for name in (*sorted(lazy, key=lambda name: "srcset" in name), "src", "srcset"):
             if value := element.get(name, "").strip():

@@ -20,6 +20,12 @@ class Story:
         """Changes the page. Without one, the story is empty."""
         text = "" if page is None else _extract(page, url)
         self.length, self._text = len(text), _unspaced(text)
+        self._known: dict[str, bool] = {}
+
+    def _holds(self, text: str) -> bool:
+        if (text := _unspaced(text)) not in self._known:
+            self._known[text] = text in self._text
+        return self._known[text]
 
     def weights(self, root: Element, once: bool = False) -> dict[Element, int]:
         """How many characters of the story each element holds. With `once`, a repeated text counts only once."""
@@ -28,7 +34,7 @@ class Story:
         for element in weights if self._text else ():
             for text in (element.text, *(child.tail for child in element)):
                 if text and len(text := text.strip()) >= TELLING and element.tag != "a" and text not in seen:
-                    weights[element] += len(text) * (_unspaced(text) in self._text)
+                    weights[element] += len(text) * self._holds(text)
                     if once:
                         seen.add(text)
         for element in reversed(weights):
@@ -61,11 +67,11 @@ class Story:
         return bool(kept)
 
     def _stays(self, block: Element, weights: dict[Element, int], foreign: list[Element]) -> bool:
-        if is_note(block) or _unspaced(all_text(block)) in self._text:
+        if is_note(block) or self._holds(all_text(block)):
             return True
         holds_text = _is_box(block) and not _is_title(block) and self._judge(block, weights, foreign)
         items = (_unspaced(all_text(item)) for item in block.iterchildren("li"))
-        holds_text = holds_text or any(len(item) >= TELLING and item in self._text for item in items)
+        holds_text = holds_text or any(len(item) >= TELLING and self._holds(item) for item in items)
         return bool(holds_text or weights[block] or _STRUCTURE(block))
 
 

@@ -1,6 +1,7 @@
 """Tabs, whose labels stand in one strip, far from the panels that they name."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -53,7 +54,8 @@ def _following(strip: Element, count: int) -> list[Element]:
     for before in (strip, strip.getparent()):
         if before is not None and (after := before.getnext()) is not None:
             for group in (after, before.itersiblings()):
-                panels = [each for each in group if _PANEL.search(f"{each.get('role')} {each.get('class')}")]
+                near = islice(group, 2 * count + 1)
+                panels = [each for each in near if _PANEL.search(f"{each.get('role')} {each.get('class')}")]
                 if len(panels) == count:
                     return panels
     return []

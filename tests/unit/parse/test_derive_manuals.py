@@ -87,3 +87,8 @@ def test_each_entry_of_a_reference_is_a_heading_that_links_to_it():
 
 def test_a_power_has_one_caret():
     assert markdown("<p>10<sup>6</sup> m<sup>2</sup></p>") == "10^6 m^2"
+
+
+@pytest.mark.timeout(20)
+def test_many_strips_of_tabs_take_linear_time():
+    assert markdown("<div class=tabs><label>a</label></div><div class=tab>x</div>" * 8000).count("x") == 8000
