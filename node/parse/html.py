@@ -69,9 +69,9 @@ def _settle_and_flatten(root: Element) -> dict[Element, list[str]]:
             names.setdefault(anchor, []).append(name)
     for hidden, anchor in settle(root):
         if hidden.tag == "a" or anchor is not None or hidden.find("a") is not None:
-            flatten(holder := Element("div", None, [hidden]))
+            flatten(hidden)
             if anchor is not None:
-                names.setdefault(anchor, []).append(anchor_text(holder))
+                names.setdefault(anchor, []).append(anchor_text(hidden))
     flatten(root)
     return names
 

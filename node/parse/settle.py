@@ -131,7 +131,8 @@ def _attach_shadow(template: Element) -> None:
             slot.extend(nodes)
         slot.tag = "span"
     if assigned:
-        host.append(Element("span", {"hidden": ""}, [node for nodes in assigned.values() for node in nodes]))
+        host.append(rest := Element("span", {"hidden": ""}))  # first, since nodes are copied from one tree to another
+        rest.extend([node for nodes in assigned.values() for node in nodes])
 
 
 def _inline_frame(frame: Element, inner: Element) -> None:
