@@ -16,6 +16,7 @@ from ringcrawl.node.parse.building import build
 from ringcrawl.node.parse.superscripts import needs_sign
 
 _DEEPEST_FRAME = 5
+_LONGEST_FALLBACK = 200  # nodes side by side; a longer one stays in the page
 # React fills a boundary with $RC or $RR, and a gap within a piece with $RS.
 _STREAMED = re.compile(r"""\$R([CRS])\(["']([^"']{1,200})["'],\s*["']([^"']{1,200})["']""")
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
@@ -32,9 +33,10 @@ def assemble(markup: str, depth: int = 0) -> Element:
     if special := list(root.iter_elements(("template", "iframe"))):
         if any(element.attr("id") for element in special):
             _place_streamed(root)
+        hosts = set[Element]()
         for element in reversed(special):  # the inner ones first
             if element.tag == "template":
-                _attach_shadow(element)
+                _attach_shadow(element, hosts)
             elif (source := element.attr("srcdoc")) and depth < _DEEPEST_FRAME:
                 _inline_frame(element, assemble(source, depth + 1))
     strip_comments_node(root)
@@ -114,16 +116,21 @@ def _content(template: Element) -> list[Node]:
     return [node for part in template for node in (part if isinstance(part, turbohtml.DocumentFragment) else [part])]
 
 
-def _attach_shadow(template: Element) -> None:
-    """A shadow root takes its host's place, with the host's children in its slots. Other templates show nothing."""
-    host = template.parent
+def _attach_shadow(template: Element, hosts: set[Element]) -> None:
+    """A shadow root takes its host's place, with the host's children in its slots. Other templates show nothing.
+
+    `hosts` are those that have theirs already.
+    """
+    host, content = template.parent, _content(template)
+    is_shadow = content and template.attr("shadowrootmode") is not None
     template.extract()
-    if template.attr("shadowrootmode") is None or not isinstance(host, Element):
+    if not (is_shadow and isinstance(host, Element)) or host in hosts:
         return
+    hosts.add(host)
     assigned = defaultdict[str, list[Node]](list)
     for child in list(host):
         assigned[(child.attr("slot") or "") if isinstance(child, Element) else ""].append(child.extract())
-    host.extend(_content(template))
+    host.extend(content)
     for slot in list(host.iter_elements("slot")):
         nodes = assigned.pop(slot.attr("name") or "", [])
         if any(isinstance(node, Element) or (isinstance(node, Text) and node.data.strip()) for node in nodes):
@@ -166,7 +173,7 @@ def _place_streamed(root: Element) -> None:
 def _remove_fallback(place: Element) -> None:
     """It runs up to the comment that ends the boundary, and may hold other boundaries."""
     depth = 0
-    for count, node in enumerate(place.next_siblings):
+    for count, node in enumerate(islice(place.next_siblings, _LONGEST_FALLBACK)):
         if isinstance(node, Comment):
             depth += node.data.startswith("$") - (node.data == "/$")
         if depth < 0:

@@ -69,6 +69,10 @@ def test_links_are_read_from_all_of_it():
     assert not any(link["nofollow"] for link in page.links)
 
 
+def test_shadow_roots_beyond_the_parsers_depth_keep_their_text():
+    assert text_of("<x-a><template shadowrootmode=open><slot></slot>w " * 1500).split() == ["w"] * 1500
+
+
 def test_scripts_that_name_the_wrong_pieces_lose_no_shown_text():
     rng = random.Random(1)
     parts = [f'<template id="{n}"></template>' for n in "abc"] + [f'<div id="{n}">' for n in "abc"] + ["</div>"]
