@@ -78,8 +78,9 @@ def heavy(folder: Path, docs: str, size: int) -> Path:
         article = re.sub(r"</?a\b[^>]*>", "", _read(docs, name).decode().partition("<body")[2].partition(">")[2])
         menus = ["".join(teaser() for _ in range(60)) for _ in range(2)]
         return (
-            f'<!doctype html><meta charset="utf-8"><title>{some(5)}</title><style>{style}</style><nav><ul>{menus[0]}'
-            f"</ul></nav><main>{article.partition('</body>')[0]}</main><ul>{menus[1]}</ul><script>data={data}</script>"
+            f'<!doctype html><meta charset="utf-8"><title>{some(5)}</title><style>{style}</style><body><nav><ul>'
+            f"{menus[0]}</ul></nav><main>{article.partition('</body>')[0]}</main>"
+            f"<ul>{menus[1]}</ul><script>data={data}</script>"
         ).encode()
 
     chosen = rng.sample([name for name in names if len(_read(docs, name)) < 30_000], size + 1)

@@ -14,6 +14,11 @@ from ringcrawl.node.common.scratch import scratch
 
 _QUOTABLE = 50_000  # characters at the start of a page in which excerpts are looked for; this bounds an entry's cost
 _LONGEST_LABEL = 100  # of an archive's own heading, and of a link such as "Continue reading"
+# On any other page the heading may be the whole point, as in "Recalled products".
+_ARCHIVE = re.compile(
+    r"/(?:tags?|categor(?:y|ies)|topics?|authors?|archives?|page|blog)(?:/|$)|/\d{4}(?:/\d\d){0,2}/?$|^\w+://[^/]+/$"
+    r"|[?&](?:tag|cat|category|author|m|paged?)="
+)
 _TARGET = r"\]\(([^\s()#]*+)[^\s()]*+(?: \"[^\"]*+\")?\)"
 _LINK = re.compile(rf"!?(?<!\\)\[((?:[^\[\]\\]|\\.)*+){_TARGET}")
 _LAST_LINK = re.compile(rf"(?<!!){_LINK.pattern}$")
@@ -100,7 +105,7 @@ class Excerpts:
             if named := self._named(line, url):
                 entry, source = named, None
                 yield entry
-            elif number == 0 and line.startswith("#") and len(heading) <= _LONGEST_LABEL:
+            elif number == 0 and line.startswith("#") and len(heading) <= _LONGEST_LABEL and _ARCHIVE.search(url):
                 continue
             elif not self._turns_pages(line, heading):
                 if not entry or not (source := source or _Source(entry, self._text("start", entry))).holds(line):

@@ -4,14 +4,16 @@ import re
 from hashlib import blake2b
 from itertools import groupby
 
+_SORTS = re.compile(r"(?:[CO]|(?i:\w*(?:sort|order)\w*|dir|direction|asc|desc))(?:=|$)")  # parameters
 _QUERY = re.compile(r"\]\(([^\s()?]*+)\?[^\s()]*+")
 
 
 def unsorted_digest(url: str, title: str, markdown: str) -> bytes:
-    """Equal for such copies. They share their path, and a table's head may link to it with any query."""
-    path = url.partition("?")[0]
+    """Equal for such copies. Their URLs differ only in the order, and a table's head may link to any order."""
+    path, _, query = url.partition("?")
+    rest = [pair for pair in re.split("[&;]", query) if pair and not _SORTS.match(pair)]
     listing = title.startswith("Index of /")  # a server's list of files, which may be preformatted text
-    digest = blake2b(f"{path}\n{title}".encode(errors="replace"), digest_size=16)
+    digest = blake2b(f"{path}\n{rest}\n{title}".encode(errors="replace"), digest_size=16)
     for start, group in groupby(markdown.splitlines(), lambda line: "| " if listing else line[:2]):
         lines = list(group)
         if start == "| ":

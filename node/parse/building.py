@@ -6,8 +6,12 @@ from collections.abc import Iterator
 import turbohtml
 from turbohtml import Element
 
-# XHTML may close these in their start tags, where HTML would take all that follows for their text.
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|template)((?:\s[^<>]{0,2000})?)/>")
+# XHTML may close any element in its start tag, where HTML would put all that follows inside it.
+_SELF_CLOSED = re.compile(
+    r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z0-9]*+)(?:/>|(\s[^<>]*+)(?<=["'\s]/)>)"""
+)
+# A browser ignores frames that follow any text, and all that follows them. Their links are wanted all the same.
+_FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"<frame\b([^<>]*+)>", re.IGNORECASE)
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
 # and a script's code shows. Such a page is parsed in pieces with fewer start tags than that.
 _IS_DEEP = f"boolean({'*/' * 505}*)"
@@ -25,6 +29,8 @@ _CELL = re.compile(r"<t[dhr]\b", re.IGNORECASE)
 def build(markup: str) -> Element:
     if "/1999/xhtml" in markup[:1000] or markup.startswith("<?xml"):
         markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+    if markup.rfind("<frameset") >= 0 or markup.rfind("<FRAMESET") >= 0:
+        markup = _FRAME.sub(r"<iframe\1></iframe>", _FRAMESET.sub(r"\1div", markup))
     if not (root := _parse(markup)).xpath(_IS_DEEP):
         return root
     pieces = _pieces(markup)

@@ -33,7 +33,7 @@ def is_shell(root: etree._Element) -> bool:
     elements = list(root.iter(etree.Element))
     if not any(element.tag == "script" and _may_build(element) for element in elements):
         return False
-    if any(element.tag == "frameset" or _redirects(element) for element in elements):
+    if any(map(_redirects, elements)):
         return False
     words = _words(root)
     if any(map(_is_bare, islice(filter(_is_mount, elements), _MOST_MOUNTS))):

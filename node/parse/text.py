@@ -14,6 +14,7 @@ _WORDLESS = (
     *("annotation", "annotation-xml", "audio", "datalist", "desc", "iframe", "metadata", "noembed", "noframes"),
     *("script", "style", "title", "video"),
 )
+_SCRIPTS = {"msup": "^", "msub": "_"}  # in MathML, the second child is raised or lowered
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
 _INLINE = f":not({','.join(['a', *_BLOCKS.split(), *_PREFORMATTED])})"
 _VERBATIM = "\0"  # no page's text holds it
@@ -21,10 +22,13 @@ _VERBATIM = "\0"  # no page's text holds it
 
 def flatten(root: Element) -> None:
     """Leaves only blocks, links and text in the tree."""
-    for element in list(root.iter_elements((*_BOXES, *_WORDLESS))):
+    for element in list(root.iter_elements((*_BOXES, *_WORDLESS, *_SCRIPTS))):
         if (tag := element.tag) in _WORDLESS:
             if tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
                 element.extract()
+        elif tag in _SCRIPTS:
+            for script in [child for child in element if isinstance(child, Element)][1:2]:
+                script.insert_before(Text(_SCRIPTS[tag]))
         else:
             element.insert_before(Text(" "))
             if tag != "td":

@@ -92,10 +92,10 @@ class _Choice:
         if marked is None or is_news:
             element = _narrowed(element, story, is_news)
             heading = self._heading_before(element)
-        # trafilatura looks for an article, and passes over much of a manual or a list.
-        least = 0.8 if element.find(".//pre") is not None else 0.25 if marked is None else 0.5
-        if story.length >= max(_SHORT, least * sum(sizes(element)[element])):
-            story.prune(element)
+            # trafilatura looks for an article, and passes over much of a manual or a list.
+            least = 0.8 if element.find(".//pre") is not None else 0.25 if marked is None else 0.5
+            if story.length >= max(_SHORT, least * sum(sizes(element)[element])):
+                story.prune(element)
         return self._with_heading(element, heading)
 
     @staticmethod

@@ -46,7 +46,8 @@ class Story:
         """Removes the blocks that are no part of the story.
 
         trafilatura passes over some of an author's lists, tables and short paragraphs, so those that stand between
-        parts of the story stay. So do pictures, code, notes and tabs.
+        parts of the story stay, as do lists and tables beside it that are not of links. So do pictures, code, notes and
+        tabs.
         """
         foreign: list[Element] = []
         if (weights := self.weights(root))[root] * 3 >= self.length:  # or the story is not recognised here
@@ -57,12 +58,15 @@ class Story:
         """Adds the foreign blocks in the box to the list, and says whether any text stays."""
         blocks = [child for child in box if (_is_box(child) or child.tag in _FLOW) and all_text(child).strip()]
         stays = [self._stays(block, weights, foreign) for block in blocks]
+        if any(stays):
+            stays = [does or _is_data(block) for does, block in zip(stays, blocks, strict=True)]
         kept = [number for number, does in enumerate(stays) if does]
         has_loose_text = weights[box] > sum(weights[block] for block in blocks)
         first, last = (0, len(blocks)) if has_loose_text else (kept[0], kept[-1]) if kept else (0, 0)
         for number, block in enumerate(blocks):
             is_title = _is_title(block) and number < last
-            if not (stays[number] or is_title or (first <= number < last and block.tag in _FLOW)):
+            is_authors = block.tag in _FLOW or (number > 0 and _is_title(blocks[number - 1]) and _has_few_links(block))
+            if not (stays[number] or is_title or (first <= number < last and is_authors)):
                 foreign.append(block)
         return bool(kept)
 
@@ -73,6 +77,15 @@ class Story:
         items = (_unspaced(all_text(item)) for item in block.iterchildren("li"))
         holds_text = holds_text or any(len(item) >= TELLING and self._holds(item) for item in items)
         return bool(holds_text or weights[block] or _STRUCTURE(block))
+
+
+def _is_data(block: Element) -> bool:
+    """Such as ingredients, specifications or an answer that can be opened."""
+    return block.tag in ("ul", "ol", "dl", "table", "details") and _has_few_links(block)
+
+
+def _has_few_links(block: Element) -> bool:
+    return 2 * sum(len(all_text(link).strip()) for link in block.iter("a")) < len("".join(all_text(block).split()))
 
 
 def _is_box(element: Element) -> bool:

@@ -24,11 +24,11 @@ def left_out(pages):
     [
         FUEL + POSTS["/quay"].replace("# Quay", QUAY),
         QUAY + "It is not safe to swim. The limit\u2026 [Continue reading](/quay#more)",
-        QUAY + "It is not safe [\u2026]\n\n" + FUEL + "1 [2](/may) [Older](/may)",
+        QUAY + "It is not safe [\u2026]\n\n" + FUEL + "1 [2](/2026/05/) [Older](/2026/05/)",
     ],
 )
 def test_an_archive_is_left_out(entries):
-    assert left_out({"/may": f"# May\n\n{entries}"} | POSTS) == {"/may"}
+    assert left_out({"/2026/05/": f"# May\n\n{entries}"} | POSTS) == {"/2026/05/"}
 
 
 @pytest.mark.parametrize(
@@ -48,11 +48,15 @@ def test_an_archive_is_left_out(entries):
     ],
 )
 def test_anything_of_its_own_keeps_a_page(entries):
-    assert not left_out({"/may": f"# May\n\n{entries}"} | POSTS)
+    assert not left_out({"/2026/05/": f"# May\n\n{entries}"} | POSTS)
 
 
 def test_of_two_pages_that_quote_each_other_one_stays():
-    assert left_out({"/a": "# A\n[B](/b)\nText.", "/b": "# B\n[A](/a)\nText."}) == {"/a"}
+    assert left_out({"/tag/a": "# A\n[B](/tag/b)\nText.", "/tag/b": "# B\n[A](/tag/a)\nText."}) == {"/tag/a"}
+
+
+def test_a_heading_keeps_a_page_whose_url_is_not_an_archives():
+    assert not left_out({"/recall": f"# Do not use\n\n{FUEL}"} | POSTS)
 
 
 @pytest.mark.parametrize(
@@ -66,5 +70,6 @@ def test_of_two_pages_that_quote_each_other_one_stays():
     ],
 )
 def test_sorted_copies(title, one, other, same):
-    assert (unsorted_digest("/a", title, one) == unsorted_digest("/a?down", title, other)) == same
+    assert (unsorted_digest("/a", title, one) == unsorted_digest("/a?sort=down", title, other)) == same
     assert unsorted_digest("/a", title, one) != unsorted_digest("/b", title, one)
+    assert unsorted_digest("/a?route=out", title, one) != unsorted_digest("/a?route=back", title, other)

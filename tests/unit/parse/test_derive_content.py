@@ -208,3 +208,17 @@ def test_a_class_does_not_remove_the_story():
 def test_the_language_is_that_of_the_content(menu):
     page = "<html lang=en>" + menu.format(f"<a href=/a>{PROSE[0]}</a>" * 40) + f"<p>{CHINESE[0]}</p>"
     assert derive(URL, page, None, ["language"], {}, {}) == {"language": "zh"}
+
+
+@pytest.mark.parametrize("head", ["", "<meta property=og:type content=article>"])
+@pytest.mark.parametrize(
+    "after",
+    [
+        "<h2>Ingredients</h2><ul><li>2 eggs<li>Wanted</ul>",
+        "<h2>Specifications</h2><table><tr><td>Wanted<td>1.7 l</table>",
+        "<details><summary>Why?</summary><div>Wanted</div></details>",
+    ],
+)
+def test_short_data_after_the_story_stays(head, after):
+    details = derive(URL, f"{head}<main><h1>Bridge</h1>{BODY}{after}</main>", None, ["main_text", "markdown"], {}, {})
+    assert "Wanted" in details["main_text"] and "Wanted" in details["markdown"]

@@ -50,6 +50,8 @@ CASES = {
     "no numbers": ("1<sup>st</sup> H<sub>2</sub>O m<sup>2</sup> 1999<sup>[1]</sup>", "1st H2O m2 1999[1]"),
     "ruby": ("<ruby>漁<rp>(<rt>ぎょ<rp>)</ruby><ruby>船<rt>せん</ruby>", "漁船"),
     "links": ("<a href=a>one</a><i><a href=b>two</a></i> <a href=c>H</a><a href=c>arbour</a>", "one two Harbour"),
+    "formula": ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10^6"),
+    "XHTML": ('<?xml version="1.0"?><video src="v"/>a<div hidden="hidden" /><script/><p>b<br/>c</p>', "a\nb\nc"),
     "pre within pre": ("<pre>a\n<pre> b</pre></pre>c", "a\n b\nc"),
 }
 
@@ -67,6 +69,11 @@ def test_links_are_read_from_all_of_it():
     )
     assert page.anchors == [("/a", "a"), ("/b", "unslotted"), ("/c", "c")]
     assert not any(link["nofollow"] for link in page.links)
+
+
+def test_frames_are_followed_wherever_they_stand():
+    page = read("Warning<FRAMESET><frame src=/a><FRAME SRC='/b'/></FRAMESET><body><a href=/c>c</a>")
+    assert list(page.outlinks) == ["/a", "/b", "/c"]
 
 
 def test_shadow_roots_beyond_the_parsers_depth_keep_their_text():
