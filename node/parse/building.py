@@ -7,9 +7,7 @@ import turbohtml
 from turbohtml import Element
 
 # XHTML may close any element in its start tag, where HTML would put all that follows inside it.
-_SELF_CLOSED = re.compile(
-    r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z0-9]*+)(?:/>|(\s[^<>]*+)(?<=["'\s]/)>)"""
-)
+_SELF_CLOSED = re.compile(r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z0-9]*+)(?:\s[^<>]*+(?<=["'\s]))?""")
 # A browser ignores frames that follow any text, and all that follows them. Their links are wanted all the same.
 _FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"<frame\b([^<>]*+)>", re.IGNORECASE)
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
@@ -28,7 +26,7 @@ _CELL = re.compile(r"<t[dhr]\b", re.IGNORECASE)
 
 def build(markup: str) -> Element:
     if "/1999/xhtml" in markup[:1000] or markup.startswith("<?xml"):
-        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+        markup = "".join(map(_with_end_tag, markup.split("/>")[:-1])) + markup.rpartition("/>")[2]
     if markup.rfind("<frameset") >= 0 or markup.rfind("<FRAMESET") >= 0:
         markup = _FRAME.sub(r"<iframe\1></iframe>", _FRAMESET.sub(r"\1div", markup))
     if not (root := _parse(markup)).xpath(_IS_DEEP):
@@ -42,6 +40,12 @@ def build(markup: str) -> Element:
             more.tag = "div"
             body.append(more)
     return root
+
+
+def _with_end_tag(piece: str) -> str:
+    """Of a piece that ran up to "/>". Splitting there is many times faster than a search of every tag."""
+    tag = _SELF_CLOSED.fullmatch(piece, max(0, piece.rfind("<")))
+    return f"{piece}></{tag[1]}>" if tag else f"{piece}/>"
 
 
 def _parse(markup: str) -> Element:
