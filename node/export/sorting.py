@@ -4,7 +4,7 @@ import re
 from hashlib import blake2b
 from itertools import groupby
 
-_SORTS = re.compile(r"(?:[CO]|(?i:\w*(?:sort|order)\w*|dir|direction|asc|desc))(?:=|$)")  # parameters
+_SORTS = re.compile(r"(?:[CO]|(?i:\w*(?:sort|order)\w*|by|dir|direction|asc|desc))(?:=|$)")  # parameters
 _QUERY = re.compile(r"\]\(([^\s()?]*+)\?[^\s()]*+")
 
 
