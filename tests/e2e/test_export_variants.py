@@ -25,7 +25,7 @@ def test_a_corpus_keeps_whatever_stands_on_one_page_only():
     table = '<h1>Files</h1><table><tr><th><a href="?by={}">Name</a><th>Size{}</table>'
     mains = {
         "/posts/quay": post,
-        "/may": f"<h1>May</h1>{entry}",
+        "/2026/05/": f"<h1>May</h1>{entry}",
         "/tag": f"<h1>Tag</h1><p>About quays.</p>{entry}",
         "/files": table.format("down", "".join(rows)),
         "/files?by=down": table.format("up", "".join(rows[::-1])),
