@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
 from turbohtml import Element
 
@@ -26,10 +25,8 @@ def mark_actions(page: Reading, elements: Iterable[Element]) -> None:
     page.flags |= Flag.ACTIONS
     hrefs: dict[int, set[str]] = {0: set(), OTHER_METHOD: set(), CONFIRMED: set()}
     for element in elements:
-        attributes = {name: element.attr(name) or "" for name in element.attrs}
-        if (href := attributes.pop("href", None)) is not None:
-            attributes.pop("title", None)  # the rest is the same for many links
-            hrefs[_sign(tuple(attributes.items()))].add(href)
+        if (href := element.attr("href")) is not None:
+            hrefs[_sign(element)].add(href)
     other_method, confirmed = (set(map(page.resolve, hrefs[sign])) for sign in (OTHER_METHOD, CONFIRMED))
     plain = set(map(page.resolve, hrefs[0] if other_method else ()))
     # The address that one link deletes with another method is often the one at which another shows it.
@@ -39,8 +36,8 @@ def mark_actions(page: Reading, elements: Iterable[Element]) -> None:
         page.actions = dict.fromkeys(labelled, CONFIRMED) | page.actions
 
 
-@lru_cache(maxsize=64)
-def _sign(attributes: tuple[tuple[str, str], ...]) -> int:
+def _sign(element: Element) -> int:
+    attributes = [(name, element.attr(name) or "") for name in element.attrs]
     if any(_sets_method(*attribute) for attribute in attributes):
         return OTHER_METHOD
     return CONFIRMED if any(_confirms(*attribute) for attribute in attributes) else 0

@@ -9,7 +9,7 @@ from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.requisites import read_requisites
 from ringcrawl.node.parse.settle import assemble, settle
 from ringcrawl.node.parse.shell import LONGEST_TEXT, is_shell
-from ringcrawl.node.parse.text import anchor_text, flatten, visible_text
+from ringcrawl.node.parse.text import anchor_text, flatten, squeeze, visible_text
 from ringcrawl.protocol.records import Flag
 
 _LINKING = ("a", "area", "frame", "iframe", "link", "meta")
@@ -21,7 +21,7 @@ def read_html(page: Reading, body: bytes) -> None:
     root = assemble(page.markup)
     title = next((title for title in root.iter_elements("title") if title.closest("svg,math") is None), None)
     if title is not None:
-        page.title = _squeeze(title.text)
+        page.title = squeeze(title.text)
     if (base := root.find("base", href=True)) is not None:
         page.set_base(base.attr("href") or "")
     if page.document.requisites:
@@ -35,15 +35,15 @@ def read_html(page: Reading, body: bytes) -> None:
                 if url := page.resolve(href):
                     page.links.append(Link(url, text, False))
             else:
-                _add_anchor(page, element, text or _squeeze(" ".join(names.get(element, ()))))
+                _add_anchor(page, element, text or squeeze(" ".join(names.get(element, ()))))
         elif tag == "area":
-            _add_anchor(page, element, _squeeze(element.attr("alt")))
+            _add_anchor(page, element, squeeze(element.attr("alt")))
         elif tag == "link" and _is_followed(element):
             _add_anchor(page, element, "")
         elif tag == "meta":
             _read_meta(page, element)
         elif tag in ("frame", "iframe") and (src := element.attr("src")):
-            page.add_link(src, _squeeze(element.attr("title")))
+            page.add_link(src, squeeze(element.attr("title")))
     if page.document.actions:
         mark_actions(page, elements)
     page.heading = "" if (heading := root.find("h1")) is None else anchor_text(heading)
@@ -81,7 +81,7 @@ def _add_anchor(page: Reading, element: Element, text: str) -> None:
     if href is not None:
         rel = element.attr("rel")
         nofollow = rel is not None and "nofollow" in rel.lower().replace(",", " ").split()
-        page.add_link(href, text or _squeeze(element.attr("aria-label") or element.attr("title")), nofollow)
+        page.add_link(href, text or squeeze(element.attr("aria-label") or element.attr("title")), nofollow)
 
 
 def _is_followed(link: Element) -> bool:
@@ -97,7 +97,3 @@ def _read_meta(page: Reading, meta: Element) -> None:
         page.rules |= robots_rules((meta.attr("content") or ""), agent)
     elif (meta.attr("http-equiv") or "").strip().lower() == "refresh":
         page.add_refresh(meta.attr("content") or "")
-
-
-def _squeeze(text: str | None) -> str:
-    return " ".join(text.split()) if text else ""

@@ -20,6 +20,10 @@ _INLINE = f":not({','.join(['a', *_BLOCKS.split(), *_PREFORMATTED])})"
 _VERBATIM = "\0"  # no page's text holds it
 
 
+def squeeze(text: str | None) -> str:
+    return " ".join(text.split()) if text else ""
+
+
 def flatten(root: Element) -> None:
     """Leaves only blocks, links and text in the tree."""
     for element in list(root.iter_elements((*_BOXES, *_WORDLESS, *_SCRIPTS))):

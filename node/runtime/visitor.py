@@ -75,7 +75,7 @@ class Visitor:
         if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Flag.PROBED if job.probe else Flag.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
-            parsed = await self._parsers.parse(document)
+            parsed = await self.parse(document)
         answer = Answer(response, parsed, at, wall, sibling_cookies)
         return await self._follow_up(hooks, job, document, answer) if hooks else answer
 
@@ -146,7 +146,7 @@ class Visitor:
                     at = self._clock()  # its delay counts from here
 
         for each in hooks:
-            answer = await each.after_fetch(Visit(job, document, get, self._parsers.parse), answer)
+            answer = await each.after_fetch(Visit(job, document, get, self.parse), answer)
         return answer._replace(at=at)
 
     def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:

@@ -18,7 +18,8 @@ from ringcrawl.node.parse.derive.formulas import write_formulas
 from ringcrawl.node.parse.derive.labels import mains_in, names_of
 from ringcrawl.node.parse.derive.story import TELLING, Story
 from ringcrawl.node.parse.derive.tabs import label_panels
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop
+from ringcrawl.node.parse.text import squeeze
 from ringcrawl.node.parse.trees import fit
 
 # The class or id of the content's element in documentation, best first.

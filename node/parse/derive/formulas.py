@@ -4,7 +4,8 @@ import re
 
 from lxml import etree
 
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside
+from ringcrawl.node.parse.text import squeeze
 from ringcrawl.node.parse.trees import fit
 
 FORMULA = "language-math"  # the class of the `code` or `pre` that stands for one

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ringcrawl.node.parse.derive.tree import Element, squeeze
+from ringcrawl.node.parse.derive.tree import Element
+from ringcrawl.node.parse.text import squeeze
 
 _DEEPEST = 64
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'

@@ -5,7 +5,8 @@ import re
 from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
-from ringcrawl.node.parse.derive.tree import Element, all_text, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text
+from ringcrawl.node.parse.text import squeeze
 
 ENTRY = "entry-link"  # the class of the link from an entry's heading to the entry
 

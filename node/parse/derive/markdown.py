@@ -18,7 +18,8 @@ from ringcrawl.node.parse.derive.formulas import FORMULA
 from ringcrawl.node.parse.derive.manuals import ENTRY, head_entries, quote_notes
 from ringcrawl.node.parse.derive.room import Room
 from ringcrawl.node.parse.derive.tables import tidy_tables
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze, unwrap
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, unwrap
+from ringcrawl.node.parse.text import squeeze
 from ringcrawl.node.parse.trees import fit
 
 _OPTIONS = ConversionOptions(

@@ -12,7 +12,8 @@ from lxml import etree
 
 from ringcrawl.node.common.urls import target
 from ringcrawl.node.parse.derive.labels import names_of
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text
+from ringcrawl.node.parse.text import squeeze
 
 _METAS = """article:published_time og:published_time og:article:published_time citation_publication_date citation_date
     dcterms.issued dc.date.issued parsely-pub-date sailthru.date pubdate publishdate publish_date publish-date

@@ -11,7 +11,8 @@ from lxml import etree
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.parse.derive.room import Room
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text
+from ringcrawl.node.parse.text import squeeze
 
 _NAME = re.compile(r"\w[\w-]{0,63}")
 _NAMESPACES = {"re": "http://exslt.org/regular-expressions"}

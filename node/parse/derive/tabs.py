@@ -5,7 +5,8 @@ from itertools import islice
 
 from lxml import etree
 
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop
+from ringcrawl.node.parse.text import squeeze
 
 _STRIPS = {"tabbed-labels", "nav-tabs", "nav-pills", "tabs", "tab-list", "tab-nav", "ui-tabs-nav"}
 _PANEL = re.compile(r"tab(?!le)|pane|language-", re.IGNORECASE)

@@ -4,15 +4,12 @@ from lxml import etree
 
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.html import text_of
+from ringcrawl.node.parse.text import squeeze
 from ringcrawl.protocol.records import MAX_URL
 
 Element = etree._Element
 
 _DROPPED, _UNWRAPPED = "Dropped", "Unwrapped"  # a page's own tags are in lower case
-
-
-def squeeze(text: str | None) -> str:
-    return " ".join(text.split()) if text else ""
 
 
 def all_text(element: Element) -> str:

@@ -7,7 +7,8 @@ from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.labels import ADVERT, COOKIES, ROLES, TAGS, TEASERS, Named, mains_in, named, names_of
-from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, drop, is_inside
+from ringcrawl.node.parse.text import squeeze
 
 _ATTRIBUTES = {name: etree.XPath(f"descendant::*/@{name}", smart_strings=False) for name in ("class", "id", "role")}
 _PAID = etree.XPath("descendant::a/@rel[contains(., 'sponsored')]/..")

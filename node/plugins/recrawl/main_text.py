@@ -12,7 +12,8 @@ from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS, flatten_depths
 from ringcrawl.node.parse.derive.labels import Named, named, names_of
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, is_inside, squeeze
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, is_inside
+from ringcrawl.node.parse.text import squeeze
 from ringcrawl.node.parse.trees import fit
 from ringcrawl.node.plugins.recrawl.declared import (
     DIGIT,
