@@ -5,9 +5,7 @@ import contextlib
 import fcntl
 import os
 import signal
-import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import BinaryIO
 
 from ringcrawl.node.common.child import HEADER, Child
 
@@ -17,7 +15,7 @@ _PIPE_SIZE = 1 << 18
 class Channel:
     """Calls `on_message` for each message from the child, and `on_exit` with its status if it ends by itself.
 
-    The child's module calls `connect`, and its `arguments` begin at `sys.argv[3]`. The other keywords are `Child`'s.
+    The child calls `child.connect`, and its `arguments` begin at `sys.argv[3]`. The other keywords are `Child`'s.
     """
 
     def __init__(
@@ -95,15 +93,3 @@ def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[i
     reader.callback(os.close, ends[0])
     writer.callback(os.close, ends[1])
     return ends
-
-
-def connect() -> BinaryIO:
-    """In the child: the file for its messages. From now on it dies with its parent, even in the middle of its work."""
-    answers, lifeline = map(int, sys.argv[1:3])
-    # Nothing is written to the lifeline, so SIGIO comes only when the parent's end closes.
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGIO])
-    with contextlib.suppress(OSError):
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    return open(answers, "wb", closefd=False)

@@ -3,6 +3,7 @@
 Each message is msgpack, behind its length. A child ends when its standard input closes, and so with its parent.
 """
 
+import fcntl
 import os
 import signal
 import site
@@ -12,7 +13,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, BinaryIO, TypeVar
 
 import msgspec
 
@@ -101,3 +102,15 @@ class Child:
         code = self._popen.wait()
         self.hang_up()
         return code
+
+
+def connect() -> BinaryIO:
+    """In a `Channel`'s child: the file for its messages. From now on it dies with its parent, even while at work."""
+    answers, lifeline = map(int, sys.argv[1:3])
+    # Nothing is written to the lifeline, so SIGIO comes only when the parent's end closes.
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGIO])
+    with suppress(OSError):
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    return open(answers, "wb", closefd=False)

@@ -12,7 +12,7 @@ _SELF_CLOSED = re.compile(r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z
 _FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"<frame\b([^<>]*+)>", re.IGNORECASE)
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
 # and a script's code shows. Such a page is parsed in pieces with fewer start tags than that.
-_IS_DEEP = f"boolean({'*/' * 505}*)"
+_is_deep = turbohtml.XPath(f"boolean({'*/' * 505}*)")
 _FEWEST_TAGS, _MOST_TAGS = 100, 160  # a table's cell may bring two more elements
 _GOOD_CUTS = {"a", "br", "div", "li", "p", "tr"}  # these seldom stand inside a word or a link
 _MARKUP = re.compile(
@@ -29,7 +29,7 @@ def build(markup: str) -> Element:
         markup = "".join(map(_with_end_tag, markup.split("/>")[:-1])) + markup.rpartition("/>")[2]
     if markup.rfind("<frameset") >= 0 or markup.rfind("<FRAMESET") >= 0:
         markup = _FRAME.sub(r"<iframe\1></iframe>", _FRAMESET.sub(r"\1div", markup))
-    if not (root := _parse(markup)).xpath(_IS_DEEP):
+    if not _is_deep(root := _parse(markup)):
         return root
     pieces = _pieces(markup)
     root = _parse(next(pieces))

@@ -19,21 +19,18 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+x
 def read_html(page: Reading, body: bytes) -> None:
     page.markup = page.decode(body)
     root = assemble(page.markup)
-    title = next((title for title in root.iter_elements("title") if title.closest("svg,math") is None), None)
-    if title is not None:
-        page.title = squeeze(title.text)
-    if (base := root.find("base", href=True)) is not None:
-        page.set_base(base.attr("href") or "")
+    _read_title_and_base(page, root)
     if page.document.requisites:
         read_requisites(page, page.whole_root)
     elements, has_script = list(root.iter_elements(_LINKING)), root.find("script") is not None
     names = _settle_and_flatten(root)
+    resolve, add = page.resolve, page.links.append
     for element in elements:
         if (tag := element.tag) == "a":
             text, href = anchor_text(element), element.attr("href")
             if text and href is not None and element.attr("rel") is None:
-                if url := page.resolve(href):
-                    page.links.append(Link(url, text, False))
+                if url := resolve(href):
+                    add(Link(url, text, False))
             else:
                 _add_anchor(page, element, text or squeeze(" ".join(names.get(element, ()))))
         elif tag == "area":
@@ -52,6 +49,18 @@ def read_html(page: Reading, body: bytes) -> None:
     page.scripted = has_script and len(page.text) <= max(LONGEST_TEXT, 2000)
     if page.scripted and len(page.text) <= LONGEST_TEXT and is_shell(page.whole_root):
         page.flags |= Flag.SHELL
+
+
+def _read_title_and_base(page: Reading, root: Element) -> None:
+    """The first of each counts."""
+    has_base = False
+    for element in root.iter_elements(("title", "base")):
+        if element.tag == "title":
+            if page.title is None and element.closest("svg,math") is None:
+                page.title = squeeze(element.text)
+        elif not has_base and (href := element.attr("href")) is not None:
+            has_base = True
+            page.set_base(href)
 
 
 def text_of(markup: str) -> str:

@@ -59,7 +59,7 @@ class Reading:
         self.obeys_nofollow = True
         self.actions: dict[str, int] = {}  # the URLs of the links that act, each with one of `outlinks.ACTION_BITS`
         self.size = len(document.body)  # in bytes, without compression once that is undone
-        self._link_bytes = 0
+        self._link_bytes = self._longest = 0
         self._refreshes: set[int] = set()  # places in `links`
         self.encoding = "utf-8"
         self.set_base(document.url)
@@ -109,10 +109,12 @@ class Reading:
     def resolve(self, href: str) -> str:
         """The URL that a link leads to, or "" if that is no valid HTTP(S) URL."""
         # A space before the fragment belongs to the URL; at its very end it would be trimmed.
-        href = href[: href.find("#") + 1] or href
+        if "#" in href:
+            href = href[: href.index("#") + 1]
         if (url := self._resolved.get(href)) is None:
             url = self._resolved[href] = self._resolve(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
             self._link_bytes += 2 * len(url)
+            self._longest = max(self._longest, len(url))
         return url
 
     def _fits(self) -> bool:
@@ -125,7 +127,7 @@ class Reading:
     def _bound_links(self) -> None:
         """Unlike `resolve`, this counts referrers, and links that repeat an earlier one."""
         lists, overhead = (self.links, self.requisites, self.preloads), len(self.document.url) + _RECORD
-        if sum(map(len, lists)) * (2 * MAX_URL + overhead) <= _LINK_ROOM:
+        if sum(map(len, lists)) * (2 * self._longest + overhead) <= _LINK_ROOM:
             return
         self._link_bytes = 0
         for links in lists:

@@ -4,6 +4,7 @@ Once the inline elements are unwrapped and neighbouring texts joined, each text 
 """
 
 from turbohtml import Element, Namespace, Text
+from turbohtml.clean import collapse_whitespace_node
 
 _PREFORMATTED = ("listing", "plaintext", "pre", "xmp")
 _BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
@@ -59,14 +60,10 @@ def visible_text(root: Element) -> str:
         if root in block.ancestors:  # or it lay in an earlier one
             verbatim[key := f"{_VERBATIM}{len(verbatim)}"] = _preformatted(block)
             block.text = key
-    # Most lines have only single spaces, and `isprintable` rules out every other kind of white space.
+    # `isprintable` rules out the kinds of white space that are left, and is quicker than splitting.
     lines = [
-        line
-        if "  " not in line and line.isprintable()
-        else verbatim[line]
-        if line in verbatim
-        else " ".join(line.split())
-        for line in root.stripped_strings
+        line if line.isprintable() else verbatim[line] if line in verbatim else " ".join(line.split())
+        for line in collapse_whitespace_node(root).stripped_strings
     ]
     return "\n".join(filter(None, lines))
 

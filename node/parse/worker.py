@@ -14,8 +14,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from ringcrawl.node.common.channel import connect
-from ringcrawl.node.common.child import frame, receive
+from ringcrawl.node.common.child import connect, frame, receive
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.parse.process import OUT_OF_MEMORY

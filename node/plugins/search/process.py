@@ -9,8 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ringcrawl.node.common.channel import connect
-from ringcrawl.node.common.child import frame, receive
+from ringcrawl.node.common.child import connect, frame, receive
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import calls
 from ringcrawl.node.plugins.search.catalog import FOLDER
