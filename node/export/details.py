@@ -16,7 +16,7 @@ from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.node.export.duplicates import Duplicates
 from ringcrawl.node.export.excerpts import Excerpts
 from ringcrawl.node.export.job import Derived, DeriveJob
-from ringcrawl.node.export.record import content
+from ringcrawl.node.export.record import wording
 from ringcrawl.node.export.sorting import unsorted_digest
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.spread import spread
@@ -24,7 +24,8 @@ from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.pool import WorkerPool
 
 _PROSE = ("html", "text", "xml", *GROUPS["document"])
-_SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB); CREATE TABLE unsorted (url TEXT, digest BLOB)"
+_SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB); CREATE TABLE corpus (url TEXT, path TEXT)"
+_WITH_SHARED_PATH = "SELECT url, count(*) OVER (PARTITION BY path) > 1 FROM corpus ORDER BY url"
 _LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
 
 
@@ -47,9 +48,15 @@ class Record(NamedTuple):
             more["fields"] = details.get("fields") or {name: [] for name in options.selectors}
         return more
 
+    def title(self) -> str:
+        return wording(self.found).title or ""
+
+    def unsorted(self) -> bytes:
+        return unsorted_digest(self.found.page.key, self.title(), self.markdown())
+
     def markdown(self) -> str:
         details = msgspec.json.decode(unpack(self.details)) if self.details else {}
-        return details.get("markdown") or content(self.found).text or ""
+        return details.get("markdown") or wording(self.found).text or ""
 
     def lines(self) -> list[str]:
         """Of its Markdown. Links lose their folders, which differ between copies of one page."""
@@ -66,7 +73,7 @@ def is_prose(found: Found) -> bool:
     if not result or found.state not in PAGES:
         return False
     if result.kind not in _PROSE:
-        return result.kind == "other" and bool(content(found).text)  # which only an added reader gives it
+        return result.kind == "other" and bool(wording(found).text)  # which only an added reader gives it
     return result.kind not in ("text", "xml") or not (page.sitemap or page.requisite)
 
 
@@ -91,8 +98,8 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
             if found.page.result and found.page.result.redirect:
                 duplicates.add_redirect(found.page.key, found.page.result.redirect)
 
-        def lines_of(url: str) -> list[str]:
-            return _decode(db.execute("SELECT record FROM records WHERE url = ?", (url,)).fetchone()[0]).lines()
+        def record_of(url: str) -> Record:
+            return _decode(db.execute("SELECT record FROM records WHERE url = ?", (url,)).fetchone()[0])
 
         for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
             url, record = found.page.key, Record(found, derived.details, derived.listing)
@@ -100,18 +107,17 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
                 whole = found.state != State.PARTIAL
                 duplicates.add(url, derived.fingerprint, found.page.distance, derived.canonical, whole)
                 if corpus:
-                    title, markdown = content(found).title or "", record.markdown()
-                    excerpts.add(url, title, markdown)
-                    db.execute("INSERT INTO unsorted VALUES (?, ?)", (url, unsorted_digest(url, title, markdown)))
+                    excerpts.add(url, record.title(), record.markdown())
+                    db.execute("INSERT INTO corpus VALUES (?, ?)", (url, url.partition("?")[0]))
             db.execute("INSERT INTO records VALUES (?, ?)", (url, msgspec.msgpack.encode(record)))
-        for url, digest in db.execute("SELECT url, digest FROM unsorted ORDER BY url"):
+        for url, shares_path in db.execute(_WITH_SHARED_PATH):
             if excerpts.leave_out(url):
                 duplicates.remove(url)
             else:
-                duplicates.describe(url, excerpts.has_entries(url), digest)
+                duplicates.describe(url, excerpts.has_entries(url), record_of(url).unsorted() if shares_path else None)
         duplicates.group()
         if corpus:  # it leaves its duplicates out, so they must add nothing
-            duplicates.keep_variants(lines_of)
+            duplicates.keep_variants(lambda url: record_of(url).lines())
         rows = db.execute("SELECT url, record FROM records ORDER BY rowid")
         yield (_decode(record)._replace(repeats=excerpts.is_left_out(url)) for url, record in rows), duplicates
 

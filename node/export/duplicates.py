@@ -90,7 +90,7 @@ class Duplicates:
             (fingerprint.exact, msgspec.msgpack.encode(fingerprint)),
         )
 
-    def describe(self, url: str, archive: bool, unsorted: bytes) -> None:
+    def describe(self, url: str, archive: bool, unsorted: bytes | None) -> None:
         """Before `group`. An archive is never kept in place of a post; pages with one `unsorted` are sorted copies."""
         self._db.execute("UPDATE pages SET archive = ?, unsorted = ? WHERE url = ?", (archive, unsorted, url))
 

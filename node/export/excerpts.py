@@ -30,8 +30,9 @@ CREATE TABLE texts (url TEXT PRIMARY KEY, start BLOB, whole BLOB);
 """
 
 
-def _lines(markdown: str) -> list[str]:
-    return [" ".join(words) for line in markdown.splitlines() if (words := line.split())]
+def _lines(markdown: str, start: str = "") -> Iterator[str]:
+    lines = (line for line in markdown.splitlines() if line.lstrip().startswith(start))
+    return (" ".join(words) for line in lines if (words := line.split()))
 
 
 def _plain(line: str) -> str:
@@ -77,13 +78,14 @@ class Excerpts:
 
     def add(self, url: str, title: str, markdown: str) -> None:
         start = markdown if len(markdown) <= _QUOTABLE else markdown[:_QUOTABLE].rpartition("\n")[0]
-        heading = next((_plain(line) for line in _lines(start) if line.startswith("#")), title)
+        heading = next(map(_plain, _lines(start, "#")), title)
         whole = pack(markdown.encode(errors="replace"))
         self._db.execute("INSERT INTO pages (url, heading) VALUES (?, ?)", (url, heading))
-        self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (url, pack(start.encode(errors="replace")), whole))
+        quotable = whole if start is markdown else pack(start.encode(errors="replace"))
+        self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (url, quotable, whole))
 
     def has_entries(self, url: str) -> bool:
-        return any(line.startswith("#") and self._named(line, url) for line in _lines(self._text("whole", url)))
+        return any(self._named(line, url) for line in _lines(self._text("whole", url), "#"))
 
     def leave_out(self, url: str) -> bool:
         """Whether the page only repeats others. Those are then never left out themselves."""

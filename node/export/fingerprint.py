@@ -8,6 +8,7 @@ import re
 import unicodedata
 from array import array
 from hashlib import blake2b
+from itertools import chain
 from zlib import crc32
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ _BANDS, _ROWS = 24, 4
 # In scripts without spaces (Thai to Myanmar, Khmer, kana, Han), each character counts as a word.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+")
+_PARTED = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256))).lower()  # ASCII's signs become spaces
 _TITLE_PARTS = re.compile(r"\s[-\u2013\u2014\u00b7]\s|[|\uff5c_]")
 
 
@@ -33,7 +35,14 @@ class Fingerprint(Struct, array_like=True, gc=False):
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    """Splitting finds those in ASCII, several times faster than the pattern would."""
+    words = []
+    for piece in text.encode(errors="replace").translate(_PARTED).decode().split():
+        if piece.isascii():
+            words.append(piece)
+        else:
+            words += _WORD.findall(unicodedata.normalize("NFKC", piece).casefold())
+    return words
 
 
 def _digest(data: bytes, size: int) -> bytes:
@@ -45,20 +54,22 @@ def fingerprint(text: str, title: str = "", shown: str = "", source: str = "") -
     if not (words := _words(text)):
         return None
     named, first = _words(title), _words(_TITLE_PARTS.split(title, maxsplit=1)[0])
-    on_page = sorted(set(named).intersection(_words(shown) if shown and named else words))
+    around = " ".join(set(shown.split("\n")).difference(text.split("\n")))
+    on_page = sorted(set(named).intersection(chain(words, _words(around))))
     short = len(words) < SHORTEST
     # A few words say too little about a page: a picture or a form may be what it is for.
     exact = "\0".join((title, " ".join(text.split()), *((shown, source) if short else ())))
     found = Fingerprint(_digest(exact.encode(errors="replace"), 16), named, on_page, " ".join(first) * (len(first) > 3))
     if not short:
-        runs = list(map(" ".join, zip(*(words[n:] for n in range(_RUN)), strict=False)))
+        encoded = " ".join(words).encode().split(b" ")
+        runs = list(map(b" ".join, zip(*(encoded[n:] for n in range(_RUN)), strict=False)))
         # Tables of a few values, such as two surveys, share all their runs whatever they say.
         if len(set(runs)) * 3 >= len(runs):
-            found.runs, found.bands = array("I", map(crc32, map(str.encode, runs))).tobytes(), _bands(runs)
+            found.runs, found.bands = array("I", map(crc32, runs)).tobytes(), _bands(runs)
     return found
 
 
-def _bands(runs: list[str]) -> list[int]:
+def _bands(runs: list[bytes]) -> list[int]:
     from rensa import RMinHash
 
     minhash = RMinHash(_BANDS * _ROWS, 1)

@@ -20,6 +20,13 @@ class DeriveJob(Struct, array_like=True, gc=False):
     compare: bool  # also find what tells its duplicates
 
 
+class Wording(Struct, gc=False):
+    """A record's content without its links, which cost most to decode."""
+
+    title: str | None = None
+    text: str | None = None
+
+
 class Derived(Struct, array_like=True, gc=False):
     details: bytes = b""  # packed JSON
     error: str | None = None

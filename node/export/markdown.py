@@ -14,7 +14,7 @@ from typing import Any
 from ringcrawl.node.common.states import PAGES, REASONS, REFUSED, State
 from ringcrawl.node.export.details import Record, compared, is_prose
 from ringcrawl.node.export.names import file_name
-from ringcrawl.node.export.record import content, fields
+from ringcrawl.node.export.record import fields, wording
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
 from ringcrawl.protocol.records import Outcome
@@ -70,7 +70,7 @@ def _unfit(record: Record) -> str | None:
         return "noindex"
     if result.kind and (record.listing or not is_prose(found)):
         return "of other types"
-    if found.content is None or (result.kind != "html" and not (content(found).text or "").strip()):
+    if found.content is None or (result.kind != "html" and not (wording(found).text or "").strip()):
         return "without text"
     return "only repeating other pages" if record.repeats else None
 
@@ -85,7 +85,7 @@ def _differs_only_in_time(new: Path, old: Path) -> bool:
 
 
 def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Iterator[str]:
-    known, stored = fields(record.found), content(record.found)
+    known, stored = fields(record.found), wording(record.found)
     text, own = more.pop("markdown") or stored.text or "", more.pop("fields", {})
     if more.get("json_ld"):
         more["json_ld"] = json.dumps(more["json_ld"], ensure_ascii=False)  # not all of JSON is YAML

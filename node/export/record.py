@@ -10,6 +10,7 @@ from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.registry import plugins
 from ringcrawl.node.common.states import FIRST_REASON, OUTSIDE, REFUSED, State, word
+from ringcrawl.node.export.job import Wording
 from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.store.versions import earlier
@@ -63,6 +64,10 @@ def content_json(found: Found) -> bytes:
 
 def content(found: Found) -> Content:
     return msgspec.json.decode(content_json(found), type=Content)
+
+
+def wording(found: Found) -> Wording:
+    return msgspec.json.decode(content_json(found), type=Wording)
 
 
 def capture_of(page: Page, version: Version) -> Found:

@@ -8,9 +8,8 @@ import msgspec
 from ringcrawl.node.common.compression import GZIP_MAGIC, inflate
 from ringcrawl.node.common.packing import pack, unpack
 from ringcrawl.node.export.fingerprint import fingerprint
-from ringcrawl.node.export.job import Derived, DeriveJob
+from ringcrawl.node.export.job import Derived, DeriveJob, Wording
 from ringcrawl.node.parse.derive.details import derive
-from ringcrawl.node.parse.job import Content
 from ringcrawl.node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
 from ringcrawl.node.parse.worker import main
 from ringcrawl.node.store.response import StoredResponse
@@ -26,7 +25,7 @@ def work(job: DeriveJob) -> Derived:
 
 
 def _derive(job: DeriveJob) -> Derived:
-    content = msgspec.json.decode(unpack(job.content), type=Content)
+    content = msgspec.json.decode(unpack(job.content), type=Wording)
     response = StoredResponse(job.body, job.content_type, job.url)
     html = response.text(job.limit) if job.kind == "html" else None
     listing = job.kind == "xml" and _is_listing(response.decoded(job.limit))

@@ -9,6 +9,7 @@ from ringcrawl.node.parse.settle import assemble, settle
 
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False)
 _UNFIT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FITTED = bytes(32 if _UNFIT.match(chr(byte)) else byte for byte in range(256))
 
 
 def fit(text: str) -> str:
@@ -19,19 +20,24 @@ def fit(text: str) -> str:
 def settled_root(markup: str) -> etree._Element:
     """What a reader sees or can open. Scripts, styles and the head are still there."""
     settle(root := assemble(markup))
+    return parse(settled_markup(root))
+
+
+def settled_markup(root: Element) -> str:
+    """Of a settled tree, for `parse`."""
     for button in root.select(":is(h1,h2,h3,h4,h5,h6,dt) > button[aria-expanded]"):
         button.tag = "span"
-    return _converted(root)
+    return _markup(root)
 
 
 def whole_root(markup: str) -> etree._Element:
     """With the hidden elements too."""
-    return _converted(assemble(markup))
+    return parse(_markup(assemble(markup)))
 
 
 def stored_root(markup: str) -> etree._Element:
     """The tree that users' selectors are written for: as the markup has it, with no `tbody` added."""
-    root = _parse(markup)
+    root = parse(markup)
     if _PARSER.error_log.filter_from_fatals():  # libxml2 gives up at a depth of 2,048
         return whole_root(markup)
     body = root.find("body")
@@ -42,16 +48,18 @@ def stored_root(markup: str) -> etree._Element:
     return root
 
 
-def _converted(root: Element) -> etree._Element:
+def _markup(root: Element) -> str:
     # libxml2 does not know that these are empty, and would put all that follows inside them.
     for element in list(root.remove("wbr").iter_elements(("source", "track", "embed", "keygen", "bgsound"))):
         element.wrap(Element("span"))
-    return _parse(root.html)
+    return root.html
 
 
-def _parse(markup: str) -> etree._Element:
+def parse(markup: str) -> etree._Element:
+    # As `fit` would leave it, but several times sooner.
+    data = markup.replace("\ufffe", " ").replace("\uffff", " ").encode(errors="replace").translate(_FITTED)
     try:
-        root = etree.fromstring(fit(markup).encode() or b" ", _PARSER)
+        root = etree.fromstring(data or b" ", _PARSER)
     except etree.XMLSyntaxError as error:
         raise MemoryError from error  # the parser recovers from everything else
     if _PARSER.error_log.filter_types([etree.ErrorTypes.ERR_NO_MEMORY]):

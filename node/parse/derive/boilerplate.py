@@ -15,7 +15,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _UNSHOWN = """head script style template svg iframe noembed noframes canvas audio video select textarea datalist dialog
     rp title link meta clipboard-copy rustdoc-toolbar"""
 _UNSHOWN_TAGS = frozenset(_UNSHOWN.split())
-_SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button", "a"}
+_SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button"}
 _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_link mw-editsection mw-jump-link
     mw-cite-backlink mw-indicators mw-empty-elt catlinks printfooter navbox noprint navheader navfooter copybtn
     copy-button copy-btn copy-code-button md-clipboard md-content__button md-source-file md-feedback linenos linenodiv
@@ -27,6 +27,7 @@ _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)
 
 _WITH_ROLE = etree.XPath("descendant::*/@role/..")
+_SHORT_LINKS = etree.XPath("descendant::a[contains(@href, '#')][string-length(normalize-space()) < 3]")
 _ICON = 10  # the characters that a linked image counts for
 _BLOCKS = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "table", "td", "form", "p", "center"}
 
@@ -70,7 +71,8 @@ def remove_controls(root: Element) -> None:
         for element in root.iterdescendants()
         if (element.tag in _SUSPECT_TAGS or _is_suspect(element.get("class"))) and _is_control(element)
     ]
-    drop(root, found)
+    marks = [link for link in _SHORT_LINKS(root) if all_text(link).strip() in _PERMALINK_MARKS]
+    drop(root, found + marks)
 
 
 @lru_cache(maxsize=4096)
@@ -101,12 +103,14 @@ def _is_control(element: Element) -> bool:
         if "gutter" in names or "lineno" in names:
             return not any(map(str.isalpha, text))
         return "sub-heading" not in names or tag == "span"
-    if tag == "a" and "#" in element.get("href", "") and all_text(element).strip() in _PERMALINK_MARKS:
-        return True
     return "copy" in names.lower() and bool(_COPY.fullmatch(all_text(element).strip()))
 
 
-def remove_boilerplate(root: Element, is_content: bool, spared: Container[Element] = ()) -> None:
+def remove_boilerplate(root: Element, is_content: bool) -> None:
+    drop(root, boilerplate_in(root, is_content))
+
+
+def boilerplate_in(root: Element, is_content: bool, spared: Container[Element] = ()) -> list[Element]:
     """`is_content` says that the page marks the root as such, so that a "sidebar" of prose there is the author's."""
     size = _LazySizes()
     code = {inner for outer in root.iter("pre", "code") if len(outer) for inner in outer.iterdescendants(*_BLOCKS)}
@@ -120,7 +124,7 @@ def remove_boilerplate(root: Element, is_content: bool, spared: Container[Elemen
             size[element].prose * 2 <= size[root].prose or element.tag == "nav" or _is_beside_heading(element, root)
         ):
             found.append(element)
-    drop(root, found)
+    return found
 
 
 def _is_beside_heading(element: Element, root: Element) -> bool:

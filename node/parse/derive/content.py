@@ -8,8 +8,8 @@ from lxml import etree
 from ringcrawl.node.parse.derive.boilerplate import (
     HEADINGS,
     Size,
+    boilerplate_in,
     flatten_depths,
-    remove_boilerplate,
     remove_controls,
     sizes,
 )
@@ -69,7 +69,8 @@ class _Choice:
             return self._of_any_page(page)
         if manual is None and (manual := _main(root)) is None:
             manual = next(root.iter("body"), root)
-        return self._with_heading(_without_boilerplate(manual, is_content=True), self._heading_before(manual))
+        _remove_boilerplate(manual, is_content=True)
+        return self._with_heading(manual, self._heading_before(manual))
 
     def _of_any_page(self, page: Element) -> Element:
         root, size = self._root, sizes(self._root)
@@ -86,8 +87,8 @@ class _Choice:
             for block, weight in weights.items()
             if weight * 2 >= max(_SHORT, min(sum(size[block]), weights[root]))
         }
-        if (cleaned := _without_boilerplate(element, marked is not None, told)) is not element:
-            return cleaned
+        if not _remove_boilerplate(element, marked is not None, told):
+            return element
         # News sites put teasers and players inside their landmarks too.
         is_news = self._says_article and next(element.iter("pre", "th"), None) is None
         if marked is None or is_news:
@@ -161,11 +162,18 @@ def _marked(root: Element, size: dict[Element, Size]) -> Element | None:
     return main
 
 
-def _without_boilerplate(element: Element, is_content: bool, spared: Container[Element] = ()) -> Element:
-    """The element itself, or an untouched copy if it is all boilerplate, as a page of nothing but links is."""
-    whole = deepcopy(element)
-    remove_boilerplate(element, is_content, spared)
-    return element if all_text(element).strip() else whole
+def _remove_boilerplate(element: Element, is_content: bool, spared: Container[Element] = ()) -> bool:
+    """Declines if nothing would be left, as of a page of nothing but links."""
+    found = set(boilerplate_in(element, is_content, spared))
+    if has_more := _has_text(element, found):
+        drop(element, list(found))
+    return has_more
+
+
+def _has_text(element: Element, without: Container[Element]) -> bool:
+    return bool((element.text or "").strip()) or any(
+        (child.tail or "").strip() or (child not in without and _has_text(child, without)) for child in element
+    )
 
 
 def _narrowed(root: Element, story: Story, is_news: bool) -> Element:

@@ -9,10 +9,11 @@ from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.derive.room import Room
 
 if TYPE_CHECKING:
+    from ringcrawl.node.parse.derive.page import SettledPage
     from ringcrawl.node.parse.derive.tree import Element
 
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
-_BUILT_IN = (*DETAILS, "markdown")
+_BUILT_IN = (*DETAILS[1:], "markdown", "main_text")  # the content comes last, since it uses up the tree
 
 _LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
@@ -36,7 +37,7 @@ def derive(
 
     If anything is missing or cut short, the result says why under "error".
     """
-    page, errors = PageDetails(url, html, text, headers), []
+    page, errors = PageDetails(url, html, text, headers, needs_extra(wanted)), []
     details = {name: getattr(page, name) for name in _BUILT_IN if name in wanted}
     if selectors:
         from ringcrawl.node.parse.derive.selectors import select
@@ -61,9 +62,11 @@ def derive(
 class PageDetails:
     """`html` is None for other files, whose main text is `text`. The names in `headers` are in lower case."""
 
-    def __init__(self, url: str, html: str | None, text: str | None, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, url: str, html: str | None, text: str | None, headers: Mapping[str, str], with_content: bool = False
+    ) -> None:
         self.url, self.html, self.text, self.headers = url, html, text, headers
-        self.room = Room(len(html or ""))
+        self.room, self._with_content = Room(len(html or "")), with_content
 
     @cached_property
     def root(self) -> "Element":
@@ -72,29 +75,37 @@ class PageDetails:
         return stored_root(self.html or "")
 
     @cached_property
+    def _settled(self) -> "SettledPage":
+        from ringcrawl.node.parse.derive.page import SettledPage
+
+        return SettledPage(self.html or "")
+
+    @property
+    def _tree(self) -> "Element":
+        """What the details are read from: the content's tree, where that has them all and saves a parse."""
+        return self._settled.root if self._with_content and not self._settled.hides_details else self.root
+
+    @cached_property
     def base(self) -> str:
         from ringcrawl.node.parse.derive.tree import base_of
 
-        return base_of(self.root, self.url)
+        return base_of(self._tree, self.url)
 
     @cached_property
     def metas(self) -> dict[str, list[str]]:
         from ringcrawl.node.parse.derive.tree import metas
 
-        return metas(self.root)
+        return metas(self._tree)
 
     @cached_property
     def content(self) -> "Element":
-        from ringcrawl.node.parse.derive.content import main_content
-        from ringcrawl.node.parse.trees import settled_root
-
-        return main_content(settled_root(self.html or ""), self.url)
+        return self._settled.content(self.url)
 
     @cached_property
     def json_ld(self) -> list[Any]:
         from ringcrawl.node.parse.derive.linked import read_blocks
 
-        return read_blocks(self.root)
+        return read_blocks(self._tree)
 
     @property
     def main_text(self) -> str | None:
@@ -112,22 +123,23 @@ class PageDetails:
             return from_markdown(self.text)
         if self.html is None:
             return from_text(self.text or "") or None
-        return from_element(self.content, self.url, self.base, self.room) or None
+        base = self.base
+        return from_element(self.content, self.url, base, self.room) or None
 
     @property
     def language(self) -> str | None:
         from ringcrawl.node.parse.derive.language import detect, without_menus
         from ringcrawl.node.parse.derive.tree import block_text
 
-        text = without_menus(self.html) if self.html else None
+        text = self.html and (self._settled.text_without_menus if self._with_content else without_menus(self.html))
         declared = (
-            self.root.get("lang")
-            or self.root.get("xml:lang")
+            self._tree.get("lang")
+            or self._tree.get("xml:lang")
             or next(self._meta("content-language", "og:locale", "dc.language"), None)
             or self.headers.get("content-language")
         )
         found = detect(text, declared) if text else None
-        return found or detect(block_text(self.root) if self.text is None else self.text, declared)
+        return found or detect(block_text(self._tree) if self.text is None else self.text, declared)
 
     @property
     def description(self) -> str | None:
@@ -148,11 +160,11 @@ class PageDetails:
         from ringcrawl.node.parse.derive.published import published
 
         linked = self._linked("datePublished", "uploadDate", "datePosted")
-        return published(self.root, self.url, self.metas, linked, self.text)
+        return published(self._tree, self.url, self.metas, linked, self.text)
 
     @property
     def canonical(self) -> str | None:
-        for link in self.root.iter("link"):
+        for link in self._tree.iter("link"):
             if (
                 "canonical" in link.get("rel", "").lower().split()
                 and (href := link.get("href", "").strip())

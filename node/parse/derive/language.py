@@ -5,6 +5,8 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
+from turbohtml import Element
+
 from ringcrawl.node.common import extras
 from ringcrawl.node.parse.settle import assemble, settle
 
@@ -30,6 +32,11 @@ _AROUND = """nav, aside, footer, pre, select, [role=navigation], [role=banner], 
 def without_menus(markup: str) -> str | None:
     """The text of a page's content, found more cheaply than its main text is. None if too little is left to judge."""
     settle(root := assemble(markup))
+    return text_without_menus(root)
+
+
+def text_without_menus(root: Element) -> str | None:
+    """Of a settled tree, which it uses up."""
     root.remove("head, script, style").remove(_AROUND)
     # A menu is made of links, however it is marked up. But so is the content of an index.
     scopes = [*root.select("main, [role=main]")[:1], root]

@@ -7,6 +7,7 @@ for noncharacters before it runs, and for their escapes afterwards.
 import re
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import cache, partial
 from itertools import islice
 
 import can_ada
@@ -36,19 +37,20 @@ _RESTORE = {_STAND_INS[character]: escape for character, escape in _ESCAPES.item
 _STAND_IN = re.compile("[\ufdd0-\ufdef]")
 _MARKER = re.compile(r"( ?(?:\d{1,9}(?=[.)](?: |$)))?)((?<=\d)[.)]|>|[-+*#=](?=[-#=]*(?: |$)))")
 _STARTS_LINE = {"p", "div", "li", "blockquote", "br", "hr", "pre", "ul", "ol", "table"}
-_SPACES = re.compile(r"[\t\r\n][ \t\r\n]*| [ \t\r\n]+")
+_SPACES = re.compile("  +")
 _MAY_BE_SPECIAL = re.compile(r"[<&\\`\[\]*_~]")
 _SPECIAL = re.compile(
     r"<(?!=?\s)|&(?=#?\w*+(?:;|\Z))|\\(?![^\W_])|[`\[\]]|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=~)~"
 )
-_KEPT_ATTRIBUTES = {"a": ("href",), "img": ("src", "alt"), "ol": ("start",), "input": ("type", "checked")}
-_KEPT_ATTRIBUTES |= {"td": ("colspan", "rowspan"), "th": ("colspan", "rowspan"), "pre": ("class",)}
+_KEPT_ATTRIBUTES = {"a": {"href"}, "img": {"src", "alt"}, "ol": {"start"}, "input": {"type", "checked"}}
+_KEPT_ATTRIBUTES |= {"td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}, "pre": {"class"}}
 _KEPT = "blockquote br b strong i em del s code div p hr ul li table caption thead tbody tfoot tr"
 _KEPT_TAGS = {*_KEPT_ATTRIBUTES, *HEADINGS, *_KEPT.split()}
 _BLOCKS = """address article aside body center dd details dl dt fieldset figcaption figure footer form header hgroup
     html legend main nav section summary"""
 _RENAMED = dict.fromkeys(_BLOCKS.split(), "div") | {"menu": "ul", "dir": "ul", "strike": "del", "var": "em"}
 _LAZY = re.compile(r"(?:data-)?(?:lazy-?|original-|actual|full-)src(?:set)?|data-(?:src|srcset|original|lazy|echo)")
+_BLANK = "\u200b \n\t\xa0"
 _SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:")
 _UNSAFE_IN_URL = re.compile(r"[\s<>()\\`|]")
 _LINKS_LOST = "its links are too many or too long, so in Markdown the last ones are plain text"
@@ -99,7 +101,8 @@ def _protect(text: str) -> str:
 def _flow(text: str, starts_line: bool) -> str:
     if not text.strip(" \t\r\n"):
         return "" if starts_line else " "
-    text = _protect(_SPACES.sub(" ", text))
+    text = text.replace("\n", " ").replace("\t", " ").replace("\r", " ")
+    text = _protect(_SPACES.sub(" ", text) if "  " in text else text)
     if starts_line and (marker := _MARKER.match(text)):
         return marker[1] + _STAND_INS[marker[2]] + text[marker.end() :]
     return text
@@ -134,10 +137,10 @@ def _is_stand_in(image: Element) -> bool:
 
 def _resolve(root: Element, url: str, base: str, room: Room) -> None:
     """Makes the addresses of links and images absolute. One that has none, or finds no room, leaves only its text."""
-    parsed_base = can_ada.parse(base)
+    resolved = cache(partial(_absolute, can_ada.parse(base)))
 
     def absolute(href: str | None) -> str | None:
-        address = _absolute(href, parsed_base) if href is not None and room.take(0, _LINKS_LOST) else None
+        address = resolved(href) if href is not None and room.take(0, _LINKS_LOST) else None
         return address if address and room.take(len(address), _LINKS_LOST) else None
 
     plain: list[Element] = []
@@ -153,12 +156,13 @@ def _resolve(root: Element, url: str, base: str, room: Room) -> None:
         else:
             image.text = alt
             plain.append(image)
+    with_code = {link for code in root.iter("pre") for link in code.iterancestors("a")}
     for link in root.iter("a"):
         href = absolute(link.get("href"))
         is_permalink = href and href.partition("#")[0] == url and link.get("class") != ENTRY
-        if not all_text(link).strip("\u200b \n\t\xa0") and link.find(".//img") is None:
+        if not ((link.text or "").strip(_BLANK) or all_text(link).strip(_BLANK)) and link.find(".//img") is None:
             (plain if link.text else missing).append(link)
-        elif not href or (is_permalink and is_inside(link, *HEADINGS)) or link.find(".//pre") is not None:
+        elif not href or (is_permalink and is_inside(link, *HEADINGS)) or link in with_code:
             plain.append(link)
         else:
             link.set("href", href)
@@ -166,7 +170,7 @@ def _resolve(root: Element, url: str, base: str, room: Room) -> None:
     unwrap(root, plain)
 
 
-def _absolute(href: str, base: can_ada.URL) -> str | None:
+def _absolute(base: can_ada.URL, href: str) -> str | None:
     try:
         url: str = (base + href).href
     except ValueError:
@@ -185,23 +189,27 @@ def _bound_indents(root: Element, room: Room) -> None:
 
 def _simplify(root: Element) -> None:
     """Leaves only the tags that Markdown has, so that the converter neither writes HTML nor leaves anything out."""
-    others = []
-    for element in root.iterdescendants():
-        tag = str(element.tag)
-        if tag in ("sup", "q") and element.find("a") is None and all_text(element).strip():
+    for element in root.iterdescendants("sup", "q", "label"):
+        if (tag := element.tag) != "label" and element.find("a") is None and all_text(element).strip():
             opening, closing = ("“", "”") if tag == "q" else ("" if _text_before(element).endswith("^") else "^", "")
             element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
         elif tag == "label":
             element.tail = " " + (element.tail or "")
-        if tag in _RENAMED:
-            element.tag = tag = _RENAMED[tag]
+    # The commonest attributes go at once, which leaves little for the loop.
+    languages = [(block, block.get("class", "")) for block in root.iter("pre")]
+    etree.strip_attributes(root, "class", "id", "title", "style")
+    for block, language in languages:
+        block.set("class", language)
+    others = []
+    for element in root.iterdescendants():
+        if (tag := str(element.tag)) in _RENAMED:
+            element.tag = _RENAMED[tag]
         elif tag not in _KEPT_TAGS:
             others.append(element)
-        if attributes := element.items():
+        if (names := element.keys()) and not (kept := _KEPT_ATTRIBUTES.get(tag, set())).issuperset(names):
+            attributes = [(name, fit(value)) for name, value in element.items() if name in kept]
             element.attrib.clear()
-            for name, value in attributes:
-                if name in _KEPT_ATTRIBUTES.get(tag, ()):
-                    element.set(name, fit(value))
+            element.attrib.update(attributes)
     unwrap(root, others)
 
 

@@ -95,7 +95,8 @@ def _shown(root: Element, url: str, text: str | None) -> Iterator[str | None]:
     yield _agreed(classed)
     if match := _IN_PATH.search(target(url).partition("?")[0]):
         yield _day(match)
-    labelled = {_iso(latin or other) for latin, other in _LABELLED.findall(text or block_text(root))} - {None}
+    dated = "\n".join(line for line in (text or block_text(root)).split("\n") if "20" in line or "19" in line)
+    labelled = {_iso(latin or other) for latin, other in _LABELLED.findall(dated)} - {None}
     if len(labelled) == 1:
         yield labelled.pop()
     yield _agreed(plain)
