@@ -89,6 +89,14 @@ class Scan(Message, frozen=True):
     since: Count = 0  # only pages whose response was stored since then, in milliseconds since 1970
     brief: bool = False  # without content, and `since` passes over responses that differ only in noise
     earlier: bool = False  # bodies come with their earlier versions
+    annotations: bool = False  # they come with the content
+
+
+class Tail(Message, frozen=True):
+    """Asks for the pages that have arrived in the node's store after a position, without their content."""
+
+    after: Count
+    limit: Annotated[int, Meta(ge=1, le=2000)]
 
 
 class Look(Message, frozen=True):
@@ -107,7 +115,8 @@ class Call(Message, frozen=True):
     data: bytes
 
 
-Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Scan | Look | Survey | Call
+Read = Scan | Tail | Look
+Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Read | Survey | Call
 
 
 # From a peer to a command
@@ -175,6 +184,7 @@ class Rows(Message, frozen=True):
     rows: list[Row]
     resume: tuple[HostId, str] | None = None  # where a scan goes on
     stamp: str = ""  # changes whenever the node may have deleted a result
+    position: Count = 0  # where a tail goes on
 
 
 class CallResult(Message, frozen=True):

@@ -13,11 +13,11 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
 from ringcrawl.node.store.records import Key
-from ringcrawl.protocol.messages import Look, RingInfo, Row, Rows, Scan
+from ringcrawl.protocol.messages import Look, Read, RingInfo, Row, Rows, Scan
 from ringcrawl.protocol.records import Body, Page, merge_pages
 from ringcrawl.ring.ledger import Ledger, incomplete
 
-Source = Callable[[Scan | Look], Rows]
+Source = Callable[[Read], Rows]
 
 
 class Stores(Protocol):
@@ -97,10 +97,19 @@ class Pages:
             resume = answer.resume
 
     def all(
-        self, everything: bool, bodies: bool = False, since: int | None = None, earlier: bool = False
+        self,
+        everything: bool,
+        bodies: bool = False,
+        since: int | None = None,
+        earlier: bool = False,
+        annotations: bool = False,
     ) -> Iterator[Found]:
         """A file that went unread always comes with its body, so that it can be read now."""
-        return self._read(Scan(0, "", everything, bodies, 0 if since is None else max(1, since), earlier=earlier))
+        since = 0 if since is None else max(1, since)
+        return self._all(Scan(0, "", everything, bodies, since, earlier=earlier, annotations=annotations))
+
+    def _all(self, request: Scan) -> Iterator[Found]:
+        return self._read(request)
 
     def changed(self, since: int) -> Iterator[Found]:
         """The pages that are new, changed or gone since then, without their content."""
@@ -124,17 +133,11 @@ class Pages:
             found = _combine(copies.values())
             if found.state == State.SITEMAP and found.page.reach:
                 continue
-            if request.brief:
-                pass
-            elif found.state == State.UNREAD and found.body is None:
-                found = self._completed(found, copies, True, request.earlier)
-            elif _lacks_content(found):
-                found = self._completed(found, copies, request.bodies, request.earlier)
-            yield found
+            lacking = lacks_content(found) or (found.state == State.UNREAD and found.body is None)
+            yield self._completed(found, copies, request) if lacking and not request.brief else found
 
-    def _completed(self, found: Found, copies: dict[str, Row], bodies: bool, earlier: bool) -> Found:
-        page = found.page
-        request = Look([(page.host_id, page.key)], content=True, bodies=bodies, earlier=earlier)
+    def _completed(self, found: Found, copies: dict[str, Row], wanted: Scan | Look) -> Found:
+        page, request = found.page, look_for([found], wanted)
         # Only owners send content unasked, and a new owner may not have the body yet.
         for name in sorted(self._sources, key=lambda name: not (name in copies and copies[name].has_body)):
             for row in self._ask(name, request).rows:
@@ -144,7 +147,7 @@ class Pages:
                     and page.result
                     and row.page.result.rank >= page.result.rank
                 ):
-                    return found._replace(content=row.content, body=row.body)
+                    return found._replace(content=row.content, body=row.body, annotations=row.annotations)
         self._bodiless += 1
         return found
 
@@ -165,9 +168,12 @@ class Pages:
 
     def with_body(self, found: Found) -> Found:
         """What `look` found, with its content and its body if it has any."""
+        return self._filled(found, Look([], bodies=True, annotations=True))
+
+    def _filled(self, found: Found, wanted: Scan | Look) -> Found:
         while True:
             try:
-                return self._completed(found, {}, True, False) if _lacks_content(found) else found
+                return self._completed(found, {}, wanted) if lacks_content(found) else found
             except _MovedError:
                 self._survey()
 
@@ -183,14 +189,21 @@ class Pages:
                         copies.setdefault(row.page.key, {})[name] = row
                 for url, rows in copies.items():
                     found = _combine(rows.values())
-                    yield self._completed(found, rows, True, True) if _lacks_content(found) else found
+                    yield self._completed(found, rows, request) if lacks_content(found) else found
                     del left[url]
                 return
             except _MovedError:
                 self._survey()
 
 
-def _lacks_content(found: Found) -> bool:
+def look_for(records: list[Found], wanted: Scan | Look) -> Look:
+    """The request for their content, and for whatever else `wanted` asks."""
+    keys = [(found.page.host_id, found.page.key) for found in records]
+    bodies = wanted.bodies or any(found.state == State.UNREAD for found in records)
+    return Look(keys, content=True, bodies=bodies, annotations=wanted.annotations, earlier=wanted.earlier)
+
+
+def lacks_content(found: Found) -> bool:
     return found.content is None and found.page.result is not None and found.page.result.has_body
 
 

@@ -20,6 +20,7 @@ ANSWER = 10.0  # seconds that a peer has to answer
 _CHANGE = 60.0  # seconds that the ring has to store a change
 _CALL = 20.0  # seconds that a peer which is alive has to answer a plug-in's call
 _PULSE = 0.5  # seconds between signs of life from it
+_TAIL = 1.5  # seconds for an answer that is asked for again and again, and that other peers can give too
 _SEEDS = 5000  # in one request
 
 R = TypeVar("R", bound=m.Reply)
@@ -218,11 +219,13 @@ class Remote:
         names = {x.address: x.name for x in info.table if x.active and x.incarnation and x.name not in info.silent}
         return {names[at]: reply for at, reply in self._replies(names, request, seconds) if isinstance(reply, Surveyed)}
 
-    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
         """A way to read each member's store."""
 
-        def source(address: str) -> Callable[[m.Scan | m.Look], m.Rows]:
-            return lambda request: self.ask_at(address, request, m.Rows)
+        def source(address: str) -> Callable[[m.Read], m.Rows]:
+            return lambda request: self.ask_at(
+                address, request, m.Rows, _TAIL if isinstance(request, m.Tail) else ANSWER
+            )
 
         return {
             x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent

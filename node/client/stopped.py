@@ -154,15 +154,11 @@ class Stopped:
     def _owns(self, name: str, host_id: int) -> bool:
         return self._view.placement.owner(host_id >> HOST_BITS) == name
 
-    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Scan | m.Look], m.Rows]]:
-        def source(name: str, store: Store) -> Callable[[m.Scan | m.Look], m.Rows]:
-            return lambda ask: (
-                reader.look(store, ask)
-                if isinstance(ask, m.Look)
-                else reader.scan(store, ask, partial(self._owns, name))
-            )
-
-        return {name: source(name, store) for name, store in self._stores.items()}
+    def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
+        return {
+            name: partial(reader.read, store, with_content=partial(self._owns, name))
+            for name, store in self._stores.items()
+        }
 
     def status(self, hold: float = 0) -> m.Status:
         stores, placement = self._stores, self._view.placement

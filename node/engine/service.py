@@ -110,7 +110,7 @@ class Service:
                 return self._change(lambda: core.configure(values), now)
             case m.Remove():
                 return self._remove(request.name, now)
-            case m.Scan() | m.Look():
+            case m.Scan() | m.Tail() | m.Look():
                 return self._read(request, now)
             case Survey():
                 return survey(core.store, request, self._owns)
@@ -122,15 +122,17 @@ class Service:
         membership = self._core.membership
         return membership.view.placement.owner(host_id >> HOST_BITS) == membership.name
 
-    def _read(self, request: m.Scan | m.Look, now: float) -> m.Rows:
+    def _read(self, request: m.Read, now: float) -> m.Rows:
         core, name, view = self._core, self._core.membership.name, self._core.membership.view
-        if isinstance(request, m.Scan):
-            if not request.brief:  # a brief scan may be repeated without end, and the node could never leave
-                core.keep_until = now + _READING
-            rows = reader.scan(core.store, request, self._owns)
-        else:
-            rows = reader.look(core.store, request)
-        return m.Rows(rows.rows, rows.resume, f"{view.members[name].incarnation} {core.outbox.tidied}")
+        # A brief scan may be repeated without end, and the node could never leave.
+        if isinstance(request, m.Scan) and not request.brief:
+            core.keep_until = now + _READING
+        if isinstance(request, m.Tail) and (core.rules.sweep.busy or not core.membership.trusted):
+            return m.Rows([], position=request.after)  # its states may not be those of the ring's settings yet
+        rows = reader.read(core.store, request, self._owns)
+        if isinstance(request, m.Tail) and rows.position > request.after:
+            core.commit(now)  # or a crash would free these positions for other pages
+        return replace(rows, stamp=f"{view.members[name].incarnation} {core.outbox.tidied}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
         core, counter = self._core, self._core.poll_members()

@@ -21,7 +21,7 @@ from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State, number_of
 from ringcrawl.node.store.records import LAST_KEY, Store, encode
-from ringcrawl.node.store.schema import COUNTERS, FORMAT, HOSTS, REASONS
+from ringcrawl.node.store.schema import ARRIVALS, COUNTERS, FORMAT, HOSTS, REASONS
 from ringcrawl.node.store.versions import pack_versions, seen_at
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import (
@@ -106,6 +106,7 @@ def view(db: sqlite3.Connection) -> None:
             FROM main.bodies AS old;
         CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
+        CREATE TEMP VIEW arrivals (position, id) AS SELECT id, id FROM main.records;
     """)
 
 
@@ -121,6 +122,7 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
         db.execute("DROP TABLE sites")
         db.execute(HOSTS)
         db.execute(REASONS)
+        db.execute(ARRIVALS)
         db.execute("DELETE FROM stale")
         db.execute(f"UPDATE records SET state = {_STATE} WHERE state > 22")
         store, last, told_at = Store(db), 0, time.monotonic()
@@ -153,6 +155,7 @@ def _convert(
         if body and page.result and page.result.version:
             _convert_annotations(db, number, page.result)
     store.counters.count(host_id, 1, state, counted, digest, body)
+    store.note_arrival(number, state)
 
 
 def _convert_annotations(db: sqlite3.Connection, number: int, result: Result) -> None:

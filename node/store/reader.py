@@ -9,7 +9,7 @@ from ringcrawl.node.common.states import State, is_exported
 from ringcrawl.node.store.records import LAST_KEY, Entry, Key, Store
 from ringcrawl.node.store.schema import DIGEST
 from ringcrawl.node.store.versions import seen_at, stored_at
-from ringcrawl.protocol.messages import Look, Row, Rows, Scan
+from ringcrawl.protocol.messages import Look, Read, Row, Rows, Scan, Tail
 from ringcrawl.protocol.records import Page, Result
 
 _RECORDS = 2000
@@ -25,6 +25,14 @@ def _is_url(state: int) -> bool:
     return state not in (State.INTERNAL, State.FACT)
 
 
+def _is_shown(entry: Entry, wanted: Callable[[int], bool]) -> bool:
+    return wanted(entry.state) and not (isinstance(entry.record, Page) and entry.record.task)
+
+
+def _annotated(store: Store, entry: Entry, row: Row) -> Row:
+    return replace(row, annotations=msgpack.packb(store.annotations(entry)))
+
+
 def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row:
     assert isinstance(entry.record, Page)
     if not (content and entry.body_digest):
@@ -37,7 +45,7 @@ def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row
 
 
 def _size(row: Row) -> int:
-    return row.page.size + len(row.content or b"") + (row.body.size if row.body else 0)
+    return row.page.size + len(row.content or b"") + len(row.annotations) + (row.body.size if row.body else 0)
 
 
 def _time(entry: Entry, of: Callable[[Result], int]) -> int:
@@ -74,10 +82,11 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
         entries, resume = store.scan(after, wanted, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if not wanted(entry.state) or (isinstance(entry.record, Page) and entry.record.task):
+        if not _is_shown(entry, wanted):
             continue
         content = not request.brief and with_content(entry.record.host_id)
-        rows.append(row := _row(store, entry, content, request))
+        row = _row(store, entry, content, request)
+        rows.append(row := _annotated(store, entry, row) if content and request.annotations else row)
         size += _size(row)
         if size >= _BYTES:
             return Rows(rows, (row.page.host_id, row.page.key))
@@ -92,8 +101,19 @@ def look(store: Store, request: Look) -> Rows:
     for entry in entries:
         if entry and entry.state != State.FACT:
             row = _row(store, entry, request.content and not (request.bodies and size >= _BYTES), request)
-            rows.append(
-                replace(row, annotations=msgpack.packb(store.annotations(entry))) if request.annotations else row
-            )
+            rows.append(_annotated(store, entry, row) if request.annotations else row)
             size += _size(row)
     return Rows(rows)
+
+
+def tail(store: Store, request: Tail) -> Rows:
+    arrivals = store.arrivals(request.after, request.limit)
+    rows = [_row(store, entry, False, Look([])) for _, entry in arrivals if _is_shown(entry, is_exported)]
+    return Rows(rows, position=arrivals[-1][0] if arrivals else request.after)
+
+
+def read(store: Store, request: Read, with_content: Callable[[int], bool]) -> Rows:
+    """`with_content` says for which hosts a scan gives the content."""
+    if isinstance(request, Scan):
+        return scan(store, request, with_content)
+    return tail(store, request) if isinstance(request, Tail) else look(store, request)

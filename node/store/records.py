@@ -8,11 +8,12 @@ import msgpack
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ringcrawl.node.common.states import State
+from ringcrawl.node.common.states import State, is_exported
 from ringcrawl.node.store.counters import Counters
 from ringcrawl.protocol.records import Body, Fact, Page, Record, Result, body_digest, merge, pack_fields, record_digest
 
-_SELECT = "SELECT id, host_id, key, state, rank, digest, body_digest, data FROM records"
+_COLUMNS = "id, host_id, key, state, rank, digest, body_digest, data"
+_SELECT = f"SELECT {_COLUMNS} FROM records"
 # Places among a page's stored fields, which leave out the URL and the host.
 _TASK, _RESULT = (Page.__struct_fields__.index(name) - 2 for name in ("task", "result"))
 _UNEXPANDED = 2000  # entries kept in memory
@@ -49,6 +50,10 @@ def _decode(row: tuple[Any, ...]) -> Entry:
         fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
     url = key.partition("#")[0] if fields[_TASK] else key
     return Entry(number, Page(url, host_id, *fields), state, rank, digest, body_hash)
+
+
+def _result(record: Record) -> Result | None:
+    return record.result if isinstance(record, Page) else None
 
 
 class Store:
@@ -101,6 +106,8 @@ class Store:
             self._forget(old)
         if body_hash != (old.body_digest if old else 0):
             self._replace_body(number, body if body_hash else None)
+        if old is None or (state, body_hash, _result(new)) != (old.state, old.body_digest, _result(old.record)):
+            self.note_arrival(number, state)
         entry = Entry(number, new, state, rank, digest, body_hash)
         self._count(entry, 1)
         if unexpanded:
@@ -109,6 +116,10 @@ class Store:
             self._unexpanded[new.host_id, new.key] = entry
         self.changes += 1
         return entry
+
+    def note_arrival(self, number: int, state: int) -> None:
+        if is_exported(state):
+            self.db.execute("INSERT OR REPLACE INTO arrivals (id) VALUES (?)", (number,))
 
     def _replace_body(self, number: int, body: Body | None) -> None:
         if body is None:
@@ -128,6 +139,8 @@ class Store:
 
     def move(self, entry: Entry, state: int, rank: float) -> Entry:
         self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
+        if state != entry.state:
+            self.note_arrival(entry.id, state)
         self._forget(entry)
         self._count(entry := replace(entry, state=state, rank=rank), 1)
         self.changes += 1
@@ -135,6 +148,8 @@ class Store:
 
     def delete(self, entry: Entry) -> None:
         self.db.execute("DELETE FROM records WHERE id = ?", (entry.id,))
+        if is_exported(entry.state):
+            self.db.execute("DELETE FROM arrivals WHERE id = ?", (entry.id,))
         if entry.body_digest:
             self._replace_body(entry.id, None)
         self._forget(entry)
@@ -209,6 +224,12 @@ class Store:
         query = f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?"
         rows = self.db.execute(query, (*after, limit)).fetchall()
         return [_decode(row) for row in rows if wanted(row[3])], rows[-1][1:3] if len(rows) == limit else None
+
+    def arrivals(self, after: int, limit: int) -> list[tuple[int, Entry]]:
+        """The records that arrived after a position, each with its own."""
+        query = f"SELECT position, {_COLUMNS} FROM arrivals JOIN records USING (id) WHERE position > ?"
+        rows = self.db.execute(f"{query} ORDER BY position LIMIT ?", (after, limit))
+        return [(row[0], _decode(row[1:])) for row in rows]
 
     def between(self, host_id: int, first: str, last: str, limit: int) -> list[Entry]:
         query = f"{_SELECT} WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"

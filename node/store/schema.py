@@ -16,6 +16,8 @@ HOSTS = f"CREATE TABLE hosts (host_id INTEGER PRIMARY KEY, {', '.join(f'{c} INTE
 REASONS = """CREATE TABLE reasons (
     host_id INTEGER, state INTEGER, n INTEGER NOT NULL, PRIMARY KEY (host_id, state)
 ) WITHOUT ROWID"""
+# The exported pages, in the order in which each last got its state, result or body here. No position is used twice.
+ARRIVALS = "CREATE TABLE arrivals (position INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER NOT NULL UNIQUE)"
 TABLES = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -40,6 +42,7 @@ CREATE TABLE bodies (
 );
 {HOSTS};
 {REASONS};
+{ARRIVALS};
 CREATE TABLE stale (host_id INTEGER, state INTEGER, PRIMARY KEY (host_id, state)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};

@@ -80,6 +80,7 @@ def messages(rng):
         m.Remove("b"),
         m.Stop(),
         m.Scan(7, URL, True),
+        m.Tail(7, 100),
         m.Look([(7, URL)], True),
         m.Done(1),
         m.Refusal("busy", True),
