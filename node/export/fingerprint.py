@@ -34,14 +34,14 @@ class Fingerprint(Struct, array_like=True, gc=False):
     bands: list[int] = []  # near-duplicates almost surely share one
 
 
-def _words(text: str) -> list[str]:
+def _words(text: str) -> list[bytes]:
     """Splitting finds those in ASCII, several times faster than the pattern would."""
     words = []
-    for piece in text.encode(errors="replace").translate(_PARTED).decode().split():
+    for piece in text.encode(errors="replace").translate(_PARTED).split():
         if piece.isascii():
             words.append(piece)
         else:
-            words += _WORD.findall(unicodedata.normalize("NFKC", piece).casefold())
+            words += map(str.encode, _WORD.findall(unicodedata.normalize("NFKC", piece.decode()).casefold()))
     return words
 
 
@@ -54,18 +54,19 @@ def fingerprint(text: str, title: str = "", shown: str = "", source: str = "") -
     if not (words := _words(text)):
         return None
     named, first = _words(title), _words(_TITLE_PARTS.split(title, maxsplit=1)[0])
+    headline = b" ".join(first).decode() if len(first) > 3 else ""
     around = " ".join(set(shown.split("\n")).difference(text.split("\n")))
     on_page = sorted(set(named).intersection(chain(words, _words(around))))
     short = len(words) < SHORTEST
     # A few words say too little about a page: a picture or a form may be what it is for.
     exact = "\0".join((title, " ".join(text.split()), *((shown, source) if short else ())))
-    found = Fingerprint(_digest(exact.encode(errors="replace"), 16), named, on_page, " ".join(first) * (len(first) > 3))
+    digest = _digest(exact.encode(errors="replace"), 16)
+    found = Fingerprint(digest, [word.decode() for word in named], [word.decode() for word in on_page], headline)
     if not short:
-        encoded = " ".join(words).encode().split(b" ")
-        runs = list(map(b" ".join, zip(*(encoded[n:] for n in range(_RUN)), strict=False)))
+        runs = list(map(b" ".join, zip(*(words[n:] for n in range(_RUN)), strict=False)))
         # Tables of a few values, such as two surveys, share all their runs whatever they say.
-        if len(set(runs)) * 3 >= len(runs):
-            found.runs, found.bands = array("I", map(crc32, runs)).tobytes(), _bands(runs)
+        if len(set(hashes := list(map(crc32, runs)))) * 3 >= len(runs):
+            found.runs, found.bands = array("I", hashes).tobytes(), _bands(runs)
     return found
 
 

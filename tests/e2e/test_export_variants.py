@@ -32,6 +32,8 @@ def test_a_corpus_keeps_whatever_stands_on_one_page_only():
     }
     pages |= {path: f"<title>Port</title><main>{main}</main>" for path, main in mains.items()}
     pages["/files?by=up"] = pages["/files"]
+    menu = f'<html lang="en"><nav><a href="/">{prose(7)}</a></nav>'
+    pages["/zh"] = f"{menu}<p>港务局星期一表示，这座老旧的平转桥将继续关闭，直到春季大潮过去为止。"
     with Web() as web:
         (site,) = web.sites
         for path, html in (pages | {"/": page(*pages)}).items():
@@ -40,6 +42,7 @@ def test_a_corpus_keeps_whatever_stands_on_one_page_only():
     files = corpus("corpus")
     copies = {"/v1/limits": "/v1/mirror/limits-copy", "/v2/limits": "/v2/limits?ref=menu", "/story": "/story?teaser"}
     assert files.pop(site.url("/files"))["duplicates"] == [site.url("/files?by=down"), site.url("/files?by=up")]
+    assert files.pop(site.url("/zh"))["language"] == "zh"
     others = ["/", "/story?page=2", "/lamp/1", "/lamp/2", "/posts/quay", "/tag"]
     assert set(files) == set(map(site.url, [*copies, *others]))
     assert {url: file["duplicates"] for url, file in files.items() if "duplicates" in file} == {

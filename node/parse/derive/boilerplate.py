@@ -15,7 +15,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _UNSHOWN = """head script style template svg iframe noembed noframes canvas audio video select textarea datalist dialog
     rp title link meta clipboard-copy rustdoc-toolbar"""
 _UNSHOWN_TAGS = frozenset(_UNSHOWN.split())
-_SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button"}
+_SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button", "form"}
 _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_link mw-editsection mw-jump-link
     mw-cite-backlink mw-indicators mw-empty-elt catlinks printfooter navbox noprint navheader navfooter copybtn
     copy-button copy-btn copy-code-button md-clipboard md-content__button md-source-file md-feedback linenos linenodiv
@@ -86,6 +86,9 @@ def _is_control(element: Element) -> bool:
         return True
     if tag == "noscript":
         return "javascript" in all_text(element).lower() and len(all_text(element)) < 300
+    if tag == "form" and element.find(".//input[@type='email']") is not None:
+        text = " ".join(all_text(element).split())  # a sign-up, unless it has a title or a figure such as a price
+        return len(text) < 400 and element.find(".//h1") is None and not any(map(str.isdigit, text))
     if tag == "input":
         return element.get("type") != "checkbox" or not is_inside(element, "li")
     if tag == "button":

@@ -1,5 +1,7 @@
 """Where a page's content is, which both its main text and its Markdown are made from."""
 
+import re
+from collections import Counter
 from collections.abc import Container
 from copy import deepcopy
 
@@ -15,6 +17,7 @@ from ringcrawl.node.parse.derive.boilerplate import (
 )
 from ringcrawl.node.parse.derive.code import tidy_code
 from ringcrawl.node.parse.derive.formulas import write_formulas
+from ringcrawl.node.parse.derive.genres import comments_in, facts_in, is_discussion, lead_in, says_article
 from ringcrawl.node.parse.derive.labels import mains_in, names_of
 from ringcrawl.node.parse.derive.story import TELLING, Story
 from ringcrawl.node.parse.derive.tabs import label_panels
@@ -36,6 +39,7 @@ _GENERATED = (
     "bodywrapper",
 )
 _GENERATORS = ("docbook", "docutils", "sphinx", "mkdocs", "gitbook", "javadoc", "rustdoc", "mediawiki", "docusaurus")
+_TAGS = re.compile(r"(?<![a-z])tags(?![a-z])")
 _DEEPEST = 100
 _SHORT = 250  # below this many characters, trafilatura takes the whole page, menus included
 _MOST_ELEMENTS, _MOST_TEXT = 20_000, 1_000_000  # trafilatura's time grows faster than the page
@@ -51,7 +55,6 @@ class _Choice:
     def __init__(self, root: Element, url: str) -> None:
         self._root, self._url = root, url
         self._title = squeeze(root.findtext(".//title"))
-        self._says_article = root.find(".//meta[@property='og:type'][@content='article']") is not None
         generators = [meta.get("content", "") for meta in root.iter("meta") if meta.get("name") == "generator"]
         self._is_generated = any(name in " ".join(generators).lower() for name in _GENERATORS)
 
@@ -75,6 +78,9 @@ class _Choice:
     def _of_any_page(self, page: Element) -> Element:
         root, size = self._root, sizes(self._root)
         is_judged = _SHORT <= size[root].prose <= _MOST_TEXT and _COUNT(page) <= _MOST_ELEMENTS
+        comments, is_article = comments_in(root), says_article(page)
+        if comments and is_discussion(page, self._url, comments):
+            return self._of_discussion(comments)
         story = Story(page if is_judged else None, self._url)
         marked, weights = _marked(root, size), story.weights(root)
         if marked is not None and weights[marked] * 2 < weights[root]:
@@ -87,17 +93,31 @@ class _Choice:
             for block, weight in weights.items()
             if weight * 2 >= max(_SHORT, min(sum(size[block]), weights[root]))
         }
+        told -= {block for block in comments if weights[root] - weights[block] >= _SHORT}
         if not _remove_boilerplate(element, marked is not None, told):
             return element
         # News sites put teasers and players inside their landmarks too.
-        is_news = self._says_article and next(element.iter("pre", "th"), None) is None
+        is_news = is_article and next(element.iter("pre", "th"), None) is None
         if marked is None or is_news:
-            element = _narrowed(element, story, is_news)
+            facts = [fact for fact in facts_in(element) if not _is_in_teaser(fact, weights)]
+            lead = lead_in(element, page)
+            element = _narrowed(element, story, facts + lead if is_news else [], is_news)
             heading = self._heading_before(element)
             # trafilatura looks for an article, and passes over much of a manual or a list.
             least = 0.8 if element.find(".//pre") is not None else 0.25 if marked is None else 0.5
             if story.length >= max(_SHORT, least * sum(sizes(element)[element])):
-                story.prune(element)
+                story.prune(element, facts, lead)
+        elif element.tag == "article":
+            story.trim_links(element)
+        _remove_tags(element)
+        return self._with_heading(element, heading)
+
+    def _of_discussion(self, answers: list[Element]) -> Element:
+        main = _main(self._root)
+        is_marked = main is not None and all(main in block.iterancestors() for block in answers)
+        element = main if main is not None and is_marked else self._root
+        heading = self._heading_before(element)
+        _remove_boilerplate(element, is_marked, set(answers))
         return self._with_heading(element, heading)
 
     @staticmethod
@@ -176,9 +196,23 @@ def _has_text(element: Element, without: Container[Element]) -> bool:
     )
 
 
-def _narrowed(root: Element, story: Story, is_news: bool) -> Element:
-    """The smallest element with the code and the story."""
+def _is_in_teaser(element: Element, weights: dict[Element, int]) -> bool:
+    """In another article than the story's."""
+    article = next(element.iterancestors("article"), None)
+    return article is not None and weights[article] < _SHORT
+
+
+def _remove_tags(root: Element) -> None:
+    """A post's list of tags, which is small beside it."""
+    lists = [block for block in root.iterdescendants("div", "section", "ul", "p") if _TAGS.search(names_of(block))]
+    size = sizes(root) if lists else {}
+    drop(root, [block for block in lists if size[block].mostly_links and sum(size[block]) * 5 < size[root].prose])
+
+
+def _narrowed(root: Element, story: Story, facts: list[Element], is_news: bool) -> Element:
+    """The smallest element with the code, the facts and the story."""
     weights = story.weights(root, once=True)
+    holders = Counter(holder for fact in facts for holder in (fact, *fact.iterancestors()))
     for code in root.iter("pre"):
         for holder in (code, *code.iterancestors()):
             weights[holder] = weights.get(holder, 0) + story.length
@@ -186,6 +220,8 @@ def _narrowed(root: Element, story: Story, is_news: bool) -> Element:
     while len(best) and weights[root]:
         child = max(best, key=weights.__getitem__)
         if weights[child] < 0.95 * weights[root] or not _is_wrapper(child) or (_has_own_content(best) and not is_news):
+            break
+        if holders[child] < len(facts):
             break
         best = child
     _trim_menus(best, sizes(best))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ringcrawl.node.parse.derive.tree import Element
 
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
-_BUILT_IN = (*DETAILS[1:], "markdown", "main_text")  # the content comes last, since it uses up the tree
+_BUILT_IN = (*DETAILS[1:], "main_text", "markdown")  # the content comes last, since it uses up the tree
 
 _LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
 _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
@@ -99,6 +99,7 @@ class PageDetails:
 
     @cached_property
     def content(self) -> "Element":
+        _ = self.base  # while the tree is whole
         return self._settled.content(self.url)
 
     @cached_property
@@ -107,7 +108,7 @@ class PageDetails:
 
         return read_blocks(self._tree)
 
-    @property
+    @cached_property
     def main_text(self) -> str | None:
         from ringcrawl.node.parse.derive.tree import block_text
 
@@ -123,8 +124,9 @@ class PageDetails:
             return from_markdown(self.text)
         if self.html is None:
             return from_text(self.text or "") or None
-        base = self.base
-        return from_element(self.content, self.url, base, self.room) or None
+        content = self.content
+        del self.content
+        return from_element(content, self.url, self.base, self.room) or None
 
     @property
     def language(self) -> str | None:

@@ -34,11 +34,11 @@ _NAMES = {
     Named.NOISE: """ads?|adv|adverts?|advertis\\w+|ad(?:sbygoogle|sense|slot|box|unit|banner)|dfp|sponsored|taboola
         |outbrain|guanggao|breadcrumbs?|pagination|pager|consent|gdpr|onetrust|navbar|topnav|navheader|navfooter
         |cookies? ?(?:bar|banner|notice|law|popup|box|message|msg|warning|policy|notification)|sphinxsidebar|headerlink
-        |most ?(?:read|popular|viewed|shared)|related (?:posts?|articles?|stories|products?|links|content|news)
+        |most ?(?:read|popular|viewed|shared)|related ?(?:posts?|articles?|stories|products?|links|content|news)
         |csrf|sharedaddy""",
     Named.CLOCK: "clock|timeago|(?:current|server|local) ?(?:date|time)|(?:time|date) ?(?:ago|now)|countdown"
     "|(?<! )counter(?! )|(?:view|visit|visitor|hit|read|like|comment)s? (?:count|counter)|pageviews|busuanzi",
-    Named.COMMENTS: "comments|comment (?:list|area|section|form|respond)|disqus",
+    Named.COMMENTS: "comments|comment ?(?:list|area|section|form|respond)|disqus",
     Named.FRAME: "side ?bar|footer|foot|ftr|masthead|top ?bar|rail|aside|copyright|newsletter|weather widget"
     "|banner|sponsor|related|trending",
     Named.LINKS: """nav|navigation|subnav|crumbs?|menu|side|header|hdr|recommend\\w*|popular|hot|rank|ranking

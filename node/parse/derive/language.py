@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from turbohtml import Element
@@ -48,7 +48,8 @@ def text_without_menus(root: Element) -> str | None:
 
 def _is_enough(text: str) -> bool:
     """Counted in bytes, since a Chinese character says as much as several letters."""
-    return len("".join(_WORD.findall(_spread(text))).encode()) >= _ENOUGH_BYTES
+    words = islice(_WORD.finditer(_spread(text)), _ENOUGH_BYTES)
+    return sum(len(word[0].encode()) for word in words) >= _ENOUGH_BYTES
 
 
 def detect(text: str, declared: str | None) -> str | None:

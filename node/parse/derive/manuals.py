@@ -7,6 +7,7 @@ from lxml import etree
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.tree import Element, all_text
 from ringcrawl.node.parse.text import squeeze
+from ringcrawl.node.parse.trees import fit
 
 ENTRY = "entry-link"  # the class of the link from an entry's heading to the entry
 
@@ -36,15 +37,29 @@ def quote_notes(root: Element) -> None:
 
 
 def head_entries(root: Element, url: str) -> None:
-    """Each signature in a Sphinx reference becomes a heading below its section's, and links to its anchor."""
+    """Each signature in a Sphinx reference becomes a heading below its section's, and links to its anchor.
+
+    Links cannot nest, so its own, as to the types of its arguments, follow it.
+    """
     level = 1
     for element in list(root.iter("dt", *HEADINGS)):
         if element.tag != "dt":
             level = HEADINGS.index(str(element.tag)) + 1
         elif (anchor := element.get("id")) and _is_signature(element):
             depth = sum(1 for _ in element.iterancestors("dd"))
+            links = {link.get("href", ""): squeeze(all_text(link)) for link in element.iterfind(".//a[@href]")}
             code = _rewrite(element, HEADINGS[min(level + depth, 5)], "code")
             etree.SubElement(element, "a", {"class": ENTRY, "href": f"{url}#{anchor}"}).append(code)
+            if links:
+                element.addnext(_line_of(links))
+
+
+def _line_of(links: dict[str, str]) -> Element:
+    line = etree.Element("p")
+    for href, text in links.items():
+        link = etree.SubElement(line, "a", href=fit(href))
+        etree.SubElement(link, "code").text, link.tail = fit(text), " "
+    return line
 
 
 def _is_signature(term: Element) -> bool:

@@ -6,7 +6,6 @@ for noncharacters before it runs, and for their escapes afterwards.
 
 import re
 from collections.abc import Iterator
-from copy import deepcopy
 from functools import cache, partial
 from itertools import islice
 
@@ -59,11 +58,11 @@ _COUNT = etree.XPath("count(descendant::*)")
 
 
 def from_element(content: Element, url: str, base: str, room: Room) -> str:
-    root = etree.Element("div")
-    root.append(copy := deepcopy(content))
-    copy.tail = None
-    if copy.tag in ("table", "tbody", "tr", "td") and next(copy.iter("th"), None) is None:
-        copy.tag = "div"
+    """Uses up the content."""
+    (root := content.makeelement("div")).append(content)
+    content.tail = None
+    if content.tag in ("table", "tbody", "tr", "td") and next(content.iter("th"), None) is None:
+        content.tag = "div"
     if _plain(whole := all_text(root)) != whole:
         for element in root.iter():
             element.text, element.tail = _plain(element.text), _plain(element.tail)

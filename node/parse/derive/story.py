@@ -2,12 +2,14 @@
 
 import unicodedata
 import warnings
+from itertools import takewhile
 
 from lxml import etree
 
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.manuals import is_note
 from ringcrawl.node.parse.derive.tree import Element, all_text, drop
+from ringcrawl.node.parse.text import squeeze
 
 TELLING = 25  # a text this long is seldom in both the content and a menu
 _BOXES = ("div", "section", "aside", "header", "footer", "form", "center", "article", "main", "body")
@@ -42,17 +44,33 @@ class Story:
                 weights[parent] += weights[element]
         return weights
 
-    def prune(self, root: Element) -> None:
+    def prune(self, root: Element, facts: list[Element], lead: list[Element]) -> None:
         """Removes the blocks that are no part of the story.
 
         trafilatura passes over some of an author's lists, tables and short paragraphs, so those that stand between
         parts of the story stay, as do lists and tables beside it that are not of links. So do pictures, code, notes and
-        tabs.
+        tabs, the facts and the lead.
         """
         foreign: list[Element] = []
         if (weights := self.weights(root))[root] * 3 >= self.length:  # or the story is not recognised here
+            for part in _around(facts) & weights.keys():
+                weights[part] += 1
             self._judge(root, weights, foreign)
-        drop(root, foreign)
+        drop(root, list(set(foreign) - _around(lead)))
+
+    def trim_links(self, root: Element) -> None:
+        """Removes the small boxes of links that follow the box with the whole story.
+
+        An author's own list of links stands in that box, or under a heading beside it.
+        """
+        weights, boxes = self.weights(root), list[Element]()
+        for body in (each for each in root.iterdescendants(*_BOXES) if weights[each] > 0.9 * weights[root]):
+            for box in takewhile(lambda each: each.tag not in HEADINGS, body.itersiblings()):
+                links = [each for each in box if each.tag not in HEADINGS]
+                is_small = box.tag == "div" and not weights[box] and len(squeeze(all_text(box))) * 20 < self.length
+                if is_small and links and not (is_note(box) or _STRUCTURE(box) or any(map(_has_few_links, links))):
+                    boxes.append(box)
+        drop(root, boxes)
 
     def _judge(self, box: Element, weights: dict[Element, int], foreign: list[Element]) -> bool:
         """Adds the foreign blocks in the box to the list, and says whether any text stays."""
@@ -77,6 +95,11 @@ class Story:
         items = (_unspaced(all_text(item)) for item in block.iterchildren("li"))
         holds_text = holds_text or any(len(item) >= TELLING and self._holds(item) for item in items)
         return bool(holds_text or weights[block] or _STRUCTURE(block))
+
+
+def _around(elements: list[Element]) -> set[Element]:
+    """With their ancestors and descendants."""
+    return {part for element in elements for part in (*element.iterancestors(), *element.iter())}
 
 
 def _is_data(block: Element) -> bool:

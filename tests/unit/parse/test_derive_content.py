@@ -222,3 +222,68 @@ def test_the_language_is_that_of_the_content(menu):
 def test_short_data_after_the_story_stays(head, after):
     details = derive(URL, f"{head}<main><h1>Bridge</h1>{BODY}{after}</main>", None, ["main_text", "markdown"], {}, {})
     assert "Wanted" in details["main_text"] and "Wanted" in details["markdown"]
+
+
+@pytest.mark.parametrize("frame", ["<main>{}</main>", "<article>{}</article>", "<div>{}</div>"])
+@pytest.mark.parametrize(
+    "after",
+    [
+        "<div class=product-price>Wanted 12</div>",
+        "<div><b>Wanted:</b> $19.99</div>",
+        "<div class=faq><h3>Why?</h3><div class=panel>Wanted</div></div>",
+        "<div><button aria-expanded=false aria-controls=a>Why?</button><div id=a hidden>Wanted</div></div>",
+        "<div><h3>Why?</h3><div class=collapse><p>Wanted</div></div>",
+    ],
+)
+def test_a_price_or_an_answer_stays_on_a_page_that_calls_itself_an_article(frame, after):
+    page = "<meta property=og:type content=article>" + frame.format(f"<h1>Kettle</h1><div>{BODY}</div>{after}")
+    assert all("Wanted" in text for text in read(page).values())
+
+
+@pytest.mark.parametrize("frame", ["<main>{}{}</main>", "<article>{}</article>{}"])
+@pytest.mark.parametrize(
+    ("path", "head", "heading", "stays"),
+    [
+        ("/forum/12", "", "", True),
+        ("/12", '<script type="application/ld+json">{"@type": "QAPage"}</script>', "", True),
+        ("/12", "", "<h2>2 Answers</h2>", True),
+        ("/12", "", "<h2>2 Comments</h2>", False),
+    ],
+)
+def test_comments_stay_where_they_are_a_forums_answers(frame, path, head, heading, stays):
+    answers = f"<div id=comments>{heading}<div class=comment><p>Wanted: try the ferry.</div></div>"
+    page = f"{head}<nav>{MENU}</nav>" + frame.format(f"<h1>Bridge</h1>{BODY}", answers)
+    text = derive(f"https://example.com{path}", page, None, ["main_text"], {}, {})["main_text"]
+    assert ("Wanted" in text) == stays and PROSE[0] in text and "Chrome" not in text
+
+
+@pytest.mark.parametrize(
+    ("after", "stays"),
+    [
+        ("<div class=post-tags><a href=/t>needle</a></div>", False),
+        ("<div><h2>Topics</h2><ul><li><a href=/t>needle</a></ul></div>", False),
+        ("<form>Get our needle <input type=email></form>", False),
+        ("<h2>See also</h2><div><ul><li><a href=/t>needle</a></ul></div>", True),
+        ("<form>A needle for $5 <input type=email></form>", True),
+    ],
+)
+def test_what_follows_a_post(after, stays):
+    page = f"<article><h1>Bridge</h1><div>{BODY}{BODY.replace('e', 'a')}</div>{after}</article>"
+    assert ("needle" in read(page)["main_text"]) == stays
+
+
+@pytest.mark.parametrize("hidden", ["", " hidden"])
+def test_details_are_the_same_along_with_the_content(hidden):
+    page = f"""<html lang=en><div{hidden}><meta name=description content=Shut><time>2020-03-04</time></div>
+        <nav>{f"<a href=/a>{PROSE[0]}</a>" * 40}</nav><p>{CHINESE[0]}</p>"""
+    details = {"language": "zh", "description": "Shut", "published": "2020-03-04"}
+    assert derive(URL, page, None, details, {}, {}) == details
+    assert derive(URL, page, None, [*details, "markdown"], {}, {}).items() > details.items()
+
+
+@pytest.mark.parametrize(("head", "between"), [("<meta name=description content='{}'>", "<hr>"), ("", "")])
+def test_a_story_keeps_its_lead(head, between):
+    lead = "Why must the town wait so long for its bridge, and who will pay for it? A report from both of its banks."
+    page = f"""<meta property=og:type content=article>{head.format(lead)}<main><div><h1>Bridge</h1>
+        {between}<div class=teaser>{lead}</div></div><div class=entry-content>{BODY}</div></main>"""
+    assert lead in read(page)["main_text"]

@@ -92,3 +92,8 @@ def test_a_power_has_one_caret():
 @pytest.mark.timeout(20)
 def test_many_strips_of_tabs_take_linear_time():
     assert markdown("<div class=tabs><label>a</label></div><div class=tab>x</div>" * 8000).count("x") == 8000
+
+
+def test_a_signatures_own_links_follow_it():
+    found = markdown('<dl><dt class=sig id=row>row(a: <a href="t.html#Oar">Oar</a>)<dd>Rows.</dl>')
+    assert found == f"## [`row(a: Oar)`]({URL}#row)\n\n[`Oar`](https://example.com/docs/t.html#Oar)\n\nRows."
