@@ -327,4 +327,4 @@ class LocalRing:
             self._check()
             if time.monotonic() > deadline:
                 raise RingcrawlError(f"waited {seconds:g} s for {what}")
-            time.sleep(0.03)
+            time.sleep(0.01)

@@ -83,6 +83,11 @@ class WorkerPool(Generic[A]):
         finally:
             self._backlog -= 1
 
+    def warm_up(self) -> None:
+        """Start the first worker ahead of its first job."""
+        if not self._workers:
+            self._grow()
+
     async def close(self) -> None:
         """End the workers at once. Calls of `run` that still wait are cancelled."""
         self._closed = True

@@ -34,6 +34,8 @@ class Visitor:
     ) -> None:
         self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
+        if not core.membership.peers:  # it will get the first page, so its parser starts while it settles
+            self._parsers.warm_up()
         self.parse = self._parsers.parse
         self._files = _raise_file_limit()
         self._limits = (0, 0)
