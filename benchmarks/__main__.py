@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks import namespace
-from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling, search
+from benchmarks.parts import bloom, changes, hosts, idle, peers, queue, scaling, search, stream
 from benchmarks.plot import draw, lacking
 from benchmarks.tables import Figures, say
 from ringcrawl.node.client.local import cores
@@ -26,6 +26,7 @@ PARTS = {
     "queue": queue,
     "changes": changes,
     "search": search,
+    "stream": stream,
 }
 HERE = Path(__file__).parent
 

@@ -1,12 +1,14 @@
 """Reading a crawl from Python."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, Self, TypedDict, Unpack
 
 from ringcrawl.node.api.page import Page
+from ringcrawl.node.api.stream import Check, Stream
+from ringcrawl.node.client.follow import Follower
 from ringcrawl.node.client.locate import Connection, Location, Reader
 from ringcrawl.node.client.lookup import look_up
 from ringcrawl.node.client.pages import Pages
@@ -55,6 +57,16 @@ class Crawl:
             pages = connection.use(Pages)
             yield from map(Page, Export(pages, options).found(bodies=True))
             pages.require_whole()
+
+    def follow(self, **filters: Unpack[Filters]) -> Stream[Page]:
+        """Like `pages`, but it goes on with each page as it is stored, until the crawl ends."""
+        selection = _selection(filters)
+
+        def produce(check: Check) -> Generator[Page, None, None]:
+            with Connection(self._location, waiting=check) as connection:
+                yield from followed(Follower(connection, idle=check), selection, filters.get("everything", False))
+
+        return Stream(produce)
 
     def page(self, url: str) -> Page | None:
         """None if the crawl does not know the URL."""
@@ -120,6 +132,12 @@ def open(where: str | os.PathLike[str]) -> Crawl:
         crawl.close()
         raise
     return crawl
+
+
+def followed(follower: Follower, selection: Selection, everything: bool = False) -> Iterator[Page]:
+    records = follower.all(everything, bodies=True, since=selection.cutoff, annotations=True)
+    yield from map(Page, filter(selection.takes, records))
+    follower.require_whole()
 
 
 def _texts(values: int | str | Iterable[int | str]) -> list[str]:

@@ -3,11 +3,11 @@
 import json
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from ringcrawl.node.api.settings import Login
 from ringcrawl.node.client import local
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.common.errors import RingcrawlError
@@ -18,17 +18,6 @@ from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.messages import Results, Search
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Login:
-    """What is sent to one origin, such as https://wiki.example.com, and to no other."""
-
-    origin: str
-    user: str | None = field(default=None, repr=False)
-    password: str | None = field(default=None, repr=False)
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
-    cookies: str | os.PathLike[str] = field(default="", repr=False)  # a file that a browser has exported
 
 
 class LocalRing(local.LocalRing):
@@ -55,7 +44,10 @@ class LocalRing(local.LocalRing):
         **crawl: Any,
     ) -> None:
         network = {"ca": ca, "proxy": proxy, "no_proxy": no_proxy, "proxy_resolves": proxy_resolves}
-        access = build(_checked("logins", logins, list[LoginSettings]), _checked("network", network, NetworkSettings))
+        access = build(
+            _checked(f"{self._CALLED}'s logins", logins, list[LoginSettings]),
+            _checked(f"{self._CALLED}'s network", network, NetworkSettings),
+        )
         super().__init__(data, nodes, cluster=cluster, access=access, refresh=refresh, without=without, **crawl)
 
     def records(self, *, everything: bool = False) -> Iterator[dict[str, Any]]:
@@ -82,4 +74,4 @@ def _checked(name: str, given: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(msgspec.to_builtins(given, enc_hook=os.fspath), kind)
     except (msgspec.ValidationError, TypeError) as error:
-        raise RingcrawlError(f"LocalRing's {name}: {error}") from None
+        raise RingcrawlError(f"{name}: {error}") from None

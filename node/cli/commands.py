@@ -8,12 +8,12 @@ import sys
 import click
 
 from ringcrawl.node import __version__
-from ringcrawl.node.cli import changes, check, control, crawl, demo, export, peers, query, search, web
+from ringcrawl.node.cli import changes, check, control, crawl, demo, export, get, peers, query, search, web
 from ringcrawl.node.cli.common import InterruptError, say
 from ringcrawl.node.common.errors import RingcrawlError
 
 _COMMANDS = [
-    *(crawl.crawl, check.check, demo.demo, peers.init, peers.node),
+    *(crawl.crawl, get.get, check.check, demo.demo, peers.init, peers.node),
     *(control.seed, query.status, control.wait, control.pause, control.resume, control.change),
     *(control.stop, control.remove, query.owner, query.why, export.export, changes.changes),
     *(search.search, web.web),

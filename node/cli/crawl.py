@@ -1,6 +1,5 @@
 """`ringcrawl crawl`: a local ring, from its seeds to its end."""
 
-import itertools
 import shlex
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
+from ringcrawl.node.api.seeds import check_seeds, fates_of, first_of, has_any
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.access import access_flags, network_of, take_access
 from ringcrawl.node.cli.common import (
@@ -28,7 +28,7 @@ from ringcrawl.node.cli.ending import summarise, turned_away
 from ringcrawl.node.cli.examples import check_examples
 from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
 from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags, under
-from ringcrawl.node.cli.running import check_seeds, fates_of, run
+from ringcrawl.node.cli.running import run
 from ringcrawl.node.cli.verbosity import note, quiet_flag, tell_fates, verbose_flag
 from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import LocalRing, delete_crawl, read_ring
@@ -39,14 +39,11 @@ from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config import needs
-from ringcrawl.node.config.seeds import Seed, spelt_out
+from ringcrawl.node.config.seeds import Seed
 from ringcrawl.node.config.settings import Config
 from ringcrawl.node.plugins.recrawl.visits import Finding, findings
 from ringcrawl.node.store.folder import in_use
 from ringcrawl.protocol.messages import RingInfo
-from ringcrawl.protocol.records import Via
-
-_FOLLOWED = 1000  # seeds whose fate the summary looks at
 
 
 @click.command(cls=Grouped)
@@ -139,7 +136,7 @@ def crawl(
         except InterruptError:
             say(f"Stopped. The crawl is kept in {data}, and the same command resumes it.")
             raise
-        first = list(itertools.islice(itertools.chain.from_iterable(map(spelt_out, given())), _FOLLOWED))
+        first = first_of(given())
     with Stopped(data) as stopped:
         status, pages = stopped.status(), Pages(stopped)
         fates = fates_of(pages, first)
@@ -154,7 +151,8 @@ def crawl(
         if refresh:
             _tell_findings(findings((found.page for found in pages.all(False)), local.refresh_pass), ended)
         if ended:
-            check_seeds(status, fates, whole=len(fates) == len(set(first)) and len(first) < _FOLLOWED)
+            if warning := check_seeds(status, first, fates):
+                say(warning)
             check_examples(pages, settings["examples"], settings["keywords"])
             if earlier and not refresh and not any(pages.all(False, since=began_ms)):
                 note("Nothing was fetched in this run. To revisit the pages and see what has changed, add --refresh.")
@@ -186,10 +184,8 @@ def _earlier_crawl(data: Path, seeds: Iterator[Seed] | None, fresh: bool) -> Rin
             return None
         raise
     with stopped:
-        pages, same = Pages(stopped), seeds is None or not stopped.seeded()
-        while seeds and not same and (some := [seed.url for seed in itertools.islice(seeds, 1000)]):
-            firsts = (url.partition("#")[0] for url in some)  # a template may have been lengthened
-            same = any(found.page.via <= Via.SEED for found in pages.look({*some, *firsts}).values())
+        pages = Pages(stopped)
+        same = seeds is None or not stopped.seeded() or has_any(pages, seeds)
     if not (same or fresh):
         raise RingcrawlError(
             f"{data} holds a different crawl, with other seeds. Choose another folder with --data DIR, "

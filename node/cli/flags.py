@@ -52,6 +52,13 @@ def setting_flags(defaults: Mapping[str, object] | None) -> Callable[[F], F]:
     return add
 
 
+def some_setting_flags(defaults: Mapping[str, object], *names: str) -> Callable[[F], F]:
+    """Flags for the settings that have other defaults here, and for those that are named."""
+    meanings, usual = configs.describe(CrawlSettings), CrawlSettings()
+    flags = (_flag(name, meanings[name], defaults.get(name, getattr(usual, name))) for name in (*names, *defaults))
+    return under("Fetching", *flags)
+
+
 def _flag(name: str, meaning: str, default: object) -> Callable[[Any], Any]:
     flag, kind = name.replace("_", "-"), configs.kinds(CrawlSettings)[name]
     if isinstance(kind, inspect.ListType):

@@ -5,6 +5,7 @@ import secrets
 import shutil
 import socket
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,6 +30,7 @@ from ringcrawl.protocol.messages import Status
 
 RING_FILE = "ring.json"  # the secret and the addresses, by which commands find a running local ring
 STOPPING = 10.0  # seconds that a node gets to exit before it is killed
+_REVIVALS = 3  # of one node
 _LOG = "node.log"
 _NOT_RUNNING = "the ring is not running; use it in a `with` block, or call start()"
 
@@ -73,6 +75,8 @@ class LocalRing:
     `access` reaches the nodes on their standard input, and is never written to disk.
     """
 
+    _CALLED = "LocalRing"  # in messages about its arguments
+
     def __init__(
         self,
         data: str | os.PathLike[str],
@@ -84,18 +88,19 @@ class LocalRing:
         without: Collection[str] = (),
         **crawl: Any,
     ) -> None:
-        if not 1 <= nodes <= 64:
-            raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes}")
+        if not (isinstance(nodes, int) and 1 <= nodes <= 64):
+            raise RingcrawlError(f"a local ring has 1 to 64 nodes, not {nodes!r}")
         self.data, self._size = Path(data), nodes
-        self._crawl = crawl_settings(crawl, "LocalRing")
+        self._crawl = crawl_settings(crawl, self._CALLED)
         if refresh and crawl.get("watch"):
             raise RingcrawlError("a refresh revisits each page once and ends, so it cannot go with watch")
         self._refresh, self._without, self.refresh_pass = refresh, without, 0
-        self._cluster = cluster_settings(cluster or {}, "LocalRing")
+        self._cluster = cluster_settings(cluster or {}, self._CALLED)
         self._access = access or logins.build([])
         self._peers: dict[str, PeerSettings] = {}
         self._founders: list[str] = []
         self._processes: dict[str, Child] = {}
+        self._revived = Counter[str]()
         self._remote: Remote | None = None
         self._exits = ExitStack()
 
@@ -225,9 +230,14 @@ class LocalRing:
         if wipe:
             shutil.rmtree(self.data / name, ignore_errors=True)
 
-    def killed(self) -> list[str]:
-        """The nodes that a signal from elsewhere has ended."""
-        return [name for name, process in self._processes.items() if (process.code or 0) < 0]
+    def revive(self, say: Callable[[str], object]) -> None:
+        """Start the nodes again that a signal from elsewhere has ended."""
+        for name in [name for name, process in self._processes.items() if (process.code or 0) < 0]:
+            self._revived[name] += 1
+            if self._revived[name] > _REVIVALS:
+                raise RingcrawlError(f"node {name} keeps being killed; is the machine out of memory?")
+            say(f"Node {name} was killed, and is started again.")
+            self.restart(name)
 
     def restart(self, name: str) -> None:
         """Start a node again, after stopping it with SIGTERM if it runs. Returns when it is back in the ring."""

@@ -46,9 +46,13 @@ class Connection:
     """For one thread. A local crawl may start or end at any time, and the connection follows it.
 
     With `from_disk`, a local crawl is read from its folder even while it runs, as it was at one moment.
+    `waiting` is called now and then while a node's answer is awaited, and may raise.
     """
 
-    def __init__(self, location: Location, *, from_disk: bool = False) -> None:
+    def __init__(
+        self, location: Location, *, from_disk: bool = False, waiting: Callable[[], None] = lambda: None
+    ) -> None:
+        self._waiting = waiting
         self._location, self._folder, self._from_disk = location, Path(location.data), from_disk
         self._reader: Reader | None = None
         self._opened: RingFile | Stamp | None = None
@@ -77,6 +81,7 @@ class Connection:
         return tuple(stamp)
 
     def _check(self) -> None:
+        self._waiting()
         if self._whereabouts() != self._opened:
             raise _ChangedError
 
@@ -94,7 +99,9 @@ class Connection:
             return Remote(addresses, ring.cluster.secret, check=self._check)
         config = Config(cluster=ring.cluster, peers=ring.peers)
         addresses = [*filter(None, [self._location.peer]), *addresses, *contacts.recall(config)]
-        return Remote(list(dict.fromkeys(addresses)), ring.cluster.secret, partial(contacts.remember, config))
+        return Remote(
+            list(dict.fromkeys(addresses)), ring.cluster.secret, partial(contacts.remember, config), self._waiting
+        )
 
     def use(self, action: Callable[[Reader], T]) -> T:
         """If a local crawl ends or changes its members meanwhile, the action is repeated."""

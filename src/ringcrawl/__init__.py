@@ -1,17 +1,32 @@
-"""A peer-to-peer web crawler. `LocalRing` runs a crawl, and `open` reads one."""
+"""A peer-to-peer web crawler. `crawl` yields pages as they arrive, `open` reads a crawl, and `LocalRing` steers one."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
-    "Crawl", "Hit", "Link", "LocalRing", "Login", "NodeStatus", "Page", "Results", "RingcrawlError", "Status", "open",
+    "Crawl",
+    "Hit",
+    "Link",
+    "LocalRing",
+    "Login",
+    "NodeStatus",
+    "Page",
+    "Results",
+    "RingcrawlError",
+    "Status",
+    "Stream",
+    "crawl",
+    "open",
 ]  # fmt: skip
 
 # Every child process imports this package, so each name is imported only when it is first used.
 if TYPE_CHECKING:
     from ringcrawl.node.api.crawl import Crawl, open
     from ringcrawl.node.api.page import Page
-    from ringcrawl.node.api.ring import LocalRing, Login
+    from ringcrawl.node.api.ring import LocalRing
+    from ringcrawl.node.api.settings import Login
+    from ringcrawl.node.api.start import crawl
+    from ringcrawl.node.api.stream import Stream
     from ringcrawl.node.common.errors import RingcrawlError
     from ringcrawl.node.parse.job import Link
     from ringcrawl.node.plugins.search.messages import Hit, Results
@@ -20,7 +35,10 @@ else:
     _MODULES = {
         "node.api.crawl": ("Crawl", "open"),
         "node.api.page": ("Page",),
-        "node.api.ring": ("LocalRing", "Login"),
+        "node.api.ring": ("LocalRing",),
+        "node.api.settings": ("Login",),
+        "node.api.start": ("crawl",),
+        "node.api.stream": ("Stream",),
         "node.common.errors": ("RingcrawlError",),
         "node.parse.job": ("Link",),
         "node.plugins.search.messages": ("Hit", "Results"),
