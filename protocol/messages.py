@@ -143,6 +143,7 @@ class RingInfo(Message, frozen=True):
     key: str
     settings: dict[str, Any]
     private: bool = False  # some pages may have been fetched with a login
+    refreshing: bool = False  # each page is being revisited once
 
 
 class NodeStatus(Struct, frozen=True):

@@ -26,7 +26,7 @@ from ringcrawl.node.common.states import PAGES, State
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.config.seeds import Seed, parse_seed
 from ringcrawl.node.config.settings import Config
-from ringcrawl.node.export.record import reason, wording
+from ringcrawl.node.export.record import content, reason, wording
 from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.source import Export
 from ringcrawl.node.export.target import Target
@@ -107,6 +107,9 @@ def _write_markdown(export: Export, target: Target) -> None:
     text, result = str(more.get("markdown") or wording(found).text or ""), found.page.result
     if result and result.kind != "html" and not text:
         raise RingcrawlError(f"{found.page.key} has no text ({result.content_type}); try --format jsonl or warc")
+    if not text and found.state != State.SHELL:
+        links = content(found).links  # a meta refresh is one
+        say("The page has no text" + (f", and leads only to {links[0].url}" if len(links) == 1 else "."))
     if target.path is None and sys.stdout.isatty():
         text = printable(text.expandtabs().replace("\r\n", "\n"))
     with target.stream() as file:

@@ -45,6 +45,7 @@ class Follower(Pages):
         self, connection: Connection, *, identity: Identity = edition, idle: Callable[[], object] = lambda: None
     ) -> None:
         self._connection, self._identity, self._idle = connection, identity, idle
+        self._began = 1000 * time.time()
         self.ended = False  # the crawl had ended when `all` did, and was not just stopped
         super().__init__(_Wherever(connection))
 
@@ -83,7 +84,7 @@ class Follower(Pages):
             found = _found(row)
             # A copy without its body arrives again when it gets one.
             whole = row.has_body or not lacks_content(found)
-            settled = is_exported(row.state) and (self.info.settings["watch"] or not _may_yet_be_fetched(found))
+            settled = is_exported(row.state) and not self._waits_for_the_end(found)
             return whole and settled and _is_wanted(found, request) and delivered.lacks(found)
 
         waiting = [*map(_found, filter(due, rows))]
@@ -95,6 +96,12 @@ class Follower(Pages):
                 if not lacks_content(each):
                     delivered.add(each)
                     yield each
+
+    def _waits_for_the_end(self, found: Found) -> bool:
+        """So that it comes once, and as the crawl leaves it."""
+        if self.info.settings["watch"]:
+            return False
+        return _may_yet_be_fetched(found) or (self.info.refreshing and _stored_at(found) < self._began)
 
     def _wait(self, seconds: float, crawl: Reader) -> bool:
         """Returns True, and at once, if nothing more will come."""
@@ -111,12 +118,15 @@ def _found(row: Row) -> Found:
 
 
 def _is_wanted(found: Found, request: Scan) -> bool:
-    result = found.page.result
-    return found.state != State.RETRY and (stored_at(result) if result else 0) >= request.since
+    return found.state != State.RETRY and _stored_at(found) >= request.since
+
+
+def _stored_at(found: Found) -> int:
+    return stored_at(found.page.result) if found.page.result else 0
 
 
 def _may_yet_be_fetched(found: Found) -> bool:
-    """A rule may give way, as to another link or a cookie. Such a page waits for the end, so that it comes once."""
+    """A rule may give way, as to another link or a cookie."""
     result = found.page.result
     return result is None or found.state == State.PROBED or bool(result.bounced)
 

@@ -166,6 +166,7 @@ class Service:
             key=cluster.key,
             settings={name: getattr(self._core.rules.settings, name) for name in SHARED},
             private=bool(self._core.rules.scope.logins),
+            refreshing=bool(self._core.rules.values.get("refreshing")),
         )
 
     def _checked(self, request: m.Configure) -> dict[str, Any]:

@@ -147,3 +147,10 @@ def test_both_kinds_of_loop_work_in_jupyter(site):
 def test_every_keyword_is_typed():
     taken = {*CrawlSettings.__struct_fields__, *signature(ringcrawl.LocalRing).parameters} - {"crawl"}
     assert {*Settings.__annotations__, *signature(ringcrawl.crawl).parameters} - {"settings"} == taken | {"script"}
+
+
+def test_a_refresh_gives_each_page_once_and_as_it_is_now(site):
+    site["/news/"], site["/news/same"] = page("same", title="Calm", text="The sea is calm."), page(title="Same")
+    list(ringcrawl.crawl(site.url("/news/"), data="data", delay=0))
+    site["/news/"] = Reply(page("same", title="Storm", text="A storm has closed the harbour."), wait=0.3)
+    assert [each.title for each in ringcrawl.crawl(data="data", delay=0, refresh=True)] == ["Storm", "Same"]
