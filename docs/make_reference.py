@@ -12,9 +12,10 @@ import msgspec
 from ringcrawl.node.cli.commands import ringcrawl
 from ringcrawl.node.cli.flags import Grouped
 from ringcrawl.node.config import files
-from ringcrawl.node.config.settings import PLUGIN_TABLES, SHARED, ClusterSettings, CrawlSettings, PeerSettings
+from ringcrawl.node.config.settings import FILES, PLUGIN_TABLES, SHARED, ClusterSettings, CrawlSettings, PeerSettings
 
 PAGE = Path(__file__).with_name("reference.md")
+_SETTINGS = (*SHARED, *FILES)
 _HEAD = """\
 # Commands and settings
 
@@ -52,7 +53,7 @@ def _command(command: click.Command, described: set[tuple[str, str | None]]) -> 
     summary = " ".join(inspect.cleandoc(command.help or "").partition("\n\n")[0].split())
     new, known = [], []
     for option in command.params:
-        is_setting = isinstance(command, Grouped) and option.name in SHARED
+        is_setting = isinstance(command, Grouped) and option.name in _SETTINGS
         if isinstance(option, click.Option) and not is_setting and (row := option.get_help_record(ctx)):
             if (row[0], option.help) in described:
                 known.append(f"`{option.opts[-1]}`")
@@ -66,8 +67,8 @@ def _command(command: click.Command, described: set[tuple[str, str | None]]) -> 
 
 def reference() -> str:
     parts, subjects = [_HEAD], files.subjects()
-    for subject in dict.fromkeys(subjects[name] for name in SHARED):
-        parts += [f"### {subject}", _keys(CrawlSettings, (name for name in SHARED if subjects[name] == subject))]
+    for subject in dict.fromkeys(subjects[name] for name in _SETTINGS):
+        parts += [f"### {subject}", _keys(CrawlSettings, (name for name in _SETTINGS if subjects[name] == subject))]
     parts += ["## The ring's file", "`[cluster]` must be the same on every node:"]
     parts += [_keys(ClusterSettings, ClusterSettings.__struct_fields__), "Each `[[peers]]` entry has:"]
     parts += [_keys(PeerSettings, PeerSettings.__struct_fields__), "## Commands"]

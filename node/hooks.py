@@ -74,6 +74,14 @@ class Hooks:
         """Whether the settings now ask for more than the result holds."""
         return False
 
+    def needs_rereading(self, page: Page, result: Result) -> bool:
+        """Whether the stored response must be read again. The crawl goes on until the plug-in has done so."""
+        return False
+
+    def logins(self) -> Iterable[str]:
+        """The origins that it logs in to. At each start, their pages that met a login wall are fetched again."""
+        return ()
+
     # A fetch, on the page's owner
 
     def before_fetch(self, page: Page) -> Refusal | None:

@@ -13,6 +13,7 @@ class ErrorCode(StrEnum):
     ROBOTS = "robots"  # forbidden by robots.txt
     CRAWL_DELAY = "crawl_delay"  # robots.txt asks for too long a wait
     REFUSED = "refused"  # by a plug-in, which may also refuse a page after its fetch
+    LOGIN = "login"  # a script could not log in
     WITHDRAWN = "withdrawn"  # the node may no longer make the request; never stored
     # No answer
     NO_HOST = "no_host"  # DNS says that the name has no address
@@ -32,6 +33,7 @@ class ErrorCode(StrEnum):
     TOO_MANY_LINKS = "too_many_links"
     UNREADABLE = "unreadable"  # a reader gave up, or the parser did
     MISSING_EXTRA = "missing_extra"
+    SCRIPT = "script"  # the page is whole, but a script failed on it
     UNFINISHED = "unfinished"  # a plug-in could not finish its work on the page
 
 

@@ -5,6 +5,7 @@ order and any number of times. It never looks at a limit or a setting.
 """
 
 from enum import IntEnum
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Annotated, Any
 
@@ -23,6 +24,7 @@ HostId = Annotated[int, Meta(ge=EVERYWHERE, le=2**63 - 1)]
 DEPTH_BITS = 30
 UNEXPANDED = 1 << 48
 MAX_URL = 8192  # common servers refuse longer ones
+MAX_POST = 2**20
 MAX_PAYMENTS = 128
 MAX_SLOTS = 32
 
@@ -83,6 +85,7 @@ class Linked:
 
     PLAINLY = 1
     AS_BOUNCE = 2  # as a temporary redirect from a sibling host, which may be waiting for a cookie from here
+    BY_SCRIPT = 4  # a script asked for it, so it is wanted wherever it lies
     WITH_OTHER_METHOD = 8  # in markup such as `data-method`. These two have the values of an outlink's action bits.
     WITH_CONFIRMATION = 16
 
@@ -160,6 +163,8 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
     slots: Annotated[tuple[Slot, ...], Meta(max_length=MAX_SLOTS)] = ()  # by name
     linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
+    # For a POST: the Content-Type, a line feed, and the body. It is part of the key.
+    post: Annotated[bytes, Meta(max_length=MAX_POST)] = b""
 
     @classmethod
     def routeless(cls, url: str, host_id: int, **fields: Any) -> "Page":
@@ -175,7 +180,14 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     @property
     def key(self) -> str:
         """Tells it from the other records of its host."""
+        if self.post:
+            return f"{self.url}#{_post_name(self.post)}"
         return f"{self.url}#{self.task}" if self.task else self.url
+
+    @property
+    def posted(self) -> str | None:
+        """The body of its POST, as text."""
+        return self.post.partition(b"\n")[2].decode(errors="replace") if self.post else None
 
     @property
     def distance(self) -> int:
@@ -193,7 +205,8 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
         """About how many bytes it takes."""
         result = self.result
         told = len(result.redirect) + len(result.error) + len(result.content_type) if result else 0
-        return len(self.key) + len(self.referrer) + told + 16 * len(self.cash) + 300 * len(self.slots)
+        slots = sum(len(value) + 40 for _, _, value in self.slots) if self.slots else 0
+        return len(self.key) + len(self.referrer) + len(self.post) + told + 16 * len(self.cash) + slots
 
     @property
     def marked_as_acting(self) -> bool:
@@ -233,7 +246,7 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     encoding: str  # the response's Content-Encoding
     content: bytes  # zstd of JSON: title, text and links
     outlinks: bytes  # zstd of msgpack: the URLs to follow
-    request: bytes = b""  # its head as sent, without credentials
+    request: bytes = b""  # as sent, without credentials
     dom: bytes = b""  # zstd of HTML in UTF-8, which readers take in place of the response: the page after its scripts
     annotations: bytes = b""  # msgpack: what the parser was asked to note besides
     earlier: bytes = b""  # msgpack: the page's earlier `Version`s, the latest first
@@ -322,6 +335,11 @@ def record_digest(record: Record) -> int:
 
 def body_digest(page: Page) -> int:
     return _hash((page.key, page.result and astuple(page.result)))
+
+
+@lru_cache(maxsize=32)
+def _post_name(post: bytes) -> str:
+    return f"POST-{blake2b(post, digest_size=12).hexdigest()}"
 
 
 def _hash(fields: tuple[object, ...]) -> int:

@@ -18,6 +18,10 @@ GRACE = 300.0  # seconds before the bodies of a stopped node are copied
 class RefusedError(Exception):
     """The ring will not have this node."""
 
+    def __init__(self, cause: str, term: str = "") -> None:
+        super().__init__(cause)
+        self.term = term  # the one that it disagrees on, if that is why
+
 
 class Saved(Struct, array_like=True):
     """What must be on disk before a heartbeat that reflects it is sent."""
@@ -141,7 +145,7 @@ class Membership:
             if self.terms[key] != heartbeat.terms[key]:
                 cause = f"{key} is {self.terms[key]} on {self.name} but {heartbeat.terms[key]} on {heartbeat.sender}"
                 if heartbeat.speaking and not self.speaking:
-                    raise RefusedError(f"{cause}; it must be the same on every node")
+                    raise RefusedError(f"{cause}; it must be the same on every node", key)
                 if not heartbeat.speaking and self.speaking:
                     self.owed.add(heartbeat.address)
                 self.disagreements[heartbeat.sender] = cause

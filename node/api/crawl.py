@@ -1,12 +1,13 @@
 """Reading a crawl from Python."""
 
 import os
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
-from ringcrawl.node.api.page import Page
+from ringcrawl.node.api.page import StoredPage
 from ringcrawl.node.api.stream import Check, Stream
 from ringcrawl.node.client.follow import Follower
 from ringcrawl.node.client.locate import Connection, Location, Reader
@@ -18,6 +19,8 @@ from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.export.output import Output, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.parse.page import Page
+from ringcrawl.node.plugins.script.items import items
 from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.protocol.messages import Status
@@ -55,7 +58,15 @@ class Crawl:
     def _pages(self, options: Options) -> Iterator[Page]:
         with Connection(self._location, from_disk=True) as connection:
             pages = connection.use(Pages)
-            yield from map(Page, Export(pages, options).found(bodies=True))
+            yield from map(StoredPage, Export(pages, options).found(bodies=True, annotations=True))
+            pages.require_whole()
+
+    def items(self, script: str | os.PathLike[str] = "", **filters: Unpack[Filters]) -> Iterator[dict[str, Any]]:
+        """Those of the crawl's script, or of this one over the stored pages. A page that it fails on is a warning."""
+        with Connection(self._location, from_disk=True) as connection:
+            pages = connection.use(Pages)
+            for _, found in items(Export(pages, Options(_selection(filters)), warnings.warn), os.fspath(script)):
+                yield from found
             pages.require_whole()
 
     def follow(self, **filters: Unpack[Filters]) -> Stream[Page]:
@@ -75,7 +86,7 @@ class Crawl:
         def look(reader: Reader) -> Page | None:
             pages = Pages(reader)
             if found := look_up(pages, url, seed):
-                return Page(pages.with_body(found))
+                return StoredPage(pages.with_body(found))
             pages.require_whole()
             return None
 
@@ -136,7 +147,7 @@ def open(where: str | os.PathLike[str]) -> Crawl:
 
 def followed(follower: Follower, selection: Selection, everything: bool = False) -> Iterator[Page]:
     records = follower.all(everything, bodies=True, since=selection.cutoff, annotations=True)
-    yield from map(Page, filter(selection.takes, records))
+    yield from map(StoredPage, filter(selection.takes, records))
     follower.require_whole()
 
 

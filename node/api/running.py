@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ringcrawl.node.api.crawl import followed
-from ringcrawl.node.api.page import Page
 from ringcrawl.node.api.ring import LocalRing
 from ringcrawl.node.api.seeds import check_seeds, fates_of, first_of, has_any
 from ringcrawl.node.api.stream import Check
@@ -22,6 +21,7 @@ from ringcrawl.node.client.stopped import NoCrawlError, Stopped
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.export.selection import Selection
+from ringcrawl.node.parse.page import Page
 
 log = logging.getLogger("ringcrawl")
 

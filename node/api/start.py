@@ -8,7 +8,7 @@ from ringcrawl.node.api.settings import Settings
 from ringcrawl.node.api.stream import Check, Stream
 
 if TYPE_CHECKING:
-    from ringcrawl.node.api.page import Page
+    from ringcrawl.node.parse.page import Page
 
 
 def crawl(

@@ -14,7 +14,7 @@ from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.export.record import iso
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.export.selection import moment
 
 if TYPE_CHECKING:

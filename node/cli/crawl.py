@@ -62,7 +62,7 @@ from ringcrawl.protocol.messages import RingInfo
     click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output."),
     shape_options,
 )
-@setting_flags({})
+@setting_flags({}, files=True)
 @under(
     subjects.FRESH["subject"],
     click.option("--refresh", is_flag=True, help="Revisit each page of the crawl once, follow new links, and end."),
@@ -115,7 +115,7 @@ def crawl(
         earlier = _earlier_crawl(data, None if add or not (texts or inputs) else given(), fresh)
         if earlier and not config:
             cluster = ring.cluster if (ring := read_ring(data)) else cluster
-            settings, nodes = earlier.settings, nodes or len(store_paths(data))
+            settings, nodes = earlier.settings | (ring.files if ring else {}), nodes or len(store_paths(data))
             file = replace(file, network=replace(file.network, **needs.routing(data)))
         network, without = network_of(flags, file.network), (*without, *["proxy"] * (flags["proxy"] == ""))
         access = take_access(flags, file, () if inputs else texts or needs.logins(data))

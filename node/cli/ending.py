@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ringcrawl.node.cli import report
-from ringcrawl.node.cli.common import count
+from ringcrawl.node.cli.common import count, printable
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.client.totals import totals
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.plugins.script.output import FAILED, ITEMS
 from ringcrawl.protocol.messages import Status
 from ringcrawl.protocol.records import Via
 
@@ -20,6 +21,8 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
     """`fates` has the record at the end of each seed's redirects."""
     yield from report.left_out(status)
     yield from report.advice(status)
+    if settings.get("script"):
+        yield from _scraped(Pages(stopped))
     if status.ended and totals(status)["queued"]:
         limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
         yield f"The queued URLs are held back by {limits}; raise it and run again to go on."
@@ -36,6 +39,19 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
         yield (
             f"The seed {seed} redirects to another domain, so {target} was tried as a single page; seed that to go on."
         )
+
+
+def _scraped(pages: Pages) -> Iterator[str]:
+    items, failed, first = 0, 0, ""
+    for found in pages.changed(0):
+        if (result := found.page.result) and found.state in PAGES and (number := result.slot(ITEMS)) is not None:
+            items += number
+            if result.slot(FAILED):
+                failed, first = failed + 1, first or f"{found.page.url}: {result.error}"
+    if items or failed:
+        yield f"The script gave {count(items, 'item')}. Export them with --items."
+    if failed:
+        yield f"It failed on {count(failed, 'page')}, such as {printable(first)}"
 
 
 def turned_away(pages: Pages) -> int:

@@ -8,7 +8,7 @@ from msgspec import inspect
 
 from ringcrawl.node.cli.common import F
 from ringcrawl.node.config import files as configs
-from ringcrawl.node.config.settings import PATTERN_KEYS, SHARED, CrawlSettings
+from ringcrawl.node.config.settings import FILES, PATTERN_KEYS, SHARED, CrawlSettings
 
 
 class Grouped(click.Command):
@@ -39,12 +39,12 @@ def under(subject: str, *options: Callable[[Any], Any]) -> Callable[[F], F]:
     return add
 
 
-def setting_flags(defaults: Mapping[str, object] | None) -> Callable[[F], F]:
+def setting_flags(defaults: Mapping[str, object] | None, files: bool = False) -> Callable[[F], F]:
     """A flag for each setting. The help shows the usual defaults, or these in their place; with None, it shows none."""
 
     def add(command: F) -> F:
         meanings, subjects, usual = configs.describe(CrawlSettings), configs.subjects(), CrawlSettings()
-        for name in reversed(SHARED):
+        for name in reversed((*SHARED, *FILES) if files else SHARED):
             default = None if defaults is None else defaults.get(name, getattr(usual, name))
             command = under(subjects[name], _flag(name, meanings[name], default))(command)
         return command
@@ -65,7 +65,7 @@ def _flag(name: str, meaning: str, default: object) -> Callable[[Any], Any]:
         meaning, kind = f"{meaning} May be repeated.", kind.item_type
     if isinstance(default, bool):
         meaning += f" [default: {'on' if default else 'off'}]"
-    elif default not in (None, []):
+    elif default not in (None, [], ""):
         meaning += f" [default: {','.join(default) if isinstance(default, list) else default}]"
     if isinstance(kind, inspect.BoolType):
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=meaning)
@@ -75,7 +75,7 @@ def _flag(name: str, meaning: str, default: object) -> Callable[[Any], Any]:
         f"--{flag}",
         name,
         multiple=True,
-        metavar="PATTERN" if name in PATTERN_KEYS else "N" if numeric else "VALUE",
+        metavar="PATTERN" if name in PATTERN_KEYS else "FILE" if name in FILES else "N" if numeric else "VALUE",
         help=meaning,
         shell_complete=lambda ctx, param, typed: [word for word in words if word.startswith(typed)],
     )

@@ -128,7 +128,7 @@ def _stored_at(found: Found) -> int:
 def _may_yet_be_fetched(found: Found) -> bool:
     """A rule may give way, as to another link or a cookie."""
     result = found.page.result
-    return result is None or found.state == State.PROBED or bool(result.bounced)
+    return result is None or found.state in (State.PROBED, State.STALE) or bool(result.bounced)
 
 
 class _Delivered:

@@ -22,7 +22,7 @@ from ringcrawl.node.config import logins, needs
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.files import cluster_settings, crawl_settings
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.config.settings import ClusterSettings, Config, PeerSettings
+from ringcrawl.node.config.settings import FILES, ClusterSettings, Config, PeerSettings
 from ringcrawl.node.runtime.launch import Launch
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import LOCK, STORE, in_use, lock, make_private
@@ -44,6 +44,12 @@ class RingFile(msgspec.Struct):
 
     cluster: ClusterSettings
     peers: list[PeerSettings]
+    crawl: dict[str, Any] = {}
+
+    @property
+    def files(self) -> dict[str, Any]:
+        """The settings that the stores do not hold."""
+        return {key: self.crawl.get(key, "") for key in FILES}
 
 
 def read_ring(folder: Path) -> RingFile | None:

@@ -52,7 +52,7 @@ def next_refresh_pass(paths: Iterable[Path]) -> int:
     passes, ended = [(0, False)], set()
     for path in paths:
         with closing(connect(path, readonly=True)) as db:
-            values = SharedSettings(store := Store(db)).values
+            values = SharedSettings(store := Store(db), {}).values
             passes.append((values.get("lap", 0), values.get("refreshing", False)))
             ended.add(store.meta("lap ended"))
     number, refreshing = max(passes)

@@ -13,6 +13,7 @@ KINDS = (
 OFFICE = ("word", "excel", "powerpoint")
 UNDECIDED = ""  # the start of a container that may hold any of `OFFICE`, or something else
 GROUPS = {"document": ("pdf", *OFFICE), "media": ("audio", "video", "flash")}
+PROSE = ("html", "text", "xml", *GROUPS["document"])
 LARGEST = 100 * 2**20  # of a body
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 

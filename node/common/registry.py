@@ -44,6 +44,11 @@ class Plugin:
 
     # Its settings, by the table of the file that holds them. All are the whole ring's, and are flags too.
     settings: Mapping[str, type[Settings]] = field(default_factory=dict)
+    # The exceptions: settings that name a file on the node's own disk. No peer is told them, or can change them.
+    files: tuple[str, ...] = ()
+    # Of what those files hold. A node whose digest differs from the ring's is refused, and told the `rollout`.
+    digest: Callable[[Any], str] | None = None
+    rollout: str = ""
     # Raises RingcrawlError if the values that were given together contradict each other.
     check: Callable[[Mapping[str, Any]], None] = lambda values: None
     # Raises RingcrawlError if this machine lacks what the settings need.
@@ -113,6 +118,11 @@ def require(settings: Settings) -> None:
 @cache
 def filter_reason(name: str) -> Reason:
     return Reason(name, f"left out by the filter {name}")
+
+
+def digests(settings: Settings) -> dict[str, str]:
+    """By the names of the plug-ins that have one."""
+    return {name: plugin.digest(settings) for name, plugin in plugins().items() if plugin.digest}
 
 
 def packages() -> str:

@@ -32,7 +32,8 @@ class State(IntEnum):
     UNREAD = 22  # reading it needs an extra that is not installed
     ACTION = 23
     PATTERN = 24
-    PLUGIN = 25  # no page has it; it stands for every `Reason`, in counters and in lists of states
+    STALE = 25  # it is fetched, but a plug-in has yet to read the stored response again
+    PLUGIN = 26  # no page has it; it stands for every `Reason`, in counters and in lists of states
 
 
 FIRST_REASON = 1024
@@ -64,7 +65,7 @@ REASONS: dict[int, Reason] = {}
 NAMED: dict[str, int] = dict(State.__members__)
 WORK = frozenset({State.QUEUED, State.RETRY, State.SITEMAP, State.ASIDE})
 AHEAD = (State.RETRY, State.ASIDE)  # work that goes ahead of a host's queue
-PAGES = frozenset({State.FETCHED, State.PARTIAL, State.SHELL, State.UNREAD})
+PAGES = frozenset({State.FETCHED, State.PARTIAL, State.SHELL, State.UNREAD, State.STALE})
 FETCHED = frozenset({*PAGES, State.REDIRECT, State.PROBED})
 REFUSED: dict[int, str] = {
     State.ROBOTS: "forbidden by robots.txt",

@@ -22,6 +22,7 @@ from ringcrawl.node.common.registry import plugins
 from ringcrawl.node.config.proxies import DIRECT
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.config.settings import (
+    FILES,
     MIB,
     PLUGIN_TABLES,
     ClusterSettings,
@@ -69,7 +70,7 @@ def load(path: Path) -> Config:
     cluster = cluster_settings(document.get("cluster", {}), f"{path} [cluster]")
     if secret := os.environ.get(SECRET_VARIABLE, "").strip():
         cluster = msgspec.structs.replace(cluster, secret=secret)
-    crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]")
+    crawl = crawl_settings(document.get("crawl", {}), f"{path} [crawl]", path.parent)
     for name, kind in PLUGIN_TABLES.items():
         if misplaced := sorted(document.get("crawl", {}).keys() & kind.__struct_fields__):
             raise RingcrawlError(f"{path} [crawl]: unknown key {misplaced[0]!r}; it belongs under [{name}]")
@@ -116,9 +117,13 @@ def cluster_settings(values: dict[str, object], source: str) -> ClusterSettings:
     return _convert(values, ClusterSettings, source)
 
 
-def crawl_settings(values: dict[str, object], source: str) -> CrawlSettings:
-    """Checked settings from the plain values of a [crawl] table. Seeds stay as they were written."""
+def crawl_settings(values: dict[str, object], source: str, folder: Path = Path()) -> CrawlSettings:
+    """Checked settings from the plain values of a [crawl] table. Seeds stay as written; files lie in `folder`."""
     settings = _convert(values, CrawlSettings, source)
+    named = {
+        key: os.path.abspath(folder / os.path.expanduser(name)) for key in FILES if (name := getattr(settings, key))
+    }
+    settings = msgspec.structs.replace(settings, **named)
     _check_together({key: getattr(settings, key) for key in values}, source)
     for seed in settings.seeds:
         try:
@@ -309,6 +314,8 @@ def _expected(key: str, kind: inspect.Type) -> str:
 
 def _plain(key: str, kind: inspect.Type, value: object) -> object:
     """The value that a shorthand stands for: a lone string for a list, a table of sizes, a size, or upper case."""
+    if key in FILES and (value is None or isinstance(value, os.PathLike)):
+        return os.fspath(value or "")
     if key == "type_sizes" and isinstance(value, dict):
         return [f"{name}={size}" for name, size in value.items()]
     if isinstance(kind, inspect.ListType) and isinstance(kind.item_type, inspect.LiteralType):

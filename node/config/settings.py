@@ -233,7 +233,8 @@ else:
         raise RingcrawlError(f"a plug-in declares the setting {_twice[0]}, which exists already; uninstall its package")
     CrawlSettings = defstruct("CrawlSettings", _added, bases=(_CrawlSettings,), module=__name__, kw_only=True)
 
-SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key != "seeds")  # what nodes hold as facts
+FILES = tuple(key for plugin in plugins().values() for key in plugin.files)  # each node's own
+SHARED = tuple(key for key in CrawlSettings.__struct_fields__ if key not in ("seeds", *FILES))  # held as facts
 PATTERN_KEYS = [each.name for each in fields(CrawlSettings) if get_args(each.type)[0] == list[Pattern]]
 
 

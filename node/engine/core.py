@@ -42,7 +42,14 @@ Outgoing = list[tuple[str, Heartbeat | Batch | Ack]]
 
 class Core:
     def __init__(
-        self, store: Store, me: Member, listed: list[Member], cluster: ClusterSettings, now: float, wall: float = 0.0
+        self,
+        store: Store,
+        me: Member,
+        listed: list[Member],
+        cluster: ClusterSettings,
+        now: float,
+        wall: float = 0.0,
+        files: dict[str, str] | None = None,
     ) -> None:
         self.store, self.cluster = store, cluster
         self._saved: bytes = store.meta("membership") or b""
@@ -56,9 +63,9 @@ class Core:
             now=now,
         )
         self._terms = {key: str(getattr(cluster, key)) for key in cluster.__struct_fields__ if key != "secret"}
-        self._terms["plug-ins"] = registry.packages()
+        self.rules = Rules(store, cluster.key, files)
+        self._terms |= {"plug-ins": registry.packages(), **registry.digests(self.rules.settings)}
         membership.terms = self._terms
-        self.rules = Rules(store, cluster.key)
         # `rules.now` starts from the wall clock, but never goes back and never jumps.
         self.rules.now = max(self.rules.now, wall or now)
         self._clock_offset = self.rules.now - now
@@ -385,7 +392,7 @@ class Core:
             and membership.stage >= (Stage.SYNCED if grace else Stage.SETTLED)
             and not (self.rules.sweep.busy or self.outbox.backlog or self.outbox.behind(Pass.HELD))
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
-            and not (self._ticking or self._following_up)
+            and not (self._ticking or self._following_up or self.store.counters.owned[State.STALE])
             and self.expander.quiet
             and self.frontier.quiet
         )

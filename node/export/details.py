@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ringcrawl.node.client.pages import Found
-from ringcrawl.node.common.kinds import GROUPS, LARGEST
+from ringcrawl.node.common.kinds import LARGEST, PROSE
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.scratch import scratch
 from ringcrawl.node.common.states import PAGES, State
@@ -23,7 +23,6 @@ from ringcrawl.node.export.spread import spread
 from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.pool import WorkerPool
 
-_PROSE = ("html", "text", "xml", *GROUPS["document"])
 _SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB); CREATE TABLE corpus (url TEXT, path TEXT)"
 _WITH_SHARED_PATH = "SELECT url, count(*) OVER (PARTITION BY path) > 1 FROM corpus ORDER BY url"
 _LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
@@ -72,7 +71,7 @@ def is_prose(found: Found) -> bool:
     page, result = found.page, found.page.result
     if not result or found.state not in PAGES:
         return False
-    if result.kind not in _PROSE:
+    if result.kind not in PROSE:
         return result.kind == "other" and bool(wording(found).text)  # which only an added reader gives it
     return result.kind not in ("text", "xml") or not (page.sitemap or page.requisite)
 

@@ -1,7 +1,6 @@
 """A record as users see it, whatever the format."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.registry import plugins
 from ringcrawl.node.common.states import FIRST_REASON, OUTSIDE, REFUSED, State, word
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.export.job import Wording
 from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.parse.job import Content
@@ -19,7 +19,6 @@ from ringcrawl.protocol.records import Outcome, Page, Reach, Version
 _STATES = {Outcome.FETCHED: State.FETCHED, Outcome.DEAD: State.DEAD}
 _BY_RULE = (State.EXCLUDED, State.PATTERN, State.ACTION, State.TRAP, State.TYPE)  # whatever the result
 _EXPORTED = {name for plugin in plugins().values() for name in plugin.exports}
-_EPOCH = datetime(1970, 1, 1)
 _NO_CONTENT = b'{"title":null,"text":null,"links":[]}'
 
 
@@ -34,10 +33,6 @@ def reason(found: Found) -> str | None:
     if found.state == State.TRAP:
         return trap(found.page)
     return REFUSED.get(found.state) or OUTSIDE.get(found.state)
-
-
-def iso(milliseconds: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=milliseconds)).isoformat(timespec="milliseconds") + "Z"
 
 
 def fields(found: Found) -> dict[str, object]:

@@ -29,10 +29,12 @@ class Export:
     say: Callable[[str], None] = lambda _: None
     left_out: Counter[str] = field(default_factory=Counter)  # by reason, for the summary
 
-    def found(self, *, bodies: bool = False, notice: Callable[[Found], None] | None = None) -> Iterator[Found]:
+    def found(
+        self, *, bodies: bool = False, annotations: bool = False, notice: Callable[[Found], None] | None = None
+    ) -> Iterator[Found]:
         """The chosen records. Each call reads the crawl anew. `notice` sees all records, chosen or not."""
         since = None if notice else self.options.selection.cutoff
-        return self._chosen(self.pages.all(self.options.everything, bodies, since=since), notice)
+        return self._chosen(self.pages.all(self.options.everything, bodies, since, annotations=annotations), notice)
 
     def captures(self) -> Iterator[Found]:
         """The chosen responses, a page's earlier ones too. Each is chosen by its own status, type and time."""

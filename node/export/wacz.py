@@ -10,8 +10,9 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import msgspec
 
 from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.export.cdxj import CdxjIndex
-from ringcrawl.node.export.record import content, iso
+from ringcrawl.node.export.record import content
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
 from ringcrawl.node.export.warc import SOFTWARE, Archive, now

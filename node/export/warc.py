@@ -12,9 +12,9 @@ from zlib_ng import zlib_ng as zlib
 
 from ringcrawl.node import __version__
 from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.export.capture import capture
 from ringcrawl.node.export.cdxj import CdxjIndex
-from ringcrawl.node.export.record import iso
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
 from ringcrawl.protocol.records import Body, Flag, Result
@@ -47,7 +47,7 @@ class Archive:
         self._record("warcinfo", fields, _lines(facts))
         for found in export.captures():
             if (result := found.page.result) and found.body and not result.flags & Flag.SKIPPED:
-                self._exchange(found.page.key, result, found.body)
+                self._exchange(found.page.url, result, found.body)
                 yield found
 
     def _exchange(self, url: str, result: Result, body: Body) -> None:

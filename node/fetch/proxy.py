@@ -17,7 +17,9 @@ GATEWAY = (502, 503, 504)  # what a proxy answers when it cannot reach a site
 def absolute(proxy: Proxy, origin: Origin, message: bytes) -> bytes:
     """A request for an http origin, as the proxy takes it."""
     authority = _authority(origin).removesuffix(b":80")
-    return b"GET http://%b%b%b\r\n" % (authority, message[len(b"GET ") : -len(b"\r\n")], _credentials(proxy))
+    method, _, rest = message.partition(b" ")
+    head, _, body = rest.partition(b"\r\n\r\n")
+    return b"%b http://%b%b\r\n%b\r\n%b" % (method, authority, head, _credentials(proxy), body)
 
 
 async def tunnel(proxy: Proxy, origin: Origin, sock: socket.socket) -> None:

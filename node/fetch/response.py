@@ -1,4 +1,4 @@
-"""The outcome of one GET."""
+"""The outcome of one request."""
 
 import re
 import time
@@ -28,7 +28,7 @@ class Response(msgspec.Struct):
     headers: list[tuple[str, str]] = []
     # Free of chunk framing, but still content-encoded.
     body: bytes = b""
-    # The request's head as it was sent, without credentials.
+    # The request as it was sent, without credentials.
     request: bytes = b""
     seconds: float = 0.0  # from sending the request to the body's last byte
     code: ErrorCode | None = None

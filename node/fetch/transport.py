@@ -1,4 +1,4 @@
-"""The httpx transport: HTTP/1.1 GETs, to addresses that have passed the guard.
+"""The httpx transport: HTTP/1.1 requests, to addresses that have passed the guard.
 
 httpx's stock transport cannot pin a connection to a checked address or cap connections per address, and it
 refuses responses that browsers show.
@@ -44,7 +44,7 @@ class Terms:
     only: Sequence[guard.Network] = ()  # if any, no other address may be reached
     # What the transport is waiting for, in words that explain a timeout.
     awaiting: str = DNS
-    # The request's head, and when it left.
+    # The request, and when it left.
     sent: bytes = b""
     sent_at: float = 0.0
     # As in `Response`:
@@ -73,7 +73,13 @@ class Transport(httpx.AsyncBaseTransport):
         port = url.port
         origin = Origin(secure, url.raw_host.decode(), (443 if secure else 80) if port is None else port)
         fields = b"\r\n".join(map(b": ".join, request.headers.raw))
-        message = b"GET %b HTTP/1.1\r\n%b\r\n\r\n" % (request.extensions["target"], fields)
+        body = b"" if request.method == "GET" else request.content
+        message = b"%b %b HTTP/1.1\r\n%b\r\n\r\n%b" % (
+            request.method.encode(),
+            request.extensions["target"],
+            fields,
+            body,
+        )
         try:
             return await self._send(origin, message, terms, reuse=True)
         except _Stale:

@@ -83,7 +83,7 @@ class Discovery:
         return {url: ((payer, amount),) for url, amount in payments.items()}
 
     def _redirect(self, page: Page, url: str, payments: dict[str, tuple[Payment, ...]]) -> Iterator[Record]:
-        if not url.startswith(("http://", "https://")) or len(url) > MAX_URL or page.reach == Reach.LOOP:
+        if (onward := redirected(page)) is None or page.reach == Reach.LOOP:
             return
         hops, cash = min(page.hops, MAX_HOPS) + 1, payments.get(url, ())
         if page.via <= Via.SEED and registered_domain(hostname(url)) == registered_domain(hostname(page.url)):
@@ -101,6 +101,7 @@ class Discovery:
                 requisite=page.requisite,
                 cash=cash,
                 linked=Linked.PLAINLY | Linked.AS_BOUNCE * _bounces(page, url),
+                post=onward[1],
             )
 
     def _follow(self, page: Page, entry: Entry, outlinks: dict[str, int]) -> Iterator[Page]:
@@ -157,6 +158,14 @@ class Discovery:
             self._recent.clear()
         self._recent[url] = distance
         return True
+
+
+def redirected(page: Page) -> tuple[str, bytes] | None:
+    """The URL and the `post` of the request that its redirect leads to."""
+    result = page.result
+    if not (result and result.redirect.startswith(("http://", "https://")) and len(result.redirect) <= MAX_URL):
+        return None
+    return result.redirect, page.post if result.status in (307, 308) else b""
 
 
 def _routes(page: Page) -> dict[int, tuple[Reach, int]]:

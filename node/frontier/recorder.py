@@ -60,7 +60,7 @@ class Recorder:
         host, page, response, rules = job.host, job.page, answer.response, self._rules
         if host.spellings and page.key in host.spellings:
             del host.spellings[page.key]
-        elif spelling := not page.task and respelling(response, page.url):
+        elif spelling := page.key == page.url and respelling(response, page.url):
             # Nothing is recorded, so the page keeps its place in the queue, also through a crash.
             host.spellings = (host.spellings or {}) | {page.key: spelling}
             if not job.revisit:

@@ -80,7 +80,11 @@ def judge(page: Page, answer: Answer, node: str) -> Result:
         outcome = Outcome.ADDRESS if response.code is ErrorCode.ADDRESS else Outcome.FAILED
         return unanswered(page, outcome, failure, node)
     if redirect:
-        outcome, final, failure = Outcome.FETCHED, True, _redirect_failure(page.url, redirect)
+        outcome, final, failure = (
+            Outcome.FETCHED,
+            True,
+            _redirect_failure(page.url if status in (307, 308) else page.key, redirect),
+        )
     elif is_page(response):
         outcome, final = Outcome.FETCHED, response.code in (None, ErrorCode.TOO_LARGE, ErrorCode.SKIPPED)
         failure = failure or (parsed.failure if parsed else Failure())

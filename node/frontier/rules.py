@@ -1,6 +1,7 @@
 """The state and rank that the ring's settings give each page."""
 
 import ipaddress
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
@@ -9,7 +10,7 @@ from ringcrawl.node.common.addresses import literal_address, permitted
 from ringcrawl.node.common.host_ids import id_of_host
 from ringcrawl.node.common.login_urls import LOGIN_PAGE
 from ringcrawl.node.common.patterns import Patterns, SlowPatternError
-from ringcrawl.node.common.states import OUTSIDE, State
+from ringcrawl.node.common.states import OUTSIDE, PAGES, State
 from ringcrawl.node.common.tasks import is_template
 from ringcrawl.node.common.urls import hostname, origin
 from ringcrawl.node.frontier.attached import Attached
@@ -40,12 +41,12 @@ _IGNORE, _LOGIN_FORM = (f"ringcrawl.node.parse.{name}:annotate" for name in ("ig
 
 
 class Rules(SharedSettings):
-    def __init__(self, store: Store, key: str) -> None:
+    def __init__(self, store: Store, key: str, files: Mapping[str, str] | None = None) -> None:
         self.key, self.now = key, float(store.meta("clock") or 0)
         self.scope, self.cookies, self.sweep = Scope(store), DomainCookies(store), Sweep(store, self.place)
         self.context = Context(store, self)
         self._attached: Attached | None = None
-        super().__init__(store)
+        super().__init__(store, files or {})
 
     def _apply(self) -> None:
         super()._apply()
@@ -114,13 +115,20 @@ class Rules(SharedSettings):
         if page.task:
             return State.INTERNAL if result else State.QUEUED if is_template(page.key) else State.ASIDE
         if result and self._is_done(page, result):
-            return State.INTERNAL if self._is_internal(page) else _outcome(result)
+            return State.INTERNAL if self._is_internal(page) else self._answered(page, result)
         if (obstacle := self.obstacle(page)) is None:
             return self._waiting(page)
         # A page outside the crawl may still be asked for its status.
         if self.is_probed(page) and (obstacle := self._refusal(page)) is None:
             return _outcome(result) if result and result.final else State.ASIDE
-        return State.INTERNAL if self._is_internal(page) else _outcome(result) if result else obstacle
+        return State.INTERNAL if self._is_internal(page) else self._answered(page, result) if result else obstacle
+
+    def _answered(self, page: Page, result: Result) -> int:
+        state = _outcome(result)
+        for needs_rereading in self.hooks.needs_rereading:
+            if state in PAGES and needs_rereading(page, result):
+                return State.STALE
+        return state
 
     def _is_done(self, page: Page, result: Result) -> bool:
         """It has all that another request could give, or it has had its tries in this round."""
@@ -187,14 +195,15 @@ class Rules(SharedSettings):
         """The rule that keeps a page from being fetched, if one does. Seeds are in scope whatever else is."""
         url, settings = page.url, self.settings
         if page.depth and not (page.requisite and settings.requisites):
-            if not self.scope.covers(url, settings.scope):
+            asked_for = page.linked & Linked.BY_SCRIPT
+            if not (asked_for or self.scope.covers(url, settings.scope)):
                 return State.SCOPE
             if page.reach == Reach.NOFOLLOW:
                 return State.NOFOLLOW
             if settings.max_depth is not None and page.distance > settings.max_depth:
                 return State.DEPTH
             try:
-                if self._include and not self._include.first(url):
+                if self._include and not asked_for and not self._include.first(url):
                     return State.INCLUDE
                 for judge in self.hooks.filter:
                     if reason := judge(page):

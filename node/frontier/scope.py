@@ -9,6 +9,7 @@ from ringcrawl.node.common.urls import hostname, origin, port, registered_domain
 from ringcrawl.node.store.records import LAST_KEY, Store
 from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, Record, Via
 
+SEED = "seed"
 SCOPE_FACTS = ("host", "domain", "folder", "origin", "area", "allow", "login")
 _CACHED = 100_000
 _FOLDERS = 150_000
@@ -27,6 +28,11 @@ def _authority(url: str) -> str:
 def origin_fact(url: str) -> Fact:
     """Says that a seed has this host and port. A folder's fact implies the same."""
     return Fact(f"origin {_authority(url)}", EVERYWHERE)
+
+
+def seed_fact(origin: str) -> Fact:
+    """A seed was given with this origin, and not only redirected there."""
+    return Fact(f"{SEED} {origin}", EVERYWHERE)
 
 
 def login_fact(origin: str) -> Fact:
@@ -51,6 +57,8 @@ def seed_facts(url: str, *, typed: bool) -> Iterator[Fact]:
     yield Fact(f"domain {registered_domain(host)}", EVERYWHERE)
     yield origin_fact(url) if may_be_folder(url) else folder_fact(url)
     yield from (Fact(f"area {area}", EVERYWHERE) for area in areas(url))
+    if typed:
+        yield seed_fact(origin(url))
     if typed and seed_may_allow(host):
         yield Fact(f"allow {host} {port(url)}", EVERYWHERE)
 

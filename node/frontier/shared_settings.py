@@ -1,6 +1,7 @@
 """The ring's settings, as this node knows them from its facts."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -16,10 +17,11 @@ class SharedSettings:
     """Besides the keys of [crawl], there are values that no file holds. A plug-in may add numbers and switches.
 
     `round` rises to try transient failures again. `logins` has, for each origin, the last round that began with a login
-    for it.
+    for it. `files` are the settings that are this node's own.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, files: Mapping[str, Any]) -> None:
+        self._files = files
         self._facts: dict[str, Fact] = {}
         self.values: dict[str, Any] = {"round": 0, "paused": False, "logins": {}}
         self.values |= msgspec.structs.asdict(CrawlSettings())
@@ -56,7 +58,7 @@ class SharedSettings:
         return bool(changed)
 
     def _apply(self) -> None:
-        self.settings = CrawlSettings(**{name: self.values[name] for name in SHARED})
+        self.settings = CrawlSettings(**{name: self.values[name] for name in SHARED}, **self._files)
         self.paused: bool = self.values["paused"]
         self.round: int = self.values["round"]
         self.logins: dict[str, int] = self.values["logins"]

@@ -94,6 +94,7 @@ def parse(document: Document) -> Parsed:
         _measure(page, body, kind)
     if document.sizes and len(body) > (limit := document.limit(kind)):
         body, page.failure = body[:limit], Failure(too_large(limit), ErrorCode.TOO_LARGE, limit)
+    page.body = body
     if media_type in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "html"):
         # Sites send this header to keep the file itself out of search results.
         page.rules.discard("nofollow")

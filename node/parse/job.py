@@ -29,6 +29,10 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     actions: bool = False  # note the links whose markup says that they act
     # What else to note: functions as "module:function", each with the value that it is given after the `Reading`.
     annotators: dict[str, Any] = {}
+    # For them:
+    status: int = 200
+    head: bytes = b""
+    fetched_at: int = 0  # milliseconds since 1970
 
     def limit(self, kind: str) -> int:
         return size_for(kind, self.sizes, self.max_size)

@@ -40,6 +40,7 @@ class Reading:
         self.document = document
         self.type = self.media_type = ""  # one of `KINDS`, and what `sniff` said
         self.markup: str | None = None  # of HTML, as is the next
+        self.body = b""  # without compression
         self.heading = ""  # the first h1
         self.scripted = False
         self.title: str | None = None

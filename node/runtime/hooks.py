@@ -9,8 +9,10 @@ from ringcrawl.node.common import registry
 
 # A plug-in's declaration may import this module, while the settings are still being put together from it.
 if TYPE_CHECKING:
+    from ringcrawl.node.config.access import Login
     from ringcrawl.node.engine.core import Core
     from ringcrawl.node.fetch.client import Credentials
+    from ringcrawl.node.fetch.library import httpx
     from ringcrawl.node.fetch.response import Response
     from ringcrawl.node.frontier.job import Job
     from ringcrawl.node.parse.answer import Answer
@@ -26,6 +28,14 @@ class Get(Protocol):
     ) -> Awaitable[Response]: ...
 
 
+class Fetch(NamedTuple):
+    job: Job
+    send: Callable[[], Awaitable[Response]]  # makes the job's request, each time that it is called
+    get: Get
+    exchange: Callable[[httpx.Request], Awaitable[httpx.Response]]  # any request, behind the guard; nothing is blanked
+    log_in: Callable[[Login], None]  # replaces what the node sends to the origin, beside any login that it was given
+
+
 class Visit(NamedTuple):
     job: Job
     document: Document  # the response, as it was or would be given to a parser
@@ -37,17 +47,22 @@ class RuntimeHooks:
     """One is made for each plug-in when the node starts, and lives as long as that."""
 
     order = 0  # `after_fetch` is called for the lowest first
+    parse: Callable[[Document], Awaitable[Parsed]]  # by the node's workers; set just after it is made
 
     def __init__(self, core: Core, folder: str) -> None:
         self.core, self.folder = core, folder
 
     def follows_up(self, job: Job) -> bool:
-        """Whether the next two are wanted for the job."""
+        """Whether the next three are wanted for the job."""
         return False
 
     def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
         """The extra headers of the job's request, given those of the hooks with a higher `order`."""
         return headers
+
+    async def fetch(self, fetch: Fetch) -> Response:
+        """The response to parse. Of the hooks that override this, only the first is asked."""
+        return await fetch.send()
 
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
         """The answer to record, in place of the one that was fetched and parsed."""

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import msgspec
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.config.settings import SHARED, Config, PeerSettings
+from ringcrawl.node.config.settings import FILES, SHARED, Config, CrawlSettings, PeerSettings
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.frontier.scope import login_fact
+from ringcrawl.node.frontier.sweep import ALL_PAGES
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.folder import STORE
 from ringcrawl.node.store.records import Store
@@ -56,7 +58,13 @@ def open_core(launch: Launch, now: float) -> Core:
         )
         for peer in config.peers
     ]
-    core = Core(store, member, listed, config.cluster, now, time.time())
+    files = {key: getattr(config.crawl, key) for key in FILES}
+    core = Core(store, member, listed, config.cluster, now, time.time(), files)
+    if (digests := str(registry.digests(config.crawl))) != (
+        store.meta("digests") or str(registry.digests(CrawlSettings()))
+    ):
+        core.rules.sweep.invalidate(ALL_PAGES)
+        store.set_meta("digests", digests)
     if launch.rerun:
         core.membership.start_if_alone(now)
 
@@ -72,13 +80,12 @@ def open_core(launch: Launch, now: float) -> Core:
         core.configure(
             {"refreshing": bool(launch.refresh_pass), "lap": launch.refresh_pass or core.rules.values.get("lap", 0)}
         )
-    if before and launch.access.logins:
+    scripted = [origin for logins in core.rules.hooks.logins for origin in logins()]
+    if before and (origins := [*(login.origin for login in launch.access.logins), *scripted]):
         number = core.rules.round + (not launch.rerun)
-        logins = core.rules.logins | {login.origin: number for login in launch.access.logins}
-        core.configure({"round": number, "logins": logins})
-    for login in launch.access.logins:
-        if login.has_credentials:
-            core.put(login_fact(login.origin))
+        core.configure({"round": number, "logins": core.rules.logins | dict.fromkeys(origins, number)})
+    for origin in (*(login.origin for login in launch.access.logins if login.has_credentials), *scripted):
+        core.put(login_fact(origin))
     core.propose(config.crawl)
     store.set_meta("settings", msgspec.json.encode(values))
     core.add_seeds(parse_seed(text) for text in config.crawl.seeds)

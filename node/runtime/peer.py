@@ -17,6 +17,7 @@ from typing import Any
 import msgspec
 import uvloop
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.urls import hostname, registered_domain
 from ringcrawl.node.config import contacts
@@ -154,7 +155,9 @@ class Peer:
         if (proxies := self._launch.access.proxy) and _is_for_seed(job, self._core.rules.scope):
             proxies.seeds.add(hostname(job.url))
         answer = await self._visitor.visit(job)
-        if answer.parsed and len(answer.parsed.content) + len(answer.parsed.outlinks) > messages.MAX_PARSED:
+        if (read := answer.parsed) and len(read.content) + len(read.outlinks) + len(
+            read.annotations
+        ) > messages.MAX_PARSED:
             return answer._replace(parsed=Parsed.failed("its text and links are too large to keep"))
         return answer
 
@@ -285,7 +288,8 @@ def serve(launch: Launch) -> None:
         try:
             uvloop.run(_serve(launch))
         except RefusedError as error:
-            raise RingcrawlError(f"{launch.me.name} cannot join: {error}") from None
+            advice = f". {plugin.rollout}" if (plugin := registry.plugins().get(error.term)) else ""
+            raise RingcrawlError(f"{launch.me.name} cannot join: {error}{advice}") from None
         except sqlite3.Error as error:
             raise RingcrawlError(
                 f"cannot use the store in {launch.folder}: {error}. All that was committed is kept"

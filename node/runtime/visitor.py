@@ -1,24 +1,28 @@
 """Carries out the frontier's jobs: fetch, then parse."""
 
+import asyncio
 import resource
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.config.access import Access
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.client import Client, Credentials, Sizer
+from ringcrawl.node.fetch.library import httpx
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.fetch.robots import MAX_SIZE
+from ringcrawl.node.fetch.transport import Terms
 from ringcrawl.node.frontier.frontier import Job
 from ringcrawl.node.frontier.host import group_id
 from ringcrawl.node.frontier.results import encoding_of, is_page
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from ringcrawl.node.parse.pool import ParserPool
-from ringcrawl.node.runtime.hooks import RuntimeHooks, Visit
+from ringcrawl.node.runtime.hooks import Fetch, RuntimeHooks, Visit
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
 
@@ -30,13 +34,15 @@ _START = 8192  # decoded bytes that tell a body's type
 
 class Visitor:
     def __init__(
-        self, core: Core, workers: int, clock: Callable[[], float], access: Access, hooks: Iterable[RuntimeHooks]
+        self, core: Core, workers: int, clock: Callable[[], float], access: Access, hooks: Collection[RuntimeHooks]
     ) -> None:
         self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
         if not core.membership.peers:  # it will get the first page, so its parser starts while it settles
             self._parsers.warm_up()
         self.parse = self._parsers.parse
+        for each in hooks:
+            each.parse = self.parse
         self._files = _raise_file_limit()
         self._limits = (0, 0)
         self._client = Client(1, 1, access)
@@ -56,7 +62,7 @@ class Visitor:
         limits = min(settings.connections, max(8, self._files - _SPARE_FILES)), settings.address_connections
         if limits != self._limits:
             self._retired = [*self._retired[-3:], self._client]
-            self._limits, self._client = limits, Client(*limits, self._access)
+            self._limits, self._client = limits, Client(*limits, self._access, self._client.sessions)
 
     async def visit(self, job: Job) -> Answer:
         rules, settings = self._core.rules, self._core.rules.settings
@@ -71,9 +77,16 @@ class Visitor:
         for each in reversed(hooks):
             headers = each.headers(job, headers)
         sibling_cookies = rules.cookies.from_siblings(job.url, rules.now)
-        response = await self._get(job, job.url, job.host.id, max_size, sizer=sizer, extra=headers)
+        post = b"" if job.robots else job.page.post
+        send = partial(self._get, job, job.url, job.host.id, max_size, sizer=sizer, extra=headers, post=post)
+        if hooks and (own := next((each for each in hooks if type(each).fetch is not RuntimeHooks.fetch), None)):
+            response = await own.fetch(
+                Fetch(job, send, partial(self._get_more, job), self._exchange, self._client.log_in)
+            )
+        else:
+            response = await send()
         at, wall, parsed = self._clock(), time.time(), None
-        document = self._document(job, response, max_size, sizes)
+        document = self._document(job, response, max_size, sizes, wall)
         if is_page(response) and response.code is ErrorCode.SKIPPED:
             parsed = Parsed.skipped(Flag.PROBED if job.probe else Flag.UNWANTED, min(kinds, default=""))
         elif is_page(response) and not job.robots:
@@ -81,7 +94,7 @@ class Visitor:
         answer = Answer(response, parsed, at, wall, sibling_cookies)
         return await self._follow_up(hooks, job, document, answer) if hooks else answer
 
-    def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int]) -> Document:
+    def _document(self, job: Job, response: Response, max_size: int, sizes: dict[str, int], wall: float) -> Document:
         rules, settings = self._core.rules, self._core.rules.settings
         return Document(
             url=job.url,
@@ -99,6 +112,9 @@ class Visitor:
             length=response.length,
             sizes=sizes,
             annotators=rules.annotators(job.page),
+            status=response.status or 0,
+            head=response.head,
+            fetched_at=max(0, int(wall * 1000)),
         )
 
     async def _get(
@@ -110,6 +126,7 @@ class Visitor:
         sizer: Sizer | None = None,
         extra: dict[str, str] | None = None,
         credentials: Credentials = "all",
+        post: bytes = b"",
     ) -> Response:
         core, rules = self._core, self._core.rules
         # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
@@ -129,22 +146,38 @@ class Visitor:
             extra=extra,
             credentials=credentials,
             shared=rules.cookies.of_domain(url),
+            post=post,
         )
         if response.domain_cookies:
             for fact in rules.cookies.facts(url, response.domain_cookies, job.page.hops > 0, time.time()):
                 core.put(fact)
         return response
 
+    async def _get_more(
+        self, job: Job, url: str, max_size: int, extra: dict[str, str], credentials: Credentials
+    ) -> Response:
+        key = self._core.rules.key
+        return await self._get(job, url, group_id(host_id_of(url, key), key), max_size, None, extra, credentials)
+
+    async def _exchange(self, request: httpx.Request) -> httpx.Response:
+        """The host's delay follows each, since the next request is mostly to the same host."""
+        rules = self._core.rules
+        trusted = rules.scope.trusts(normalise(str(request.url)) or "http://invalid/")
+        terms = Terms(rules.networks, trusted, lambda: True, asyncio.timeout(rules.settings.timeout), rules.only)
+        try:
+            return await self._client.exchange(request, terms, rules.settings.max_size)
+        finally:
+            await asyncio.sleep(rules.settings.delay)
+
     async def _follow_up(self, hooks: list[RuntimeHooks], job: Job, document: Document, answer: Answer) -> Answer:
         key, at = self._core.rules.key, answer.at
 
         async def get(url: str, max_size: int, extra: dict[str, str], credentials: Credentials) -> Response:
             nonlocal at
-            host = group_id(host_id_of(url, key), key)
             try:
-                return await self._get(job, url, host, max_size, extra=extra, credentials=credentials)
+                return await self._get_more(job, url, max_size, extra, credentials)
             finally:
-                if host == job.host.id:
+                if group_id(host_id_of(url, key), key) == job.host.id:
                     at = self._clock()  # its delay counts from here
 
         for each in hooks:

@@ -17,6 +17,7 @@ from typing import Any
 import msgpack
 from msgspec.structs import replace
 
+from ringcrawl.node.common import urls
 from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State, number_of
@@ -33,6 +34,7 @@ from ringcrawl.protocol.records import (
     Reach,
     Result,
     Version,
+    Via,
     body_digest,
     record_digest,
 )
@@ -127,15 +129,16 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
         db.execute(f"UPDATE records SET state = {_STATE} WHERE state > 22")
         store, last, told_at = Store(db), 0, time.monotonic()
         (end,) = db.execute("SELECT max(id) FROM records").fetchone()
+        seeded: set[str] = set()
         while rows := db.execute(_RECORDS, (last, _BATCH)).fetchall():
             for row in rows:
-                _convert(store, *row)
+                _convert(store, seeded, *row)
             store.counters.flush()
             last = rows[-1][0]
             if time.monotonic() >= told_at + _TELL:
                 log.warning("Migrating %s to store format %d: %d%%", path, FORMAT, 100 * last // end)
                 told_at = time.monotonic()
-        for key in sorted(set(_new_facts(store, path))):
+        for key in sorted({*_new_facts(store, path), *(f"seed {each}" for each in seeded)}):
             store.merge(Fact(key, EVERYWHERE), None, lambda _: (State.FACT, 0))
         store.counters.mark_stale(set(State) - {State.FACT})
         db.execute(f"PRAGMA user_version = {FORMAT}")
@@ -143,12 +146,15 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _convert(
-    store: Store, number: int, host_id: int, key: str, state: int, digest: int, body: int, data: bytes
+    store: Store, seeded: set[str], number: int, host_id: int, key: str, state: int, digest: int, body: int, data: bytes
 ) -> None:
+    """Adds a seed's origin to `seeded`."""
     db, counted = store.db, False
     if state != _FACT:
         row = db.execute("SELECT outlinks FROM bodies WHERE id = ?", (number,)).fetchone() if body else None
         page = _page(key, host_id, data, row and row[0])
+        if page.via <= Via.SEED and not page.referrer:
+            seeded.add(urls.origin(page.url))
         counted, digest, body = page.counted, record_digest(page), body and body_digest(page)
         query = "UPDATE records SET digest = ?, body_digest = ?, data = ? WHERE id = ?"
         db.execute(query, (digest, body, encode(page), number))

@@ -14,8 +14,8 @@ from ringcrawl.protocol.records import Body, Fact, Page, Record, Result, body_di
 
 _COLUMNS = "id, host_id, key, state, rank, digest, body_digest, data"
 _SELECT = f"SELECT {_COLUMNS} FROM records"
-# Places among a page's stored fields, which leave out the URL and the host.
-_TASK, _RESULT = (Page.__struct_fields__.index(name) - 2 for name in ("task", "result"))
+# Its place among a page's stored fields, which leave out the URL and the host.
+_RESULT = Page.__struct_fields__.index("result") - 2
 _UNEXPANDED = 2000  # entries kept in memory
 
 Key = tuple[int, str]
@@ -48,7 +48,7 @@ def _decode(row: tuple[Any, ...]) -> Entry:
         return Entry(number, Fact(key, host_id, *fields), state, rank, digest, body_hash)
     if fields[_RESULT]:
         fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
-    url = key.partition("#")[0] if fields[_TASK] else key
+    url = key.partition("#")[0] if "#" in key else key
     return Entry(number, Page(url, host_id, *fields), state, rank, digest, body_hash)
 
 

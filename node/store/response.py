@@ -26,6 +26,14 @@ def header_fields(head: bytes) -> list[tuple[bytes, bytes]]:
     return headers
 
 
+def joined_headers(head: bytes) -> dict[str, str]:
+    """By names in lower case. The values of a repeated header are joined by commas."""
+    values: dict[str, list[str]] = {}
+    for name, value in header_fields(head):
+        values.setdefault(name.decode("latin-1"), []).append(value.decode(errors="replace"))
+    return {name: ", ".join(several) for name, several in values.items()}
+
+
 class StoredResponse(NamedTuple):
     """Nothing is cached: each call unpacks the body anew. A `limit` is in bytes, and cuts off what lies beyond it."""
 
@@ -35,11 +43,7 @@ class StoredResponse(NamedTuple):
 
     @property
     def headers(self) -> dict[str, str]:
-        """By names in lower case. The values of a repeated header are joined by commas."""
-        values: dict[str, list[str]] = {}
-        for name, value in header_fields(self.body.head):
-            values.setdefault(name.decode("latin-1"), []).append(value.decode(errors="replace"))
-        return {name: ", ".join(several) for name, several in values.items()}
+        return joined_headers(self.body.head)
 
     @property
     def payload(self) -> bytes:

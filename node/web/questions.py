@@ -12,8 +12,9 @@ from ringcrawl.node.client.pages import Found, Pages, Source
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.config.seeds import parse_text
-from ringcrawl.node.export.record import content, fields, iso
+from ringcrawl.node.export.record import content, fields
 from ringcrawl.node.export.why import explain
 from ringcrawl.node.plugins.search import client
 from ringcrawl.node.plugins.search.messages import LONGEST_QUERY, Search

@@ -11,30 +11,33 @@ __all__ = [
     "Login",
     "NodeStatus",
     "Page",
+    "Request",
     "Results",
     "RingcrawlError",
     "Status",
     "Stream",
     "crawl",
     "open",
-]  # fmt: skip
+]
 
 # Every child process imports this package, so each name is imported only when it is first used.
 if TYPE_CHECKING:
     from ringcrawl.node.api.crawl import Crawl, open
-    from ringcrawl.node.api.page import Page
     from ringcrawl.node.api.ring import LocalRing
     from ringcrawl.node.api.settings import Login
     from ringcrawl.node.api.start import crawl
     from ringcrawl.node.api.stream import Stream
     from ringcrawl.node.common.errors import RingcrawlError
+    from ringcrawl.node.common.request import Request
     from ringcrawl.node.parse.job import Link
+    from ringcrawl.node.parse.page import Page
     from ringcrawl.node.plugins.search.messages import Hit, Results
     from ringcrawl.protocol.messages import NodeStatus, Status
 else:
     _MODULES = {
         "node.api.crawl": ("Crawl", "open"),
-        "node.api.page": ("Page",),
+        "node.common.request": ("Request",),
+        "node.parse.page": ("Page",),
         "node.api.ring": ("LocalRing",),
         "node.api.settings": ("Login",),
         "node.api.start": ("crawl",),

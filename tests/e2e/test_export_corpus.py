@@ -17,10 +17,11 @@ from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.packing import pack
 from ringcrawl.node.common.states import State
+from ringcrawl.node.common.times import iso
 from ringcrawl.node.export import details, why
 from ringcrawl.node.export.names import file_name
 from ringcrawl.node.export.output import Output
-from ringcrawl.node.export.record import content, fields, iso
+from ringcrawl.node.export.record import content, fields
 from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Export, Options

@@ -104,7 +104,7 @@ def test_copies_that_agreed_still_do(name):
         for path in store_paths(data):
             with closing(connect(path, readonly=True)) as db:
                 for slot in (DIGEST, BODY_DIGEST):
-                    for site, digest in Store(db).counters.after(EVERYWHERE - 1, slot, 100):
+                    for site, digest in Store(db).counters.after(EVERYWHERE, slot, 100):  # each adds facts of its own
                         found.setdefault((site, slot), []).extend([digest] if digest else [])
         return {key: len(set(copies)) for key, copies in found.items()}
 

@@ -37,6 +37,8 @@ class Request:
     # By time.monotonic(). `answered` is taken just before the last piece of the answer is written.
     arrived: float
     answered: float | None = None
+    method: str = "GET"
+    body: bytes = b""
 
 
 @dataclass
@@ -208,6 +210,7 @@ class Web:
         try:
             while then == "keep":
                 request = _request(site, await reader.readuntil(b"\r\n\r\n"), number)
+                request.body = await reader.readexactly(int(request.headers.get("content-length", 0)))
                 site.log.append(request)
                 self.log.append(request)
                 then = await _answer(site, request, writer)
@@ -224,9 +227,9 @@ class Web:
 
 def _request(site, head, connection):
     line, *fields = head.decode("latin-1").removesuffix("\r\n\r\n").split("\r\n")
-    target = line.removeprefix("GET ").removesuffix(" HTTP/1.1")
+    method, _, target = line.removesuffix(" HTTP/1.1").partition(" ")
     headers = {name.lower(): value for name, value in (text.split(": ", 1) for text in fields)}
-    return Request(site.host, target, site.url(target), headers, connection, time.monotonic())
+    return Request(site.host, target, site.url(target), headers, connection, time.monotonic(), method=method)
 
 
 async def _answer(site, request, writer):

@@ -88,7 +88,7 @@ class Comparer:
         self._note(page, self.history.missed(page, retries))
 
     def _note(self, page: Page, visits: Visits) -> None:
-        self._put(Page.routeless(page.url, page.host_id, task=page.task, slots=(visits.slot,)), None)
+        self._put(Page.routeless(page.url, page.host_id, task=page.task, post=page.post, slots=(visits.slot,)), None)
 
     def answered(self, page: Page, answer: Answer) -> None:
         old, entry, settings = page.result, self._store.get(page.host_id, page.key), self._rules.settings
@@ -156,7 +156,10 @@ class Comparer:
             return
         body = self._with_past(entry, before, result, body, changed)
         result = replace(_following(old, result, changed), cash_kept=old.cash_kept, version=old.version + 1)
-        self._put(Page.routeless(page.url, page.host_id, task=page.task, result=result, slots=(visits.slot,)), body)
+        self._put(
+            Page.routeless(page.url, page.host_id, task=page.task, post=page.post, result=result, slots=(visits.slot,)),
+            body,
+        )
         if self._plan.watching and hub and (links or dated):
             self._calls.append(self._announcements(links, dated))
 

@@ -49,7 +49,7 @@ def validators(head: bytes) -> tuple[str, str]:
 
 def conditions(page: Page, head: bytes) -> dict[str, str]:
     result, visits = page.result, visits_of(page)
-    if result is None or result.outcome != Outcome.FETCHED or result.redirect:
+    if result is None or result.outcome != Outcome.FETCHED or result.redirect or page.post:
         return {}
     tag, date = visits.validators if visits and visits.basis == result.fetched_at else validators(head)
     return {name: value for name, value in (("If-None-Match", tag), ("If-Modified-Since", date)) if value}

@@ -50,7 +50,11 @@ class Rendering(RuntimeHooks):
     def follows_up(self, job: Job) -> bool:
         if self._generation != self.core.rules.generation:
             self._generation, self._patterns = self.core.rules.generation, _patterns(self.core.rules.settings)
-        return bool(self._patterns) and not (job.robots or job.page.sitemap) and _matches(self._patterns, job.page.url)
+        return (
+            bool(self._patterns)
+            and not (job.robots or job.page.sitemap or job.page.post)
+            and _matches(self._patterns, job.page.url)
+        )
 
     def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
         """Makes no request conditional: what scripts build may change while the page that loads them does not."""

@@ -22,7 +22,7 @@ from ringcrawl.node.plugins.traps.sessions import Places, Sessions
 from ringcrawl.node.plugins.traps.signature import NOT_FOUND, YIELDED, signature_of
 from ringcrawl.node.plugins.traps.soft404 import Missing, Soft404s, as_soft_404
 from ringcrawl.node.plugins.traps.wildcards import Wildcards, shared_domain
-from ringcrawl.protocol.records import Outcome, Page, Result, Via
+from ringcrawl.protocol.records import Linked, Outcome, Page, Result, Via
 
 _ANNOTATORS = {f"{__package__}.signature:annotate": None}
 _HOST = "host"
@@ -43,6 +43,7 @@ class HostCase(msgspec.Struct, omit_defaults=True):
 
 def _is_exempt(page: Page) -> bool:
     asked_for = not page.depth or page.via != Via.LINK or page.sitemap or page.requisite
+    asked_for = asked_for or bool(page.linked & Linked.BY_SCRIPT)
     return asked_for or not page.referrer or (page.result is not None and page.result.outcome == Outcome.FETCHED)
 
 

@@ -149,7 +149,7 @@ class Scenario:
             elif not machine.service.busy:
                 machine.ask(messages.AskStatus(), lambda status, asked=world.now: self._on_status(status, asked))
             for name in self.leaving[:]:
-                world.split |= self._overrules(machine, name)
+                world.split |= bool(machine.core) and self._overrules(machine, name)
                 machine.ask(messages.Remove(name), lambda reply, name=name: self._on_removed(reply, name))
 
     def _overrules(self, machine, name):

@@ -1,0 +1,56 @@
+"""A crawl's items: those that its script has stored, or those of another script over its stored pages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ringcrawl.node.client.pages import Found
+from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.export.source import Export
+from ringcrawl.node.export.spread import spread
+from ringcrawl.node.parse.job import Document
+from ringcrawl.node.parse.pool import ParserPool
+from ringcrawl.node.plugins.script.loading import read
+from ringcrawl.node.plugins.script.output import Output, call_for, is_for_script, output_in
+from ringcrawl.node.plugins.script.rereading import stored_document
+
+Item = dict[str, Any]
+
+
+def items(export: Export, script: str = "") -> Iterator[tuple[Found, list[Item]]]:
+    """Each page that has items, with them. What is amiss is told at the end."""
+    pages, unread, stale, failed, first = 0, 0, 0, 0, ""
+    for found, output in _run(export, script) if script else _stored(export):
+        pages, unread, stale = pages + 1, unread + (output is None), stale + (found.state == State.STALE)
+        if output and output.error:
+            failed, first = failed + 1, first or f"{found.page.url}: {output.error}"
+        elif output and output.items:
+            yield found, output.decoded()
+    if pages and unread == pages:
+        raise RingcrawlError("no script has read the crawl's pages; name one to run over them, or choose --each")
+    if failed:
+        export.say(f"The script failed on {failed:,} of {pages:,} pages, which gave no items. The first was {first}")
+    if (behind := max(unread, stale)) and not script:
+        export.say(f"The script has yet to read {behind:,} of {pages:,} pages. Run the crawl with it to finish that.")
+
+
+def _is_read(found: Found) -> bool:
+    return found.state in PAGES and is_for_script(found.page)
+
+
+def _stored(export: Export) -> Iterator[tuple[Found, Output | None]]:
+    return ((found, output_in(found.annotations)) for found in filter(_is_read, export.found(annotations=True)))
+
+
+def _run(export: Export, script: str) -> Iterator[tuple[Found, Output | None]]:
+    source = read(script)
+
+    def document(found: Found) -> Document | None:
+        call = call_for(found.page, source, found.annotations)
+        return stored_document(found.page, found.body, call) if found.body else None
+
+    for found, parsed in spread(ParserPool, filter(_is_read, export.found(bodies=True, annotations=True)), document):
+        output = (output_in(parsed.annotations) or Output(error=parsed.error or "")) if parsed else None
+        if output and output.unfit:
+            raise RingcrawlError(output.error)
+        yield found, output

@@ -1,0 +1,106 @@
+"""From a script's file to its functions. Code is only ever read from this machine's own disk."""
+
+import hashlib
+import inspect
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cache
+from importlib.util import decode_source
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+
+from ringcrawl.node.common.errors import RingcrawlError
+
+_LARGEST = 2**20
+_MODULE = "ringcrawl_script"
+_QUERY = re.compile(r"(https?://[^\s?'\"]*)\?[^\s'\"]*")
+
+
+class Source(NamedTuple):
+    """A node reads the file once, and hands this to its workers, so an edit cannot change a running crawl."""
+
+    path: str
+    text: str
+    digest: str
+
+
+class Script(NamedTuple):
+    source: Source
+    parse: Callable[[Any], Any] | None
+    wanted: Callable[[str], object] | None
+    login: Callable[[Any], object] | None
+
+
+def read(path: str) -> Source:
+    """Raises RingcrawlError unless the file holds valid Python. None of it is run."""
+    if _MODULE in sys.modules and not hasattr(sys.modules[_MODULE], "__loaded__"):
+        raise RingcrawlError('a script may start a crawl only under `if __name__ == "__main__":`')
+    try:
+        with open(path, "rb") as file:
+            if len(data := file.read(_LARGEST + 1)) > _LARGEST:
+                raise RingcrawlError(f"the script {path} is larger than 1 MiB; move its data to another file")
+        text = decode_source(data)  # which drops a BOM and evens out line ends, so they do not alter the digest
+    except OSError as error:
+        raise RingcrawlError(f"cannot read the script {path}: {error.strerror}") from None
+    except (SyntaxError, ValueError):
+        raise RingcrawlError(f"the script {path} is not UTF-8 text; save it as that") from None
+    source = Source(os.path.abspath(path), text, hashlib.sha256(text.rstrip().encode()).hexdigest()[:12])
+    _compile(source)
+    return source
+
+
+@cache
+def script_at(path: str) -> Script:
+    """The node's script, as it was when the node started."""
+    return load(read(path))
+
+
+@cache
+def load(source: Source) -> Script:
+    """Runs the script's top level. Modules beside it can be imported."""
+    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module.__file__ = source.path
+    if (folder := os.path.dirname(source.path)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        exec(_compile(source), vars(module))
+    except (Exception, SystemExit) as error:
+        raise RingcrawlError(f"the script cannot be loaded: {describe(error, source)}") from None
+    finally:
+        vars(module)["__loaded__"] = True
+    functions = {name: getattr(module, name, None) for name in Script._fields[1:]}
+    for name, function in functions.items():
+        if function is not None and not _takes_one(function):
+            raise RingcrawlError(f"in {source.path}, {name} must be a plain function of one argument, and not async")
+    if not any(functions.values()):
+        raise RingcrawlError(f"{source.path} defines none of parse(page), wanted(url) and login(client)")
+    return Script(source, **functions)
+
+
+def describe(error: BaseException, source: Source) -> str:
+    """One line, with the place in the script. It may be stored, so URLs lose their queries, which may hold secrets."""
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == source.path]
+    place = Path(source.path).name + (f", line {lines[-1]}" if lines else "")
+    kind = "" if isinstance(error, RingcrawlError) else f"{type(error).__name__}: "
+    message = _QUERY.sub(r"\1?...", " ".join(str(error)[:500].split()))
+    return "".join(c if c.isprintable() else "?" for c in f"{place}: {kind}{message}").removesuffix(": ")
+
+
+def _compile(source: Source) -> CodeType:
+    try:
+        return compile(source.text, source.path, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        cause = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else error
+        raise RingcrawlError(f"the script cannot be loaded: {source.path}, {cause}") from None
+
+
+def _takes_one(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return not (inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function))
