@@ -7,11 +7,12 @@ import msgspec
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.kinds import LARGEST
+from ringcrawl.node.common.states import PAGES
 from ringcrawl.node.export import record
 from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.job import Content
 from ringcrawl.node.parse.page import Page
-from ringcrawl.node.plugins.script.output import meta_of
+from ringcrawl.node.plugins.script.output import meta_of, output_in
 from ringcrawl.node.store.response import StoredResponse
 
 
@@ -39,6 +40,11 @@ class StoredPage(Page):
     @cached_property
     def meta(self) -> dict[str, Any]:
         return msgspec.json.decode(meta_of(self._found.page, self._found.annotations) or b"{}", type=dict[str, Any])
+
+    @cached_property
+    def items(self) -> list[dict[str, Any]]:
+        output = output_in(self._found.annotations) if self._found.state in PAGES else None
+        return output.decoded() if output else []
 
     @cached_property
     def _content(self) -> Content:

@@ -57,6 +57,11 @@ class Page(ABC):
         """That of the script's `Request`. Empty for a seed, and for a page that only a link leads to."""
 
     @property
+    def items(self) -> list[dict[str, Any]]:
+        """What the crawl's script has yielded for it. Empty while that is running."""
+        return []
+
+    @property
     @abstractmethod
     def _content(self) -> Content: ...
 
