@@ -62,13 +62,17 @@ def _compare(name: str, workload: workloads.Workload, crawlers: tuple[str, ...],
     return runs
 
 
+def peer_command(module: str, seeds: str, output: str, per_host: int) -> list[str]:
+    python = ["env", f"GLIBC_TUNABLES={MALLOC}", sys.executable]
+    return [*python, "-c", _LAUNCH.format(module), seeds, output, str(per_host)]
+
+
 def _command(crawler: str, folder: Path, per_host: int, authority: Path) -> list[str]:
     seeds, output, data = (str(folder / name) for name in ("seeds", "pages.jsonl", "data"))
     if crawler == CRAWLEE_100:
         return [*_command(CRAWLEE, folder, per_host, authority), "100"]
     if crawler in _MODULES:
-        python = ["env", f"GLIBC_TUNABLES={MALLOC}", sys.executable]
-        return [*python, "-c", _LAUNCH.format(_MODULES[crawler]), seeds, output, str(per_host)]
+        return peer_command(_MODULES[crawler], seeds, output, per_host)
     if crawler == WGET:
         flags = ["--no-config", "--no-hsts", "-q", "-r", "-l", "inf", "--follow-tags=a", "--compression=gzip"]
         return ["wget", *flags, f"--ca-certificate={authority}", "-i", seeds, "-P", data]

@@ -71,10 +71,11 @@ class Discovery:
         followed = page.reach <= Reach.LISTED and (page.depth or page.via <= Via.SEED)
         if followed and not (page.sitemap or page.requisite) and self._is_new(f"robots {origin(url)}", 0):
             yield Page(f"{origin(url)}/robots.txt", page.host_id, 1, reach=Reach.LISTED, sitemap=True)
-        if outlinks:
-            yield from self._follow(page, entry, unpack_outlinks(outlinks))
+        # First, since a plug-in's record of a URL says more than the plain link, and would have to be merged into that.
         for discover in self._rules.hooks.discover:
             yield from discover(page, entry)
+        if outlinks:
+            yield from self._follow(page, entry, unpack_outlinks(outlinks))
 
     def _payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Payment, ...]]:
         if not (urls and (payments := self._rules.hooks.strategy.payments(page, entry, urls))):

@@ -11,6 +11,13 @@ FORM = '<form method="post"><input name="csrf" value="{}"><input name="user"><in
 CARD = '<div class="card"><a class="name" href="/product/{0}">Kettle {0}</a><span class="price">{0}.50</span></div>'
 
 
+def orders(request):
+    """A paged API."""
+    after = json.loads(request.body)["after"]
+    found = {"orders": [after, after + 1], "next": after + 2 if after < 4 else None}
+    return Reply(json.dumps(found), type="application/json")
+
+
 class Shop:
     """A session serves `lasts` requests, and is then answered with `wall`."""
 
@@ -37,10 +44,6 @@ class Shop:
         kind, _, number = request.target[1:].partition("/")
         if kind == "product":
             return page("/logout", title=f"Kettle {number}", text=f'<b class="stock">{number}</b> left')
-        if kind == "api":
-            after = json.loads(request.body)["after"]
-            found = {"orders": [after, after + 1], "next": after + 2 if after < 4 else None}
-            return Reply(json.dumps(found), type="application/json")
         if kind not in ("", "list"):
             return Reply("Staff only", 403)
         first = int(number or 0)
