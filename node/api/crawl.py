@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
@@ -116,6 +117,9 @@ class Crawl:
         details: str | Iterable[str] = (),
         fields: Mapping[str, str] | None = None,
         links: bool = False,
+        content: str | None = None,
+        link_targets: bool = True,
+        chunk_size: int | None = None,
         **filters: Unpack[Filters],
     ) -> int:
         """Write what `ringcrawl export` would, and return how many records that is. `details` is its `--with`."""
@@ -123,7 +127,8 @@ class Crawl:
         if format and format not in formats():
             raise RingcrawlError(f"there is no format {format!r}; choose one of {', '.join(formats())}")
         options = Options(selection, everything, tuple(_texts(details)), dict(fields or {}), links)
-        output = Output(name, format or format_of(name), options)
+        options = replace(options, content=content, no_link_targets=not link_targets, chunk_size=chunk_size)
+        output = Output(name, format or format_of(name), options, warnings.warn if content else lambda _: None)
         with Connection(self._location, from_disk=True) as connection:
             written = output.write(pages := connection.use(Pages))
         pages.require_whole()

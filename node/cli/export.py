@@ -17,14 +17,18 @@ from ringcrawl.node.export.output import Output, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Options
 
-_SHAPES = ("form", "details", "fields")
+_CONTENT = ("content", "no_link_targets", "chunk_size")
+_SHAPES = ("form", "details", "fields", *_CONTENT)
 
 
 def shape_options(command: F) -> F:
     """Adds the options that `take_shape` takes out again."""
     for option in (
+        click.option("--chunk-size", type=int, metavar="N", help="The most characters in a chunk. [default: 2000]"),
+        click.option("--no-link-targets", is_flag=True, help="In Markdown and chunks, only the text of links."),
+        click.option("--content", metavar="SELECTOR", help="What Markdown, main text and chunks are made from."),
         click.option("--field", "fields", multiple=True, metavar="NAME=SELECTOR", help="A field of your own."),
-        click.option("--with", "details", multiple=True, metavar="FIELDS", help="Derived fields, or all."),
+        click.option("--with", "details", multiple=True, metavar="FIELDS", help="Derived fields, all, or markdown."),
         click.option("--format", "form", type=click.Choice(list(formats()), False), help="[default: by the extension]"),
     ):
         command = option(command)
@@ -41,6 +45,7 @@ def open_output(name: str, config: Path | None, shape: dict[str, Any], **options
     own = {} if options.get("links") else own
     selectors = own | dict(map(_field, shape["fields"]))
     details = tuple(names_in(shape["details"]))
+    options |= {name: shape[name] for name in _CONTENT}
     return Output(name, form, Options(details=details, selectors=selectors, **options), say)
 
 

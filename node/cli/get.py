@@ -3,7 +3,6 @@
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +57,14 @@ def get(url: str, output: str, rendered: bool, **flags: Any) -> None:
     if markdown:
         extras.require("text", "a page's Markdown")
         markdown.check()
-    out = open_output("-", None, shape | {"form": "jsonl"}) if markdown else open_output(output, None, shape)
+        shape |= {"form": "jsonl", "details": ["markdown"]}
+    out = open_output("-" if markdown else output, None, shape)
     with tempfile.TemporaryDirectory(prefix="ringcrawl-get-") as folder:
         run(LocalRing(folder, access=access, **settings | flag_values(flags)), iter([seed]))
         with Stopped(Path(folder)) as stopped:
             page = _One(stopped, _page_of(Pages(stopped), seed))
             if markdown:
-                _write_markdown(Export(page, replace(out._options, details=("markdown",))), markdown)
+                _write_markdown(Export(page, out._options, say), markdown)
             else:
                 out.write(page)
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.common import extras, registry
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.content import check_content
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
 
@@ -27,10 +28,13 @@ class Format(NamedTuple):
 
 
 _OPTIONS = {"details": "--with", "selectors": "--field", "links": "--links", "part_rows": "--part-rows"}
-_COLUMNS = ("details", "selectors")
+_OPTIONS |= {"content": "--content", "no_link_targets": "--no-link-targets", "chunk_size": "--chunk-size"}
+_CONTENT = ("content", "no_link_targets")
+_COLUMNS = ("details", "selectors", *_CONTENT)
 FORMATS = {
     "jsonl": Format((".jsonl", ".ndjson", ".jl"), takes=_COLUMNS),
     "markdown": Format((), "page", "text", _COLUMNS),
+    "chunks": Format((), "chunk", "text", (*_CONTENT, "chunk_size")),
     "csv": Format((".csv",), "row", takes=(*_COLUMNS, "links")),
     "parquet": Format((".parquet",), "row", "tables", (*_COLUMNS, "links", "part_rows")),
     "sqlite": Format((".sqlite", ".sqlite3", ".db"), "page", takes=_COLUMNS),
@@ -65,12 +69,12 @@ def _checked(options: Options) -> Options:
     from ringcrawl.node.parse.derive.details import DETAILS, needs_extra
     from ringcrawl.node.parse.derive.selectors import check
 
-    built_in = (*DETAILS, "duplicate_of")
+    built_in = (*DETAILS, "duplicate_of", "markdown")
     known = dict.fromkeys([*built_in, *added_fields()])
     asked = {name.replace("-", "_") for name in options.details}
     if unknown := asked - {*known, "all"}:
         raise RingcrawlError(f"--with knows no field {min(unknown)!r}; it takes all, or any of {', '.join(known)}")
-    names = tuple(name for name in known if name in asked or "all" in asked)
+    names = tuple(name for name in known if name in asked or ("all" in asked and name != "markdown"))
     if dear := [name for name in names if name == "duplicate_of" or needs_extra([name])]:
         extras.require("text", f"the field {dear[0]}")
     if "language" in names:
@@ -107,6 +111,7 @@ class Output:
         if known.extra:
             extras.require(known.extra, f"the format {form}")
         self._options = options = _checked(options)
+        check_content(options, form)
         self._module = _module(form)
         getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 

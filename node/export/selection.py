@@ -61,6 +61,14 @@ class Selection:
         wider._regardless = frozenset(urls)
         return wider
 
+    def at_any_time(self) -> Self:
+        wider = copy.copy(self)
+        wider.since = None
+        return wider
+
+    def matches(self, url: str) -> bool:
+        return not self._patterns or bool(self._patterns.first(url))
+
     @property
     def cutoff(self) -> int | None:
         """Nothing is taken that was stored before this, so the nodes need not send it."""
@@ -78,7 +86,7 @@ class Selection:
         stored = stored_at(result) if result else 0
         if self.since is not None and stored < max(1, self.since) and found.page.key not in self._regardless:
             return False
-        return not self._patterns or bool(self._patterns.first(found.page.key))
+        return self.matches(found.page.key)
 
 
 def _statuses(text: str) -> Iterable[int | str]:

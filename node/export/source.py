@@ -20,6 +20,9 @@ class Options:
     selectors: dict[str, str] = field(default_factory=dict)  # the user's own fields, by name
     links: bool = False  # the link graph, and not the pages
     part_rows: int | None = None
+    content: str | None = None  # selects what Markdown, main text and chunks are made from
+    no_link_targets: bool = False
+    chunk_size: int | None = None  # in characters
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ _DETAILS: Columns = {
     "json_ld": Type.JSON,
     "canonical": Type.TEXT,
     "duplicate_of": Type.TEXT,
+    "markdown": Type.TEXT,
 }
 # Of an added field. Any other is text, in which a value that is no string is written as JSON.
 _RETURNS = {int | None: Type.INTEGER, float | None: Type.REAL, bool | None: Type.BOOLEAN, list[str] | None: Type.LIST}
