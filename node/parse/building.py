@@ -8,6 +8,7 @@ from turbohtml import Element
 
 # XHTML may close any element in its start tag, where HTML would put all that follows inside it.
 _SELF_CLOSED = re.compile(r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z0-9]*+)(?:\s[^<>]*+(?<=["'\s]))?""")
+_LONGEST_PROLOGUE = 20_000  # such as a licence in a comment
 # A browser ignores frames that follow any text, and all that follows them. Their links are wanted all the same.
 _FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"<frame\b([^<>]*+)>", re.IGNORECASE)
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
@@ -25,7 +26,8 @@ _CELL = re.compile(r"<t[dhr]\b", re.IGNORECASE)
 
 
 def build(markup: str) -> Element:
-    if "/1999/xhtml" in markup[:1000] or markup.startswith("<?xml"):
+    start = max(0, markup.find("<html", 0, _LONGEST_PROLOGUE))
+    if "/1999/xhtml" in markup[: start + 1000] or markup.startswith("<?xml"):
         markup = "".join(map(_with_end_tag, markup.split("/>")[:-1])) + markup.rpartition("/>")[2]
     if markup.rfind("<frameset") >= 0 or markup.rfind("<FRAMESET") >= 0:
         markup = _FRAME.sub(r"<iframe\1></iframe>", _FRAMESET.sub(r"\1div", markup))

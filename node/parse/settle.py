@@ -7,32 +7,39 @@ seen. Links are read between the two, since a hidden menu still leads somewhere.
 import re
 from collections import defaultdict
 from itertools import islice
+from operator import itemgetter
 
-import turbohtml
-from turbohtml import Comment, Element, Node, Text
+from turbohtml import Element, Node, Text
 from turbohtml.clean import strip_comments_node
 
 from ringcrawl.node.parse.building import build
+from ringcrawl.node.parse.streamed import place_streamed, template_content
 from ringcrawl.node.parse.superscripts import needs_sign
 
 _DEEPEST_FRAME = 5
-_LONGEST_FALLBACK = 200  # nodes side by side; a longer one stays in the page
-# React fills a boundary with $RC or $RR, and a gap within a piece with $RS.
-_STREAMED = re.compile(r"""\$R([CRS])\(["']([^"']{1,200})["'],\s*["']([^"']{1,200})["']""")
-_DISPLAY_NONE = re.compile(r"(?:^|;)\s*+display\s*+:\s*+none", re.IGNORECASE)
+_HOST = re.compile(r".*-.*|article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span")
+_STYLED = "[hidden],[style]:is([style*=display i],span[style*=vertical-align i]),dialog"
+_DISPLAY = re.compile(r"(?:^|;|\*/)\s*+display\s*+:\s*+([a-z-]++)\s*+(!?)")
+_SHIFTED = re.compile(r"vertical-align\s*+:\s*+(su[pb])", re.IGNORECASE)
+_INLINE = {"a", "b", "em", "font", "i", "small", "span", "strong", "u"}
+_FARTHEST_NEIGHBOUR = 6  # steps out of wrappers and over empty elements
 _NEVER_HIDDEN = {"html", "head", "body", "script", "style", "meta", "link"}  # a hidden body waits for a script
 _OPENERS = ("aria-controls", "data-target", "data-bs-target")
-_PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|collaps|answer|faq|spoiler")
+_OPENING = ",".join(f"[{name}]" for name in (*_OPENERS, "data-toggle", "data-bs-toggle"))
+_SURE_PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|answer|faq|spoiler")
+_PANEL = re.compile(rf"{_SURE_PANEL.pattern}|collaps|disclosure|toggle[-_]?content")
 _QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
 _UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
-_OVERLAY = re.compile(r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav|cookie|consent|tooltip|alert|listbox|search")
+_OVERLAY = re.compile(
+    r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav(?![ay])|cookie|consent|tooltip|alert|listbox|(?<!re)search"
+)
 
 
 def assemble(markup: str, depth: int = 0) -> Element:
     root = build(markup)
     if special := list(root.iter_elements(("template", "iframe"))):
         if any(element.attr("id") for element in special):
-            _place_streamed(root)
+            place_streamed(root)
         hosts = set[Element]()
         for element in reversed(special):  # the inner ones first
             if element.tag == "template":
@@ -45,7 +52,12 @@ def assemble(markup: str, depth: int = 0) -> Element:
 
 def settle(root: Element) -> list[tuple[Element, Element | None]]:
     """Returns the elements that it took out, each with the link that it stood in."""
-    hidden = [each for each in root.select("[hidden],[style*=display i],dialog") if _is_hidden(each)]
+    hidden = []
+    for element in root.select(_STYLED):
+        if _is_hidden(element):
+            hidden.append(element)
+        elif element.tag == "span" and (shift := _SHIFTED.search(element.attr("style") or "")):
+            _keep_apart(element, shift[1].lower())
     openers = _openers(root) if hidden else {}
     removed = []
     for element in hidden:
@@ -59,7 +71,7 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
             element.extract()
     for element in list(root.iter_elements(("rt", "rp", "rtc", "sup", "sub", "textarea"))):
         if (tag := element.tag) in ("sup", "sub"):
-            _keep_apart(element)
+            _keep_apart(element, tag)
         elif tag != "textarea":
             element.extract()
         elif element.text.strip():
@@ -69,7 +81,9 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
 
 def hides(hidden: str | None, style: str | None) -> bool:
     """Whether these two attributes hide their element."""
-    return (hidden is not None and hidden.lower() != "until-found") or bool(style and _DISPLAY_NONE.search(style))
+    if style and (values := _DISPLAY.findall(style.lower())):
+        return bool(max(reversed(values), key=itemgetter(1))[0] == "none")  # the last, unless another is important
+    return hidden is not None and hidden.lower() != "until-found"
 
 
 def _is_hidden(element: Element) -> bool:
@@ -82,38 +96,50 @@ def _openers(root: Element) -> dict[str, Element]:
     """By the ids of what they open."""
     return {
         name.removeprefix("#"): element
-        for element in root.select(",".join(f"[{name}]" for name in _OPENERS))
-        for attribute in _OPENERS
+        for element in root.select(_OPENING)
+        for attribute in (*_OPENERS, "href")
         for name in (element.attr(attribute) or "").split()
     }
 
 
 def _can_be_opened(element: Element, opener: Element | None) -> bool:
     """A collapsed answer or a tab, as opposed to a menu or a pop-up."""
-    names = " ".join(element.attr(name) or "" for name in ("role", "class", "id")).lower()
     if element.attr("role") == "tabpanel":
         return True
-    if _OVERLAY.search(f"{element.tag} {names}"):
+    kind, name = f"{element.tag} {element.attr('role') or ''} {element.attr('class') or ''}".lower(), element.attr("id")
+    # A panel's id may name its subject, as "faq-cookies" does.
+    names = kind if _SURE_PANEL.search(kind) else f"{kind} {name or ''}".lower()
+    if _OVERLAY.search(names):
         return False
     if opener is not None:
         return opener.attr("aria-haspopup") in (None, "false") and opener.closest("nav,[role=navigation]") is None
     before = next((node for node in islice(element.previous_siblings, 2) if isinstance(node, Element)), None)
     if before is not None and before.matches(_QUESTION):
         return True
-    return bool(_PANEL.search(names) or _UNPLACED.search(element.attr("id") or ""))
+    return bool(_PANEL.search(names) or _UNPLACED.search(name or ""))
 
 
-def _keep_apart(script: Element) -> None:
-    """Ten to the sixth is not 106."""
-    node = script.previous_sibling
-    if node is None and (parent := script.parent) is not None and parent.matches("span,a,i,b,em,strong,small,font"):
-        node = parent.previous_sibling
-    if node is not None and needs_sign(node.text, script.text):
-        script.insert_before(Text("^" if script.tag == "sup" else "_"))
+def _keep_apart(script: Element, tag: str) -> None:
+    """Ten to the sixth is not 106, nor is verse 1 of "23 men" 123."""
+    text = script.text
+    if needs_sign(_beside(script, "previous_sibling"), text):
+        script.insert_before(Text("^" if tag == "sup" else "_"))
+    if text[-1:].isdigit() and _beside(script, "next_sibling")[:1].isdigit():
+        script.insert_after(Text(" "))
 
 
-def _content(template: Element) -> list[Node]:
-    return [node for part in template for node in (part if isinstance(part, turbohtml.DocumentFragment) else [part])]
+def _beside(node: Node, side: str) -> str:
+    """The text that touches it on one side."""
+    for _ in range(_FARTHEST_NEIGHBOUR):
+        if (sibling := getattr(node, side)) is not None:
+            node = sibling
+            if (text := node.text) or (isinstance(node, Element) and node.tag not in _INLINE):
+                return str(text)
+        elif isinstance(parent := node.parent, Element) and parent.tag in _INLINE:
+            node = parent
+        else:
+            break
+    return ""
 
 
 def _attach_shadow(template: Element, hosts: set[Element]) -> None:
@@ -121,10 +147,10 @@ def _attach_shadow(template: Element, hosts: set[Element]) -> None:
 
     `hosts` are those that have theirs already.
     """
-    host, content = template.parent, _content(template)
-    is_shadow = content and template.attr("shadowrootmode") is not None
+    host, content = template.parent, template_content(template)
+    is_shadow = content and (template.attr("shadowrootmode") or "").lower() in ("open", "closed")
     template.extract()
-    if not (is_shadow and isinstance(host, Element)) or host in hosts:
+    if not (is_shadow and isinstance(host, Element)) or host in hosts or not _HOST.fullmatch(host.tag):
         return
     hosts.add(host)
     assigned = defaultdict[str, list[Node]](list)
@@ -149,35 +175,3 @@ def _inline_frame(frame: Element, inner: Element) -> None:
         body.tag = "div"
         body.attrs.update({name: value for name in ("hidden", "style") if (value := frame.attr(name)) is not None})
         frame.insert_after(body)
-
-
-def _place_streamed(root: Element) -> None:
-    """Does what the scripts of a page that React has streamed would do."""
-    calls = [call for script in root.iter_elements("script") for call in _STREAMED.findall(script.text)]
-    by_id = {element.attr("id"): element for element in root.select("[id]")} if calls else {}
-    for kind, first, second in calls:
-        place, piece = (by_id.pop(name, None) for name in ((second, first) if kind == "S" else (first, second)))
-        if (
-            place is None
-            or piece is None
-            or place.tag != "template"
-            or piece.tag == "template"
-            or piece in place.ancestors
-        ):
-            continue
-        if kind != "S":
-            _remove_fallback(place)
-        place.insert_before(*piece.extract())
-
-
-def _remove_fallback(place: Element) -> None:
-    """It runs up to the comment that ends the boundary, and may hold other boundaries."""
-    depth = 0
-    for count, node in enumerate(islice(place.next_siblings, _LONGEST_FALLBACK)):
-        if isinstance(node, Comment):
-            depth += node.data.startswith("$") - (node.data == "/$")
-        if depth < 0:
-            for _ in range(count):
-                assert place.next_sibling is not None
-                place.next_sibling.extract()
-            return

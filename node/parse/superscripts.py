@@ -16,6 +16,7 @@ from lxml import etree
 Place = TypeVar("Place")
 
 _ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "o", "a", "º", "ª"}
+_BRACKETED = re.compile(r"\(.{1,20}[-+\u2212/*]")  # an exponent, and no footnote such as (1)
 _LARGEST_PART = 32 * 2**20  # bytes of XML, which take ten times as much as a tree
 _PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, recover=True)
 _SHIFT = rb'(?:super|sub)script"|baseline="-?[1-9]|text-position="[^0]'
@@ -30,7 +31,9 @@ def needs_sign(before: str, shifted: str) -> bool:
     text = shifted.strip()
     return (
         before[-1:].isdigit()
-        and (text[:1].isalnum() or text.startswith(("+", "-", "\u2212")))
+        and (
+            text[:1].isalnum() or _BRACKETED.match(text) is not None or text.startswith(("+", "-", "\u2212", "\u2013"))
+        )
         and text.lower() not in _ORDINALS
     )
 

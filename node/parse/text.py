@@ -10,12 +10,13 @@ _PREFORMATTED = ("listing", "plaintext", "pre", "xmp")
 _BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
     figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search
     section summary table tr ul br"""
-_BOXES = ("button", "img", "input", "select", "td", "text", "textarea", "th")  # they part words, but not lines
+_BOXES = ("button", "img", "input", "mtd", "select", "td", "text", "textarea", "th")  # they part words, but not lines
 _WORDLESS = (
     *("annotation", "annotation-xml", "audio", "datalist", "desc", "iframe", "metadata", "noembed", "noframes"),
     *("script", "style", "title", "video"),
 )
-_SCRIPTS = {"msup": "^", "msub": "_"}  # in MathML, the second child is raised or lowered
+# What stands between the children of an element of MathML.
+_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " "}
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
 _INLINE = f":not({','.join(['a', *_BLOCKS.split(), *_PREFORMATTED])})"
 _VERBATIM = "\0"  # no page's text holds it
@@ -27,18 +28,27 @@ def squeeze(text: str | None) -> str:
 
 def flatten(root: Element) -> None:
     """Leaves only blocks, links and text in the tree."""
-    for element in list(root.iter_elements((*_BOXES, *_WORDLESS, *_SCRIPTS))):
+    for element in list(root.iter_elements((*_BOXES, *_WORDLESS, *_SIGNS))):
         if (tag := element.tag) in _WORDLESS:
             if tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
                 element.extract()
-        elif tag in _SCRIPTS:
-            for script in [child for child in element if isinstance(child, Element)][1:2]:
-                script.insert_before(Text(_SCRIPTS[tag]))
+        elif tag in _SIGNS:
+            _write_signs(element, _SIGNS[tag])
         else:
             element.insert_before(Text(" "))
             if tag != "td":
                 element.insert_after(Text(" "))
     root.strip_tags(_COMMON_INLINE).strip_tags(_INLINE).normalize()
+
+
+def _write_signs(formula: Element, signs: str) -> None:
+    parts = [child for child in formula if isinstance(child, Element)]
+    for sign, part in zip(signs, parts[1:], strict=False):
+        part.insert_before(Text(sign))
+    for part in parts if signs == "/" else parts[1:]:
+        if part.tag == "mrow" and sum(isinstance(child, Element) for child in part) > 1:
+            part.insert_before(Text("("))
+            part.insert_after(Text(")"))
 
 
 def anchor_text(anchor: Element) -> str:

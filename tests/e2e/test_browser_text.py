@@ -24,6 +24,9 @@ AWKWARD = [
     "<div hidden></span></p></b>x</div>a</br>b</p>c",
     "<form hidden><div>x</form>y</div>z",
     "<head><title>t</title>loose<meta name=a></head><body>text",
+    "<p hidden style='display:block'>a<p style='display:none;display:block'>b<p style='/**/display:none'>x",
+    "<p style='display:none !important;display:block'>x<p>a",
+    "<div><template shadowrootmode=no>x</template>a</div><ul><template shadowrootmode=open>x</template><li>b</ul>",
     "<font>" * 700 + "deep <a href=x>link</a><p>end",
 ]
 

@@ -26,6 +26,12 @@ CASES = {
         "a\nb",
     ),
     "a stream that was cut off": (BOUNDARY.format(0, "Wait") + '<div hidden id="S:0"><p>a', "Wait\na"),
+    "streamed by Solid": (
+        '<p>a</p><template id="pl-0"></template><!--$-->Wait<!--/--><!--pl-0--><p>d</p>'
+        '<template id="0">b <template id="pl-1"></template>Wait<!--pl-1--></template><script>$df("0")</script>'
+        '<template id="1">c</template><script>$df("1")</script>',
+        "a\nb c\nd",
+    ),
     "slots": (
         SHADOW.format(
             "<h1><slot name=t>x</slot></h1><slot></slot> <slot name=u>c</slot>", "b<i slot=t>a</i><i slot=v>x"
@@ -41,17 +47,31 @@ CASES = {
     "answer": ("<button aria-controls=a>Why?</button><p id=a hidden style='display:none'>So.", "Why?\nSo."),
     "answer beside its question": ("<h3 aria-expanded=false>Why?</h3><div hidden>So.</div>", "Why?\nSo."),
     "tabs": ("<div role=tabpanel hidden>a</div><div class=tab-pane style='display:none'>b</div>", "a\nb"),
+    "panels named like pop-ups": (
+        "<a aria-controls='research unavailable'></a><p id=research hidden>a<p id=unavailable hidden>b"
+        "<p class=accordion-body id=faq-cookies hidden>c<p class=tab-pane id=nav-home hidden>d",
+        "a\nb\nc\nd",
+    ),
+    "panel of a link": ("<a href=#b data-toggle=collapse>a</a><p id=b hidden>b", "a\nb"),
+    "disclosure": ("<p id=headlessui-disclosure-panel-1 hidden>a", "a"),
     "pop-ups": (
         "<button aria-controls=m>a</button><div id=m role=dialog hidden>x</div><p class=nav-collapse hidden>x",
         "a",
     ),
     "numbers": ("10<sup>6</sup> $19<sup>99</sup> 10<sup>-3</sup> 101<sub>2</sub>", "10^6 $19^99 10^-3 101_2"),
     "numbers in spans": ("<b>19</b><span><sup>99</sup></span>", "19^99"),
+    "numbers further apart": ("10<b><i><sup>6</sup></i></b> 10<span></span><sup>6</sup>", "10^6 10^6"),
+    "numbers raised by a style": ("$19<span style='vertical-align: super'>99</span>", "$19^99"),
+    "exponents": ("10<sup>\u20133</sup> 2<sup>(n+1)</sup> 1999<sup>(1)</sup>", "10^\u20133 2^(n+1) 1999(1)"),
+    "number after a raised one": ("<sup>1</sup>23 men", "1 23 men"),
+    "fraction": ("<math><mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><mn>2</mn></mfrac></math>", "(a+1)/2"),
+    "index and power": ("<math><msubsup><mi>x</mi><mn>1</mn><mn>2</mn></msubsup></math>", "x_1^2"),
     "no numbers": ("1<sup>st</sup> H<sub>2</sub>O m<sup>2</sup> 1999<sup>[1]</sup>", "1st H2O m2 1999[1]"),
     "ruby": ("<ruby>漁<rp>(<rt>ぎょ<rp>)</ruby><ruby>船<rt>せん</ruby>", "漁船"),
     "links": ("<a href=a>one</a><i><a href=b>two</a></i> <a href=c>H</a><a href=c>arbour</a>", "one two Harbour"),
     "formula": ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10^6"),
     "XHTML": ('<?xml version="1.0"?><video src="v"/>a<div hidden="hidden" /><script/><p>b<br/>c</p>', "a\nb\nc"),
+    "XHTML after a licence": (f'<!--{"x" * 2000}--><html xmlns="http://www.w3.org/1999/xhtml"><script/>a', "a"),
     "pre within pre": ("<pre>a\n<pre> b</pre></pre>c", "a\n b\nc"),
 }
 
