@@ -66,11 +66,18 @@ def _filled_fields(pdf: pypdfium2.PdfDocument, sheet: pypdfium2.PdfPage) -> Iter
             masked = typed and raw.FPDFAnnot_GetFormFieldFlags(form, widget) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
             hidden = masked or raw.FPDFAnnot_GetFlags(widget) & raw.FPDF_ANNOT_FLAG_HIDDEN
             shown = (typed or raw.FPDFAnnot_IsChecked(form, widget)) and not hidden
-            if shown and (value := _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)):
+            if shown and (value := _chosen(form, widget) or _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)):
                 label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
                 yield f"{label.rstrip(':') or _string(raw.FPDFAnnot_GetFormFieldName, form, widget)}: {value}"
         finally:
             raw.FPDFPage_CloseAnnot(widget)
+
+
+def _chosen(form: object, widget: object) -> str:
+    """The labels of a list's selected options. Its value is only a code for the first."""
+    options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
+    selected = (option for option in options if raw.FPDFAnnot_IsOptionSelected(form, widget, option))
+    return ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, option) for option in selected)
 
 
 def _string(get: Callable[..., int], *of: object) -> str:

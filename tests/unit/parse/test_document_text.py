@@ -62,6 +62,7 @@ def test_a_filled_form_keeps_its_values():
         "/FT/Ch/T(Berth)/V(North)",
         "/FT/Btn/T(Insured)/V/Yes/AS/Yes/AP<</N<</Yes 4 0 R>>>>",
         "/FT/Btn/T(Pets)/V/Off/AS/Off/AP<</N<</Yes 4 0 R>>>>",
+        "/FT/Ch/T(Flags)/Ff 2097152/Opt[[(de)(Germany)][(fr)(France)][(it)(Italy)]]/V[(de)(it)]",
         "/FT/Tx/T(Empty)",
         "/FT/Tx/T(Password)/Ff 8192/V(secret)",
         "/FT/Tx/T(Hidden)/F 2/V(7)",
@@ -70,7 +71,7 @@ def test_a_filled_form_keeps_its_values():
     widgets = "".join(f"{n} 0 obj\n<</Subtype/Widget/Rect[0 0 9 9]{f}>>\nendobj\n" for n, f in enumerate(fields, 7))
     body = files.pdf("Permit").decode().replace("/Catalog", f"/Catalog/AcroForm<</Fields[{references}]>>")
     body = body.replace("/Annots[", f"/Annots[{references}").replace("trailer", widgets + "trailer")
-    assert read(body.encode()).text == "Permit\nName: 李\nBerth: North\nInsured: Yes"
+    assert read(body.encode()).text == "Permit\nName: 李\nBerth: North\nInsured: Yes\nFlags: Germany, Italy"
 
 
 @pytest.mark.parametrize("type", ["application/json", "text/plain", "text/javascript", "text/css"])
