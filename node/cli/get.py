@@ -104,10 +104,11 @@ class _One(Pages):
 
 def _write_markdown(export: Export, target: Target) -> None:
     ((found, more),) = with_details(export)
-    text, result = str(more.get("markdown") or wording(found).text or ""), found.page.result
+    plain = None if export.options.content else wording(found).text
+    text, result = str(more.get("markdown") or plain or ""), found.page.result
     if result and result.kind != "html" and not text:
         raise RingcrawlError(f"{found.page.key} has no text ({result.content_type}); try --format jsonl or warc")
-    if not text and found.state != State.SHELL:
+    if not (text or export.options.content) and found.state != State.SHELL:
         links = content(found).links  # a meta refresh is one
         say("The page has no text" + (f", and leads only to {links[0].url}" if len(links) == 1 else "."))
     if target.path is None and sys.stdout.isatty():
