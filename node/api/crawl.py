@@ -17,11 +17,12 @@ from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import NoCrawlError
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.export.output import Output, format_of, formats
+from ringcrawl.node.export.items import chosen_items
+from ringcrawl.node.export.output import Output, checked, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.parse.page import Page
-from ringcrawl.node.plugins.script.items import items
+from ringcrawl.node.plugins.script.items import reading, source_of
 from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.protocol.messages import Status
@@ -62,12 +63,20 @@ class Crawl:
             yield from map(StoredPage, Export(pages, options).found(bodies=True, annotations=True))
             pages.require_whole()
 
-    def items(self, script: str | os.PathLike[str] = "", **filters: Unpack[Filters]) -> Iterator[dict[str, Any]]:
-        """Those of the crawl's script, or of this one over the stored pages. A page that it fails on is a warning."""
+    def items(
+        self,
+        script: str | os.PathLike[str] = "",
+        *,
+        each: str = "",
+        fields: Mapping[str, str] | None = None,
+        **filters: Unpack[Filters],
+    ) -> Iterator[dict[str, Any]]:
+        """Those of the crawl's script, of this one over the stored pages, or of `each`. A failed page is a warning."""
+        source = source_of(os.fspath(script)) if script or not each else None
+        options = checked(Options(_selection(filters), selectors=dict(fields or {}), items=source, each=each))
         with Connection(self._location, from_disk=True) as connection:
             pages = connection.use(Pages)
-            for _, found in items(Export(pages, Options(_selection(filters)), warnings.warn), os.fspath(script)):
-                yield from found
+            yield from chosen_items(Export(pages, options, warnings.warn))
             pages.require_whole()
 
     def follow(self, **filters: Unpack[Filters]) -> Stream[Page]:
@@ -76,7 +85,8 @@ class Crawl:
 
         def produce(check: Check) -> Generator[Page, None, None]:
             with Connection(self._location, waiting=check) as connection:
-                yield from followed(Follower(connection, idle=check), selection, filters.get("everything", False))
+                follower = Follower(connection, identity=reading, idle=check)
+                yield from followed(follower, selection, filters.get("everything", False))
 
         return Stream(produce)
 
@@ -120,6 +130,10 @@ class Crawl:
         content: str | None = None,
         link_targets: bool = True,
         chunk_size: int | None = None,
+        items: bool = False,
+        script: str | os.PathLike[str] = "",
+        each: str = "",
+        columns: str | Iterable[str] = (),
         **filters: Unpack[Filters],
     ) -> int:
         """Write what `ringcrawl export` would, and return how many records that is. `details` is its `--with`."""
@@ -128,7 +142,11 @@ class Crawl:
             raise RingcrawlError(f"there is no format {format!r}; choose one of {', '.join(formats())}")
         options = Options(selection, everything, tuple(_texts(details)), dict(fields or {}), links)
         options = replace(options, content=content, no_link_targets=not link_targets, chunk_size=chunk_size)
-        output = Output(name, format or format_of(name), options, warnings.warn if content else lambda _: None)
+        source = source_of(os.fspath(script)) if items or script else None
+        options = replace(options, items=source, each=each, columns=tuple(dict.fromkeys(_texts(columns))))
+        output = Output(
+            name, format or format_of(name), options, warnings.warn if content or options.itemised else lambda _: None
+        )
         with Connection(self._location, from_disk=True) as connection:
             written = output.write(pages := connection.use(Pages))
         pages.require_whole()

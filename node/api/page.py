@@ -20,7 +20,7 @@ class StoredPage(Page):
     """It stays usable after its crawl is closed."""
 
     def __init__(self, found: Found) -> None:
-        vars(self).update(record.fields(found), url=found.page.url, post=found.page.posted)
+        vars(self).update(record.fields(found), post=found.page.posted)
         self._found, result = found, found.page.result
         self._response = found.body and StoredResponse(found.body, self.content_type or "", self.url)
         self._limit = (result and cut_at(result)) or LARGEST

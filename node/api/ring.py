@@ -54,7 +54,7 @@ class LocalRing(local.LocalRing):
         """What `export` writes. After the last one, raises RingcrawlError if any are known to be missing."""
         pages = Pages(self.remote)
         for found in pages.all(everything):
-            yield json.loads(jsonl.line(found, {}))
+            yield json.loads(jsonl.line_of(found, {}))
         pages.require_whole()
 
     def search(

@@ -26,7 +26,7 @@ from ringcrawl.node.cli.common import (
 )
 from ringcrawl.node.cli.ending import summarise, turned_away
 from ringcrawl.node.cli.examples import check_examples
-from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape
+from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape, with_script
 from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags, under
 from ringcrawl.node.cli.running import run
 from ringcrawl.node.cli.verbosity import note, quiet_flag, tell_fates, verbose_flag
@@ -103,10 +103,11 @@ def crawl(
     With --watch it runs until it is interrupted.
     """
     shape = take_shape(flags)
+    if not output and (shape["items"] or shape["each"] or shape["columns"]):
+        raise RingcrawlError("--items, --each and --columns shape the output; name that with -o FILE")
     file = configs.load(config) if config else Config()
     texts = (*urls, *seeds) if urls or seeds or inputs else file.crawl.seeds
     began, began_ms = time.monotonic(), int(1000 * time.time())
-    out = open_output(output, config, shape) if output else None
     target = Location(str(data.absolute()))
     with checked_seeds(texts, inputs) as given, beside(target, web, web_listen, web_hostname):
         if not (texts or inputs) and (fresh or not store_paths(data)):
@@ -121,6 +122,7 @@ def crawl(
         access = take_access(flags, file, () if inputs else texts or needs.logins(data))
         settings |= {**({"watch": False} if refresh else {}), **flag_values(flags), "seeds": []}
         configs.crawl_settings(settings, "the settings")
+        out = open_output(output, config, with_script(output, shape, settings["script"])) if output else None
         if earlier and not in_use(data):
             needs.renew(data, access, without)  # which may refuse, and so comes before anything is deleted
         if fresh:
@@ -158,6 +160,8 @@ def crawl(
                 note("Nothing was fetched in this run. To revisit the pages and see what has changed, add --refresh.")
         if out:
             note(summary(out, out.write(pages)))
+            if out.options.items and not shape["items"]:
+                note("For the pages in place of the script's items, add --no-items.")
         where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
         note(
             f"The crawl is kept in {data}. "

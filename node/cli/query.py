@@ -16,7 +16,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.export.record import fields
-from ringcrawl.node.export.why import explain
+from ringcrawl.node.export.why import explain, tell_posts
 from ringcrawl.protocol.messages import RingInfo
 from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.view import View
@@ -78,17 +78,22 @@ def why(url: str, as_json: bool, **place: Any) -> None:
     """Show what became of a URL: who linked to it, which rule applied, what happened."""
     seed = parse_seed(url)
 
-    def look(crawl: Remote | Stopped) -> tuple[Found | None, Pages]:
+    def look(crawl: Remote | Stopped) -> tuple[Found | None, dict[str, str], Pages]:
         pages = Pages(crawl)
-        return look_up(pages, url, seed), pages
+        found = look_up(pages, url, seed)
+        return found, tell_posts(pages.posts(found.page.url) if found else ()), pages
 
-    found, pages = Place(**place).use(look)
+    found, posts, pages = Place(**place).use(look)
     if found is None:
         unknown = f"{seed.url} is unknown: {UNKNOWN}"
         if pages.shortfall:
             raise RingcrawlError(f"{unknown}, but {pages.shortfall}")
         show(json.dumps({"url": seed.url, "state": "unknown"}) if as_json else unknown)
         return
-    facts = explain(found, pages.info.settings) | {"owner": _place(found.page.key, pages.info)["owner"]}
+    facts = explain(found, pages.info.settings) | posts | {"owner": _place(found.page.key, pages.info)["owner"]}
     lines = report.table([(f"  {label}", text) for label, text in facts.items()], 2)
-    show(json.dumps(fields(found) | {"why": facts}) if as_json else "\n".join([found.page.key, *lines]))
+    show(
+        json.dumps(fields(found) | {"why": facts})
+        if as_json
+        else "\n".join([found.page.url if found.page.post else found.page.key, *lines])
+    )

@@ -14,7 +14,7 @@ import msgpack
 from msgspec.structs import replace
 
 from ringcrawl.node.client.locate import Connection, Reader
-from ringcrawl.node.client.pages import Found, Pages, Source, lacks_content, look_for
+from ringcrawl.node.client.pages import Found, Keep, Pages, Source, lacks_content, look_for
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.scratch import scratch
@@ -49,17 +49,19 @@ class Follower(Pages):
         self.ended = False  # the crawl had ended when `all` did, and was not just stopped
         super().__init__(_Wherever(connection))
 
-    def _all(self, request: Scan) -> Iterator[Found]:
+    def _all(self, request: Scan, keep: Keep) -> Iterator[Found]:
         with closing(_Delivered(self._identity)) as delivered:
-            yield from self._live(request, delivered)
+            for batch in self._live(request, delivered):
+                if kept := [*filter(keep, batch)]:
+                    yield from (*kept[:-1], kept[-1]._replace(last=True))
             self._failed, self._lost = set(), None
             self._survey()
             for found in self._read(replace(request, brief=True, since=0)):
                 if _is_wanted(found, request) and delivered.lacks(found):
                     delivered.add(found)
-                    yield self._filled(found, request)
+                    yield from filter(keep, [self._filled(found, request)])
 
-    def _live(self, request: Scan, delivered: "_Delivered") -> Iterator[Found]:
+    def _live(self, request: Scan, delivered: "_Delivered") -> Iterator[list[Found]]:
         positions: dict[str, int] = {}  # by the store's id, which is new for a node that lost its disk
         pause = _SOON
         while True:
@@ -79,7 +81,9 @@ class Follower(Pages):
                     return
                 pause = min(_LATE, 1.5 * pause)
 
-    def _deliver(self, source: Source, rows: list[Row], request: Scan, delivered: "_Delivered") -> Iterator[Found]:
+    def _deliver(
+        self, source: Source, rows: list[Row], request: Scan, delivered: "_Delivered"
+    ) -> Iterator[list[Found]]:
         def due(row: Row) -> bool:
             found = _found(row)
             # A copy without its body arrives again when it gets one.
@@ -92,10 +96,10 @@ class Follower(Pages):
             answer, waiting = _ask(source, look_for(waiting[:_CONTENTS], request)), waiting[_CONTENTS:]
             found = [*map(_found, filter(due, answer.rows))]
             waiting[:0] = filter(lacks_content, found)  # the answer had no room for them
-            for each in found:
-                if not lacks_content(each):
-                    delivered.add(each)
-                    yield each
+            batch = [each for each in found if not lacks_content(each)]
+            for each in batch:
+                delivered.add(each)
+            yield batch
 
     def _waits_for_the_end(self, found: Found) -> bool:
         """So that it comes once, and as the crawl leaves it."""

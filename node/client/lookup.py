@@ -16,7 +16,7 @@ def look_up(pages: Pages, text: str, seed: Seed, content: bool = False) -> Found
         spellings.append(literal)
     known = pages.look(spellings, content=content).values()
     found = max(known, key=lambda found: bool(found.page.result and found.page.result.status), default=None)
-    return found or _member(pages, spellings)
+    return found or _member(pages, spellings) or next((post for url in spellings for post in pages.posts(url)), None)
 
 
 def _member(pages: Pages, urls: list[str]) -> Found | None:

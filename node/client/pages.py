@@ -32,6 +32,10 @@ class Found(NamedTuple):
     content: bytes | None  # packed JSON of the title, text and links
     body: Body | None = None  # if it was asked for; without its content and outlinks
     annotations: bytes = b""  # if they were asked for
+    last: bool = False  # for now: the next may be long in coming, so none is to be held back for it
+
+
+Keep = Callable[[Found], bool] | None
 
 
 class _MovedError(Exception):
@@ -103,20 +107,26 @@ class Pages:
         since: int | None = None,
         earlier: bool = False,
         annotations: bool = False,
+        keep: Keep = None,
     ) -> Iterator[Found]:
         """A file that went unread always comes with its body, so that it can be read now."""
         since = 0 if since is None else max(1, since)
-        return self._all(Scan(0, "", everything, bodies, since, earlier=earlier, annotations=annotations))
+        return self._all(Scan(0, "", everything, bodies, since, earlier=earlier, annotations=annotations), keep)
 
-    def _all(self, request: Scan) -> Iterator[Found]:
-        return self._read(request)
+    def _all(self, request: Scan, keep: Keep) -> Iterator[Found]:
+        return filter(keep, self._read(request))
+
+    def posts(self, url: str) -> Iterator[Found]:
+        """The POSTs to a URL, without their content."""
+        start = f"{url}#POST-"
+        onward = self._read(Scan(0, "", True, brief=True), (host_id_of(url, self.info.key), start))
+        return itertools.takewhile(lambda found: found.page.key.startswith(start), onward)
 
     def changed(self, since: int) -> Iterator[Found]:
         """The pages that are new, changed or gone since then, without their content."""
         return self._read(Scan(0, "", False, since=max(1, since), brief=True))
 
-    def _read(self, request: Scan) -> Iterator[Found]:
-        last = (0, "")
+    def _read(self, request: Scan, last: Key = (0, "")) -> Iterator[Found]:
         while True:
             try:
                 for found in self._after(last, request):

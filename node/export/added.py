@@ -11,14 +11,15 @@ import msgspec
 
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.export.jsonl import line
-from ringcrawl.node.export.rows import with_details
+from ringcrawl.node.export.jsonl import check, lines
 from ringcrawl.node.export.source import Export
 from ringcrawl.node.export.target import Target
 
 
 class AddedFormat:
     """Stands in for the module of a built-in format."""
+
+    check = staticmethod(check)
 
     def __init__(self, name: str, path: str) -> None:
         self._name, self._write = name, registry.load(path)
@@ -30,9 +31,9 @@ class AddedFormat:
 
         def records() -> Iterator[dict[str, Any]]:
             nonlocal count
-            for found, more in with_details(export):
+            for line in lines(export):
                 count += 1
-                yield msgspec.json.decode(line(found, more))
+                yield msgspec.json.decode(line)
 
         with target.stream() as file:
             try:

@@ -3,12 +3,15 @@
 import json
 import re
 import sqlite3
+from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator
-from urllib.parse import quote_from_bytes, unquote_to_bytes
+from urllib.parse import quote_from_bytes, unquote_plus, unquote_to_bytes, urlencode
 
 from ringcrawl.node.common import urls
 
 _PLAIN = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"#%")
+_LONGEST_POST = 4096  # characters of it that pywb looks at
 _WWW = re.compile(r"^www\d*\.")
 _PATH_SESSION = re.compile(r"/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/[^?]+\.aspx)")
 _QUERY_SESSIONS = [
@@ -47,6 +50,32 @@ def _escaped_once(text: str) -> str:
     return quote_from_bytes(data, _PLAIN).lower()
 
 
+def post_query(post: bytes) -> str:
+    """What replay tools add to a URL's query to look up a POST."""
+    content_type, _, body = post.partition(b"\n")
+    try:
+        if content_type == b"application/json":
+            query = urlencode(dict(_leaves(json.loads(body), "", Counter())))
+        else:
+            query = unquote_plus(body.decode())
+    except (ValueError, RecursionError):
+        query = f"__wb_post_data={b64encode(body).decode()}"
+    return "__wb_method=POST" + (query and f"&{query[:_LONGEST_POST]}")
+
+
+def _leaves(value: object, name: str, seen: Counter[str]) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else ((name, member) for member in value):
+            yield from _leaves(member, key, seen)
+    elif name:
+        seen[name] += 1
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        yield (
+            name if seen[name] == 1 else f"{name}.{seen[name]}_",
+            value if isinstance(value, str) else json.dumps(value),
+        )
+
+
 class CdxjIndex:
     """The lines wait in a temporary database, which sorts them on disk."""
 
@@ -54,9 +83,13 @@ class CdxjIndex:
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE lines (line BLOB)")
 
-    def add(self, url: str, date: str, facts: dict[str, str]) -> None:
+    def add(self, url: str, post: bytes, date: str, facts: dict[str, str]) -> None:
         stamp = re.sub(r"\D", "", date)[:14]
-        line = f"{surt(url)} {stamp} {json.dumps({'url': url} | facts)}\n"
+        key = url
+        if post:
+            facts = facts | {"method": "POST", "requestBody": (query := post_query(post))}
+            key += ("&" if "?" in url else "?") + query.partition("#")[0]
+        line = f"{surt(key)} {stamp} {json.dumps({'url': url} | facts)}\n"
         self._database.execute("INSERT INTO lines VALUES (?)", (line.encode(),))
 
     def lines(self) -> Iterator[bytes]:

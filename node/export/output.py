@@ -27,17 +27,30 @@ class Format(NamedTuple):
     takes: tuple[str, ...] = ()  # those of `_OPTIONS` that it has a use for
 
 
-_OPTIONS = {"details": "--with", "selectors": "--field", "links": "--links", "part_rows": "--part-rows"}
-_OPTIONS |= {"content": "--content", "no_link_targets": "--no-link-targets", "chunk_size": "--chunk-size"}
+_OPTIONS = {
+    "items": "--items",
+    "each": "--each",
+    "details": "--with",
+    "selectors": "--field",
+    "columns": "--columns",
+    "links": "--links",
+    "part_rows": "--part-rows",
+    "content": "--content",
+    "no_link_targets": "--no-link-targets",
+    "chunk_size": "--chunk-size",
+    "follow": "--follow",  # for a format that writes each row to `target.stream()` as it gets it
+}
 _CONTENT = ("content", "no_link_targets")
 _COLUMNS = ("details", "selectors", *_CONTENT)
+_ROWS = (*_COLUMNS, "items", "each", "columns")
 FORMATS = {
-    "jsonl": Format((".jsonl", ".ndjson", ".jl"), takes=_COLUMNS),
+    "jsonl": Format((".jsonl", ".ndjson", ".jl"), takes=(*_ROWS, "follow")),
+    "json": Format((".json",), takes=_ROWS),
     "markdown": Format((), "page", "text", _COLUMNS),
-    "chunks": Format((), "chunk", "text", (*_CONTENT, "chunk_size")),
-    "csv": Format((".csv",), "row", takes=(*_COLUMNS, "links")),
-    "parquet": Format((".parquet",), "row", "tables", (*_COLUMNS, "links", "part_rows")),
-    "sqlite": Format((".sqlite", ".sqlite3", ".db"), "page", takes=_COLUMNS),
+    "chunks": Format((), "chunk", "text", (*_CONTENT, "chunk_size", "follow")),
+    "csv": Format((".csv",), "row", takes=(*_ROWS, "links", "follow")),
+    "parquet": Format((".parquet",), "row", "tables", (*_ROWS, "links", "part_rows")),
+    "sqlite": Format((".sqlite", ".sqlite3", ".db"), "page", takes=_ROWS),
     "warc": Format((".warc", ".warc.gz"), "response"),
     "wacz": Format((".wacz",), "response"),
     "thumbnails": Format((), "thumbnail", "media"),
@@ -47,7 +60,7 @@ FORMATS = {
 def formats() -> dict[str, Format]:
     """With those of other packages, whose extension is their name. They cannot replace a built-in one."""
     added = [name for name in registry.table("formats") if name.lower() not in FORMATS]
-    return FORMATS | {name: Format((f".{name.lower()}",), takes=_COLUMNS) for name in added}
+    return FORMATS | {name: Format((f".{name.lower()}",), takes=_ROWS) for name in added}
 
 
 def format_of(name: str) -> str:
@@ -61,7 +74,26 @@ def format_of(name: str) -> str:
     raise RingcrawlError(f"cannot tell a format from the name {name}; end it in one of {endings}, or pass --format")
 
 
-def _checked(options: Options) -> Options:
+def _checked_items(options: Options) -> Options:
+    flag = "--items" if options.items else "--each"
+    for other in ("details", "links", *(("each", "selectors") if options.items else ())):
+        if getattr(options, other):
+            raise RingcrawlError(f"{_OPTIONS[other]} does not go with {flag}")
+    if options.items:
+        return options
+    from ringcrawl.node.parse.derive.selectors import check
+
+    check(selectors := options.selectors or {"text": "."}, options.each)
+    if "url" in selectors:
+        raise RingcrawlError("with --each, the column url is the page's; give that field another name, such as link")
+    if unknown := [name for name in options.columns if name not in ("url", *selectors)]:
+        raise RingcrawlError(f"there is no column {unknown[0]!r}; there are url, {', '.join(selectors)}")
+    return replace(options, selectors=selectors)
+
+
+def checked(options: Options) -> Options:
+    if options.itemised:
+        return _checked_items(options)
     if not (options.details or options.selectors):
         return options
     from ringcrawl.node.export.tables import RESERVED
@@ -75,6 +107,9 @@ def _checked(options: Options) -> Options:
     if unknown := asked - {*known, "all"}:
         raise RingcrawlError(f"--with knows no field {min(unknown)!r}; it takes all, or any of {', '.join(known)}")
     names = tuple(name for name in known if name in asked or ("all" in asked and name != "markdown"))
+    if options.follow and "duplicate_of" in asked:
+        raise RingcrawlError("duplicates are known only when all pages are; --follow cannot give duplicate_of")
+    names = tuple(name for name in names if not (options.follow and name == "duplicate_of"))
     if dear := [name for name in names if name == "duplicate_of" or needs_extra([name])]:
         extras.require("text", f"the field {dear[0]}")
     if "language" in names:
@@ -101,22 +136,23 @@ class Output:
     """Refuses at once what would fail at the end of a long crawl."""
 
     def __init__(self, name: str, form: str, options: Options, say: Callable[[str], None] = lambda _: None) -> None:
-        self._target, self._say, known = Target(name, form), say, formats()[form]
+        self._target, self._say, known = Target(name, form, options.follow), say, formats()[form]
         self.left_out: Counter[str] = Counter()  # by reason
         self.deleted = 0  # files of an earlier export
-        self.name, self.noun = self._target.name, known.noun
+        self.name, self.noun = self._target.name, "item" if options.itemised else known.noun
         for option, flag in _OPTIONS.items():
             if getattr(options, option) and option not in known.takes:
-                raise RingcrawlError(f"{flag} does not apply to the format {form}")
+                fitting = ", ".join(name for name, other in formats().items() if option in other.takes)
+                raise RingcrawlError(f"{flag} does not apply to the format {form}, only to {fitting}")
         if known.extra:
             extras.require(known.extra, f"the format {form}")
-        self._options = options = _checked(options)
+        self.options = options = checked(options)
         check_content(options, form)
         self._module = _module(form)
         getattr(self._module, "check", lambda _, target: target.check())(options, self._target)
 
     def write(self, pages: Pages) -> int:
-        export = Export(pages, self._options, self._say)
+        export = Export(pages, self.options, self._say)
         self.left_out, self._target.whole = export.left_out, lambda: not pages.shortfall
         mask = os.umask(0o077) if pages.info.private else None  # new files are as private as the data folder
         try:

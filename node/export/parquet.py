@@ -3,12 +3,14 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ringcrawl.node.export.columns import Columns, Kind, ListOf, Row, Type, as_json
 from ringcrawl.node.export.source import Export, Options
-from ringcrawl.node.export.tables import Columns, Row, Type, as_time, chosen_columns, chosen_rows
+from ringcrawl.node.export.tables import as_time, chosen_columns, chosen_table
 from ringcrawl.node.export.target import Target
 
 GROUP_BYTES = 24 * 2**20  # of a row group, while it is Python objects
@@ -19,7 +21,6 @@ _TYPES = {
     Type.REAL: pa.float64(),
     Type.BOOLEAN: pa.bool_(),
     Type.TIME: pa.timestamp("ms", "UTC"),
-    Type.LIST: pa.list_(pa.string()),
     Type.JSON: pa.string(),
 }
 
@@ -30,7 +31,11 @@ def check(options: Options, target: Target) -> None:
 
 
 def write(export: Export, target: Target) -> int:
-    columns, rows, most = chosen_columns(export.options), chosen_rows(export), export.options.part_rows
+    with chosen_table(export, target) as (columns, rows):
+        return _write(target, columns, rows, export.options.part_rows)
+
+
+def _write(target: Target, columns: Columns, rows: Iterator[Row], most: int | None) -> int:
     if not most:
         with target.file() as draft:
             return write_file(draft, columns, rows)
@@ -44,17 +49,33 @@ def write(export: Export, target: Target) -> int:
 
 
 def write_file(path: Path, columns: Columns, rows: Iterable[Row]) -> int:
-    schema, count = pa.schema((name, _TYPES[kind]) for name, kind in columns.items()), 0
+    schema, count = pa.schema((name, _type(kind)) for name, kind in columns.items()), 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for group in _groups(rows):
             arrays = [
-                pa.array([text and as_time(text) for text in values] if kind is Type.TIME else values, _TYPES[kind])
+                pa.array([_value(value, kind) for value in values], _type(kind))
                 for values, kind in zip(zip(*group, strict=True), columns.values(), strict=True)
             ]
             writer.write_table(pa.table(arrays, schema=schema))
             count += len(group)
             del group[:], arrays
     return count
+
+
+def _type(kind: Kind) -> pa.DataType:
+    if isinstance(kind, dict):
+        return pa.struct([(name, _type(each)) for name, each in kind.items()])
+    return pa.list_(_type(kind.member)) if isinstance(kind, ListOf) else _TYPES[kind]
+
+
+def _value(value: Any, kind: Kind) -> Any:
+    if value is None:
+        return None
+    if isinstance(kind, dict):
+        return {name: _value(each, kind[name]) for name, each in value.items()}
+    if isinstance(kind, ListOf):
+        return [_value(each, kind.member) for each in value]
+    return as_json(value) if kind is Type.JSON else as_time(value) if kind is Type.TIME else value
 
 
 def _groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -75,4 +96,6 @@ def _size(values: Row) -> int:
             size += len(value) if value.isascii() else 3 * len(value)
         elif isinstance(value, list):
             size += _size(value)
+        elif isinstance(value, dict):
+            size += _size([*value, *value.values()])
     return size

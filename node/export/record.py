@@ -39,7 +39,7 @@ def fields(found: Found) -> dict[str, object]:
     page, result = found.page, found.page.result
     answered = result if result and result.status else None
     return {
-        "url": page.key,
+        **({"url": page.url, "post": page.posted} if page.post else {"url": page.key}),
         "state": word(found.state),
         "depth": page.depth if page.reach <= Reach.LISTED else None,
         "referrer": page.referrer or None,

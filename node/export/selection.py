@@ -86,7 +86,7 @@ class Selection:
         stored = stored_at(result) if result else 0
         if self.since is not None and stored < max(1, self.since) and found.page.key not in self._regardless:
             return False
-        return self.matches(found.page.key)
+        return self.matches(found.page.url)
 
 
 def _statuses(text: str) -> Iterable[int | str]:

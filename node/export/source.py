@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
+from typing import Any
 
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.common import extras
 from ringcrawl.node.common.states import State
 from ringcrawl.node.export.record import captures
 from ringcrawl.node.export.selection import Selection
+
+Item = dict[str, Any]
+ItemSource = Callable[["Export"], Iterator[tuple[Found, list[Item]]]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,14 @@ class Options:
     content: str | None = None  # selects what Markdown, main text and chunks are made from
     no_link_targets: bool = False
     chunk_size: int | None = None  # in characters
+    items: ItemSource | None = None  # gives a script's items, to be written in place of the records
+    each: str = ""  # a selector, whose matches are written as items
+    columns: tuple[str, ...] = ()  # only these
+    follow: bool = False  # the pages are a `Follower`'s
+
+    @property
+    def itemised(self) -> bool:
+        return bool(self.items or self.each)
 
 
 @dataclass(frozen=True)
@@ -37,24 +50,24 @@ class Export:
     ) -> Iterator[Found]:
         """The chosen records. Each call reads the crawl anew. `notice` sees all records, chosen or not."""
         since = None if notice else self.options.selection.cutoff
-        return self._chosen(self.pages.all(self.options.everything, bodies, since, annotations=annotations), notice)
+        keep = partial(self._may_take, notice)
+        return self._chosen(self.pages.all(self.options.everything, bodies, since, annotations=annotations, keep=keep))
 
     def captures(self) -> Iterator[Found]:
         """The chosen responses, a page's earlier ones too. Each is chosen by its own status, type and time."""
         records = self.pages.all(self.options.everything, True, self.options.selection.cutoff, earlier=True)
-        return self._chosen(chain.from_iterable(map(captures, records)), None)
+        return self._chosen(filter(partial(self._may_take, None), chain.from_iterable(map(captures, records))))
 
-    def _chosen(self, records: Iterator[Found], notice: Callable[[Found], None] | None) -> Iterator[Found]:
+    def _may_take(self, notice: Callable[[Found], None] | None, found: Found) -> bool:
+        if notice:
+            notice(found)
         selection = self.options.selection
-        if selection.everything and not notice:
-            return self._read(records)
+        return selection.everything or selection.takes(found, any_type=found.state == State.UNREAD)
 
-        def candidate(found: Found) -> bool:
-            if notice:
-                notice(found)
-            return selection.takes(found, any_type=found.state == State.UNREAD)  # reading may change its type
-
-        return filter(selection.takes, self._read(filter(candidate, records)))
+    def _chosen(self, records: Iterator[Found]) -> Iterator[Found]:
+        """Reading a file may change its type."""
+        selection = self.options.selection
+        return self._read(records) if selection.everything else filter(selection.takes, self._read(records))
 
     def _read(self, records: Iterator[Found]) -> Iterator[Found]:
         for found in records:

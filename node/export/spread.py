@@ -38,8 +38,8 @@ def spread(
             answer = None if job is None else asyncio.run_coroutine_threadsafe(pool.run(frame(job)), loop)
             size = found.page.size + len(found.content or b"") + (found.body.size if found.body else 0)
             window.append((found, answer, size))
-            held += size
-            while window and (window[0][1] is None or len(window) > _AHEAD * cores or held > _BYTES):
+            held, last = held + size, found.last
+            while window and (last or window[0][1] is None or len(window) > _AHEAD * cores or held > _BYTES):
                 found, answer, size = window.popleft()
                 held -= size
                 yield found, answer.result() if answer else None

@@ -1,33 +1,20 @@
 """The crawl as two tables, of pages and of links. Their columns depend on the options, and never on the data."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
-from enum import Enum, auto
 from typing import Any
-
-import msgspec
 
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.columns import TEXTS, Columns, Kind, Row, Type, as_json
+from ringcrawl.node.export.item_table import item_table
 from ringcrawl.node.export.record import content, fields
 from ringcrawl.node.export.rows import with_details
 from ringcrawl.node.export.source import Export, Options
+from ringcrawl.node.export.target import Target
 from ringcrawl.node.parse.derive.added import added_field
 from ringcrawl.node.parse.job import Content
-
-
-class Type(Enum):
-    TEXT = auto()
-    INTEGER = auto()
-    REAL = auto()
-    BOOLEAN = auto()
-    TIME = auto()  # ISO 8601 in a row
-    LIST = auto()  # of text
-    JSON = auto()
-
-
-Columns = dict[str, Type]
-Row = list[Any]
 
 LINKS: Columns = {"source": Type.TEXT, "target": Type.TEXT, "text": Type.TEXT, "nofollow": Type.BOOLEAN}
 _PAGES: Columns = {
@@ -46,7 +33,7 @@ _PAGES: Columns = {
     "title": Type.TEXT,
     "text": Type.TEXT,
     "link_count": Type.INTEGER,
-    "requisites": Type.LIST,
+    "requisites": TEXTS,
     "file_format": Type.TEXT,
     "file_bytes": Type.INTEGER,
     "file_width": Type.INTEGER,
@@ -55,12 +42,13 @@ _PAGES: Columns = {
     "file_duration": Type.REAL,
     "file_download_speed": Type.REAL,
     "file_tags": Type.JSON,
+    "post": Type.TEXT,
 }
 _DETAILS: Columns = {
     "main_text": Type.TEXT,
     "language": Type.TEXT,
     "description": Type.TEXT,
-    "keywords": Type.LIST,
+    "keywords": TEXTS,
     "published": Type.TIME,
     "json_ld": Type.JSON,
     "canonical": Type.TEXT,
@@ -68,7 +56,12 @@ _DETAILS: Columns = {
     "markdown": Type.TEXT,
 }
 # Of an added field. Any other is text, in which a value that is no string is written as JSON.
-_RETURNS = {int | None: Type.INTEGER, float | None: Type.REAL, bool | None: Type.BOOLEAN, list[str] | None: Type.LIST}
+_RETURNS: dict[object, Kind] = {
+    int | None: Type.INTEGER,
+    float | None: Type.REAL,
+    bool | None: Type.BOOLEAN,
+    list[str] | None: TEXTS,
+}
 # The names that some format gives to something else.
 RESERVED = frozenset([*_PAGES, "links", "file", "fields", "markdown", "duplicates", "all"])
 
@@ -83,52 +76,69 @@ def page_columns(options: Options) -> Columns:
         if other := taken.get(name.casefold()):
             raise RingcrawlError(f"the field {name!r} clashes with the column {other!r}; give it another name")
         taken[name.casefold()] = name
-    return columns | dict.fromkeys(options.selectors, Type.LIST)
+    return columns | dict.fromkeys(options.selectors, TEXTS)
+
+
+def check_columns(options: Options, known: Collection[str]) -> None:
+    if unknown := [name for name in options.columns if name not in known]:
+        raise RingcrawlError(
+            f"there is no column {unknown[0]!r}; there are {', '.join(known)}, and --with and --field add more"
+        )
 
 
 def chosen_columns(options: Options) -> Columns:
-    """For the formats that hold one table."""
+    """Of the pages, or of the links. Items bring their own."""
+    if options.itemised:
+        return {}
     if options.links and (options.details or options.selectors):
         raise RingcrawlError("--with and --field add columns to the pages, and do not apply to --links")
-    return LINKS if options.links else page_columns(options)
+    check_columns(options, columns := LINKS if options.links else page_columns(options))
+    return {name: columns[name] for name in options.columns or columns}
 
 
-def chosen_rows(export: Export) -> Iterator[Row]:
+def chosen_table(export: Export, target: Target) -> AbstractContextManager[tuple[Columns, Iterator[Row]]]:
+    """For the formats that hold one table."""
+    if export.options.itemised:
+        return item_table(export, target)
+    columns = chosen_columns(export.options)
     if export.options.links:
-        return (row for found in export.found() for row in _link_rows(found, content(found)))
-    return (row for row, _ in both_rows(export))
+        links = (link for found in export.found() for link in _links(found, content(found)))
+        return nullcontext((columns, ([link[name] for name in columns] for link in links)))
+    return nullcontext((columns, (row for row, _ in both_rows(export))))
 
 
-def both_rows(export: Export) -> Iterator[tuple[Row, Iterator[Row]]]:
-    """Each page's row, with those of its links."""
-    columns = page_columns(export.options)
+def both_rows(export: Export) -> Iterator[tuple[Row, Iterator[dict[str, Any]]]]:
+    """Each page's row, with its links."""
+    columns = chosen_columns(export.options)
     for found, more in with_details(export):
-        read = content(found)
-        values: dict[str, Any] = fields(found) | more
-        values |= {f"file_{name}": value for name, value in (read.file or {}).items()}
-        values |= {"title": read.title, "text": read.text, "link_count": len(read.links)}
-        values["requisites"] = list(dict.fromkeys(link.url for link in read.requisites or ()))
-        own = values.get("fields") or {}
-        values |= {name: own.get(name) for name in export.options.selectors}
-        yield [_typed(values.get(name), kind) for name, kind in columns.items()], _link_rows(found, read)
+        values = page_values(found, more, read := content(found))
+        yield [_typed(values.get(name), kind) for name, kind in columns.items()], _links(found, read)
 
 
-def _link_rows(found: Found, read: Content) -> Iterator[Row]:
-    return ([found.page.key, link.url, link.text, link.nofollow] for link in read.links)
+def page_values(found: Found, more: dict[str, Any], read: Content) -> dict[str, Any]:
+    """By the names of their columns."""
+    values: dict[str, Any] = fields(found) | more
+    values |= {f"file_{name}": value for name, value in (read.file or {}).items()}
+    values |= {"title": read.title, "text": read.text, "link_count": len(read.links)}
+    values["requisites"] = list(dict.fromkeys(link.url for link in read.requisites or ()))
+    own: dict[str, Any] = more.get("fields", {})
+    return values | own
 
 
-def _typed(value: Any, kind: Type) -> Any:
+def _links(found: Found, read: Content) -> Iterator[dict[str, Any]]:
+    url, post = found.page.url, found.page.posted
+    for link in read.links:
+        yield {"source": url, "target": link.url, "text": link.text, "nofollow": link.nofollow, "post": post}
+
+
+def _typed(value: Any, kind: Kind) -> Any:
     if value is None:
         return None
-    if kind is Type.JSON or (kind is Type.TEXT and not isinstance(value, str)):
+    if kind is Type.TEXT and not isinstance(value, str):
         return as_json(value)
     if kind is Type.INTEGER:  # a corrupt file may claim any number
         return int(value) if abs(value) < 2**63 else None
     return float(value) if kind is Type.REAL else value
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def as_time(text: str) -> datetime:

@@ -1,32 +1,47 @@
-"""Where an export goes. Nothing has its final name until it is whole."""
+"""Where an export goes. Nothing has its final name until it is whole, unless it is `live`."""
 
 import fcntl
+import io
 import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.manifest import publish
 
 
+class _Unbuffered(io.BufferedWriter):
+    """Unlike a raw file, it writes all that it is given."""
+
+    def write(self, data: Any, /) -> int:
+        written = super().write(data)
+        self.flush()
+        return written
+
+
 class Target:
     """The name "-" is standard output."""
 
-    def __init__(self, name: str, form: str = "") -> None:
-        self._form = form
+    def __init__(self, name: str, form: str = "", live: bool = False) -> None:
+        self._form, self._live = form, live
         self.whole: Callable[[], bool] = lambda: True  # an incomplete export deletes nothing of an earlier one
         self.deleted = 0  # files of an earlier export
         self.name = "standard output" if name == "-" else name
         self.path = None if name == "-" else Path(name)
 
+    @property
+    def is_stream(self) -> bool:
+        """Standard output, a pipe or a device."""
+        return self.path is None or (self.path.exists() and not (self.path.is_file() or self.path.is_dir()))
+
     def check(self, *, folder: bool = False, seekable: bool = False) -> None:
         """Refuse at once what would fail at the end of a long crawl."""
         path = self.path
-        if path is None or (seekable and path.exists() and not (path.is_file() or path.is_dir())):
+        if path is None or (seekable and self.is_stream):
             if folder or seekable:
                 raise RingcrawlError(f"this format needs a {'folder' if folder else 'file'}; name one with -o")
         elif self.name.endswith("/") and not folder:
@@ -38,10 +53,13 @@ class Target:
 
     @contextmanager
     def stream(self) -> Iterator[BinaryIO]:
-        if self.path is None:
+        if self._live:
+            with _Unbuffered(io.FileIO(self.path or os.dup(sys.stdout.fileno()), "w")) as live:
+                yield live
+        elif self.path is None:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif self.path.exists() and not self.path.is_file():
+        elif self.is_stream:
             with self.path.open("wb") as file:
                 yield file
         else:

@@ -57,7 +57,7 @@ def write(export: Export, target: Target) -> int:
 def _page(found: Found) -> bytes:
     """Its line among the places at which to start reading, which are the HTML pages and the seeds."""
     page, result = found.page, found.page.result
-    if not (result and result.status // 100 == 2 and (result.kind == "html" or page.depth == 0)):
+    if page.post or not (result and result.status // 100 == 2 and (result.kind == "html" or page.depth == 0)):
         return b""
     name = hashlib.sha256(f"{result.fetched_at} {page.key}".encode()).hexdigest()[:32]
     return _line({"id": name, "url": page.key, "ts": iso(result.fetched_at), "title": content(found).title or page.key})

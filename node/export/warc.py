@@ -47,10 +47,10 @@ class Archive:
         self._record("warcinfo", fields, _lines(facts))
         for found in export.captures():
             if (result := found.page.result) and found.body and not result.flags & Flag.SKIPPED:
-                self._exchange(found.page.url, result, found.body)
+                self._exchange(found.page.url, found.page.post, result, found.body)
                 yield found
 
-    def _exchange(self, url: str, result: Result, body: Body) -> None:
+    def _exchange(self, url: str, post: bytes, result: Result, body: Body) -> None:
         head, payload, truncated = capture(result, body)
         date, response, digest, start = iso(result.fetched_at), _new_id(), _digest(payload), self._offset
         shared = {"WARC-Target-URI": url, "WARC-Date": date, "WARC-Warcinfo-ID": self._info}
@@ -61,10 +61,11 @@ class Archive:
             mime = match[1].lower() if (match := _MEDIA_TYPE.match(result.content_type)) else "unk"
             facts = {"mime": mime, "status": str(result.status), "digest": digest}
             place = {"length": str(self._offset - start), "offset": str(start), "filename": self._name}
-            self._index.add(url, date, facts | place)
+            self._index.add(url, post, date, facts | place)
         if body.request:
             fields = {"WARC-Record-ID": _new_id(), **shared, "WARC-Concurrent-To": response}
-            fields |= {"WARC-Payload-Digest": _digest(b""), "Content-Type": "application/http; msgtype=request"}
+            sent = body.request.partition(b"\r\n\r\n")[2]
+            fields |= {"WARC-Payload-Digest": _digest(sent), "Content-Type": "application/http; msgtype=request"}
             self._record("request", fields, body.request)
 
     def _record(self, kind: str, fields: dict[str, str], block: bytes) -> None:

@@ -1,5 +1,7 @@
 """One record, in words."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from ringcrawl.node.client.pages import Found
@@ -13,7 +15,7 @@ from ringcrawl.node.common.tasks import is_template, seeds_in
 from ringcrawl.node.config.settings import PATTERN_KEYS
 from ringcrawl.node.export.record import fields, reason
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import Page, Reach, Via
+from ringcrawl.protocol.records import Linked, Page, Reach, Via
 
 
 def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
@@ -24,6 +26,8 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
     if is_template(page.key):
         facts["state"] = f"a template of {seeds_in(page.key):,} seeds, {'begun' if result else 'queued'}; ask about one"
     facts["found"] = _route(page)
+    if page.post:
+        facts["post"] = f"{page.posted!r:.200}"
     if why := _rule(found, settings) or reason(found):
         facts["reason"] = why.replace("\n", " ")
     if result and result.status:
@@ -36,9 +40,17 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
     return facts
 
 
+def tell_posts(posts: Iterable[Found]) -> dict[str, str]:
+    states = Counter(word(found.state) for found in posts)
+    told = ", ".join(f"{number:,} {state}" for state, number in states.most_common())
+    return {"posts": f"the script's POSTs to this URL: {told}; export --match lists them"} if states else {}
+
+
 def _route(page: Page) -> str:
     if page.via <= Via.SEED and not page.referrer:
         return "as a seed"
+    if page.linked & Linked.BY_SCRIPT and page.referrer:
+        return f"as a request of the script; the shortest way to it is from {page.referrer}, at depth {page.depth}"
     if page.via == Via.QUERY:
         return f"as a query, from {page.referrer}; at depth {page.depth}"
     if not page.referrer:

@@ -1,10 +1,22 @@
 """Instructions that come as a header or as a meta element alike."""
 
 import re
+from collections.abc import Iterator
 
 _REFRESH = re.compile(r"\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*)", re.IGNORECASE | re.DOTALL)
 _RULES_WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 _NAME = re.compile(r"\s*+([a-z][\w-]*+)\s*+:")
+_LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"(?:[^"\\]|\\.)*+"?)*+)')
+_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s;]*+))')
+
+
+def linked_as(relation: str, value: str) -> Iterator[str]:
+    """The targets that a Link header (RFC 8288) gives this relation to its own response."""
+    for href, text in _LINK.findall(value):
+        # Of a repeated parameter, the first counts.
+        parameters = {name: quoted or bare for name, quoted, bare in reversed(_PARAMETER.findall(text.lower()))}
+        if relation in parameters.get("rel", "").split() and not parameters.get("anchor", "").partition("#")[0]:
+            yield href
 
 
 def robots_rules(value: str, agent: str) -> set[str]:

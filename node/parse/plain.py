@@ -1,8 +1,9 @@
-"""Plain text, which may be a list of URLs."""
+"""Plain text, which may be a list of URLs, or Markdown."""
 
 import re
 
 from ringcrawl.node.common.outlinks import LinkKind
+from ringcrawl.node.parse.markdown import is_markdown, read_links
 from ringcrawl.node.parse.prose import headline
 from ringcrawl.node.parse.reading import Reading
 
@@ -16,8 +17,11 @@ def read_plain(page: Reading, body: bytes) -> None:
         page.kind = LinkKind.LINE
         for line in _URL_LINE.findall(text):
             page.add_link(line)
-    elif not text.startswith(("{", "[")):  # the first line of JSON is no title
+        return
+    if not text.startswith(("{", "[")):  # the first line of JSON is no title
         page.title = headline(text)
+    if is_markdown(page.document.url, page.document.content_type or ""):
+        read_links(page, text)
 
 
 def read_script(page: Reading, body: bytes) -> None:

@@ -12,9 +12,10 @@ from w3lib.encoding import html_to_unicode
 
 from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks
 from ringcrawl.node.common.urls import normalise
-from ringcrawl.node.parse.directives import refresh_target, robots_rules
+from ringcrawl.node.parse.directives import linked_as, refresh_target, robots_rules
 from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
 from ringcrawl.node.parse.trees import settled_root, whole_root
+from ringcrawl.node.store.response import joined_headers
 from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Flag
 
@@ -68,6 +69,9 @@ class Reading:
             self.rules |= robots_rules(value, document.agent)
         if document.refresh:
             self.add_refresh(document.refresh)
+        if b"next" in document.head.lower():
+            for href in linked_as("next", joined_headers(document.head).get("link", "")):
+                self.add_link(href)
 
     @cached_property
     def root(self) -> etree._Element:

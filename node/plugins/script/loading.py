@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 import re
+import symtable
 import sys
 import traceback
 from collections.abc import Callable
@@ -51,6 +52,11 @@ def read(path: str) -> Source:
     source = Source(os.path.abspath(path), text, hashlib.sha256(text.rstrip().encode()).hexdigest()[:12])
     _compile(source)
     return source
+
+
+def has_parse(path: str) -> bool:
+    """Whether its top level has that name. None of it is run."""
+    return "parse" in symtable.symtable(read(path).text, path, "exec").get_identifiers()
 
 
 @cache
