@@ -1,9 +1,12 @@
 """The checks of the options that shape Markdown, main text and chunks."""
 
+import re
+
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.source import Options
 
 _SMALLEST_CHUNK = 50
+_NO_ELEMENT = re.compile(r"(?:::text|::attr\([^()]*\)|/text\(\)|/@[\w-]+)\s*$")
 
 
 def check_content(options: Options, form: str) -> None:
@@ -12,6 +15,15 @@ def check_content(options: Options, form: str) -> None:
         raise RingcrawlError("--no-link-targets applies to Markdown; add --with markdown")
     if options.chunk_size is not None and options.chunk_size < _SMALLEST_CHUNK:
         raise RingcrawlError(f"--chunk-size counts characters, and must be at least {_SMALLEST_CHUNK}")
-    if options.content is not None:
-        if not (has_markdown or {"main_text", "duplicate_of"}.intersection(options.details)):
-            raise RingcrawlError("--content applies to Markdown and main text; add --with markdown or --with main_text")
+    if options.content is None:
+        return
+    if not (has_markdown or {"main_text", "duplicate_of"}.intersection(options.details)):
+        raise RingcrawlError("--content applies to Markdown and main text; add --with markdown or --with main_text")
+    from ringcrawl.node.parse.derive.selectors import check
+
+    try:
+        check({"content": options.content})
+    except RingcrawlError as error:
+        raise RingcrawlError(str(error).replace("field 'content'", "--content")) from None
+    if _NO_ELEMENT.search(options.content):
+        raise RingcrawlError("--content must select elements, and not their text or attributes")

@@ -1,10 +1,10 @@
 """Records with what is derived from their bodies. Each page is derived once."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -23,6 +23,9 @@ from ringcrawl.node.export.spread import spread
 from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.pool import WorkerPool
 
+if TYPE_CHECKING:
+    from ringcrawl.node.parse.derive.chunks import Chunk
+
 _SCHEMA = "CREATE TABLE records (url TEXT UNIQUE, record BLOB); CREATE TABLE corpus (url TEXT, path TEXT)"
 _WITH_SHARED_PATH = "SELECT url, count(*) OVER (PARTITION BY path) > 1 FROM corpus ORDER BY url"
 _LINK_FOLDER = re.compile(r"(?<=\]\()https?://[^\s?#()]*/(?=[^\s?#()/])|(?<=\]\()https?://[^\s/()]*/")
@@ -38,6 +41,7 @@ class Record(NamedTuple):
     found: Found
     details: bytes  # packed JSON; empty if there are none
     listing: bool
+    packed_chunks: bytes = b""
     repeats: bool = False  # it only repeats other pages; known for a corpus alone
 
     def more(self, options: Options) -> dict[str, Any]:
@@ -53,9 +57,17 @@ class Record(NamedTuple):
     def unsorted(self) -> bytes:
         return unsorted_digest(self.found.page.key, self.title(), self.markdown())
 
+    def chunks(self, options: Options) -> list["Chunk"]:
+        from ringcrawl.node.parse.derive.chunks import SIZE, Chunk, chunks_of
+
+        if self.packed_chunks:
+            return msgspec.json.decode(unpack(self.packed_chunks), type=list[Chunk])
+        return chunks_of(self.found.page.key, self.title(), self.markdown(), {}, options.chunk_size or SIZE, True)
+
     def markdown(self) -> str:
+        """With its links' targets, by which pages are compared."""
         details = msgspec.json.decode(unpack(self.details)) if self.details else {}
-        return details.get("markdown") or wording(self.found).text or ""
+        return details.get("linked markdown") or details.get("markdown") or wording(self.found).text or ""
 
     def lines(self) -> list[str]:
         """Of its Markdown. Links lose their folders, which differ between copies of one page."""
@@ -79,21 +91,34 @@ def is_prose(found: Found) -> bool:
 def detailed(export: Export) -> Iterator[tuple[Found, dict[str, object]]]:
     options = export.options
     if "duplicate_of" not in options.details:
-        for found, derived in _derived(export, export.found(bodies=True), compare=False):
-            yield found, Record(found, derived.details, derived.listing).more(options)
+        for record in derived_records(export, export.found(bodies=True)):
+            yield record.found, record.more(options)
         return
-    with compared(export) as (records, duplicates):
+    with compared(export, corpus=False) as (records, duplicates):
         for record in records:
             yield record.found, record.more(options) | {"duplicate_of": duplicates.original(record.found.page.key)}
 
 
+def derived_records(export: Export, records: Iterable[Found]) -> Iterator[Record]:
+    return (_record(found, derived) for found, derived in _derived(export, records, compare=False))
+
+
+def _record(found: Found, derived: Derived) -> Record:
+    return Record(found, derived.details, derived.listing, derived.chunks)
+
+
 @contextmanager
-def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
-    """The chosen records, and the duplicates among them. The records wait on disk until all have been compared."""
-    corpus = "markdown" in export.options.details
+def compared(
+    export: Export, see: Callable[[Found], None] = lambda _: None, corpus: bool = True
+) -> Iterator[tuple[Iterator[Record], Duplicates]]:
+    """The chosen records, and the duplicates among them. The records wait on disk until all have been compared.
+
+    `see` is given all records, chosen or not.
+    """
     with closing(scratch(_SCHEMA)) as db, closing(Duplicates()) as duplicates, closing(Excerpts()) as excerpts:
 
         def notice(found: Found) -> None:
+            see(found)
             if found.page.result and found.page.result.redirect:
                 duplicates.add_redirect(found.page.key, found.page.result.redirect)
 
@@ -101,7 +126,7 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
             return _decode(db.execute("SELECT record FROM records WHERE url = ?", (url,)).fetchone()[0])
 
         for found, derived in _derived(export, export.found(bodies=True, notice=notice), compare=True):
-            url, record = found.page.key, Record(found, derived.details, derived.listing)
+            url, record = found.page.key, _record(found, derived)
             if derived.fingerprint:
                 whole = found.state != State.PARTIAL
                 duplicates.add(url, derived.fingerprint, found.page.distance, derived.canonical, whole)
@@ -122,11 +147,16 @@ def compared(export: Export) -> Iterator[tuple[Iterator[Record], Duplicates]]:
 
 
 def _derived(export: Export, records: Iterable[Found], compare: bool) -> Iterator[tuple[Found, Derived]]:
-    failures, first = 0, ""
+    failures, first, unmatched, example = 0, "", 0, ""
     for found, derived in spread(_Derivers, records, partial(_job, export.options, compare)):
         if derived and derived.error:
             failures, first = failures + 1, first or f"{found.page.key}: {derived.error}"
+        if derived and derived.unmatched:
+            unmatched, example = unmatched + 1, example or found.page.key
         yield found._replace(body=None), derived or Derived()
+    if unmatched:
+        pages = example if unmatched == 1 else f"{unmatched:,} pages, such as {example}"
+        export.say(f"--content matched no text on {'1 page, ' * (unmatched == 1)}{pages}; the usual content was taken.")
     if failures:
         pages, such = ("1 page", ":") if failures == 1 else (f"{failures:,} pages", ", such as")
         export.say(f"The details of {pages} could not be derived in full{such} {first}")
@@ -147,4 +177,7 @@ def _job(options: Options, compare: bool, found: Found) -> DeriveJob | None:
         options.selectors,
         # Script shells look alike whatever they would show.
         compare and not result.noindex and found.state != State.SHELL,
+        options.content,
+        options.no_link_targets,
+        options.chunk_size,
     )

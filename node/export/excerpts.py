@@ -7,7 +7,7 @@ taken for a repetition of it. Whatever does not fit this pattern keeps the page.
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ringcrawl.node.common.packing import pack, unpack
 from ringcrawl.node.common.scratch import scratch
@@ -41,6 +41,12 @@ def _plain(line: str) -> str:
 
 def _targets(text: str) -> set[str]:
     return set(re.findall(_TARGET, text))
+
+
+def first_targets(url: str, markdown: str) -> list[str]:
+    """Of the line that would start its first entry. A page is never left out unless one of them is a page."""
+    lines = islice(_lines(markdown), 2 if markdown.lstrip().startswith("#") and _ARCHIVE.search(url) else 1)
+    return [target for line in lines for target in _targets(line)]
 
 
 class _Source:

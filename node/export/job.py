@@ -18,6 +18,9 @@ class DeriveJob(Struct, array_like=True, gc=False):
     wanted: tuple[str, ...]
     selectors: dict[str, str]
     compare: bool  # also find what tells its duplicates
+    selector: str | None = None  # of the content
+    no_link_targets: bool = False
+    chunk_size: int | None = None  # if chunks are wanted
 
 
 class Wording(Struct, gc=False):
@@ -33,6 +36,8 @@ class Derived(Struct, array_like=True, gc=False):
     listing: bool = False  # a feed or a sitemap
     canonical: str | None = None
     fingerprint: Fingerprint | None = None
+    chunks: bytes = b""  # packed JSON
+    unmatched: bool = False  # the selector of the content found no text
 
     @classmethod
     def failed(cls, error: str) -> Self:

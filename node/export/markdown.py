@@ -11,13 +11,12 @@ from itertools import takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
-from ringcrawl.node.common.states import PAGES, REASONS, REFUSED, State
-from ringcrawl.node.export.details import Record, compared, is_prose
+from ringcrawl.node.export.corpus import why_left_out
+from ringcrawl.node.export.details import Record, compared
 from ringcrawl.node.export.names import file_name
 from ringcrawl.node.export.record import fields, wording
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
-from ringcrawl.protocol.records import Outcome
 
 _DETAILS = ("language", "description", "keywords", "published", "canonical")
 # What JSON leaves as it is, but YAML refuses or takes for a line's end.
@@ -43,7 +42,7 @@ def write(export: Export, target: Target) -> int:
         for record in records:
             url = record.found.page.key
             name = file_name(url, ".md")
-            if reason := _unfit(record) or (duplicates.original(url) and "duplicate"):
+            if reason := why_left_out(record, duplicates):
                 export.left_out[reason] += 1
                 if update and (target.path / name).exists():
                     gone.append(name)
@@ -56,23 +55,6 @@ def write(export: Export, target: Target) -> int:
                 shutil.copyfile(target.path / name, draft / name)  # an equal file is not replaced
             count += 1
     return count
-
-
-def _unfit(record: Record) -> str | None:
-    found, result = record.found, record.found.page.result
-    if found.state == State.REDIRECT:
-        return "redirected"
-    if found.state in REASONS and result and result.outcome == Outcome.FETCHED:
-        return REFUSED[found.state]
-    if not result or found.state not in PAGES:
-        return "failed" if found.state in (State.DEAD, State.FAILED, State.RETRY) else "not fetched"
-    if result.noindex:
-        return "noindex"
-    if result.kind and (record.listing or not is_prose(found)):
-        return "of other types"
-    if found.content is None or (result.kind != "html" and not (wording(found).text or "").strip()):
-        return "without text"
-    return "only repeating other pages" if record.repeats else None
 
 
 def _differs_only_in_time(new: Path, old: Path) -> bool:

@@ -9,7 +9,7 @@ from ringcrawl.node.common.compression import GZIP_MAGIC, inflate
 from ringcrawl.node.common.packing import pack, unpack
 from ringcrawl.node.export.fingerprint import fingerprint
 from ringcrawl.node.export.job import Derived, DeriveJob, Wording
-from ringcrawl.node.parse.derive.details import derive
+from ringcrawl.node.parse.derive.details import PageDetails, needs_extra
 from ringcrawl.node.parse.sniff import FEED, HEAD, SITEMAP, SITEMAP_INDEX, sniff
 from ringcrawl.node.parse.worker import main
 from ringcrawl.node.store.response import StoredResponse
@@ -31,9 +31,20 @@ def _derive(job: DeriveJob) -> Derived:
     listing = job.kind == "xml" and _is_listing(response.decoded(job.limit))
     compare = job.compare and not listing
     wanted = {*job.wanted, *(("main_text", "canonical") if compare else ())}
-    details: dict[str, Any] = derive(job.url, html, content.text, wanted, job.selectors, response.headers)
+    page = PageDetails(job.url, html, content.text, response.headers, needs_extra(wanted))
+    page.selector, page.with_anchors = job.selector, bool(job.chunk_size)
+    details: dict[str, Any] = page.derive(wanted, job.selectors)
     asked = {name: value for name, value in details.items() if name in job.wanted or name == "fields"}
-    derived = Derived(pack(msgspec.json.encode(asked)), details.get("error"), listing)
+    derived = Derived(error=details.get("error"), listing=listing, unmatched=page.is_unmatched)
+    if job.no_link_targets and (markdown := asked.get("markdown")):
+        from ringcrawl.node.parse.derive.blocks import without_targets
+
+        asked["markdown"] = without_targets(markdown)
+        if compare:
+            asked["linked markdown"] = markdown
+    if job.chunk_size and not listing:
+        derived.chunks = pack(msgspec.json.encode(page.chunks(asked["markdown"], content.title, job.chunk_size)))
+    derived.details = pack(msgspec.json.encode(asked))
     if compare:
         shown = content.text or ""
         derived.canonical = details.get("canonical")

@@ -19,9 +19,10 @@ from ringcrawl.node.parse.derive.code import tidy_code
 from ringcrawl.node.parse.derive.formulas import write_formulas
 from ringcrawl.node.parse.derive.genres import comments_in, facts_in, is_discussion, lead_in, says_article
 from ringcrawl.node.parse.derive.labels import mains_in, names_of
+from ringcrawl.node.parse.derive.selectors import _compile
 from ringcrawl.node.parse.derive.story import TELLING, Story
 from ringcrawl.node.parse.derive.tabs import label_panels
-from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop
+from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, is_inside
 from ringcrawl.node.parse.text import squeeze
 from ringcrawl.node.parse.trees import fit
 
@@ -49,6 +50,27 @@ _COUNT = etree.XPath("count(descendant::*)")
 def main_content(root: Element, url: str) -> Element:
     """The content of a settled page, without the navigation in and around it. The page is used up."""
     return _Choice(root, url).content()
+
+
+def selected_content(root: Element, selector: str) -> Element | None:
+    """A copy of all that the selector matches, but for controls. None if that shows nothing."""
+    found = _compile(selector.strip())(root)
+    matches = dict.fromkeys(match for match in found if isinstance(match, Element)) if isinstance(found, list) else {}
+    content = root.makeelement("div")
+    for match in matches:
+        if not any(outer in matches for outer in match.iterancestors()):
+            etree.SubElement(content, "div").append(copy := deepcopy(match))
+            copy.tail = None
+    for part in list(content.iter("html", "body", "caption", "thead", "tbody", "tfoot", "tr", "th", "td")):
+        if not is_inside(part, "table"):
+            part.tag = "div"
+    flatten_depths(content, _DEEPEST)
+    _remove_soft_hyphens(content)
+    write_formulas(content)
+    label_panels(content)
+    remove_controls(content)
+    tidy_code(content)
+    return content if all_text(content).strip() else None
 
 
 class _Choice:

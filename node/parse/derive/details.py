@@ -9,6 +9,7 @@ from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.derive.room import Room
 
 if TYPE_CHECKING:
+    from ringcrawl.node.parse.derive.chunks import Chunk
     from ringcrawl.node.parse.derive.page import SettledPage
     from ringcrawl.node.parse.derive.tree import Element
 
@@ -37,26 +38,7 @@ def derive(
 
     If anything is missing or cut short, the result says why under "error".
     """
-    page, errors = PageDetails(url, html, text, headers, needs_extra(wanted)), []
-    details = {name: getattr(page, name) for name in _BUILT_IN if name in wanted}
-    if selectors:
-        from ringcrawl.node.parse.derive.selectors import select
-
-        details["fields"] = (
-            {name: [] for name in selectors} if html is None else select(page.root, selectors, page.room)
-        )
-    for name in sorted(set(wanted).difference(_BUILT_IN)):
-        from ringcrawl.node.parse.derive.added import added_field
-
-        try:
-            details[name] = added_field(name).of(page)
-        except MemoryError:
-            raise
-        except Exception as error:
-            errors.append(f"the field {name} failed: {error!a:.200}")
-    if errors := errors + page.room.losses:
-        details["error"] = "; ".join(errors)
-    return details
+    return PageDetails(url, html, text, headers, needs_extra(wanted)).derive(wanted, selectors)
 
 
 class PageDetails:
@@ -67,6 +49,38 @@ class PageDetails:
     ) -> None:
         self.url, self.html, self.text, self.headers = url, html, text, headers
         self.room, self._with_content = Room(len(html or "")), with_content
+        self.selector: str | None = None  # of the content, in place of the usual choice
+        self.is_unmatched = False  # it found no text, so the usual choice was made after all
+        self.with_anchors = False  # `markdown` is to note them, for `chunks`
+        self._anchors: dict[int, str] = {}
+
+    def derive(self, wanted: Collection[str], selectors: Mapping[str, str]) -> dict[str, object]:
+        errors = []
+        details = {name: getattr(self, name) for name in _BUILT_IN if name in wanted}
+        if selectors:
+            from ringcrawl.node.parse.derive.selectors import select
+
+            details["fields"] = (
+                {name: [] for name in selectors} if self.html is None else select(self.root, selectors, self.room)
+            )
+        for name in sorted(set(wanted).difference(_BUILT_IN)):
+            from ringcrawl.node.parse.derive.added import added_field
+
+            try:
+                details[name] = added_field(name).of(self)
+            except MemoryError:
+                raise
+            except Exception as error:
+                errors.append(f"the field {name} failed: {error!a:.200}")
+        if errors := errors + self.room.losses:
+            details["error"] = "; ".join(errors)
+        return details
+
+    def chunks(self, markdown: str | None, title: str | None, size: int) -> list["Chunk"]:
+        from ringcrawl.node.parse.derive.chunks import chunks_of
+
+        is_plain = not markdown or (self.html is None and not self._is_markdown())
+        return chunks_of(self.url, title or "", markdown or self.text or "", self._anchors, size, is_plain)
 
     @cached_property
     def root(self) -> "Element":
@@ -100,6 +114,16 @@ class PageDetails:
     @cached_property
     def content(self) -> "Element":
         _ = self.base  # while the tree is whole
+        if self.with_anchors:
+            from ringcrawl.node.parse.derive.anchors import note_anchors
+
+            note_anchors(self._settled.root)
+        if self.selector:
+            from ringcrawl.node.parse.derive.content import selected_content
+
+            if (selected := selected_content(self._settled.root, self.selector)) is not None:
+                return selected
+            self.is_unmatched = True
         return self._settled.content(self.url)
 
     @cached_property
@@ -126,7 +150,8 @@ class PageDetails:
             return from_text(self.text or "") or None
         content = self.content
         del self.content
-        return from_element(content, self.url, self.base, self.room) or None
+        markdown, self._anchors = from_element(content, self.url, self.base, self.room, self.with_anchors)
+        return markdown or None
 
     @property
     def language(self) -> str | None:

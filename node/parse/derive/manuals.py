@@ -4,6 +4,7 @@ import re
 
 from lxml import etree
 
+from ringcrawl.node.parse.derive.anchors import ANCHOR
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.tree import Element, all_text
 from ringcrawl.node.parse.text import squeeze
@@ -49,6 +50,7 @@ def head_entries(root: Element, url: str) -> None:
             depth = sum(1 for _ in element.iterancestors("dd"))
             links = {link.get("href", ""): squeeze(all_text(link)) for link in element.iterfind(".//a[@href]")}
             code = _rewrite(element, HEADINGS[min(level + depth, 5)], "code")
+            element.set(ANCHOR, anchor)
             etree.SubElement(element, "a", {"class": ENTRY, "href": f"{url}#{anchor}"}).append(code)
             if links:
                 element.addnext(_line_of(links))

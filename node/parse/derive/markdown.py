@@ -13,6 +13,7 @@ import can_ada
 from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 from lxml import etree
 
+from ringcrawl.node.parse.derive.anchors import mark_headings, take_marks
 from ringcrawl.node.parse.derive.boilerplate import HEADINGS
 from ringcrawl.node.parse.derive.formulas import FORMULA
 from ringcrawl.node.parse.derive.manuals import ENTRY, head_entries, quote_notes
@@ -57,8 +58,8 @@ _INDENTS_LOST = "its lists and quotations nest too deeply, so in Markdown the la
 _COUNT = etree.XPath("count(descendant::*)")
 
 
-def from_element(content: Element, url: str, base: str, room: Room) -> str:
-    """Uses up the content."""
+def from_element(content: Element, url: str, base: str, room: Room, with_anchors: bool) -> tuple[str, dict[int, str]]:
+    """Uses up the content. Also gives the anchors of its headings by line, if they are wanted."""
     (root := content.makeelement("div")).append(content)
     content.tail = None
     if content.tag in ("table", "tbody", "tr", "td") and next(content.iter("th"), None) is None:
@@ -71,6 +72,7 @@ def from_element(content: Element, url: str, base: str, room: Room) -> str:
     head_entries(root, url)
     tidy_tables(root)
     _resolve(root, url, base, room)
+    anchors = mark_headings(root) if with_anchors else []
     _simplify(root)
     _bound_indents(root, room)
     for element in root.iter():
@@ -80,7 +82,8 @@ def from_element(content: Element, url: str, base: str, room: Room) -> str:
         if tail and (flowed := _flow(tail, tag in _STARTS_LINE)) != tail:
             element.tail = flowed or None
     markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
-    return _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
+    markdown = _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
+    return take_marks(markdown, anchors) if anchors else (markdown, {})
 
 
 def from_text(text: str) -> str:
@@ -108,7 +111,7 @@ def _flow(text: str, starts_line: bool) -> str:
 
 
 def _restore(text: str) -> str:
-    return _STAND_IN.sub(lambda match: _RESTORE[match[0]], text)
+    return _STAND_IN.sub(lambda match: _RESTORE.get(match[0], match[0]), text)
 
 
 def _delimit_formulas(root: Element) -> None:
