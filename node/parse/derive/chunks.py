@@ -22,7 +22,7 @@ from ringcrawl.node.parse.derive.blocks import CODE, CODE_SPAN, TARGET, blocks_o
 
 SIZE = 2000
 
-# A block's rank is its depth. One that a heading or a colon introduces is cut off only as a last resort.
+# A block's rank is its depth. One that a heading, a colon or a bold caption introduces is cut off only as a last resort.
 _INTRODUCED, _SENTENCE, _AFTER_HEADING, _LINE, _WORD = range(200, 205)
 _CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
 _WHOLE = rf"\\.|{CODE_SPAN}|!?\[(?:[^\[\]\\\n]|\\.){{0,300}}+\]{TARGET}|(?m:^[^\t\n]++\t.*+)"  # the last is a row
@@ -106,7 +106,7 @@ class _Outline:
                 anchor = anchors.get(block.map[0], "")
                 self._headings.append(_Heading(start, end, int(block.tag[1]), name[:_LONGEST_HEADING], anchor))
                 following = _AFTER_HEADING
-            elif block.type == "paragraph_open" and after.content.endswith((":", "：")):
+            elif block.type == "paragraph_open" and after.content.endswith((":", "：", "**")):
                 following = _INTRODUCED
             if block.type in ("paragraph_open", "heading_open"):
                 self._add_prose(start, end)
@@ -136,7 +136,8 @@ class _Outline:
         cuts = self._cuts(start, end) if end - start > self._size else []
         for first, last in pairwise([start, *cuts, end]):
             text = self._headers.get(first, "") + self._text[first:last]
-            if text := (text if first in self._verbatim else _unindented(text)).strip("\n").rstrip():
+            text = (text if first in self._verbatim else _unindented(text)).strip("\n").rstrip()
+            if text not in ("", "---"):
                 yield text
 
     def _cuts(self, start: int, end: int) -> list[int]:
