@@ -22,10 +22,11 @@ from ringcrawl.node.parse.derive.blocks import CODE, CODE_SPAN, TARGET, blocks_o
 
 SIZE = 2000
 
-# A block's rank is its depth. One that a heading, a colon or a bold caption introduces is cut off only as a last resort.
+# A block's rank is its depth. One that follows a heading, a colon or a bold caption is cut off as a last resort.
 _INTRODUCED, _SENTENCE, _AFTER_HEADING, _LINE, _WORD = range(200, 205)
 _CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"
-_WHOLE = rf"\\.|{CODE_SPAN}|!?\[(?:[^\[\]\\\n]|\\.){{0,300}}+\]{TARGET}|(?m:^[^\t\n]++\t.*+)"  # the last is a row
+_ROW = r"(?m:^[^\t\n]{0,500}+(?:\t[^\t\n]{0,500}+)++$)"  # of a document's table; a longer cell is prose
+_WHOLE = rf"\\.|{CODE_SPAN}|!?\[(?:[^\[\]\\\n]|\\.){{0,300}}+\]{TARGET}|{_ROW}"
 _BREAK = re.compile(
     rf"{_WHOLE}|(?P<sentence>[.!?…।؟][\"'”’)*]*+\s++(?![a-z])|[。！？][。！？」』”’）]*+\s*+)"
     rf"|(?P<line>[^\S\n]*+\n\s*+)|(?P<word>\s++|[{_CJK}](?=\w))"
