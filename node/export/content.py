@@ -1,12 +1,9 @@
 """The checks of the options that shape Markdown, main text and chunks."""
 
-import re
-
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.export.source import Options
 
 _SMALLEST_CHUNK = 50
-_NO_ELEMENT = re.compile(r"(?:::text|::attr\([^()]*\)|/text\(\)|/@[\w-]+)\s*$")
 
 
 def check_content(options: Options, form: str) -> None:
@@ -22,8 +19,6 @@ def check_content(options: Options, form: str) -> None:
     from ringcrawl.node.parse.derive.selectors import check
 
     try:
-        check({"content": options.content})
+        check({}, each=options.content or " ")
     except RingcrawlError as error:
-        raise RingcrawlError(str(error).replace("field 'content'", "--content")) from None
-    if _NO_ELEMENT.search(options.content):
-        raise RingcrawlError("--content must select elements, and not their text or attributes")
+        raise RingcrawlError(str(error).replace("--each", "--content", 1).partition("; take their")[0]) from None

@@ -44,6 +44,12 @@ def test_a_table_is_kept_in_step():
         site["/"], site["/old"] = home("ten"), Reply(status=404)
         assert sync(site.url()) == ("1", ice | {site.url("/#fuel"): "## Fuel\n\nFrom ten."})
 
+    followed = run("export", "--data", "data", "--format", "chunks", "--follow", "--status", 200).out
+    lines = [*map(json.loads, followed.splitlines())]
+    ids = [line["id"] for line in lines if "id" in line]
+    assert len(ids) == 2
+    assert {line["page"]: line["keep"] for line in lines if "keep" in line} == {site.url(): ids, site.url("/old"): []}
+
     with ringcrawl.open("data") as crawl:
         crawl.export("pages.sqlite", details="markdown")
         for mistake, options in {

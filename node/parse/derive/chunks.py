@@ -64,7 +64,7 @@ def chunks_of(
         headings, anchor = [heading.text for heading in path], path[-1].anchor if path else ""
         seen[identity := sha256(msgspec.json.encode([url, headings, text])).digest()] += 1
         name = sha256(b"%s%d" % (identity, seen[identity])).hexdigest()[:32]
-        address = url.partition("#")[0] + "#" + quote(anchor, safe="!$&'()*+,;=:@/?") if anchor else url
+        address = url.partition("#")[0] + ("#" + quote(anchor, safe="!$&'()*+,;=:@/?") if anchor else "")
         chunks.append(Chunk(name, address, url, title, headings, text, f"sha256:{sha256(text.encode()).hexdigest()}"))
     return chunks
 

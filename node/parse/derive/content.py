@@ -19,7 +19,7 @@ from ringcrawl.node.parse.derive.code import tidy_code
 from ringcrawl.node.parse.derive.formulas import write_formulas
 from ringcrawl.node.parse.derive.genres import comments_in, facts_in, is_discussion, lead_in, says_article
 from ringcrawl.node.parse.derive.labels import mains_in, names_of
-from ringcrawl.node.parse.derive.selectors import _compile
+from ringcrawl.node.parse.derive.selectors import elements
 from ringcrawl.node.parse.derive.story import TELLING, Story
 from ringcrawl.node.parse.derive.tabs import label_panels
 from ringcrawl.node.parse.derive.tree import Element, all_text, block_text, drop, is_inside
@@ -54,9 +54,7 @@ def main_content(root: Element, url: str) -> Element:
 
 def selected_content(root: Element, selector: str) -> Element | None:
     """A copy of all that the selector matches, but for controls. None if that shows nothing."""
-    found = _compile(selector.strip())(root)
-    matches = dict.fromkeys(match for match in found if isinstance(match, Element)) if isinstance(found, list) else {}
-    content = root.makeelement("div")
+    matches, content = dict.fromkeys(elements(root, selector)), root.makeelement("div")
     for match in matches:
         if not any(outer in matches for outer in match.iterancestors()):
             etree.SubElement(content, "div").append(copy := deepcopy(match))

@@ -63,6 +63,11 @@ def select(root: Element, selectors: Mapping[str, str], room: Room) -> dict[str,
     return fields
 
 
+def elements(root: Element, selector: str) -> list[Element]:
+    found = _compile(_path(selector))(root)
+    return [match for match in found if isinstance(match, Element)] if isinstance(found, list) else []
+
+
 def select_each(root: Element, each: str, selectors: Mapping[str, str], room: Room) -> list[dict[str, Value]]:
     """For each match of `each`, the first match of each selector inside it."""
     with _blaming("--each", each):
