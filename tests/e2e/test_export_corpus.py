@@ -73,7 +73,11 @@ def corpus(folder):
 
 def altered(pages, change):
     """The crawl, with `change` applied to each record."""
-    return SimpleNamespace(all=lambda *a, **k: map(change, pages.all(*a, **k)), info=pages.info, shortfall=None)
+
+    def records(*args, keep=lambda _: True, **options):
+        return filter(keep, map(change, pages.all(*args, **options)))
+
+    return SimpleNamespace(all=records, info=pages.info, shortfall=None)
 
 
 def with_result(found, **changes):
