@@ -26,7 +26,7 @@ from benchmarks.tables import measures, say, table
 from ringcrawl.node.common.errors import RingcrawlError
 from tests.support.web import Reply, Request, Web, page
 
-HOSTS, DELAY = 20, 1.0
+HOSTS, DELAY = 30, 1.0  # with fewer hosts, one of the nodes owns none
 TARGET = 6  # failure timeouts that a host may go without service
 GROWTH = 1.15  # of the highest memory, from the run's second quarter to its last; SQLite's cache fills meanwhile
 LONG_ENOUGH = 15  # minutes; in a shorter run, memory is still warming up and is not judged
