@@ -144,6 +144,8 @@ class RingInfo(Message, frozen=True):
     settings: dict[str, Any]
     private: bool = False  # some pages may have been fetched with a login
     refreshing: bool = False  # each page is being revisited once
+    out: tuple[Name, ...] = ()  # members that have stepped out, and are still running
+    gap: str | None = None  # what may be missing for want of a second copy
 
 
 class NodeStatus(Struct, frozen=True):

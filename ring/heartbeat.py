@@ -41,6 +41,9 @@ class Report(Struct, frozen=True, array_like=True):
     grants: dict[Name, Count] = {}
     figures: dict[Name, Count] = {}
     waiting: tuple[Name, ...] = ()
+    sick: Name = ""  # why it cannot do its work, or has stepped out
+    unheard: tuple[Name, ...] = ()  # the members whose own heartbeats do not reach it
+    resolved: Name = ""  # a host whose name it has lately resolved
 
 
 class Heartbeat(Struct, frozen=True, array_like=True, tag="beat"):

@@ -20,7 +20,7 @@ class Account(Struct, frozen=True, array_like=True):
         return Account(*max((self.incarnation, self.covered), (other.incarnation, other.covered)), epoch, -fewest)
 
 
-def _key(member: Member) -> str:
+def key_of(member: Member) -> str:
     return f"{member.name} {member.store}"
 
 
@@ -43,15 +43,15 @@ class Ledger(Struct, array_like=True):
 
     def enter(self, view: View, *, newcomers: bool) -> None:
         """A new store need not be counted until the members agree on a view with it, as nothing relies on it before."""
-        members = (m for m in view.table if m.active and m.incarnation and (newcomers or _key(m) in self.stores))
-        self.merge({_key(member): Account(member.incarnation, False, 0, view.replicas) for member in members})
+        members = (m for m in view.table if m.active and m.incarnation and (newcomers or key_of(m) in self.stores))
+        self.merge({key_of(member): Account(member.incarnation, False, 0, view.replicas) for member in members})
 
     def cover(self, view: View) -> None:
         self.merge({key: Account(self.stores[key].incarnation, True, 0, view.replicas) for key in self.missing(view)})
 
     def missing(self, view: View) -> list[str]:
         """The stores that are out of the ring and whose data has not been copied again."""
-        present = {_key(member) for member in view.table if member.active}
+        present = {key_of(member) for member in view.table if member.active}
         return [key for key, account in self.stores.items() if not account.covered and key not in present]
 
     def _fewest(self, keys: Iterable[str], view: View) -> int:
@@ -59,11 +59,11 @@ class Ledger(Struct, array_like=True):
 
     def copies(self, view: View) -> int:
         """The fewest copies that any record may have. Losing that many stores could lose a record."""
-        return self._fewest([*self.missing(view), *(_key(member) for member in view.table if member.active)], view)
+        return self._fewest([*self.missing(view), *(key_of(member) for member in view.table if member.active)], view)
 
     def promised(self, member: Member, view: View) -> int:
         """How many copies the others believe each of this member's records to have."""
-        return self._fewest([_key(member)], view)
+        return self._fewest([key_of(member)], view)
 
     def lost(self, view: View) -> list[str]:
         """The missing stores, if they may have held every copy of something."""
@@ -77,4 +77,4 @@ class Ledger(Struct, array_like=True):
             self.cover(view)
         for member in map(view.members.__getitem__, view.active):
             handed_over = member.state == MemberState.LEAVING and bool(view.up)
-            self.merge({_key(member): Account(member.incarnation, handed_over, view.epoch, copies)})
+            self.merge({key_of(member): Account(member.incarnation, handed_over, view.epoch, copies)})

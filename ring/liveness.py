@@ -68,14 +68,14 @@ class Liveness:
     def silence(self, name: str, now: float) -> float:
         return 0.0 if name == self.name else now - self._heard.get(name, self._awake)
 
+    def hears(self, name: str, now: float) -> bool:
+        """Whether its own heartbeats arrive here."""
+        return now - self._direct.get(name, self._awake) < self.timeout
+
     def unheard(self, view: View, now: float) -> list[str]:
         """Members whose heartbeats do not arrive here, although others pass their counters on."""
-        return [
-            name
-            for name in view.active
-            if name != self.name
-            and now - self._direct.get(name, self._awake) >= self.timeout > 2 * self.silence(name, now)
-        ]
+        others = (name for name in view.active if name != self.name)
+        return [name for name in others if not self.hears(name, now) and 2 * self.silence(name, now) < self.timeout]
 
     def backers(self, now: float) -> set[str]:
         """This node, and the peers that are still bound to leave its hosts alone."""

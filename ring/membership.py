@@ -65,6 +65,9 @@ class Membership:
         # The placements since the last agreed view. A host may be fetched if it was this node's in all of them.
         self._tenure: list[Placement] = []
         self._started = self._ticked = now
+        # Of its last stall: when that ended, how long it was, and how long the node had run since the one before.
+        self.woke_at, self.away_for, self.ran_for = float("-inf"), 0.0, float("inf")
+        self._leaving = False  # as it was when it departed
         self._founding = False  # this is the ring's first view, so no host has had an owner
         self._stopped_at: dict[str, float] = {}
         self._rival: tuple[float, int] | None = None  # another node has this name: since when, and its counter
@@ -163,7 +166,9 @@ class Membership:
                 me.address,
             ):
                 return
-            if entry.address != me.address and (entry.store != me.store or self.speaking or self._rival):
+            # The same store at another address has moved, or is a copy. Only a peer that has heard the name can tell.
+            was_heard = _counter(heartbeat, self.name) > 0
+            if entry.address != me.address and (entry.store != me.store or self.speaking or self._rival or was_heard):
                 self._watch_rival(entry, heartbeat, now)
                 return
         if not (self.speaking and me.state >= MemberState.STOPPED):
@@ -213,6 +218,7 @@ class Membership:
 
     def _notice_stall(self, now: float) -> None:
         if self._stalled(now):
+            self.woke_at, self.away_for, self.ran_for = now, now - self._ticked, self._ticked - self.woke_at
             self.liveness.wake(now)
             if self.speaking and self._me.active:
                 self._speak(now)
@@ -238,13 +244,24 @@ class Membership:
     def silent(self, now: float) -> list[str]:
         return [name for name in self.view.active if self.liveness.silence(name, now) >= self.timeout]
 
+    def unheard(self, now: float) -> tuple[str, ...]:
+        """Those that cannot reach this node. One that has stepped out learns from this when its link works again."""
+        stopped = (m.name for m in self.view.table if m.state == MemberState.STOPPED and m.name != self.name)
+        return (*self.liveness.unheard(self.view, now), *(n for n in stopped if not self.liveness.hears(n, now)))
+
     # Changes on purpose
 
     def depart(self, state: MemberState, now: float) -> None:
         """Say goodbye, as STOPPED or REMOVED. No request may be open."""
         if self.speaking:
+            self._leaving = self._me.state == MemberState.LEAVING
             self._me, self._tenure = replace(self._me, state=state), []
             self._enter(self.view.merged([self._me]), now)
+
+    def come_back(self, now: float) -> None:
+        """After it has departed as STOPPED."""
+        self._me = replace(self._me, state=MemberState.LEAVING if self._leaving else MemberState.UP)
+        self._speak(now)
 
     def remove(self, name: str, now: float) -> None:
         """Ask a live member to leave, or forget one that is not."""
@@ -253,6 +270,7 @@ class Membership:
         self._enter(
             self.view.merged([replace(member, state=MemberState.LEAVING if live else MemberState.REMOVED)]), now
         )
+        self.owed.add(member.address)  # one that is only sick exits when it hears this
 
     # Progress through a view
 

@@ -83,6 +83,7 @@ class Pages:
         missing = [*map(Ledger.name, info.missing), *unread]
         if len(missing) >= info.copies:
             self._lost = incomplete(missing, info.copies)
+        self._lost = self._lost or info.gap
 
     def _ask(self, name: str, request: Scan | Look) -> Rows:
         try:

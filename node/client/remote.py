@@ -160,7 +160,8 @@ class Remote:
 
     def stop(self) -> list[str]:
         """Stop every node. Returns the names of those that did not answer."""
-        members = {member.address: member.name for member in self.info().table if member.active and member.incarnation}
+        info = self.info()
+        members = {x.address: x.name for x in info.table if (x.active and x.incarnation) or x.name in info.out}
         stopped = [address for address, _ in self._replies(members, m.Stop(), ANSWER)]
         deadline = time.monotonic() + ANSWER
         while stopped and time.monotonic() < deadline:

@@ -17,6 +17,7 @@ from ringcrawl.node.common.states import FETCHED, State
 from ringcrawl.node.common.tasks import seeds_in
 from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.node.config.settings import SHARED, ClusterSettings
+from ringcrawl.node.engine.gaps import lone_loss, stored_uncopied
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.frontier.shared_settings import SharedSettings
@@ -134,7 +135,15 @@ class Stopped:
         settings = {name: getattr(self.rules.settings, name) for name in SHARED}
         shape = cluster.replicas, cluster.virtual_nodes, cluster.key
         members = view.id, view.table, list[str](), ledger.missing(view), ledger.copies(view)
-        return m.RingInfo("", *members, *shape, settings, bool(self.rules.scope.logins))
+        uncopied = stored_uncopied(self.rules.context.store) if ledger.missing(view) else None
+        return m.RingInfo(
+            "", *members, *shape, settings, bool(self.rules.scope.logins), gap=self._lone_loss or uncopied
+        )
+
+    @property
+    def _lone_loss(self) -> str | None:
+        present = {f"{name} {store.meta('id')}" for name, store in self._stores.items()}
+        return lone_loss(self.rules.context.store, present)
 
     def count(self, host_ids: Iterable[int], states: Iterable[State]) -> int:
         """The URLs of these hosts that are in these states."""
@@ -177,7 +186,7 @@ class Stopped:
         lost = incomplete(missing, self._ledger.copies(self._view)) if self._ledger.lost(self._view) else None
         ended = any(stores[name].meta("ended") for name in self._view.active)
         waiting = [] if ended else [ON_DISK if self.running() else "no node is running; start the crawl again to go on"]
-        return m.Status(counts, nodes, not missing, self.rules.paused, ended, waiting, lost)
+        return m.Status(counts, nodes, not missing, self.rules.paused, ended, waiting, lost or self._lone_loss)
 
     def _node(self, name: str, owned: list[int]) -> m.NodeStatus:
         return m.NodeStatus(

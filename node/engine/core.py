@@ -13,6 +13,7 @@ import msgspec
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import SHARED, ClusterSettings, CrawlSettings
+from ringcrawl.node.engine.gaps import Gaps
 from ringcrawl.node.engine.reporter import Reporter
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier, Job
@@ -26,6 +27,7 @@ from ringcrawl.protocol.messages import Ack, Batch
 from ringcrawl.protocol.records import Body, Fact, Record
 from ringcrawl.ring.budget import Budget
 from ringcrawl.ring.ending import Ending
+from ringcrawl.ring.health import Health
 from ringcrawl.ring.heartbeat import Heartbeat, Report, Stage
 from ringcrawl.ring.membership import Membership, Saved
 from ringcrawl.ring.quorum import Standing
@@ -78,6 +80,7 @@ class Core:
         context.membership, context.put, context.rerank = membership, self.put, self.frontier.place_again
         context.wake = partial(self.frontier.notice, state=State.RETRY)
         self.reporter = Reporter(self.rules, self.membership, self.frontier, self.outbox, self.poll_members, now)
+        self.health, self.gaps = Health(membership), Gaps(store, membership, self.put)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.outage: str | None = None  # why it waits for its own network
         self.warning: str | None = None  # why its requests may be failing, although it does not wait
@@ -185,7 +188,8 @@ class Core:
         return not blocked and self.may_request(now)
 
     def may_request(self, now: float) -> bool:
-        return not (self.rules.paused or self.stopping) and self.membership.standing(now) != Standing.MINORITY
+        held = self.rules.paused or self.stopping or self.health.stepping_out
+        return not held and self.membership.standing(now) != Standing.MINORITY
 
     def take_witness_job(self, host_id: int, url: str, now: float) -> Job | None:
         """A request that tests whether an outage is over. Unlike `take`, this gives a job during one."""
@@ -215,7 +219,7 @@ class Core:
     def called_off(self, now: float) -> Collection[Job]:
         """The open requests that must be dropped."""
         membership = self.membership
-        if not membership.trusted or membership.standing(now) == Standing.MINORITY:
+        if not membership.trusted or self.health.stepping_out or membership.standing(now) == Standing.MINORITY:
             # Other nodes may be about to take this node's hosts without waiting for it.
             return self.frontier.jobs
         if self._handover_sequence is None and self._member_lost:
@@ -249,6 +253,7 @@ class Core:
         membership = self.membership
         self._stepped, self.rules.now = now, now + self._clock_offset
         membership.tick(now)
+        self._mind_health(now)
         self._follow_view()
         self._work_on_records()
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)
@@ -256,6 +261,7 @@ class Core:
         out = self._copies(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
         membership.reach(self._stage() if may_sync else Stage.NEW, now)
         self._take_up_work()
+        self.gaps.follow(self.health.out)
         tidying = membership.may_delete and now >= self.keep_until and self.outbox.tidy()
         self._update_budget(now)
         if membership.state == MemberState.LEAVING and self._has_handed_over(now):
@@ -265,6 +271,12 @@ class Core:
             self.commit(now)
         self._plan_next_step(now, ready, tidying or (self.expander.may_record and may_sync))
         return out
+
+    def _mind_health(self, now: float) -> None:
+        if not self.stopping:
+            self.health.observe(self.halt or self.outage or "", now)
+            if self.health.stepping_out and not self.frontier.jobs:
+                self.health.step_out(now)
 
     def _work_on_records(self) -> None:
         for entry in self.rules.sweep.advance(_SWEEP):
@@ -369,8 +381,10 @@ class Core:
             addresses = membership.addresses() | membership.owed
         elif not (addresses := membership.owed):
             return []
-        told = self.reporter.figures(now), self.waiting(now)
+        figures, sick = self.reporter.figures(now), ascii(self.health.cause)[1:-1][:300]
+        told = figures, self.waiting(now), sick, membership.unheard(now), self.reporter.resolved
         report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
+        self.gaps.note_uncopied(now, self.ending.ended or self.reporter.is_drained(figures))
         heartbeat = membership.heartbeat(report, self._urgent or not membership.speaking, now)
         membership.owed, self._urgent = set(), False
         return [(address, heartbeat) for address in sorted(addresses)]

@@ -11,7 +11,8 @@ from ringcrawl.node.config.files import crawl_settings
 from ringcrawl.node.config.seeds import is_normal
 from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.engine.status import ring_status, waiting
+from ringcrawl.node.engine.gaps import lone_loss
+from ringcrawl.node.engine.status import ring_status, stepped_out, waiting
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
@@ -58,7 +59,7 @@ class Service:
 
     def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
         """Raises MalformedError if a plug-in cannot read its call."""
-        serving = self._core.membership.speaking and not self._core.stopping
+        serving = self._core.membership.speaking and not (self._core.stopping or self._core.health.out)
         if isinstance(request, m.Call) and serving and (hook := self._hooks.get(request.plugin)):
             hook.handle(request.data, respond)
             return
@@ -94,6 +95,8 @@ class Service:
                 "is stopping" if core.stopping else "has not yet heard from the ring; check the peers and the secret"
             )
             return m.Refusal(f"{membership.name} {doing}", transient=True)
+        if core.health.out:
+            return m.Refusal(stepped_out(membership.name, core.health.cause), transient=True)
         match request:
             case m.AskStatus():
                 return self._status(now + request.hold, now + max(request.hold, _FRESH))
@@ -107,6 +110,7 @@ class Service:
                 values = self._checked(request)
                 if request.accept_loss:
                     membership.accept_loss()
+                    core.gaps.accept()
                 return self._change(lambda: core.configure(values), now)
             case m.Remove():
                 return self._remove(request.name, now)
@@ -167,6 +171,8 @@ class Service:
             settings={name: getattr(self._core.rules.settings, name) for name in SHARED},
             private=bool(self._core.rules.scope.logins),
             refreshing=bool(self._core.rules.values.get("refreshing")),
+            out=tuple(self._core.health.others_out(now)),
+            gap=lone_loss(self._core.store, self._core.gaps.present) or self._core.gaps.uncopied,
         )
 
     def _checked(self, request: m.Configure) -> dict[str, Any]:
@@ -196,13 +202,16 @@ class Service:
 
         return answer
 
-    def _remove(self, name: str, now: float) -> Pending:
+    def _remove(self, name: str, now: float) -> m.Reply | Pending:
         membership, view = self._core.membership, self._core.membership.view
         if name not in view.members:
             known = ", ".join(sorted(view.members.keys() - view.removed))
             raise RingcrawlError(f"the ring has no node named {name!r}; its members are {known}")
         if not set(view.up) - {name, *membership.silent(now)}:
             raise RingcrawlError(f"{name} is the last node that is up, so nobody could take its data; use `stop`")
+        if name in membership.lost() and name in self._core.health.others_out(now):
+            cause = f"{name} has stepped out with the only copy of some pages; mend it, or end it to give those up"
+            return m.Refusal(cause, transient=True)
         membership.remove(name, now)
         removed = name in membership.view.removed
         return lambda _: m.Done(int(removed))

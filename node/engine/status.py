@@ -4,6 +4,7 @@ from collections import Counter
 
 from ringcrawl.node.common.states import NAMED, State
 from ringcrawl.node.engine.core import Core
+from ringcrawl.node.engine.gaps import lone_loss
 from ringcrawl.protocol.messages import NodeStatus, Status
 from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.ledger import incomplete
@@ -23,22 +24,31 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
     members = [member for member in view.table if member.state != MemberState.REMOVED]
     reasons, active = waiting(core, now), [figures.get(name, {}) for name in view.active]
     reasons += filter(None, (status(active, core.ending.ended) for status in core.rules.hooks.status))
+    reports = (heartbeat.report for heartbeat in membership.current().values())
+    in_trouble = core.health.cause or any(report.sick for report in reports)
+    flowing = not (in_trouble or any(each.get("stuck") for each in active))
+    states = dict.fromkeys(silent, "unreachable") | dict.fromkeys(core.health.others_out(now), "sick")
     return Status(
         counts=dict(counts),
-        nodes=[_node(core, member, member.name in silent, Counter(figures.get(member.name))) for member in members],
-        replicated=fresh and membership.lowest_stage() == Stage.SETTLED and not membership.ledger.missing(view),
+        nodes=[_node(core, member, states.get(member.name), Counter(figures.get(member.name))) for member in members],
+        replicated=fresh
+        and flowing
+        and membership.lowest_stage() == Stage.SETTLED
+        and not membership.ledger.missing(view),
         paused=core.rules.paused,
         ended=fresh and core.ending.ended and core.rules.scope.seeded(),
         waiting=reasons,
-        incomplete=incomplete(lost, membership.ledger.copies(view)) if lost else None,
+        incomplete=incomplete(lost, membership.ledger.copies(view))
+        if lost
+        else lone_loss(core.store, core.gaps.present),
     )
 
 
-def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> NodeStatus:
+def _node(core: Core, member: Member, trouble: str | None, figures: Counter[str]) -> NodeStatus:
     view = core.membership.view
-    state = "absent" if not member.incarnation else "unreachable" if silent else member.state.name.lower()
+    state = "absent" if not member.incarnation else trouble or member.state.name.lower()
     fetched, share = figures["fetched"], view.placement.share(member.name) if member.name in view.up else 0.0
-    if not member.active or silent:
+    if not member.active or trouble:
         figures = Counter()
     return NodeStatus(
         name=member.name,
@@ -57,10 +67,17 @@ def _node(core: Core, member: Member, silent: bool, figures: Counter[str]) -> No
     )
 
 
+def stepped_out(name: str, cause: str) -> str:
+    return f"{name} has stepped out, and returns by itself when it is well: {cause}"
+
+
 def waiting(core: Core, now: float) -> list[str]:
     """Why the ring, or a part of it, is not fetching."""
-    membership, view, reasons = core.membership, core.membership.view, []
-    heartbeats = membership.current()
+    membership, view, reasons = core.membership, core.membership.view, list[str]()
+    heartbeats, out = membership.current(), core.health.others_out(now)
+    if core.health.out:
+        return [stepped_out(membership.name, core.health.cause)]
+    reasons += [stepped_out(name, membership.heartbeats[name].report.sick) for name in out]
     if core.rules.paused:
         reasons.append("the crawl is paused; `ringcrawl resume` goes on")
     unheard = [name for name in view.active if membership.liveness.silence(name, now) > membership.timeout / 2]
@@ -78,7 +95,9 @@ def waiting(core: Core, now: float) -> list[str]:
         until = f"until {', '.join(gone)} returns or is removed"
         reasons.append(f"alone in a ring of two, at twice the delay {until}; whatever is new has only one copy")
     if membership.in_grace(now):
-        reasons.append("a node was stopped; its bodies are copied unless it is back within five minutes")
+        reasons.append(
+            f"a node {'is out' if out else 'was stopped'}; its bodies are copied unless it is back within five minutes"
+        )
     if not core.rules.scope.seeded():
         reasons.append("there are no seeds yet; add some with `ringcrawl seed`")
     if core.budget.exhausted:

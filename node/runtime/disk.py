@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from ringcrawl.protocol import messages
 from ringcrawl.protocol.endpoint import Endpoint
+from ringcrawl.ring.heartbeat import Heartbeat
+from ringcrawl.ring.view import MemberState
 
 log = logging.getLogger("ringcrawl")
 
@@ -15,11 +17,13 @@ FLOOR = 256 * 2**20  # bytes left free; an eighth of a disk that is too small fo
 _LOOK = 1.0  # seconds between looks at a full disk
 
 
-def shortage(folder: str) -> str | None:
-    """Why a node with this folder must pause, if it must."""
+def shortage(folder: str, paused: bool = False) -> str | None:
+    """Why a node with this folder must pause, if it must. It goes on only with room to spare, or it would flap."""
     usage = shutil.disk_usage(folder)
     floor = min(FLOOR, usage.total // 8)
-    return f"paused until its disk has {floor / 2**20:.0f} MiB free" if usage.free < floor else None
+    enough = floor * 3 // 2
+    short = usage.free < (enough if paused else floor)
+    return f"paused until its disk has {enough / 2**20:.0f} MiB free" if short else None
 
 
 def is_full(error: sqlite3.Error, folder: str) -> bool:
@@ -36,7 +40,11 @@ async def sit_out(name: str, folder: str, endpoint: Endpoint, stopped: asyncio.E
         while True:
             route, data = await endpoint.receive()
             with suppress(messages.MalformedError):
-                if route.label and isinstance(messages.decode(data), messages.Stop):
+                message = messages.decode(data)
+                if isinstance(message, Heartbeat) and _has_removed(message, name):
+                    log.info("removed from the ring")
+                    stopped.set()
+                elif route.label and isinstance(message, messages.Stop):
                     endpoint.reply(route, messages.encode(messages.Done()))
                     stopped.set()
                 elif route.label:
@@ -47,7 +55,11 @@ async def sit_out(name: str, folder: str, endpoint: Endpoint, stopped: asyncio.E
         while not stopped.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(stopped.wait(), _LOOK)
-            if not shortage(folder):
+            if not shortage(folder, paused=True):
                 return
     finally:
         answering.cancel()
+
+
+def _has_removed(heartbeat: Heartbeat, name: str) -> bool:
+    return any(member.name == name and member.state == MemberState.REMOVED for member in heartbeat.table)

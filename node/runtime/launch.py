@@ -67,6 +67,7 @@ def open_core(launch: Launch, now: float) -> Core:
         store.set_meta("digests", digests)
     if launch.rerun:
         core.membership.start_if_alone(now)
+        core.gaps.none_ran_alone()
 
     # The ring's settings may have been changed since this file was written, so only an edit overrides them.
     values = {name: getattr(config.crawl, name) for name in SHARED}

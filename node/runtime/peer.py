@@ -177,7 +177,7 @@ class Peer:
                 self._spawn(self._reread())
         self._visitor.tidy()
         self._service.tend()
-        if (halt := disk.shortage(self._launch.folder)) != self._core.halt:
+        if (halt := disk.shortage(self._launch.folder, bool(self._core.halt))) != self._core.halt:
             self._core.halt = halt
             self._core.poke()
         self._monitor.watch(now)

@@ -110,6 +110,11 @@ class Outbox:
     def full(self) -> bool:
         return len(self._uncopied) >= MAX_UNCOPIED or len(self._waiting) >= MAX_UNACKNOWLEDGED
 
+    @property
+    def oldest(self) -> int:
+        """The sequence number of the oldest change that is not acknowledged, or 0."""
+        return next(iter(self._waiting.values()))[0] if self._waiting else 0
+
     def slowest(self) -> list[str]:
         """The peers that the oldest change waits for."""
         return sorted(next(iter(self._waiting.values()))[2]) if self._waiting else []

@@ -98,9 +98,9 @@ def test_a_node_that_is_short_of_disk_pauses_and_goes_on_when_there_is_space(sma
     with Web(HOSTS) as web, Ring("ab", cluster=PATIENT, seeds=(vines := Vines(web)).seeds) as ring:
         vines.grow()
         filler = fill(small_disk, 7 * 2**20)
-        ring.until_waiting("a: paused until its disk has 8 MiB free", "b")
+        ring.until_waiting("a: paused until its disk has 12 MiB free", "b")
         status = ring.until(lambda status: not any(node.active or node.rate for node in status.nodes), "a halt")
-        assert not status.ended and "paused until its disk has 8 MiB free" in ring.nodes["a"].err
+        assert not status.ended and "paused until its disk has 12 MiB free" in ring.nodes["a"].err
         filler.unlink()
         vines.grow()
         ring.finish(vines)

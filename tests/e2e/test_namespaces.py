@@ -118,11 +118,12 @@ def test_a_partition_a_broken_link_and_the_healing(hosts):
             ring.until(lambda status: status.nodes[2].fetched > alone.fetched, "c to fetch again")
 
             cut(hosts["c"], "a")
-            ring.until_waiting("a: gets no message from c, although other nodes do", "b")
-            status = ring.until_waiting("c: gets no message from a, although other nodes do", "b")
-            assert states(status) == dict.fromkeys("abc", "up")
+            ring.until_waiting("c has stepped out, and returns by itself when it is well: its link to a is broken", "b")
+            ring.until(lambda status: states(status) == {"a": "up", "b": "up", "c": "sick"}, "c to be out", "b")
+            vines.grow(2)
 
             cut(hosts["c"])
+            ring.until_replicated(c="up")
             status = ring.finish(vines)
             assert status.replicated
             ring.until(lambda status: status.waiting == [], "the link to be found whole")

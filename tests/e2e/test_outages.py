@@ -94,6 +94,26 @@ def test_a_ring_waits_for_its_resolver_though_only_one_node_has_used_it(internet
     assert set(internet.asked) == {"seed.test", *(f"host{n}.test" for n in range(30))}
 
 
+def test_a_node_whose_resolver_has_never_worked_steps_out_and_loses_no_seed(internet, monkeypatch):
+    (broken := Path("broken.conf").absolute()).write_text(f"nameserver {SITES[1]}\n")
+    urls, mended = [internet.url(f"host{n}") for n in range(20)], []
+    settings = {"retries": 0, "delay": 0, "sitemaps": False, "allow_networks": ["10.77.0.0/24"]}
+    with serve_dns(SITES[1], lambda name: internet.resolve(name) if mended else NXDOMAIN):
+        hurry(monkeypatch, patience=1)
+        with inside(internet.namespace), Ring("abc", **settings) as ring:
+            ring.kill("c")
+            with monkeypatch.context() as patched:
+                words = [word.replace(str(Path("resolv.conf").absolute()), str(broken)) for word in command.COMMAND]
+                patched.setattr(command, "COMMAND", words)
+                ring.start("c")
+            until(lambda: "members:" in ring.nodes["c"].err, "c to join")
+            crawl_more(ring, *urls)
+            status = ring.until_ended()
+            assert (status.counts["FETCHED"], status.nodes[2].state) == (20, "sick")
+            mended.append(True)
+            ring.until_replicated(c="up")
+
+
 def test_a_node_waits_out_each_failure_of_its_network(internet, monkeypatch):
     def blind(on):
         internet.faults = {"*": NXDOMAIN} if on else {}

@@ -38,6 +38,7 @@ STALL = 3.0  # seconds without any answer, after which open requests cause a tes
 _STALL_TESTS = 10.0  # seconds between those
 _HUNG = 2.0  # seconds, after which a failed lookup is repeated before it counts
 _LONGEST_PAUSE = 10.0  # seconds between tests, late in an outage
+_PEERS = 3.0  # seconds to wait for another node to resolve a name
 _STRANGERS = 10  # failing domains, besides the witnesses, that may lengthen the wait
 _EXCUSES = 5  # free tries for one URL, which may itself be what brings the proxy down
 _BY_DNS = (ErrorCode.NO_HOST, ErrorCode.DNS)
@@ -60,6 +61,7 @@ class Monitor:
         self._open: dict[Job, float] = {}  # when each began
         self._answered_at = self._stall_tested_at = -math.inf
         self._recovered_at = -math.inf  # a request that began before then, and failed, was not given a fair try
+        self._asked_peers_at = math.inf
         self._excuses: Counter[str] = Counter()
         self._strangers: set[str] = set()
 
@@ -111,6 +113,8 @@ class Monitor:
     async def _examine(self, job: Job, response: Response, since: float) -> None:
         host, referrer, proxy = hostname(job.url), job.page.referrer, response.proxy
         self._paths.borrow(referrer, response.address)
+        if response.code in _BY_DNS and not (proxy or self._paths.resolver.witnesses):
+            await self._ask_peers()
         names = self._paths.resolver
         if response.code in _BY_DNS:
             if not names.witnesses:
@@ -126,6 +130,16 @@ class Monitor:
             await self._examine_proxy(proxy, host, response, since)
         elif response.address:
             await self._confirm(self._paths.link(response.address), names, host, response.address, since)
+
+    async def _ask_peers(self) -> None:
+        """This node has never resolved a name. The others began when it did, so they get a moment to have done so."""
+        self._asked_peers_at = min(self._asked_peers_at, self._clock())
+        while self._core.membership.peers and not self._core.reporter.names_resolved():
+            if self._clock() > self._asked_peers_at + _PEERS:
+                return
+            await asyncio.sleep(0.1)
+        if not self._paths.wary:
+            self._paths.borrow_names()
 
     async def _examine_proxy(self, proxy: Proxy, host: str, response: Response, since: float) -> None:
         through, status = self._paths.through[proxy], response.detail or response.status
@@ -188,6 +202,9 @@ class Monitor:
             while not (done := (await asyncio.wait(tests, timeout=0.5, return_when=asyncio.FIRST_COMPLETED))[0]):
                 if any(map(self._paths.is_certain, paths)):
                     doubted = self._clock()
+                elif self._core.health.out and any(map(self._paths.is_resolver, paths)):
+                    doubted = self._clock()  # nothing waits for it, and the others' names show when it works again
+                    self._paths.borrow_names()
                 elif self._clock() > doubted + self._patience(paths):
                     break
         finally:

@@ -51,7 +51,7 @@ class Paths:
         }
         self._fruitless: dict[Proxy | None, set[str]] = defaultdict(set)  # None stands for the resolver
         # After a wait in vain, only an answer makes a witness, or the same dead hosts would be waited for again.
-        self._wary = False
+        self.wary = False
 
     @property
     def resolver(self) -> Path:
@@ -73,8 +73,9 @@ class Paths:
     def learn(self, url: str, response: Response, at: float, answered: bool) -> None:
         address, host = response.address, hostname(url)
         zone = zone_of(address) if address else ""
-        if address and needs_dns(host) and (answered or not self._wary):
+        if address and needs_dns(host) and (answered or not self.wary):
             self._names[zone].add(host, url)
+            self._reporter.resolved = host[:255]
             self._reporter.has("resolved")
         if not answered:
             return
@@ -90,7 +91,7 @@ class Paths:
 
     def borrow(self, referrer: str, address: Address | None) -> None:
         """A node that has no witness yet uses the referrer as one, if the same path has worked for another node."""
-        if self._wary or not referrer:
+        if self.wary or not referrer:
             return
         host, others_have = hostname(referrer), self._reporter.others_have
         if others_have("resolved") and needs_dns(host) and not self.resolver.witnesses:
@@ -101,6 +102,12 @@ class Paths:
             elif not (link := self.link(address)).witnesses:
                 link.add(host, referrer)
 
+    def borrow_names(self) -> None:
+        """The names that the other nodes have resolved become witnesses."""
+        names = self.resolver if self.resolver.witnesses else self._names[_ZONES[-1]]
+        for host in self._reporter.names_resolved():
+            names.add(host, f"http://{host}/")
+
     def _trust(self, proxy: Proxy) -> None:
         """The proxy has worked, and so is its own witness."""
         if not (through := self.through[proxy]).listens.witnesses:
@@ -109,7 +116,7 @@ class Paths:
 
     def give_up(self, paths: list[Path]) -> None:
         """Take the witnesses that fail for dead."""
-        self._wary = True
+        self.wary = True
         for path in paths:
             path.forget_failing()
 

@@ -16,8 +16,9 @@ from .web import Request
 class Machine:
     def __init__(self, world, name, zone, weight):
         self.world, self.name, self.zone, self.weight = world, name, zone, weight
-        self.core = None
+        self.address, self.core = name, None
         self.frozen = None  # while frozen, what has arrived meanwhile
+        self.halt = self.outage = None  # what is wrong with its disk, and with its resolver
         self.wipe()
 
     def wipe(self):
@@ -25,7 +26,7 @@ class Machine:
 
     def start(self):
         world = self.world
-        me = Member(self.name, 0, MemberState.UP, self.store_id, self.name, self.zone, self.weight)
+        me = Member(self.name, 0, MemberState.UP, self.store_id, self.address, self.zone, self.weight)
         self.core = Core(Store(self.db), me, world.listed, world.cluster, world.now)
         self.core.membership.contacts.update(world.machines)
         self.core.propose(world.settings)
@@ -81,11 +82,12 @@ class Machine:
 
     def _step(self):
         for address, message in self.core.step(self.world.now):
-            self.world.send(self.name, address, message)
+            self.world.send(self.address, address, message)
         self.service.poll(self.world.now)
 
     def _turn(self):
         core, world, now = self.core, self.world, self.world.now
+        core.halt, core.outage = self.halt, self.outage
         if now >= core.due:
             self._step()
             if core.membership.state == MemberState.REMOVED:

@@ -14,6 +14,7 @@ from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.quorum import Standing
 
 from .reading import Export
+from .sickness import SICKNESSES, Sickness
 from .web import Web
 from .world import World
 
@@ -34,6 +35,7 @@ TIGHT = {
 GENTLE = ["join", "leave"]
 ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "cut_off", "one_way", "isolate", "blackout", "storm"]
 ROUGH += ["lose", "lose", "lose_unheard", "lose_unheard", "lose_in_blackout"]
+ROUGH += SICKNESSES
 
 
 class BrokenPromiseError(AssertionError):
@@ -47,7 +49,7 @@ def expect(holds, kind, detail):
         raise BrokenPromiseError(kind, detail)
 
 
-class Scenario:
+class Scenario(Sickness):
     """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover.
 
     In a `busy` one all pages are seeds, so every host's queue outlasts the faults, which outlast the failure timeout.
@@ -327,7 +329,9 @@ class Scenario:
             )
             wrong = [url for url, item in found.items() if item.page.depth != self.depths.get(url)]
             expect(not wrong or self.flagged, "depth", wrong[:3])
-        expect(not (self.flagged and self.covered), "false alarm", pages.shortfall)
+        # The survivor of a ring of two cannot know what the other was given while it was away.
+        unsure = self.faults["lose"] and "could run alone" in (pages.shortfall or "")
+        expect(not (self.flagged and self.covered) or unsure, "false alarm", pages.shortfall)
         if self.mood == "gentle":
             again = Counter(request.url for request in web.log if request.answered).most_common(1)
             expect(again[0][1] == 1, "refetched", again)
