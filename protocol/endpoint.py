@@ -1,15 +1,14 @@
 """A peer's sockets: one that everybody calls, and two to each other peer, so heartbeats never queue behind data."""
 
-import socket as sockets
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import zmq
 import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
-from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined, key_pair, prepare
+from ringcrawl.protocol.names import to_bind
+from ringcrawl.protocol.transport import Context, Lines, frames, joined, key_pair, prepare
 
 _HEARTBEATS, _BATCHES = 32, 2  # messages queued for one peer
 _INCOMING = 8
@@ -33,9 +32,9 @@ class _OnlyKey:
 class Endpoint:
     def __init__(self, host: str, port: int, secret: str, timeout: float, descriptor: int | None = None) -> None:
         """Listen at an address, or on a socket that is already bound to it. Raises OSError if that fails."""
-        self._secret, self._timeout = secret, timeout
         self._context: Context = zmq.Context()
-        self._dialled: dict[tuple[str, bool], Socket] = {}
+        self._heartbeats = Lines(self._context, secret, _HEARTBEATS, timeout)
+        self._batches = Lines(self._context, secret, _BATCHES, timeout)
         context = zmq.asyncio.Context.shadow(self._context)
         self._authenticator = AsyncioAuthenticator(context)
         self._authenticator.configure_curve_callback(credentials_provider=_OnlyKey(key_pair(secret)[0]))
@@ -46,9 +45,9 @@ class Endpoint:
         if descriptor is not None:
             router.use_fd = descriptor
         try:
-            family, _, _, _, (ip, *_) = min(sockets.getaddrinfo(host, port, type=sockets.SOCK_STREAM))
-            router.ipv6 = family == sockets.AF_INET6
-            router.bind(f"tcp://[{ip}]:{port}" if router.ipv6 else f"tcp://{ip}:{port}")
+            self.address = f"{to_bind(host)}:{port}"
+            router.ipv6 = self.address.startswith("[")
+            router.bind(f"tcp://{self.address}")
         except (OSError, zmq.ZMQError) as error:
             self.close()
             raise OSError(error.errno, str(error.strerror).partition(" (addr=")[0]) from None
@@ -63,25 +62,21 @@ class Endpoint:
 
     def replies(self) -> Iterator[tuple[str, bytes]]:
         """What has come back from each address. A peer replies only to what it cannot read."""
-        for (address, _), socket in self._dialled.items():
+        for address, socket in (*self._heartbeats.sockets.items(), *self._batches.sockets.items()):
             while socket.poll(0):
                 yield address, joined(socket.recv_multipart())[1]
 
     def send(self, address: str, data: bytes, *, bulk: bool) -> None:
-        with suppress(zmq.ZMQError):
-            if (socket := self._dialled.get((address, bulk))) is None:
-                socket = dial(self._context, address, self._secret, _BATCHES if bulk else _HEARTBEATS, self._timeout)
-                self._dialled[address, bulk] = socket
-            socket.send_multipart(frames(b"", data), zmq.DONTWAIT)
+        (self._batches if bulk else self._heartbeats).send(address, b"", data)
 
     def keep_only(self, addresses: Collection[str]) -> None:
-        """Hang up on all other peers. ZeroMQ never reconnects after a failed handshake, but a new socket does."""
-        for key in [key for key in self._dialled if key[0] not in addresses]:
-            self._dialled.pop(key).close()
+        """Hang up on all other peers."""
+        self._heartbeats.keep_only(addresses)
+        self._batches.keep_only(addresses)
 
     def close(self, linger: float = 0) -> None:
         self._authenticator.stop()
         self._router.close(int(1000 * linger))
-        for (_, bulk), socket in self._dialled.items():
-            socket.close(0 if bulk else int(1000 * linger))
+        self._heartbeats.keep_only((), linger)
+        self._batches.keep_only(())
         self._context.term()

@@ -7,10 +7,13 @@ bounds what a stranger can send before the handshake. The size of a whole messag
 """
 
 import hashlib
-from functools import cache
+from collections.abc import Collection
+from functools import cache, partial
 
 import zmq
 from zmq.utils import z85
+
+from ringcrawl.protocol.names import resolved
 
 FRAME = 2**20
 _SEAL = 1024  # room for what encryption adds to a frame
@@ -51,7 +54,7 @@ def prepare(socket: Socket, secret: str, queue: int) -> None:
 
 
 def dial(context: Context, address: str, secret: str, queue: int, patience: float) -> Socket:
-    """A socket to a peer. It connects in the background, and afresh if data goes unconfirmed for `patience` seconds."""
+    """A socket to IP:PORT. It connects in the background, and afresh if data is unconfirmed for `patience` seconds."""
     socket = context.socket(zmq.DEALER)
     prepare(socket, secret, queue)
     socket.curve_serverkey = key_pair(secret)[0]
@@ -64,3 +67,33 @@ def dial(context: Context, address: str, secret: str, queue: int, patience: floa
         socket.close()
         raise
     return socket
+
+
+class Lines:
+    """A socket to each peer, which follows its name when that gets another address. For one thread."""
+
+    def __init__(self, context: Context, secret: str, queue: int, patience: float) -> None:
+        self._dial = partial(dial, context, secret=secret, queue=queue, patience=patience)
+        self._targets: dict[str, str] = {}
+        self.sockets: dict[str, Socket] = {}
+
+    def send(self, address: str, label: bytes, data: bytes, wait: float = 0) -> Socket | None:
+        """Returns the socket on which an answer would come, or None if nothing was sent. `wait` is as in `resolved`."""
+        try:
+            if (target := resolved(address, wait)) and target != self._targets.get(address):
+                self.hang_up(address)
+                self.sockets[address], self._targets[address] = self._dial(target), target
+            if socket := self.sockets.get(address):
+                socket.send_multipart(frames(label, data), zmq.DONTWAIT)
+        except zmq.ZMQError:
+            return None
+        return socket
+
+    def hang_up(self, address: str, linger: float = 0) -> None:
+        """ZeroMQ never reconnects after a failed handshake, but a new socket does."""
+        if self._targets.pop(address, None):
+            self.sockets.pop(address).close(int(1000 * linger))
+
+    def keep_only(self, addresses: Collection[str], linger: float = 0) -> None:
+        for address in self.sockets.keys() - addresses:
+            self.hang_up(address, linger)

@@ -59,7 +59,7 @@ def run(
             check()
             ring.tend()
 
-        connection = exits.enter_context(Connection(Location(str(folder)), waiting=tend))
+        connection = exits.enter_context(Connection(Location(str(folder)), patient=True, waiting=tend))
         yield from followed(follower := Follower(connection, identity=reading, idle=tend), Selection())
         if follower.ended:
             first, status = first_of(map(parse_seed, seeds)), connection.use(lambda crawl: crawl.status())

@@ -33,9 +33,9 @@ class Location(Struct, frozen=True):
         return cls(ring=RingFile(config.cluster, config.peers), peer=peer)
 
     @classmethod
-    def of_file(cls, path: Path, peer: str | None = None) -> Self:
+    def of_file(cls, path: Path) -> Self:
         files.require_ring(config := files.load(path), path)
-        return cls.of_ring(config, peer)
+        return cls.of_ring(config)
 
 
 class _ChangedError(Exception):
@@ -46,13 +46,18 @@ class Connection:
     """For one thread. A local crawl may start or end at any time, and the connection follows it.
 
     With `from_disk`, a local crawl is read from its folder even while it runs, as it was at one moment.
-    `waiting` is called now and then while a node's answer is awaited, and may raise.
+    `waiting` is called now and then while a node's answer is awaited, and may raise. `patient` is as in `Remote`.
     """
 
     def __init__(
-        self, location: Location, *, from_disk: bool = False, waiting: Callable[[], None] = lambda: None
+        self,
+        location: Location,
+        *,
+        from_disk: bool = False,
+        patient: bool = False,
+        waiting: Callable[[], None] = lambda: None,
     ) -> None:
-        self._waiting = waiting
+        self._waiting, self._patient = waiting, patient
         self._location, self._folder, self._from_disk = location, Path(location.data), from_disk
         self._reader: Reader | None = None
         self._opened: RingFile | Stamp | None = None
@@ -96,7 +101,7 @@ class Connection:
             return Stopped(self._folder)
         addresses = [peer.address for peer in ring.peers]
         if not self._location.ring:
-            return Remote(addresses, ring.cluster.secret, check=self._check)
+            return Remote(addresses, ring.cluster.secret, check=self._check, local=True, patient=self._patient)
         config = Config(cluster=ring.cluster, peers=ring.peers)
         addresses = [*filter(None, [self._location.peer]), *addresses, *contacts.recall(config)]
         return Remote(

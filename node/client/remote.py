@@ -13,7 +13,7 @@ from ringcrawl.node.common.tasks import seeds_in
 from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.survey import Survey, Surveyed
-from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
+from ringcrawl.protocol.transport import Context, Lines, Socket, frames, joined
 from ringcrawl.ring.view import Member, MemberState
 
 ANSWER = 10.0  # seconds that a peer has to answer
@@ -21,22 +21,30 @@ _CHANGE = 60.0  # seconds that the ring has to store a change
 _CALL = 20.0  # seconds that a peer which is alive has to answer a plug-in's call
 _PULSE = 0.5  # seconds between signs of life from it
 _TAIL = 1.5  # seconds for an answer that is asked for again and again, and that other peers can give too
+_STALLS = 60  # times that a patient caller gives a silent ring `ANSWER` seconds more
+_RESOLVING = 0.01  # seconds between looks at a name that is being resolved
 _SEEDS = 5000  # in one request
 
 R = TypeVar("R", bound=m.Reply)
 
 
 class SilenceError(RingcrawlError):
-    def __init__(self, addresses: Iterable[str]) -> None:
+    def __init__(self, addresses: Iterable[str], local: bool = False) -> None:
         super().__init__(
-            f"no answer from {', '.join(addresses)} within {ANSWER:g} s. Likely causes: the node is not running, "
+            "the crawl's node is running, but does not answer. It may be suspended, or the machine overloaded. "
+            "All that it has stored is kept"
+            if local
+            else f"no answer from {', '.join(addresses)} within {ANSWER:g} s. Likely causes: the node is not running, "
             "its address is wrong or a firewall blocks it, or the secret is not the ring's. "
             "To read a crawl that is stopped, use --data DIR"
         )
 
 
 class Remote:
-    """`on_members` is told each member table that is seen, and `check` is called while waiting, and may raise."""
+    """`on_members` is told each member table that is seen, and `check` is called while waiting, and may raise.
+
+    A `local` ring's nodes are known to be running. A `patient` caller waits for ten minutes when they stall.
+    """
 
     def __init__(
         self,
@@ -44,10 +52,14 @@ class Remote:
         secret: str,
         on_members: Callable[[Sequence[Member]], None] = lambda members: None,
         check: Callable[[], None] = lambda: None,
+        *,
+        local: bool = False,
+        patient: bool = False,
     ) -> None:
-        self.addresses, self._secret, self._on_members, self._check = list(addresses), secret, on_members, check
+        self.addresses, self._on_members, self._check = list(addresses), on_members, check
+        self._local, self._patient = local, patient
         self._context: Context = zmq.Context()
-        self._sockets: dict[str, Socket] = {}
+        self._lines = Lines(self._context, secret, 16, ANSWER)
         self._numbers = itertools.count()
         self._peer: str | None = None
         self._callee: str | None = None
@@ -67,39 +79,44 @@ class Remote:
         self, addresses: Iterable[str], request: m.Request, seconds: float
     ) -> Iterator[tuple[str, m.AnyMessage]]:
         """Ask several peers at once, and yield their answers as they come."""
-        number, data, poller, asked = b"%d" % next(self._numbers), m.encode(request), zmq.Poller(), {}
-        for address in addresses:
-            with suppress(zmq.ZMQError):
-                if address not in self._sockets:
-                    self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
-                self._sockets[address].send_multipart(frames(number, data), zmq.DONTWAIT)
-                poller.register(self._sockets[address], zmq.POLLIN)
-                asked[self._sockets[address]] = address
+        number, data, poller = b"%d" % next(self._numbers), m.encode(request), zmq.Poller()
+        unsent, asked = list(addresses), dict[Socket, str]()
         deadline = time.monotonic() + seconds
-        while asked and (left := deadline - time.monotonic()) > 0:
-            for socket, _ in poller.poll(int(1000 * min(left, 0.2)) + 1):
+        while (unsent or asked) and (left := deadline - time.monotonic()) > 0:
+            for address in unsent[:]:  # its name may not be resolved yet
+                if socket := self._lines.send(address, number, data):
+                    unsent.remove(address)
+                    poller.register(socket, zmq.POLLIN)
+                    asked[socket] = address
+            if not asked:
+                time.sleep(_RESOLVING)
+            for socket, _ in poller.poll(int(1000 * min(left, _RESOLVING if unsent else 0.2)) + 1):
                 answered, reply = joined(socket.recv_multipart())
                 if answered == number:
                     poller.unregister(socket)
                     yield asked[socket], _decode(asked.pop(socket), reply)
-            if asked:
+            if unsent or asked:
                 self._check()
-        for address in asked.values():
-            self._sockets.pop(address).close()
+        for address in (*unsent, *asked.values()):
+            self._lines.hang_up(address)
 
     def ask_at(self, address: str, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
-        for _, reply in self._replies([address], request, seconds):
-            if isinstance(reply, kind):
-                return reply
-            raise RingcrawlError(_refusal(reply).reason)
-        raise SilenceError([address])
+        for _try in range(_STALLS):
+            for _, reply in self._replies([address], request, seconds):
+                if isinstance(reply, kind):
+                    return reply
+                raise RingcrawlError(_refusal(reply).reason)
+            if not self._patient or seconds < ANSWER or address not in _heard(self.info()).values():
+                break
+        raise SilenceError([address], self._local)
 
     def info(self) -> m.RingInfo:
         """The ring as the first peer to answer sees it, preferring one that hears all the others."""
-        deadline, refusal = time.monotonic() + ANSWER, None
+        deadline, refusal, stalls = time.monotonic() + ANSWER, None, 0
         while (left := deadline - time.monotonic()) > 0:
             best: tuple[str, m.RingInfo] | None = None
-            for address, reply in self._replies(self.addresses, m.AskRing(), min(left, 0.3 if refusal else 2.0)):
+            seconds = min(left, 0.3 if refusal else ANSWER if stalls else 2.0)
+            for address, reply in self._replies(self.addresses, m.AskRing(), seconds):
                 if not isinstance(reply, m.RingInfo):
                     refusal = _refusal(reply).reason
                 elif best is None or len(reply.silent) < len(best[1].silent):
@@ -113,7 +130,10 @@ class Remote:
                 self._on_members(info.table)
                 return info
             time.sleep(0.05)
-        raise RingcrawlError(refusal) if refusal else SilenceError(self.addresses)
+            # Counted, not timed, since this process may have stood still too.
+            if self._patient and not refusal and stalls < _STALLS:
+                deadline, stalls = time.monotonic() + ANSWER, stalls + 1
+        raise RingcrawlError(refusal) if refusal else SilenceError(self.addresses, self._local)
 
     def ask(self, request: m.Request, kind: type[R], seconds: float = ANSWER) -> R:
         """Ask any peer, and another if that one fails. Every request may safely be repeated."""
@@ -128,10 +148,14 @@ class Remote:
             refusal = None if reply is None else _refusal(reply)
             if refusal and not refusal.transient:
                 raise RingcrawlError(refusal.reason)
+            if self._patient and not refusal:
+                self.info()  # which waits out a stall
+                deadline = time.monotonic() + _CHANGE
+                continue
             if time.monotonic() > deadline:
                 if refusal:
                     raise RingcrawlError(f"the ring did not confirm this: {refusal.reason}")
-                raise SilenceError([self._peer])
+                raise SilenceError([self._peer], self._local)
             self._peer = None
 
     # The commands
@@ -193,16 +217,14 @@ class Remote:
             self._callee = None
         if refusals:
             raise RingcrawlError("; ".join(f"{address}: {reason}" for address, reason in refusals.items()))
-        raise SilenceError(self.addresses)
+        raise SilenceError(self.addresses, self._local)
 
     def _patiently(self, address: str, request: m.Request, deadline: float) -> m.AnyMessage | None:
         """Wait for an answer for as long as the peer shows that it is alive."""
-        if address not in self._sockets:
-            self._sockets[address] = dial(self._context, address, self._secret, 16, ANSWER)
-        socket, number, missed = self._sockets[address], b"%d" % next(self._numbers), 0
+        number, missed = b"%d" % next(self._numbers), 0
+        socket = self._lines.send(address, number, m.encode(request))
         with suppress(zmq.ZMQError):
-            socket.send_multipart(frames(number, m.encode(request)), zmq.DONTWAIT)
-            while missed < 3 and time.monotonic() < deadline:
+            while socket and missed < 3 and time.monotonic() < deadline:
                 if socket.poll(int(1000 * _PULSE)):
                     (answered, reply), missed = joined(socket.recv_multipart()), 0
                     if answered == number:
@@ -211,13 +233,12 @@ class Remote:
                     self._check()
                     missed += 1
                     socket.send_multipart(frames(b"pulse", m.encode(m.AskRing())), zmq.DONTWAIT)
-        self._sockets.pop(address).close()
+        self._lines.hang_up(address)
         return None
 
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
         """From each member that answers in time."""
-        info = self.info()
-        names = {x.address: x.name for x in info.table if x.active and x.incarnation and x.name not in info.silent}
+        names = {address: name for name, address in _heard(self.info()).items()}
         return {names[at]: reply for at, reply in self._replies(names, request, seconds) if isinstance(reply, Surveyed)}
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
@@ -228,9 +249,12 @@ class Remote:
                 address, request, m.Rows, _TAIL if isinstance(request, m.Tail) else ANSWER
             )
 
-        return {
-            x.name: source(x.address) for x in info.table if x.active and x.incarnation and x.name not in info.silent
-        }
+        return {name: source(address) for name, address in _heard(info).items()}
+
+
+def _heard(info: m.RingInfo) -> dict[str, str]:
+    """The addresses of the members that are in touch, by name."""
+    return {x.name: x.address for x in info.table if x.active and x.incarnation and x.name not in info.silent}
 
 
 def _refusal(reply: m.AnyMessage) -> m.Refusal:

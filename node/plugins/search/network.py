@@ -13,10 +13,12 @@ from ringcrawl.node.plugins.search.indexing import Prepare
 from ringcrawl.node.plugins.search.ring import Situation
 from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.transport import Context, Socket, dial, frames, joined
+from ringcrawl.protocol.names import resolved
+from ringcrawl.protocol.transport import Context, Lines, Socket, joined
 
 # Seconds to wait for a node: briefly if others hold copies of its pages, and longer if going on would lose results.
 _SHORT, _LONG = 0.7, 3.0
+_REDIAL = 10.0
 
 
 class Network:
@@ -33,13 +35,13 @@ class Network:
         message = request if isinstance(request, m.Look) else calls.call(request)
         number, data, members = b"%d" % next(self._numbers), m.encode(message), self.situation.members
         poller, asked, replies = zmq.Poller(), dict[Socket, str](), dict[str, object]()
-        for name in names:
-            if name != self._name and name in members:
-                with suppress(zmq.ZMQError):
-                    socket = self._socket(members[name])
-                    poller.register(socket, zmq.POLLIN)
-                    asked[socket] = name
-                    socket.send_multipart(frames(number, data), zmq.DONTWAIT)
+        lines, others = self._lines(), {name: members[name] for name in names if name != self._name and name in members}
+        for address in others.values():
+            resolved(address)  # so that new names are looked up side by side
+        for name, address in others.items():
+            if socket := lines.send(address, number, data, _SHORT) or lines.sockets.get(address):
+                poller.register(socket, zmq.POLLIN)
+                asked[socket] = name
         if self.own and self._name in names:
             replies[self._name] = self.own.answer(request)
         began = time.monotonic()
@@ -61,15 +63,14 @@ class Network:
         self._silent.update(asked.values())
         return replies
 
-    def _socket(self, address: str) -> Socket:
-        sockets: dict[str, tuple[Socket, float]] = vars(self._local).setdefault("sockets", {})
-        members, now = self.situation.members, time.monotonic()
-        silent = {members[name] for name in tuple(self._silent) if name in members}
-        for known, (socket, dialled) in list(sockets.items()):
-            # ZeroMQ never reconnects after a failed handshake, but a new socket does.
-            if known not in members.values() or (known == address and known in silent and now > dialled + 10):
-                socket.close()
-                del sockets[known]
-        if address not in sockets:
-            sockets[address] = dial(self._context, address, self._secret, 16, 10), now
-        return sockets[address][0]
+    def _lines(self) -> Lines:
+        """This thread's. Now and then, those to silent nodes are dialled afresh."""
+        local, members, now = self._local, self.situation.members, time.monotonic()
+        if not hasattr(local, "lines"):
+            local.lines, local.dialled = Lines(self._context, self._secret, 16, _REDIAL), now
+        lines: Lines = local.lines
+        silent = set[str]()
+        if now > local.dialled + _REDIAL:
+            local.dialled, silent = now, set(self._silent)
+        lines.keep_only([address for name, address in members.items() if name not in silent])
+        return lines
