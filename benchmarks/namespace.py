@@ -5,7 +5,7 @@ import resource
 import socket
 import subprocess
 
-_ENTERED = "RINGCRAWL_BENCHMARK_NAMESPACE"
+_ENTERED = "BENCHMARK_NAMESPACE"
 
 
 def enter(command: list[str]) -> None:

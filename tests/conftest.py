@@ -9,6 +9,8 @@ from tests.support import command  # noqa: E402
 # Here and not in a fixture, so that fixtures of any scope are free of them too.
 for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
+for name in [name for name in os.environ if name.startswith("RINGCRAWL_") and name != "RINGCRAWL_CHROMIUM"]:
+    del os.environ[name]
 # Or each of the many processes that the tests start would compile an editable install anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -18,7 +20,6 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """Each test works in its own folder, sees none of the user's state, and leaves no command running."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"{tmp_path.name}.state"))
-    monkeypatch.delenv("RINGCRAWL_SECRET", raising=False)
     yield
     while command.started:
         command.started.pop().discard()

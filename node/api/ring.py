@@ -41,6 +41,7 @@ class LocalRing(local.LocalRing):
         no_proxy: Sequence[str] = (),
         proxy_resolves: Sequence[str] = (),
         without: Collection[str] = (),
+        request_log: str | os.PathLike[str] = "",
         **crawl: Any,
     ) -> None:
         network = {"ca": ca, "proxy": proxy, "no_proxy": no_proxy, "proxy_resolves": proxy_resolves}
@@ -48,7 +49,16 @@ class LocalRing(local.LocalRing):
             _checked(f"{self._CALLED}'s logins", logins, list[LoginSettings]),
             _checked(f"{self._CALLED}'s network", network, NetworkSettings),
         )
-        super().__init__(data, nodes, cluster=cluster, access=access, refresh=refresh, without=without, **crawl)
+        super().__init__(
+            data,
+            nodes,
+            cluster=cluster,
+            access=access,
+            refresh=refresh,
+            without=without,
+            request_log=request_log,
+            **crawl,
+        )
 
     def records(self, *, everything: bool = False) -> Iterator[dict[str, Any]]:
         """What `export` writes. After the last one, raises RingcrawlError if any are known to be missing."""

@@ -65,6 +65,7 @@ class Settings(TypedDict, total=False):
     # As for `LocalRing`:
     cluster: dict[str, Any]
     refresh: bool
+    request_log: str | os.PathLike[str]
     logins: Sequence[Login]
     ca: str | os.PathLike[str]
     proxy: str

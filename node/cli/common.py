@@ -14,6 +14,7 @@ from ringcrawl.node.client.locate import Connection, Location, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import environment
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.config.seeds import Seed, parse_seed, read_seeds
 from ringcrawl.node.config.settings import Config, split_address
@@ -49,6 +50,10 @@ def show(text: str) -> None:
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
+
+request_log_option = click.option(
+    "--request-log", default="", metavar="FILE", help="Append a line of JSON for each request to this file."
+)
 
 # Seeds
 
@@ -87,22 +92,31 @@ def where(command: F) -> F:
     return command
 
 
+def ring_file() -> Path | None:
+    """The file that holds when no flag names one."""
+    if name := environment.get("config"):
+        return Path(name)
+    return DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None
+
+
 class Place:
     """The crawl that a command's options name."""
 
     def __init__(self, config: Path | None, data: Path | None, peer: str | None) -> None:
-        self.file = config or (DEFAULT_CONFIG if not data and DEFAULT_CONFIG.exists() else None)
+        self.file = config or (None if data else ring_file())
         # A file without peers is that of a local crawl. With --data, a ring's file gives only its [fields].
-        loaded = configs.load(self.file) if self.file else Config()
+        loaded = environment.load(self.file) if not data else configs.load(config) if config else Config()
         if data and loaded.peers and not loaded.fields:
             raise RingcrawlError("name the crawl with --config or with --data, not both")
-        config = self.file if loaded.peers and not data else None
+        is_ring = bool(loaded.peers and not data)
+        if is_ring:
+            configs.require_ring(loaded, self.file)
         if peer:
             split_address(peer)
-            if not config:
+            if not is_ring:
                 raise RingcrawlError("--peer needs the ring's file, for its secret; name that with --config")
         self._data = data or DEFAULT_DATA
-        self.location = Location.of_file(config, peer) if config else Location(str(self._data))
+        self.location = Location.of_ring(loaded, peer) if is_ring else Location(str(self._data))
 
     def use(self, action: Callable[[Reader], T], *, from_disk: bool = False) -> T:
         with Connection(self.location, from_disk=from_disk) as connection:

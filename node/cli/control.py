@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import click
@@ -11,12 +13,17 @@ from ringcrawl.node.cli.common import Place, checked_seeds, count, input_option,
 from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags
 from ringcrawl.node.cli.progress import HOLD, progress
 from ringcrawl.node.cli.verbosity import note, quiet_flag
+from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import ON_DISK, Stopped
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import PAGES, State
+from ringcrawl.node.common.tasks import seeds_in
+from ringcrawl.node.config.seeds import Seed, spelt_out
 from ringcrawl.protocol.messages import Status
 from ringcrawl.ring.view import MemberState
 
+_TRIED = {*PAGES, State.REDIRECT, State.RETRY, State.DEAD, State.FAILED}  # these count against max_pages
 _EXIT = 0.5  # seconds that a node takes to exit after its last word
 
 
@@ -31,6 +38,7 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
         raise RingcrawlError("no seeds were given; name a URL, or a file with -i")
 
     def store(crawl: Remote | Stopped) -> None:
+        warning = _limit_warning(crawl, seeds)
         stored, info = count(crawl.seed(seeds()), "seed"), crawl.info()
         members = [member.active for member in info.table if member.state != MemberState.REMOVED]
         few = sum(members) < min(info.replicas, len(members))
@@ -38,9 +46,28 @@ def seed(urls: tuple[str, ...], inputs: tuple[str, ...], **place: Any) -> None:
             say(f"Stored {stored}, but on {count(sum(members), 'node')} only, as the others are away.")
         else:
             note(f"Stored {stored}.")
+        if warning:
+            say(warning)
 
     with checked_seeds(urls, inputs) as seeds:
         Place(**place).use(store)
+
+
+def _limit_warning(crawl: Remote | Stopped, seeds: Callable[[], Iterator[Seed]]) -> str | None:
+    """What to say if `max_pages` leaves no room for all of these seeds, which are yet to be stored."""
+    if not (limit := crawl.info().settings["max_pages"]):
+        return None
+    counts, number = crawl.status().counts, sum(seeds_in(seed.url) for seed in seeds())
+    room = max(0, limit - sum(counts.get(state.name, 0) for state in _TRIED))
+    if room < number <= limit:  # those that were tried before need no room
+        pages, urls = Pages(crawl), (each.url for seed in seeds() for each in spelt_out(seed))
+        while number > room and (batch := list(islice(urls, 1000))):
+            known = pages.look(set(batch))
+            number -= sum(url in known and known[url].state in _TRIED for url in batch)
+    if number <= room:
+        return None
+    fate = f"leaves room for {count(room, 'more page')}, so some seeds" if room else "is reached, so the new seeds"
+    return f"max_pages ({limit:,}) {fate} will not be fetched until you raise it."
 
 
 @click.command()

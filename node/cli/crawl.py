@@ -15,13 +15,14 @@ from ringcrawl.node.api.seeds import check_seeds, fates_of, first_of, has_any
 from ringcrawl.node.cli import report
 from ringcrawl.node.cli.access import access_flags, network_of, take_access
 from ringcrawl.node.cli.common import (
-    DEFAULT_CONFIG,
     DEFAULT_DATA,
     PATH,
     InterruptError,
     checked_seeds,
     count,
     input_option,
+    request_log_option,
+    ring_file,
     say,
 )
 from ringcrawl.node.cli.ending import summarise, turned_away
@@ -37,8 +38,8 @@ from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import NoCrawlError, Stopped, store_paths
 from ringcrawl.node.common import subjects
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import environment, needs
 from ringcrawl.node.config import files as configs
-from ringcrawl.node.config import needs
 from ringcrawl.node.config.seeds import Seed
 from ringcrawl.node.config.settings import Config
 from ringcrawl.node.plugins.recrawl.visits import Finding, findings
@@ -57,6 +58,7 @@ from ringcrawl.protocol.messages import RingInfo
 @click.option("--fresh", is_flag=True, help="Delete the crawl that the folder holds, and start again.")
 @quiet_flag
 @verbose_flag
+@request_log_option
 @under(
     "Output",
     click.option("-o", "--output", metavar="FILE", help="Export here at the end; - is standard output."),
@@ -90,6 +92,7 @@ def crawl(
     fresh: bool,
     refresh: bool,
     without: tuple[str, ...],
+    request_log: str,
     web: bool,
     web_listen: str | None,
     web_hostname: tuple[str, ...],
@@ -132,7 +135,14 @@ def crawl(
         try:
             terms = msgspec.structs.asdict(cluster)
             local = LocalRing(
-                data, nodes or 1, cluster=terms, access=access, refresh=refresh, without=without, **settings
+                data,
+                nodes or 1,
+                cluster=terms,
+                access=access,
+                refresh=refresh,
+                without=without,
+                request_log=request_log,
+                **settings,
             )
             ended = run(local, given())
         except InterruptError:
@@ -162,7 +172,11 @@ def crawl(
             note(summary(out, out.write(pages)))
             if out.options.items and not shape["items"]:
                 note("For the pages in place of the script's items, add --no-items.")
-        where = "" if data == DEFAULT_DATA and not DEFAULT_CONFIG.exists() else f" --data {shlex.quote(str(data))}"
+        where = (
+            ""
+            if data == DEFAULT_DATA and not (ring_file() or environment.get("peers"))
+            else f" --data {shlex.quote(str(data))}"
+        )
         note(
             f"The crawl is kept in {data}. "
             + (

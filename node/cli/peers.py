@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from ringcrawl.node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, say
+from ringcrawl.node.cli.common import DEFAULT_CONFIG, DEFAULT_DATA, PATH, request_log_option, ring_file, say
 from ringcrawl.node.cli.web import beside, web_flags
 from ringcrawl.node.client.local import cores
 from ringcrawl.node.client.locate import Location
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.config import environment, logins
 from ringcrawl.node.config import files as configs
-from ringcrawl.node.config import logins
-from ringcrawl.node.config.settings import split_address
+from ringcrawl.node.config.settings import PeerSettings, split_address
 from ringcrawl.node.runtime.launch import Launch
 
 
@@ -26,10 +26,7 @@ def init(peers: tuple[str, ...], config: Path) -> None:
 
     It lists the given peers, or else three on this machine.
     """
-    pairs = [text.partition("=") for text in peers or ("a=127.0.0.1:7401", "b=127.0.0.1:7402", "c=127.0.0.1:7403")]
-    if bad := [name for name, sign, _ in pairs if not sign]:
-        raise RingcrawlError(f"write the peer {bad[0]!r} as NAME=HOST:PORT, such as a=10.0.0.1:7401")
-    listed = configs.read_peers([{"name": name, "address": address} for name, _, address in pairs], config)
+    listed = configs.parse_peers(peers or ("a=127.0.0.1:7401", "b=127.0.0.1:7402", "c=127.0.0.1:7403"), str(config))
     try:
         with open(os.open(config, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(configs.template(secrets.token_hex(24), listed))
@@ -41,7 +38,7 @@ def init(peers: tuple[str, ...], config: Path) -> None:
 
 
 @click.command()
-@click.option("--config", type=PATH, default=DEFAULT_CONFIG, metavar="FILE", show_default=True, help="The ring's file.")
+@click.option("--config", type=PATH, metavar="FILE", help=f"The ring's file. [default: {DEFAULT_CONFIG}]")
 @click.option("--name", required=True, help="One of the file's peers, or a new name, which joins.")
 @click.option("--data", type=PATH, metavar="DIR", help=f"The data folder. [default: {DEFAULT_DATA}/NAME]")
 @click.option("--address", metavar="HOST:PORT", help="Where the other peers reach this one.")
@@ -50,37 +47,71 @@ def init(peers: tuple[str, ...], config: Path) -> None:
 @click.option("--weight", type=float, help="This node's share of the ring, relative to the others. [default: 1]")
 @click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Parser processes. [default: by the cores]")
 @click.option("--reuse", is_flag=True, help="Accept a data folder that was filled under another secret or other seeds.")
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], False),
+    default="info",
+    show_default=True,
+    help="What goes to standard error; debug adds each request.",
+)
+@request_log_option
 @web_flags
 def node(
-    config: Path,
+    config: Path | None,
     name: str,
     data: Path | None,
     workers: int | None,
     reuse: bool,
+    log_level: str,
+    request_log: str,
     web: bool,
     web_listen: str | None,
     web_hostname: tuple[str, ...],
     **flags: str | float | None,
 ) -> None:
-    """Run one peer until it is stopped."""
+    """Run one peer until it is stopped.
+
+    Each option and each setting is also a variable, such as RINGCRAWL_NAME or RINGCRAWL_MAX_DEPTH.
+    With RINGCRAWL_PEERS=NAME=HOST:PORT,... and RINGCRAWL_SECRET, no file is needed.
+    """
     from ringcrawl.node.runtime.peer import serve
 
-    ring = configs.load(config)
+    ring = environment.load(config := config or ring_file())
     configs.require_ring(ring, config)
+    if unread := environment.unknown(ring):
+        say(f"These are no variables of ringcrawl's, and are ignored: {', '.join(unread)}")
+    source = config if config and not environment.get("peers") else environment.variable("peers")
     registry.require(ring.crawl)
     given = {key: value for key, value in flags.items() if value is not None}
     listed = next((peer for peer in ring.peers if peer.name == name), None)
     if listed is None and "address" not in given:
         names = ", ".join(peer.name for peer in ring.peers)
         raise RingcrawlError(
-            f"{config} lists {names}, but not {name!r}; to join as a new node, add --address HOST:PORT"
+            f"{source} lists {names}, but not {name!r}; to join as a new node, add --address HOST:PORT"
         )
-    (me,) = configs.read_peers([(configs.written(listed) if listed else {"name": name}) | given], Path("the flags"))
+    entry = (configs.written(listed) if listed else {"name": name}) | given
+    me = configs.convert(entry, PeerSettings, "the flags or variables")
     if owner := next((peer.name for peer in ring.peers if peer.address == me.address and not listed), None):
-        raise RingcrawlError(f"{me.address} is the address of {owner} in {config}")
+        raise RingcrawlError(f"{me.address} is the address of {owner} in {source}")
     access, folder = logins.build(ring.logins, ring.network), str(data or DEFAULT_DATA / name)
     host = split_address(me.address)[0]
     neighbours = sum(peer.name != name and split_address(peer.address)[0] == host for peer in ring.peers)
     workers = workers or -(-cores() // (1 + neighbours))
     with beside(Location.of_ring(ring, me.address), web, web_listen, web_hostname):
-        serve(Launch(config=ring, me=me, folder=folder, workers=workers, reuse=reuse, access=access))
+        serve(
+            Launch(
+                config=ring,
+                me=me,
+                folder=folder,
+                workers=workers,
+                reuse=reuse,
+                access=access,
+                log_level=log_level,
+                request_log=request_log,
+            )
+        )
+
+
+for _option in node.params:
+    if isinstance(_option, click.Option):
+        _option.envvar, _option.show_envvar = environment.variable(str(_option.name)), True

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import msgspec
 
-from ringcrawl.node.client.remote import Remote
+from ringcrawl.node.client.remote import ANSWER, Remote
 from ringcrawl.node.client.stopped import next_refresh_pass, store_paths
 from ringcrawl.node.common import registry
 from ringcrawl.node.common.child import Child
@@ -92,6 +92,7 @@ class LocalRing:
         access: Access | None = None,
         refresh: bool = False,
         without: Collection[str] = (),
+        request_log: str | os.PathLike[str] = "",
         **crawl: Any,
     ) -> None:
         if not (isinstance(nodes, int) and 1 <= nodes <= 64):
@@ -108,7 +109,10 @@ class LocalRing:
         self._processes: dict[str, Child] = {}
         self._revived = Counter[str]()
         self._remote: Remote | None = None
-        self._exits = ExitStack()
+        self._exits, self._give_up_at = ExitStack(), float("inf")
+        self._request_log = os.path.abspath(request_log) if request_log else ""
+        if request_log == "-":
+            raise RingcrawlError("a local crawl's request log needs a file, or a named pipe")
 
     def __enter__(self) -> Self:
         self.start()
@@ -171,7 +175,7 @@ class LocalRing:
             for name, listener in listeners.items():
                 self._spawn(name, listener, rerun=True, leaving=name in spare)
         addresses = [self._peers[name].address for name in self._founders]
-        self._remote = self._exits.enter_context(Remote(addresses, secret, check=self._check))
+        self._remote = self._exits.enter_context(self._connect(addresses))
         self._until(lambda: self._are_up(self._founders), "the nodes to form a ring")
         for member in self.remote.info().table:
             if member.name not in self._founders:
@@ -203,9 +207,13 @@ class LocalRing:
     def wait(self, timeout: float | None = None) -> Status:
         """Return when the crawl has ended. Raises TimeoutError after `timeout` seconds."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while not (status := self.remote.status(hold=1)).ended:
-            if time.monotonic() > deadline:
-                raise TimeoutError("; ".join([f"the crawl has not ended after {timeout:g} s", *status.waiting]))
+        self._give_up_at = deadline + ANSWER
+        try:
+            while not (status := self.remote.status(hold=1)).ended:
+                if time.monotonic() > deadline:
+                    raise TimeoutError("; ".join([f"the crawl has not ended after {timeout:g} s", *status.waiting]))
+        finally:
+            self._give_up_at = float("inf")
         return status
 
     # The members
@@ -266,7 +274,7 @@ class LocalRing:
             self._write_ring()
             self._spawn(name, listener)
         self.remote.addresses.append(address := self._peers[name].address)
-        with Remote([address], self._cluster.secret, check=self._check) as remote:
+        with self._connect([address]) as remote:
             self._until(lambda: self._answers(remote), f"{name} to join")
 
     # Processes
@@ -300,6 +308,7 @@ class LocalRing:
             folder=str(self.data / name),
             workers=max(1, cores() // self._size),
             access=self._access,
+            request_log=self._request_log,
             rerun=rerun,
             refresh_pass=self.refresh_pass,
             leaving=leaving,
@@ -310,8 +319,13 @@ class LocalRing:
             self._processes[name] = Child("ringcrawl.node.runtime.child", descriptors=[listener.fileno()], log=log)
         self._processes[name].tell(launch)
 
+    def _connect(self, addresses: list[str]) -> Remote:
+        return Remote(addresses, self._cluster.secret, check=self._check, local=True, patient=True)
+
     def _check(self) -> None:
         """Raise if a node has failed, or none is left."""
+        if time.monotonic() > self._give_up_at:
+            raise TimeoutError("the crawl has not ended, and its nodes do not answer")
         for name, process in self._processes.items():
             if (process.code or 0) > 0:
                 last = (log := self.data / name / _LOG).read_text(errors="replace").strip().rpartition("\n")[2]

@@ -74,13 +74,13 @@ def load(path: Path) -> Config:
     for name, kind in PLUGIN_TABLES.items():
         if misplaced := sorted(document.get("crawl", {}).keys() & kind.__struct_fields__):
             raise RingcrawlError(f"{path} [crawl]: unknown key {misplaced[0]!r}; it belongs under [{name}]")
-        values = msgspec.structs.asdict(_convert(document.get(name, {}), kind, f"{path} [{name}]"))
+        values = msgspec.structs.asdict(convert(document.get(name, {}), kind, f"{path} [{name}]"))
         _check_together(values, f"{path} [{name}]")
         crawl = msgspec.structs.replace(crawl, **values)
     fields = document.get("fields", {})
     if not isinstance(fields, dict) or not all(isinstance(selector, str) for selector in fields.values()):
         raise RingcrawlError(f"{path}: under [fields], give each name a selector in quotes, as in price = '.price'")
-    network = _convert(document.get("network", {}), NetworkSettings, f"{path} [network]")
+    network = convert(document.get("network", {}), NetworkSettings, f"{path} [network]")
     if document.get("network", {}).get("proxy") == "":
         network = msgspec.structs.replace(network, proxy=DIRECT)
     return Config(
@@ -88,15 +88,16 @@ def load(path: Path) -> Config:
         peers=read_peers(document.get("peers", []), path),
         crawl=crawl,
         fields=fields,
-        logins=_read_logins(document.get("logins", []), path),
+        logins=read_logins(document.get("logins", []), path),
         network=msgspec.structs.replace(network, ca=_beside(path, network.ca)),
     )
 
 
-def require_ring(config: Config, path: Path) -> None:
+def require_ring(config: Config, path: Path | None) -> None:
     """Raise unless the settings are enough to run or reach a ring of peers."""
     if not config.peers:
-        raise RingcrawlError(f"{path} lists no [[peers]]; `ringcrawl init` writes a file to start from")
+        fault = f"{path} lists no [[peers]]" if path else "there is no cluster.toml here"
+        raise RingcrawlError(f"{fault}; `ringcrawl init` writes a file to start from, or set RINGCRAWL_PEERS")
     secret = config.cluster.secret
     if not secret:
         fault = "is missing"
@@ -106,7 +107,7 @@ def require_ring(config: Config, path: Path) -> None:
         fault = f"has fewer than {MIN_SECRET} characters"
     else:
         return
-    source = SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE, "").strip() else f"{path} [cluster]"
+    source = SECRET_VARIABLE if os.environ.get(SECRET_VARIABLE, "").strip() or not path else f"{path} [cluster]"
     raise RingcrawlError(
         f"{source}: the secret {fault}; give every peer the same random one, in the file or in {SECRET_VARIABLE} "
         "(`ringcrawl init` writes a file with a fresh secret)"
@@ -114,12 +115,12 @@ def require_ring(config: Config, path: Path) -> None:
 
 
 def cluster_settings(values: dict[str, object], source: str) -> ClusterSettings:
-    return _convert(values, ClusterSettings, source)
+    return convert(values, ClusterSettings, source)
 
 
 def crawl_settings(values: dict[str, object], source: str, folder: Path = Path()) -> CrawlSettings:
     """Checked settings from the plain values of a [crawl] table. Seeds stay as written; files lie in `folder`."""
-    settings = _convert(values, CrawlSettings, source)
+    settings = convert(values, CrawlSettings, source)
     named = {
         key: os.path.abspath(folder / os.path.expanduser(name)) for key in FILES if (name := getattr(settings, key))
     }
@@ -153,7 +154,7 @@ def from_text(key: str, texts: list[str]) -> object:
     if isinstance(kind, inspect.ListType):
         value: object = [text for text in texts if text]
     else:
-        value = _from_word(kind, texts[-1].strip())
+        value = from_word(kind, texts[-1].strip())
     return getattr(crawl_settings({key: value}, flag), key)
 
 
@@ -221,11 +222,18 @@ def _toml_hint(text: str, error: str) -> str:
     return ""
 
 
-def read_peers(entries: object, path: Path) -> list[PeerSettings]:
+def parse_peers(texts: Iterable[str], source: str) -> list[PeerSettings]:
+    pairs = [text.partition("=") for text in texts]
+    if bad := [name for name, sign, _ in pairs if not sign]:
+        raise RingcrawlError(f"{source}: write the peer {bad[0]!r} as NAME=HOST:PORT, such as a=10.0.0.1:7401")
+    return read_peers([{"name": name, "address": address} for name, _, address in pairs], source)
+
+
+def read_peers(entries: object, path: Path | str) -> list[PeerSettings]:
     if not isinstance(entries, list):
         raise RingcrawlError(f"{path}: write each peer under a heading of its own, [[peers]], with double brackets")
     peers = [
-        _convert(entry, PeerSettings, f"{path} [[peers]] entry {number}") for number, entry in enumerate(entries, 1)
+        convert(entry, PeerSettings, f"{path} [[peers]] entry {number}") for number, entry in enumerate(entries, 1)
     ]
     # Names become folders, which some file systems compare without case.
     for key in ("name", "address"):
@@ -235,10 +243,10 @@ def read_peers(entries: object, path: Path) -> list[PeerSettings]:
     return peers
 
 
-def _read_logins(entries: object, path: Path) -> list[LoginSettings]:
+def read_logins(entries: object, path: Path) -> list[LoginSettings]:
     if not isinstance(entries, list):
         raise RingcrawlError(f"{path}: write each login under a heading of its own, [[logins]], with double brackets")
-    logins = (_convert(entry, LoginSettings, f"{path} [[logins]] entry {n}") for n, entry in enumerate(entries, 1))
+    logins = (convert(entry, LoginSettings, f"{path} [[logins]] entry {n}") for n, entry in enumerate(entries, 1))
     return [msgspec.structs.replace(login, cookies=_beside(path, login.cookies)) for login in logins]
 
 
@@ -247,7 +255,7 @@ def _beside(path: Path, name: str) -> str:
     return name and str(path.parent / os.path.expanduser(name))
 
 
-def _convert(values: object, table: type[Table], source: str) -> Table:
+def convert(values: object, table: type[Table], source: str) -> Table:
     if not isinstance(values, dict):
         raise RingcrawlError(f"{source} must be a table of keys and values, under the heading {_HEADINGS[table]}")
     _refuse_unknown(values, table.__struct_fields__, source)
@@ -330,7 +338,7 @@ def _plain(key: str, kind: inspect.Type, value: object) -> object:
     return parse_size(value) or value if key == "max_size" else value
 
 
-def _from_word(kind: inspect.Type, text: str) -> object:
+def from_word(kind: inspect.Type, text: str) -> object:
     """A flag's value, or the text itself where that is the value or has to be refused."""
     try:
         match kind:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import datetime
 
 from ringcrawl.node.config.settings import SHARED, CrawlSettings
 from ringcrawl.node.engine.core import Core
@@ -11,16 +12,36 @@ from ringcrawl.ring.view import MemberState, View
 log = logging.getLogger("ringcrawl")
 
 _NO_ANSWER = "no peer answers. Check that one runs, that no firewall blocks its port, and that the secret is the same"
+_NO_LOCAL_ANSWER = "no other node answers yet"
+# What a healthy ring says too; anything else that holds it up is a warning.
+_USUAL = ("the crawl ", "there are no seeds", "max_pages ", "hosts that moved", "a node was stopped")
 _PROGRESS = 60.0  # seconds between lines
 _PATIENCE = 10.0
 
 
+class _Format(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created).astimezone().isoformat(timespec="seconds")
+        return f"{time} {record.levelname} {super().format(record)}"
+
+
+def start_logging(level: str) -> None:
+    """To standard error. Libraries add only their warnings and errors."""
+    (handler := logging.StreamHandler()).setFormatter(_Format())
+    handler.setLevel(level.upper())
+    logging.basicConfig(handlers=[handler])
+    log.setLevel(level.upper())
+
+
 class Journal:
-    def __init__(self, core: Core, settings: CrawlSettings, on_members: Callable[[View], None], now: float) -> None:
-        self._core, self._on_members = core, on_members
+    def __init__(
+        self, core: Core, settings: CrawlSettings, on_members: Callable[[View], None], now: float, *, local: bool
+    ) -> None:
+        self._core, self._on_members, self._local = core, on_members, local
         self._file: CrawlSettings | None = settings
         self._view: View | None = None
         self._said: set[str] = set()
+        self._ended = False
         self._started = self._progress = now
         self._fetched = core.frontier.fetched
 
@@ -40,12 +61,14 @@ class Journal:
         if not (membership.heartbeats or membership.agreed) and now > self._started + min(
             _PATIENCE, membership.timeout
         ):
-            lines.append(_NO_ANSWER)
-        if core.ending.ended and core.rules.scope.seeded():
+            lines.append(_NO_LOCAL_ANSWER if self._local else _NO_ANSWER)
+        # Between a first seed and the core's next step, the end of the empty crawl still stands.
+        ended, self._ended = self._ended, core.ending.ended and core.rules.scope.seeded()
+        if ended and self._ended:
             lines.append("the crawl has ended")
         for line in lines:
             if line not in self._said:
-                log.info("%s", line)
+                log.log(logging.INFO if line.startswith(_USUAL) else logging.WARNING, "%s", line)
         self._said = set(lines)
         if now >= self._progress + _PROGRESS and core.frontier.fetched != self._fetched:
             self._progress, self._fetched = now, core.frontier.fetched

@@ -30,6 +30,8 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     workers: int  # parser processes, at most
     reuse: bool = False  # accept a folder that was filled under another secret or other seeds
     access: Access = msgspec.field(default_factory=Access)
+    log_level: str = "info"
+    request_log: str = ""  # a path, or - for standard output
     # For the nodes of a local ring:
     rerun: bool = False  # the settings replace the ring's, and transient failures are tried again
     refresh_pass: int = 0  # the number of the refresh pass that this run is to make or finish

@@ -9,7 +9,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,9 +31,10 @@ from ringcrawl.node.parse.job import Parsed
 from ringcrawl.node.runtime import disk, new_logins
 from ringcrawl.node.runtime.hooks import start_hooks
 from ringcrawl.node.runtime.inbox import Inbox
-from ringcrawl.node.runtime.journal import Journal
+from ringcrawl.node.runtime.journal import Journal, start_logging
 from ringcrawl.node.runtime.launch import Launch, open_core
 from ringcrawl.node.runtime.outage.monitor import Monitor
+from ringcrawl.node.runtime.request_log import RequestLog
 from ringcrawl.node.runtime.visitor import Visitor
 from ringcrawl.node.store.folder import lock, make_private
 from ringcrawl.protocol import messages
@@ -52,16 +53,16 @@ clock: Callable[[], float] = partial(time.clock_gettime, getattr(time, "CLOCK_BO
 
 
 class Peer:
-    def __init__(self, launch: Launch, endpoint: Endpoint) -> None:
+    def __init__(self, launch: Launch, endpoint: Endpoint, requests: RequestLog | None) -> None:
         self._launch, self._endpoint, self._loop = launch, endpoint, asyncio.get_running_loop()
         self._core = core = open_core(launch, clock())
         if launch.descriptor is None and not core.membership.quorum.base.epoch:
             core.membership.contacts.update(contacts.recall(launch.config))
         self._hooks = start_hooks(core, launch.folder)
-        self._visitor = Visitor(core, launch.workers, clock, launch.access, self._hooks.values())
+        self._visitor = Visitor(core, launch.workers, clock, launch.access, self._hooks.values(), requests)
         self._service = Service(core, partial(self.stop, goodbye=False), self._hooks)
         self._inbox = Inbox(core, self._service, endpoint)
-        self._journal = Journal(core, launch.config.crawl, self._remember, clock())
+        self._journal = Journal(core, launch.config.crawl, self._remember, clock(), local=launch.descriptor is not None)
         self._monitor = Monitor(core, launch.access.proxy or Proxies(), clock, self._start, self._cancel, self._spawn)
         self._tasks: dict[Job, asyncio.Task[Answer | None]] = {}
         self._background: set[asyncio.Task[None]] = set()
@@ -220,9 +221,9 @@ def _is_for_seed(job: Job, scope: Scope) -> bool:
     return len(domains) == 1 and scope.covers(job.page.url, "host")
 
 
-async def _run(launch: Launch, endpoint: Endpoint) -> None:
+async def _run(launch: Launch, endpoint: Endpoint, requests: RequestLog | None) -> None:
     """A peer that could not write for lack of space is dropped, and a new one starts from what was committed."""
-    loop, stopped, peer = asyncio.get_running_loop(), asyncio.Event(), Peer(launch, endpoint)
+    loop, stopped, peer = asyncio.get_running_loop(), asyncio.Event(), Peer(launch, endpoint, requests)
 
     def stop(goodbye: bool) -> None:
         stopped.set()
@@ -238,7 +239,7 @@ async def _run(launch: Launch, endpoint: Endpoint) -> None:
     else:
         # A local ring stops its nodes by closing their standard input, which its own death does too.
         loop.add_reader(sys.stdin.fileno(), hang_up)
-    log.info("%s listens at %s, with its data in %s", launch.me.name, _address(launch), launch.folder)
+    log.info("%s listens at %s, with its data in %s", launch.me.name, endpoint.address, launch.folder)
     gc.freeze()
     gc.set_threshold(20_000, 20, 50)
     while True:
@@ -250,15 +251,11 @@ async def _run(launch: Launch, endpoint: Endpoint) -> None:
         await disk.sit_out(launch.me.name, launch.folder, endpoint, stopped)
         if stopped.is_set():
             return None
-        peer = Peer(msgspec.structs.replace(launch, rerun=False), endpoint)
-
-
-def _address(launch: Launch) -> str:
-    return launch.me.listen or launch.me.address
+        peer = Peer(msgspec.structs.replace(launch, rerun=False), endpoint, requests)
 
 
 async def _serve(launch: Launch) -> None:
-    cluster, me, address = launch.config.cluster, launch.me, _address(launch)
+    cluster, me, address = launch.config.cluster, launch.me, launch.me.listen or launch.me.address
     try:
         endpoint = Endpoint(*split_address(address), cluster.secret, cluster.failure_timeout, launch.descriptor)
     except OSError as error:
@@ -266,10 +263,10 @@ async def _serve(launch: Launch) -> None:
             f"{me.name} cannot listen at {address}: {error.strerror}. It may be running already, "
             "or the address may be another machine's"
         ) from None
-    try:
-        await _run(launch, endpoint)
-    finally:
-        endpoint.close(linger=0.2)
+    with ExitStack() as exits:
+        exits.callback(endpoint.close, linger=0.2)
+        path = launch.request_log or (os.devnull if log.isEnabledFor(logging.DEBUG) else None)
+        await _run(launch, endpoint, exits.enter_context(closing(RequestLog(path, me.name))) if path else None)
 
 
 def _work_in_batches() -> None:
@@ -281,8 +278,7 @@ def _work_in_batches() -> None:
 
 def serve(launch: Launch) -> None:
     """Run a node until it is stopped or removed."""
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    log.setLevel(logging.INFO)
+    start_logging(launch.log_level)
     _work_in_batches()
     with lock(Path(launch.folder)):
         try:

@@ -23,6 +23,7 @@ from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import LARGEST_SITEMAP, Document, Parsed
 from ringcrawl.node.parse.pool import ParserPool
 from ringcrawl.node.runtime.hooks import Fetch, RuntimeHooks, Visit
+from ringcrawl.node.runtime.request_log import RequestLog
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
 
@@ -34,8 +35,15 @@ _START = 8192  # decoded bytes that tell a body's type
 
 class Visitor:
     def __init__(
-        self, core: Core, workers: int, clock: Callable[[], float], access: Access, hooks: Collection[RuntimeHooks]
+        self,
+        core: Core,
+        workers: int,
+        clock: Callable[[], float],
+        access: Access,
+        hooks: Collection[RuntimeHooks],
+        requests: RequestLog | None,
     ) -> None:
+        self._requests = requests
         self._core, self._clock, self._workers, self._access = core, clock, workers, access
         self._parsers = ParserPool(workers)
         if not core.membership.peers:  # it will get the first page, so its parser starts while it settles
@@ -132,7 +140,7 @@ class Visitor:
         # The rules have judged a page's own URL, but not one that was made up, or that robots.txt redirects to.
         if (job.page.task or url != job.page.url) and rules.action(url):
             credentials = "none"
-        response = await self._client.get(
+        asking = self._client.get(
             url,
             jar=str(jar),
             user_agent=rules.settings.user_agent,
@@ -148,6 +156,7 @@ class Visitor:
             shared=rules.cookies.of_domain(url),
             post=post,
         )
+        response = await (self._requests.fetch(job, url, bool(post), asking) if self._requests else asking)
         if response.domain_cookies:
             for fact in rules.cookies.facts(url, response.domain_cookies, job.page.hops > 0, time.time()):
                 core.put(fact)
@@ -165,7 +174,8 @@ class Visitor:
         trusted = rules.scope.trusts(normalise(str(request.url)) or "http://invalid/")
         terms = Terms(rules.networks, trusted, lambda: True, asyncio.timeout(rules.settings.timeout), rules.only)
         try:
-            return await self._client.exchange(request, terms, rules.settings.max_size)
+            asking = self._client.exchange(request, terms, rules.settings.max_size)
+            return await (self._requests.login(request, asking) if self._requests else asking)
         finally:
             await asyncio.sleep(rules.settings.delay)
 

@@ -46,6 +46,7 @@ def connect(path: Path | None, *, readonly: bool = False, any_thread: bool = Fal
             return db if tables else connect(None, any_thread=any_thread)
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
+            "PRAGMA fullfsync = ON;"  # on macOS, a plain fsync leaves the data in the drive's cache
             "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;"
         )
         if not tables:
