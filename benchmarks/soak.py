@@ -64,7 +64,7 @@ class Chains:
 
     def longest_wait(self, start: float, end: float) -> float:
         """Seconds between two new pages of one host, among the waits that reach into this span."""
-        waits = (pair for times in self.served.values() for pair in itertools.pairwise([*(times or [start]), end]))
+        waits = (pair for times in self.served.values() for pair in itertools.pairwise([*times, end]))
         return max(later - earlier for earlier, later in waits if later > start and earlier < end)
 
 
@@ -138,6 +138,7 @@ def soak(ring: Ring, chains: Chains, options: argparse.Namespace) -> list[str]:
     """Prints the figures, and returns the targets that were missed."""
     ring.until_whole()
     ring.remote.seed((url, False) for url in chains.seeds)
+    rings.until(lambda: min(map(len, chains.served.values())) >= 3, "every host to be crawled")
     (memory := Memory(ring)).start()
     past, misses = list[Episode](), list[str]()
     try:
