@@ -29,6 +29,7 @@ _OPENING = ",".join(f"[{name}]" for name in (*_OPENERS, "data-toggle", "data-bs-
 _SURE_PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|answer|faq|spoiler")
 _PANEL = re.compile(rf"{_SURE_PANEL.pattern}|collaps|disclosure|toggle[-_]?content")
 _QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
+_DISCLOSURE = "button[aria-expanded]"
 _UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
 _OVERLAY = re.compile(
     r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav(?![ay])|cookie|consent|tooltip|alert|listbox|(?<!re)search"
@@ -64,6 +65,8 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
         if _can_be_opened(element, opener := openers.get(element.attr("id") or "")):
             for name in ("hidden", "style"):
                 element.attrs.pop(name, None)
+            if opener is None and (before := _before(element)) is not None and before.matches(_DISCLOSURE):
+                opener = before
             if opener is not None and opener.tag == "button" and opener.attr("role") != "tab":
                 opener.tag = "div"  # its label is content, such as a question
         else:
@@ -113,10 +116,13 @@ def _can_be_opened(element: Element, opener: Element | None) -> bool:
         return False
     if opener is not None:
         return opener.attr("aria-haspopup") in (None, "false") and opener.closest("nav,[role=navigation]") is None
-    before = next((node for node in islice(element.previous_siblings, 2) if isinstance(node, Element)), None)
-    if before is not None and before.matches(_QUESTION):
+    if (before := _before(element)) is not None and before.matches(_QUESTION):
         return True
     return bool(_PANEL.search(names) or _UNPLACED.search(name or ""))
+
+
+def _before(element: Element) -> Element | None:
+    return next((node for node in islice(element.previous_siblings, 2) if isinstance(node, Element)), None)
 
 
 def _keep_apart(script: Element, tag: str) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.derive.room import Room
+from ringcrawl.node.parse.directives import linked_as
 
 if TYPE_CHECKING:
     from ringcrawl.node.parse.derive.chunks import Chunk
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
 _BUILT_IN = (*DETAILS[1:], "main_text", "markdown")  # the content comes last, since it uses up the tree
 
-_LINK = re.compile(r'<([^<>]*+)>((?:[^<,"]++|"[^"]*+")*+)')
-_PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
 _KEYWORD_SEPARATOR = re.compile("[,;，；、]")
 
 
@@ -198,11 +197,7 @@ class PageDetails:
                 and (url := normalise(href, self.base))
             ):
                 return url
-        for href, parameters in _LINK.findall(self.headers.get("link", "")):
-            for name, quoted, bare in _PARAMETER.findall(parameters.lower()):
-                if name == "rel" and "canonical" in (quoted or bare).split():
-                    return normalise(href, self.url)
-        return None
+        return next((normalise(href, self.url) for href in linked_as("canonical", self.headers.get("link", ""))), None)
 
     def _is_markdown(self) -> bool:
         named = self.url.partition("?")[0].lower().endswith((".md", ".markdown"))

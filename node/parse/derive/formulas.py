@@ -12,13 +12,26 @@ FORMULA = "language-math"  # the class of the `code` or `pre` that stands for on
 
 _CLASSED = etree.XPath("descendant::*/@class[contains(., 'mat')]/..")
 _HOLDERS = {"math", "arithmatex", "mwe-math-fallback-image-inline", "mwe-math-fallback-image-display"}
+_LAYOUTS = {
+    "mfrac": r"\frac{%s}{%s}",
+    "msup": "{%s}^{%s}",
+    "msub": "{%s}_{%s}",
+    "msubsup": "{%s}_{%s}^{%s}",
+    "mover": "{%s}^{%s}",
+    "munder": "{%s}_{%s}",
+    "munderover": "{%s}_{%s}^{%s}",
+    "mroot": r"\sqrt[%s]{%s}",
+}
+_JOINTS = {"mtr": " & ", "mtable": r" \\ "}
+_AROUND = {"msqrt": r"\sqrt{%s}", "mtable": r"\begin{matrix}%s\end{matrix}", "mfenced": "(%s)", "mtext": r"\text{%s}"}
+_SPECIAL = re.compile(r"[{}%&#$_]")
 _DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|\$(.+)\$|(\\begin\{.+)", re.DOTALL)
 
 
 def write_formulas(root: Element) -> None:
     for math in list(root.iter("math")):
         annotations = (each.text for each in math.iter("annotation") if "tex" in each.get("encoding", "tex").lower())
-        _write(math, next(annotations, None) or math.get("alttext"), math.get("display") == "block")
+        _write(math, next(annotations, None) or math.get("alttext") or _tex_of(math), math.get("display") == "block")
     for script in list(root.iter("script")):
         if (kind := script.get("type", "")).startswith("math/tex"):
             _write(script, script.text, "display" in kind)
@@ -37,6 +50,27 @@ def write_formulas(root: Element) -> None:
         else:
             _write(element, image.get("alt"), element.tag == "div" or "display" in names)
     drop(root, repeated)
+
+
+def _tex_of(math: Element) -> str:
+    """For MathML that comes without TeX, if its layout says more than its text."""
+    if next(math.iter(*_LAYOUTS, "msqrt", "mtable"), None) is None or is_inside(math, "math"):
+        return ""
+    written: dict[Element, str] = {}
+    for element in reversed(list(math.iter())):  # the inner ones first
+        parts, tag = [written.pop(child) for child in element], str(element.tag)
+        if (layout := _LAYOUTS.get(tag)) and layout.count("%s") == len(parts):
+            written[element] = layout % tuple(reversed(parts) if tag == "mroot" else parts)
+        else:
+            pieces = [_escaped(element.text)]
+            pieces += (part + _escaped(child.tail) for part, child in zip(parts, element, strict=True))
+            text = pieces[0] + _JOINTS.get(tag, "").join(pieces[1:])
+            written[element] = "" if tag.startswith("annotation") else _AROUND.get(tag, "%s") % text
+    return written[math]
+
+
+def _escaped(text: str | None) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", squeeze(text))
 
 
 def _write(element: Element, tex: str | None, is_block: bool) -> None:

@@ -60,6 +60,24 @@ def test_a_formula_keeps_its_tex(formula):
     assert markdown(f"<p>If {formula} then</p>") == r"If $`a_1 < \pi`$ then"
 
 
+@pytest.mark.parametrize(
+    ("mathml", "tex"),
+    [
+        ("<mfrac><mn>1</mn> <mn>2</mn></mfrac><mo>%</mo>", r"\frac{1}{2}\%"),
+        ("<msqrt><mn>2</mn><msup><mi>x</mi><mn>3</mn></msup></msqrt>", r"\sqrt{2{x}^{3}}"),
+        ("<mroot><mn>8</mn><mn>3</mn></mroot>", r"\sqrt[3]{8}"),
+        ("<mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr></mtable>", r"\begin{matrix}1 & 2\end{matrix}"),
+    ],
+)
+def test_bare_mathml_becomes_tex(mathml, tex):
+    assert markdown(f"<p>If <math>{mathml}</math> then</p>") == f"If $`{tex}`$ then"
+
+
+def test_a_disclosure_keeps_its_label():
+    part = "<button aria-expanded=false>Why?</button><div id=headlessui-disclosure-panel-1 hidden>So.</div>"
+    assert markdown(part) == "Why?\n\nSo."
+
+
 def test_a_displayed_formula_is_a_block():
     assert markdown(r"<div class=math>\[x^2\]</div>") == "```math\nx^2\n```"
 
