@@ -12,7 +12,10 @@ import ringcrawl
 
 
 def parse(page: ringcrawl.Page) -> Iterator[object]:
-    answer = page.json() if page.post else {"orders": [], "next": 0}
+    if not page.post:
+        yield page.follow("/api", "POST", json={"after": 0})
+        return
+    answer = page.json()
     yield from ({"order": order} for order in answer["orders"])
     if answer["next"] is not None:
         yield page.follow("/api", "POST", json={"after": answer["next"]})

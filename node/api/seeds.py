@@ -67,7 +67,8 @@ def check_seeds(status: Status, first: list[Seed], fates: dict[str, Found], how:
 def cause(found: Found, how: str = _LOGIN_FLAGS) -> str:
     """Why a seed that ended at this record gave no page."""
     if is_login_form(found.page):
-        return f"it redirects to a login form, {found.page.key}. {how}; if you have, the site did not accept them"
+        tried = "if you have, or a script logs in, the site did not accept them"
+        return f"it redirects to a login form, {found.page.key}. {how}; {tried}"
     if why := reason(found):
         return why
     if found.state == State.REDIRECT:

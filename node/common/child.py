@@ -31,9 +31,9 @@ def frame(message: object) -> bytearray:
     return data
 
 
-def receive(kind: type[T]) -> Iterator[T]:
+def receive(kind: type[T], source: BinaryIO | None = None) -> Iterator[T]:
     """In the child: its parent's messages, until standard input closes."""
-    decode, read = msgspec.msgpack.Decoder(kind).decode, sys.stdin.buffer.read
+    decode, read = msgspec.msgpack.Decoder(kind).decode, (source or sys.stdin.buffer).read
     while len(header := read(HEADER.size)) == HEADER.size:
         (size,) = HEADER.unpack(header)
         if len(message := read(size)) < size:

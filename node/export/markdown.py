@@ -73,6 +73,7 @@ def _lines(record: Record, more: dict[str, Any], copies: Iterable[str]) -> Itera
         more["json_ld"] = json.dumps(more["json_ld"], ensure_ascii=False)  # not all of JSON is YAML
     matter = {"url": known["url"], "title": stored.title or ""}
     matter |= {name: known[name] for name in ("fetched_at", "type", "error")}
+    matter["post"] = known.get("post")
     text = text.strip("\n") + "\n"
     matter |= {"content_hash": f"sha256:{sha256(text.encode()).hexdigest()}", "score": known.get("score")} | more
     yield "---\n"

@@ -23,9 +23,12 @@ J = TypeVar("J")
 
 
 def _serve(job: type[J], work: Callable[[J], msgspec.Struct], answers: BinaryIO, cpu_limit: float) -> None:
+    jobs = open(os.dup(0), "rb")  # noqa: SIM115
+    with open(os.devnull) as nothing:  # so that a user's code, or a program that it runs, cannot eat the next jobs
+        os.dup2(nothing.fileno(), 0)
     answers.write(frame("ready"))
     answers.flush()
-    for message in receive(job):
+    for message in receive(job, jobs):
         # The timer counts CPU time, so a stopped or busy machine does not set it off.
         signal.setitimer(signal.ITIMER_PROF, cpu_limit)
         answer = work(message)

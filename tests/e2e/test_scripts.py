@@ -94,6 +94,14 @@ def test_a_failed_login_is_told_and_a_mended_one_takes_the_crawl_up():
     assert items("ringcrawl-data") == kettles(2)
 
 
+def test_the_login_form_gives_no_items_when_the_login_fails_silently():
+    with Web() as web:
+        Shop(web.site, products=1)
+        source = "def login(client): pass\ndef parse(page): yield {'url': page.url}"
+        failed = run("crawl", web.site.url(), "--delay", 0, "--script", script(source), code=1)
+    assert "gave 1 item" not in failed.err and "or a script logs in, the site did not accept" in failed.err
+
+
 def test_the_login_is_behind_the_address_guard():
     with Web(2) as web:
         site, other = web.sites
@@ -144,7 +152,9 @@ def test_posts_are_pages_of_their_own_through_retries_redirects_and_a_refresh():
         assert seen.total() == 7 and items() == expected
     with ringcrawl.open("data") as crawled:
         assert {each.post for each in crawled.pages(match="/api")} == {'{"n":0}', '{"n":1}', '{"n":2}'}
+        crawled.export("corpus", format="markdown")
         crawled.export("all.warc")
+    assert any("\npost: " in path.read_text() for path in Path("corpus").rglob("*.md"))
     assert b"POST /api HTTP/1.1" in (warc := Path("all.warc").read_bytes()) and b'\r\n\r\n{"n":2}\r\n\r\n' in warc
     assert b"#POST" not in warc
 
@@ -177,12 +187,14 @@ def test_a_page_that_the_script_fails_on_keeps_its_links():
     source = """
         import os, sys
         def parse(page):
-            yield {"url": page.url}
+            yield type("Model", (), {"model_dump": lambda _, mode: {"url": page.url}})()
             name = page.url.rpartition("/")[2]
             if name == "raises": {}["price"]
             if name == "exits": sys.exit(3)
             if name == "crashes": os.abort()
             if name == "selector": yield {"title": page.css("title")[0]}
+            if name == "after-raises": assert os.read(0, 1) == b""
+            if name == "after-exits": os.wait() if os.fork() else sys.exit()
     """
     faults = ["raises", "exits", "crashes", "selector"]
     with Web() as web:

@@ -23,6 +23,7 @@ from ringcrawl.node.plugins.script.loading import describe, load
 from ringcrawl.node.plugins.script.output import FAILED, ITEMS, META, SCRIPT, Call, Output
 from ringcrawl.node.store.response import joined_headers
 from ringcrawl.protocol.codes import ErrorCode, Failure
+from ringcrawl.protocol.records import Flag
 
 _SECONDS = 60  # for one page, waiting included; the worker's own limit counts only CPU time
 _MOST_BYTES = 32 * 2**20  # of one page's items and requests
@@ -73,8 +74,9 @@ def annotate(reading: Reading, argument: object) -> None:
     call = msgspec.convert(argument, Call)
     page, output = _LivePage(reading, call), Output(error=call.failure)
     items: list[bytes] = []
-    if not (call.failure or reading.reason):
+    if not (call.failure or reading.reason or reading.flags & Flag.LOGIN_FORM):
         _prepare()
+        process = os.getpid()
         signal.alarm(_SECONDS)
         try:
             with redirect_stdout(sys.stderr):
@@ -84,6 +86,8 @@ def annotate(reading: Reading, argument: object) -> None:
             items, output.error = [], describe(error, call.source)
         finally:
             signal.alarm(0)
+            if os.getpid() != process:  # the script has forked, and a second answer would pass for the next page's
+                os._exit(0)
     if output.error:
         earlier, reading.slots[FAILED] = reading.failure, 1
         message = "; ".join(filter(None, (earlier.message, output.error)))
@@ -112,7 +116,6 @@ def _prepare() -> None:
         raise _Overdue(f"parse took more than {_SECONDS} s")
 
     signal.signal(signal.SIGALRM, overdue)
-    sys.stdin = open(os.devnull)  # noqa: SIM115 - the real one brings the next documents
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each of NumPy's threads would count against the memory limit
 
 
@@ -138,7 +141,7 @@ def _gather(results: object, items: list[bytes], output: Output) -> None:
 
 
 def _encoded(item: object) -> bytes:
-    if not (isinstance(item, Mapping | msgspec.Struct) or is_dataclass(item)):
+    if not (isinstance(item, Mapping | msgspec.Struct) or is_dataclass(item) or hasattr(item, "model_dump")):
         raise RingcrawlError(f"parse gives dicts and Requests, not a {type(item).__name__}")
     try:
         return _encoder.encode(item)
@@ -149,6 +152,8 @@ def _encoded(item: object) -> bytes:
 def _plain(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
+    if dump := getattr(value, "model_dump", None):  # pydantic's
+        return dump(mode="json")
     for kind in (str, int, float):  # subclasses, such as lxml's strings and NumPy's floats
         if isinstance(value, kind):
             return kind(value)

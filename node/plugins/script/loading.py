@@ -18,6 +18,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 
 _LARGEST = 2**20
 _MODULE = "ringcrawl_script"
+_USER = re.compile(r"(?<=://)[^\s/]*@")
 _QUERY = re.compile(r"(https?://[^\s?'\"]*)\?[^\s'\"]*")
 
 
@@ -88,11 +89,11 @@ def load(source: Source) -> Script:
 
 
 def describe(error: BaseException, source: Source) -> str:
-    """One line, with the place in the script. It may be stored, so URLs lose their queries, which may hold secrets."""
+    """One line, with the place in the script. It may be stored, so URLs lose their passwords and queries."""
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == source.path]
     place = Path(source.path).name + (f", line {lines[-1]}" if lines else "")
     kind = "" if isinstance(error, RingcrawlError) else f"{type(error).__name__}: "
-    message = _QUERY.sub(r"\1?...", " ".join(str(error)[:500].split()))
+    message = _QUERY.sub(r"\1?...", " ".join(_USER.sub("", str(error)[:5000])[:500].split()))
     return "".join(c if c.isprintable() else "?" for c in f"{place}: {kind}{message}").removesuffix(": ")
 
 

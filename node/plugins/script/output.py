@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from ringcrawl.node.common.login_urls import is_login_form
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.plugins.script.loading import Source
@@ -51,7 +52,7 @@ def output_in(annotations: bytes | Mapping[str, Any]) -> Output | None:
 
 def is_for_script(page: Page) -> bool:
     """Whether `parse` gets it. It is spared what was fetched only for the crawler's or an archive's sake."""
-    if page.task or page.url == f"{origin(page.url)}/robots.txt":
+    if page.task or page.url == f"{origin(page.url)}/robots.txt" or is_login_form(page):
         return False
     return bool(page.linked & Linked.BY_SCRIPT) or not (page.depth and (page.sitemap or page.requisite))
 

@@ -16,7 +16,7 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.hooks import RingRules
 from ringcrawl.node.plugins.script.loading import Script, describe
 from ringcrawl.node.plugins.script.login import Credentials, log_in
-from ringcrawl.node.plugins.script.walls import wall
+from ringcrawl.node.plugins.script.walls import Walls
 from ringcrawl.node.runtime.hooks import Fetch
 from ringcrawl.protocol.codes import ErrorCode
 
@@ -31,6 +31,7 @@ class _Site:
     session: int = 0  # the one that the node's client has for it
     opened: str = ""  # the last page that gave no wall
     witness: str = ""
+    walls: Walls = field(default_factory=Walls)
     futile: Counter[str] = field(default_factory=Counter)  # by the kind of wall
 
 
@@ -60,7 +61,7 @@ class Renewal:
             response = await fetch.send()
             if job.robots or job.page.task or response.status is None:
                 return response
-            if not (kind := wall(job.url, response, self._credentials.forms)):
+            if not (kind := site.walls.kind(job.url, response, self._credentials.forms)):
                 site.futile.pop(met, None)
                 if response.status == 200 and not job.page.post:
                     site.opened, site.witness = job.url, job.url if met else site.witness
@@ -86,7 +87,7 @@ class Renewal:
     async def _is_walled(self, fetch: Fetch, url: str, logged_in: bool) -> bool:
         await self._rest()
         response = await fetch.get(url, self._rules.settings.max_size, {}, "all" if logged_in else "none")
-        return bool(wall(url, response, self._credentials.forms))
+        return bool(self._sites[origin(url)].walls.kind(url, response, self._credentials.forms))
 
     async def _rest(self) -> None:
         await asyncio.sleep(self._rules.settings.delay)
