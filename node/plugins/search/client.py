@@ -1,18 +1,19 @@
 """Searching a crawl from outside its nodes, whether it is running or stopped."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from ringcrawl.node.client.locate import Reader
+from ringcrawl.node.client.locate import Connection, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common import extras
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.plugins.search import calls, querylog
+from ringcrawl.node.plugins.search import calls, querylog, several
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.protocol import messages as m
 
@@ -36,6 +37,17 @@ def search(crawl: Reader, request: Search) -> Results:
     if querylog.is_on(crawl.rules) and (logged := querylog.loggable(request, results)):
         querylog.spool(crawl.folders[min(crawl.folders)], crawl.rules, logged, time.time())
     return results
+
+
+def search_several(crawls: Mapping[str, Connection], request: Search) -> Results:
+    """By their names, which the hits then carry. One that cannot be searched makes the results partial."""
+
+    def ask(connection: Connection, request: Search) -> Results:
+        return connection.use(lambda crawl: search(crawl, request))
+
+    if len(crawls) == 1:
+        return ask(next(iter(crawls.values())), request)
+    return several.merged({name: partial(ask, connection) for name, connection in crawls.items()}, request)
 
 
 def search_when_built(crawl: Reader, request: Search, progress: Callable[[str], None] = lambda doing: None) -> Results:

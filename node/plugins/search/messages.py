@@ -2,19 +2,25 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from ringcrawl.protocol.base import Message
 
-LONGEST_QUERY = 4000
+LONGEST_QUERY, MOST_HITS, MOST_HOSTS = 4000, 1000, 200
+
+Hosts = Annotated[tuple[Annotated[str, Meta(max_length=300)], ...], Meta(max_length=MOST_HOSTS)]
+Span = tuple[int, int]  # a start and an end, in characters
 
 
 class Search(Message, frozen=True):
     query: str
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
+    limit: Annotated[int, Meta(ge=1, le=MOST_HITS)] = 10
     offset: Annotated[int, Meta(ge=0, le=10_000)] = 0
     sort: Literal["relevance", "date"] = "relevance"
     like: str = ""  # the URL of a page that the results are to resemble
+    prefer: Hosts = ()  # each as `site:` takes it; their pages rise
+    hide: Hosts = ()  # likewise; their pages are left out
+    exact: bool = False  # no typing error is corrected
 
 
 class Hit(Struct, frozen=True):
@@ -22,10 +28,13 @@ class Hit(Struct, frozen=True):
     title: str
     snippet: str  # plain text
     score: float
-    highlights: list[tuple[int, int]]  # the start and end of each match in the snippet, in characters
+    highlights: list[Span]  # the matches in the snippet
     type: str
     language: str
     date: int  # milliseconds since 1970
+    title_highlights: list[Span] = field(default_factory=list)
+    match: Span | None = None  # where the snippet's best match is in the page's stored text
+    crawl: str = ""  # its name, if several were searched
 
 
 class Results(Message, frozen=True):
@@ -35,6 +44,8 @@ class Results(Message, frozen=True):
     partial: str | None = None  # why pages may be missing
     building: str | None = None  # how far the index has come, while it is not ready; ask again
     note: str | None = None  # how the query was loosened, if it was
+    corrected: str | None = None  # the query that the hits are for, if typing errors were corrected
+    excluded: list[str] = field(default_factory=list)  # the exclusions that were applied, as typed: "-java"
 
 
 Query = Annotated[str, Meta(max_length=LONGEST_QUERY)]
