@@ -23,6 +23,7 @@ class ErrorCode(StrEnum):
     NOT_HTTP = "not_http"
     CERTIFICATE = "certificate"
     TIMEOUT = "timeout"
+    DAMAGED = "damaged"  # there was one, but no good copy of it is left
     # An answer that is no page
     STATUS = "status"  # the detail is the HTTP status, which may be that of robots.txt
     REDIRECT = "redirect"  # to itself, or to what cannot be fetched

@@ -38,6 +38,9 @@ class Batch(Message, frozen=True):
     records: list[Page | Fact]
     bodies: dict[int, Body]  # by index into `records`
     spans: list[Span]
+    checksums: dict[int, bytes] = field(default_factory=dict)  # of the bodies
+    asks: Count = 0  # how often the sender has asked the receiver to compare everything again, having lost a copy
+    answers: Count = 0  # up to which of the receiver's own such requests the sender has done so
 
 
 class Ack(Message, frozen=True):
@@ -69,6 +72,20 @@ class Configure(Message, frozen=True):
     paused: bool | None = None
     retry: bool = False
     accept_loss: bool = False
+    refresh_pass: Count = 0  # the number of one that is to begin
+
+
+class Forget(Message, frozen=True):
+    starts: list[str]  # of URLs
+    pattern: Annotated[str, Meta(max_length=8192)] = ""
+    everything: bool = False
+
+
+class Tend(Message, frozen=True):
+    """Asks one node how its upkeep stands."""
+
+    run: str = ""  # a new name has it check every copy
+    lost: list[tuple[HostId, str]] | None = None  # after a check: what no node has, and is to be fetched again
 
 
 class Remove(Message, frozen=True):
@@ -116,7 +133,7 @@ class Call(Message, frozen=True):
 
 
 Read = Scan | Tail | Look
-Request = AskStatus | AskRing | AddSeeds | Configure | Remove | Stop | Read | Survey | Call
+Request = AskStatus | AskRing | AddSeeds | Configure | Forget | Tend | Remove | Stop | Read | Survey | Call
 
 
 # From a peer to a command
@@ -144,6 +161,7 @@ class RingInfo(Message, frozen=True):
     settings: dict[str, Any]
     private: bool = False  # some pages may have been fetched with a login
     refreshing: bool = False  # each page is being revisited once
+    refresh_pass: Count = 0  # the number of the latest
     out: tuple[Name, ...] = ()  # members that have stepped out, and are still running
     gap: str | None = None  # what may be missing for want of a second copy
 
@@ -188,13 +206,23 @@ class Rows(Message, frozen=True):
     resume: tuple[HostId, str] | None = None  # where a scan goes on
     stamp: str = ""  # changes whenever the node may have deleted a result
     position: Count = 0  # where a tail goes on
+    orders: list[Fact] = field(default_factory=list)  # to forget; they answer a `Look` for nothing
+    damaged: list[tuple[HostId, str]] = field(default_factory=list)  # at the end of a scan: records that it may lack
+
+
+class Tended(Message, frozen=True):
+    deleting: bool
+    held_up: bool  # a reader keeps deleted bytes in the write-ahead log
+    checked: Count  # records, in the latest check,
+    damaged: Count  # and the bad copies among them
+    lacking: list[tuple[HostId, str]] | None  # what the other holders could not mend; None until that is known
 
 
 class CallResult(Message, frozen=True):
     data: bytes
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows | Surveyed | CallResult
+Reply = Done | Refusal | RingInfo | Status | Rows | Tended | Surveyed | CallResult
 AnyMessage = Heartbeat | Batch | Ack | Request | Reply
 
 

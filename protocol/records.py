@@ -165,6 +165,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
     # For a POST: the Content-Type, a line feed, and the body. It is part of the key.
     post: Annotated[bytes, Meta(max_length=MAX_POST)] = b""
+    era: Count = 0  # that of the last order to forget this URL. A record of a later era replaces the whole of this one.
 
     @classmethod
     def routeless(cls, url: str, host_id: int, **fields: Any) -> "Page":
@@ -231,6 +232,7 @@ class Fact(Struct, frozen=True, array_like=True, gc=False, tag=1):
     host_id: HostId
     serial: Count = 0
     value: str = ""
+    era: Count = 0  # that of the last order to forget anything, when it was written
 
     @property
     def size(self) -> int:
@@ -283,10 +285,12 @@ def merge(a: Record, b: Record) -> Record:
 
 
 def merge_facts(a: Fact, b: Fact) -> Fact:
-    return a if (a.serial, a.value) >= (b.serial, b.value) else b
+    return a if (a.serial, a.value, a.era) >= (b.serial, b.value, b.era) else b
 
 
 def merge_pages(a: Page, b: Page) -> Page:
+    if a.era != b.era:
+        return a if a.era > b.era else b
     if a.result == b.result:
         result, expanded = a.result, min(a.expanded, b.expanded)
     elif b.result is None or (a.result is not None and a.result.rank > b.result.rank):
@@ -329,7 +333,7 @@ def record_digest(record: Record) -> int:
     if isinstance(record, Fact):
         return _hash(astuple(record))
     result = record.result and astuple(record.result)
-    progress = record.counted, record.round, record.tries, record.expanded, record.linked
+    progress = record.counted, record.round, record.tries, record.expanded, record.linked, record.era
     return _hash((record.key, record.route, progress, result, record.cash, record.slots))
 
 

@@ -14,7 +14,7 @@ from benchmarks.rings import cpu, peak_mb, scratch, size
 from benchmarks.tables import Figures, measures, say, table
 from ringcrawl import LocalRing
 from ringcrawl.node.plugins.search import client
-from ringcrawl.node.plugins.search.catalog import FOLDER
+from ringcrawl.node.plugins.search.files import FOLDER
 from ringcrawl.node.plugins.search.messages import Search
 
 _PAGES, _QUERIES, _WARMING = 100_000, 1000, 30

@@ -8,15 +8,16 @@ import sys
 import click
 
 from ringcrawl.node import __version__
-from ringcrawl.node.cli import changes, check, control, crawl, demo, export, get, peers, query, search, web
+from ringcrawl.node.cli import changes, check, control, crawl, demo, export, get, peers, query, search, upkeep, web
 from ringcrawl.node.cli.common import InterruptError, say
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.store.damage import advice
 
 _COMMANDS = [
     *(crawl.crawl, get.get, check.check, demo.demo, peers.init, peers.node),
     *(control.seed, query.status, control.wait, control.pause, control.resume, control.change),
     *(control.stop, control.remove, query.owner, query.why, export.export, changes.changes),
-    *(search.search, web.web),
+    *(upkeep.refresh, upkeep.verify, upkeep.forget, search.search, web.web),
 ]
 _COMPLETION = """\b
 For completion in bash, add this to ~/.bashrc; in zsh, write zsh_source:
@@ -52,7 +53,7 @@ def run() -> None:
     try:
         ringcrawl(prog_name="ringcrawl")
     except (RingcrawlError, sqlite3.Error, OSError) as error:
-        say(f"ringcrawl: {error}")
+        say(f"ringcrawl: {error}{advice(error)}")
         sys.exit(1)
     except InterruptError as interrupt:
         os._exit(128 + interrupt.number)

@@ -88,7 +88,9 @@ class Follower(Pages):
             found = _found(row)
             # A copy without its body arrives again when it gets one.
             whole = row.has_body or not lacks_content(found)
-            settled = is_exported(row.state) and not self._waits_for_the_end(found)
+            settled = is_exported(row.state) and not (
+                self._waits_for_the_end(found) or self._forgotten.covers(row.page)
+            )
             return whole and settled and _is_wanted(found, request) and delivered.lacks(found)
 
         waiting = [*map(_found, filter(due, rows))]

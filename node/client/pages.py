@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
-from ringcrawl.node.store.records import Key
+from ringcrawl.node.store.damage import DamagedStoreError
+from ringcrawl.node.store.forgotten import Forgotten
+from ringcrawl.node.store.records import LAST_KEY, Key, just_before
 from ringcrawl.protocol.messages import Look, Read, RingInfo, Row, Rows, Scan
 from ringcrawl.protocol.records import Body, Page, merge_pages
 from ringcrawl.ring.ledger import Ledger, incomplete
@@ -48,14 +50,27 @@ class Pages:
         self._failed: set[tuple[str, int]] = set()  # names and incarnations
         self._lost: str | None = None
         self._bodiless = 0
+        self._damaged: dict[Key, set[str]] = {}  # records that a store has lost, and the nodes that say so
+        self._recordless: set[Key] = set()  # those of which no copy is left
+        self._advice = ""
+        # A store that was away may hold what the others have been told to forget.
+        self._forgotten = Forgotten()
         self._survey()
 
     @property
     def shortfall(self) -> str | None:
         """Why what was read is not the whole crawl, if it is not."""
-        if self._bodiless and not self._lost:
-            return f"the export is incomplete: no node that answered has the body of {self._bodiless:,} fetched pages"
-        return self._lost
+        if (count := self._bodiless + len(self._recordless)) and not self._lost:
+            return (
+                f"the export is incomplete: no node that answered has a good copy of {count:,} pages; "
+                "`ringcrawl verify` names them, and has them fetched again"
+            )
+        return self._lost and self._lost + self._advice
+
+    @property
+    def fewest_copies(self) -> int:
+        """That any record has among the nodes that are being read."""
+        return self.info.copies - len(self._missing)
 
     def require_whole(self) -> None:
         if self.shortfall:
@@ -80,7 +95,7 @@ class Pages:
                 if self._crawl.info().table == info.table:
                     break
         unread = (member.name for member in info.table if member.active and member.name not in self._sources)
-        missing = [*map(Ledger.name, info.missing), *unread]
+        self._missing = missing = [*map(Ledger.name, info.missing), *unread]
         if len(missing) >= info.copies:
             self._lost = incomplete(missing, info.copies)
         self._lost = self._lost or info.gap
@@ -88,11 +103,18 @@ class Pages:
     def _ask(self, name: str, request: Scan | Look) -> Rows:
         try:
             answer = self._sources[name](request)
-        except RingcrawlError:
+        except RingcrawlError as error:
+            self._advice = f"; {error}" if isinstance(error, DamagedStoreError) else self._advice
             self._failed |= {(name, member.incarnation) for member in self.info.table if member.name == name}
             raise _MovedError from None
         if self._stamps.setdefault(name, answer.stamp) != answer.stamp:
             raise _MovedError
+        for order in answer.orders:
+            self._forgotten.learn(order)
+        for key in answer.damaged:
+            self._damaged.setdefault(key, set()).add(name)
+        if self._forgotten.era:
+            return replace(answer, rows=[row for row in answer.rows if not self._forgotten.covers(row.page)])
         return answer
 
     def _scan(self, name: str, resume: Key | None, request: Scan) -> Iterator[tuple[int, str, str, Row]]:
@@ -119,9 +141,34 @@ class Pages:
 
     def posts(self, url: str) -> Iterator[Found]:
         """The POSTs to a URL, without their content."""
-        start = f"{url}#POST-"
-        onward = self._read(Scan(0, "", True, brief=True), (host_id_of(url, self.info.key), start))
-        return itertools.takewhile(lambda found: found.page.key.startswith(start), onward)
+        return self.starting([f"{url}#POST-"])
+
+    def known(self, after: Key = (0, "")) -> Iterator[Found]:
+        """Every URL, without its content."""
+        return self._read(Scan(0, "", True, brief=True), after)
+
+    def starting(self, starts: Iterable[str]) -> Iterator[Found]:
+        """Like `known`, for the keys that start with any of these."""
+        places = sorted((host_id_of(start, self.info.key), start) for start in starts)
+        for host_id, group in itertools.groupby(places, lambda place: place[0]):
+            own = tuple(start for _, start in group)
+            last = host_id, max(start + LAST_KEY for start in own)
+            for found in self.known((host_id, just_before(own[0]))):
+                if (found.page.host_id, found.page.key) > last:
+                    break
+                if found.page.key.startswith(own):
+                    yield found
+
+    def copies(self, keys: list[Key]) -> dict[Key, bool]:
+        """The pages among these that some node has, each with whether one has its body too, if it needs any."""
+        while True:
+            try:
+                rows = [row for name in self._sources for row in self._ask(name, Look(keys)).rows]
+            except _MovedError:
+                self._survey()
+                continue
+            whole = {(r.page.host_id, r.page.key) for r in rows if r.has_body or not lacks_content(_combine([r]))}
+            return {(key := (row.page.host_id, row.page.key)): key in whole for row in rows}
 
     def changed(self, since: int) -> Iterator[Found]:
         """The pages that are new, changed or gone since then, without their content."""
@@ -133,9 +180,12 @@ class Pages:
                 for found in self._after(last, request):
                     last = found.page.host_id, found.page.key
                     yield found
-                return
+                break
             except _MovedError:
                 self._survey()
+        # A key that only some holders miss, and that none has, is the damaged form of another.
+        if missed := [key for key, names in self._damaged.items() if len(names) >= self.fewest_copies]:
+            self._recordless = set(missed) - self.copies(missed).keys()
 
     def _after(self, key: Key, request: Scan) -> Iterator[Found]:
         rows = heapq.merge(*(self._scan(name, key, request) for name in self._sources))

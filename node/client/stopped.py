@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -24,6 +25,7 @@ from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.counters import named
+from ringcrawl.node.store.damage import DamagedStoreError, advice, is_corruption
 from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.survey import survey
@@ -120,9 +122,10 @@ class Stopped:
             rules, count = [Rules(store, self._cluster.key) for store in stores], 0
             for url, guessed in in_order(seeds, lambda: self.rules.settings.max_pages):
                 count += seeds_in(url)
-                for record in rules[0].scope.seed_records(url, guessed, self._cluster.key):
+                for record in rules[0].scope.seeded_anew(url, guessed, self._cluster.key):
                     for store, own in zip(stores, rules, strict=True):
-                        if store.merge(record, None, own.place) and isinstance(record, Fact):
+                        made = store.forgotten.admit(record)
+                        if made and store.merge(made, None, own.place) and isinstance(record, Fact):
                             own.learn(record)
             for store, own in zip(stores, rules, strict=True):
                 own.sweep.save()
@@ -164,10 +167,21 @@ class Stopped:
         return self._view.placement.owner(host_id >> HOST_BITS) == name
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
-        return {
-            name: partial(reader.read, store, with_content=partial(self._owns, name))
-            for name, store in self._stores.items()
-        }
+        return {name: partial(self._read, name) for name in self._stores}
+
+    def _read(self, name: str, request: m.Read) -> m.Rows:
+        try:
+            return reader.read(self._stores[name], request, partial(self._owns, name))
+        except sqlite3.Error as error:
+            if not is_corruption(error):
+                raise
+            raise DamagedStoreError(f"cannot read {self.folders[name]}: {error}{advice(error, self.folder)}") from None
+
+    @property
+    def behind(self) -> set[str]:
+        """The nodes that were away when something was forgotten, and so may still hold it."""
+        latest = max(store.forgotten.mark for store in self._stores.values())
+        return {name for name, store in self._stores.items() if store.forgotten.mark < latest}
 
     def status(self, hold: float = 0) -> m.Status:
         stores, placement = self._stores, self._view.placement

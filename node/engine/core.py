@@ -15,14 +15,16 @@ from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import SHARED, ClusterSettings, CrawlSettings
 from ringcrawl.node.engine.gaps import Gaps
 from ringcrawl.node.engine.reporter import Reporter
+from ringcrawl.node.engine.upkeep import Upkeep
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier, Job
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.parse.answer import Answer
+from ringcrawl.node.store.forgotten import FORGET
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import COUNTED
 from ringcrawl.node.sync.outbox import Outbox
-from ringcrawl.node.sync.repair import Pass, digest
+from ringcrawl.node.sync.repair import Pass
 from ringcrawl.protocol.messages import Ack, Batch
 from ringcrawl.protocol.records import Body, Fact, Record
 from ringcrawl.ring.budget import Budget
@@ -76,6 +78,7 @@ class Core:
         self.ending = Ending(membership)
         self.frontier = Frontier(store, self.rules, membership, self.budget, self.put)
         self.expander = Expander(store, self.outbox, me.name, self.rules, self.put)
+        self.upkeep = Upkeep(store, self.rules, self.outbox, me.name, self.put)
         context = self.rules.context
         context.membership, context.put, context.rerank = membership, self.put, self.frontier.place_again
         context.wake = partial(self.frontier.notice, state=State.RETRY)
@@ -104,7 +107,7 @@ class Core:
 
     def put(self, record: Record, body: Body | None = None) -> None:
         """Store a change that this node has made, and queue it for the record's holders."""
-        if merged := self._merge(record, body):
+        if (admitted := self.store.forgotten.admit(record)) and (merged := self._merge(admitted, body)):
             self.outbox.add(merged)
 
     def _merge(self, record: Record, body: Body | None) -> Record | None:
@@ -113,6 +116,8 @@ class Core:
         record = entry.record
         if isinstance(record, Fact):
             self.rules.learn(record)
+            if record.key.startswith(FORGET):
+                self.expander.start_afresh()
         else:
             self.frontier.placed(entry)
             self.expander.notice(record)
@@ -122,7 +127,7 @@ class Core:
 
     def add_seeds(self, seeds: Iterable[tuple[str, bool]]) -> None:
         for url, guessed in seeds:
-            for record in self.rules.scope.seed_records(url, guessed, self.cluster.key):
+            for record in self.rules.scope.seeded_anew(url, guessed, self.cluster.key):
                 self.put(record)
 
     def configure(self, values: dict[str, Any]) -> None:
@@ -175,16 +180,13 @@ class Core:
         # A halted node still compares digests and learns facts, so that it can be removed.
         if self.halt and not all(isinstance(record, Fact) for record in batch.records):
             return
-        for index, record in enumerate(batch.records):
-            self._merge(record, batch.bodies.get(index))
-        differing = [index for index, span in enumerate(batch.spans) if digest(self.store, span) != span.digest]
-        ack = Ack(self.membership.name, batch.view, batch.number, differing)
+        ack = self.outbox.accept(batch, self._merge)
         self._acks.append((self.membership.view.members[batch.sender].address, ack))
 
     # Fetching
 
     def fetching(self, now: float) -> bool:
-        blocked = self.halt or self.outage or self.outbox.full or self._discovering
+        blocked = self.halt or self.outage or self.outbox.full or self._discovering or self.upkeep.purge.of_all
         return not blocked and self.may_request(now)
 
     def may_request(self, now: float) -> bool:
@@ -214,7 +216,8 @@ class Core:
 
     def cleared(self, job: Job, now: float) -> bool:
         """Whether the job's request may still be sent. To be asked just before it leaves."""
-        return (job.witness or not self.outage) and self.membership.owns(job.host.position) and self.may_request(now)
+        wanted = job.witness or not (self.outage or self.store.forgotten.covers(job.page))
+        return wanted and self.membership.owns(job.host.position) and self.may_request(now)
 
     def called_off(self, now: float) -> Collection[Job]:
         """The open requests that must be dropped."""
@@ -239,7 +242,7 @@ class Core:
 
     def _discover(self) -> None:
         self.expander.expand()
-        self._following_up = _any_of(self.rules.hooks.follow_up)
+        self._following_up = not self.upkeep.purge.busy and _any_of(self.rules.hooks.follow_up)
 
     @property
     def _discovering(self) -> bool:
@@ -255,6 +258,7 @@ class Core:
         membership.tick(now)
         self._mind_health(now)
         self._follow_view()
+        self.upkeep.step(now)
         self._work_on_records()
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)
         ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
@@ -267,9 +271,10 @@ class Core:
         if membership.state == MemberState.LEAVING and self._has_handed_over(now):
             membership.depart(MemberState.REMOVED, now)
         out += self._heartbeats(now, grace)
-        if out or now >= self._committed + COMMIT:
+        if out or now >= self._committed + COMMIT or self.upkeep.busy:
             self.commit(now)
-        self._plan_next_step(now, ready, tidying or (self.expander.may_record and may_sync))
+            self.upkeep.after_commit(now)
+        self._plan_next_step(now, ready, tidying or self.upkeep.busy or (self.expander.may_record and may_sync))
         return out
 
     def _mind_health(self, now: float) -> None:
@@ -282,7 +287,8 @@ class Core:
         for entry in self.rules.sweep.advance(_SWEEP):
             self.frontier.placed(entry)
         self._discover()
-        self._ticking = self.membership.agreed and not self.halt and _any_of(self.rules.hooks.tick)
+        held_up = self.halt or self.upkeep.purge.busy
+        self._ticking = self.membership.agreed and not held_up and _any_of(self.rules.hooks.tick)
         if self.membership.copies_as_promised:
             self.expander.record()
 
@@ -407,6 +413,7 @@ class Core:
             and not (self.rules.sweep.busy or self.outbox.backlog or self.outbox.behind(Pass.HELD))
             and not (self.expander.bodiless and membership.stage < Stage.SETTLED)
             and not (self._ticking or self._following_up or self.store.counters.owned[State.STALE])
+            and not (self.upkeep.purge.busy or self.upkeep.mending)
             and self.expander.quiet
             and self.frontier.quiet
         )

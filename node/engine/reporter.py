@@ -74,6 +74,7 @@ class Reporter:
         figures["rate"] = 0 if idle else int(1000 * (frontier.fetched - fetched) / max(now - since, 1.0))
         figures["stuck"] = self.stuck(now)
         figures["backlog"] = self._outbox.backlog + self._outbox.behind(Pass.BODIES)
+        figures["mending"] = int(self._outbox.mending)
         for more in self._rules.hooks.figures:
             figures.update(more())
         return figures | self._successes

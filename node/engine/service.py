@@ -112,6 +112,13 @@ class Service:
                     membership.accept_loss()
                     core.gaps.accept()
                 return self._change(lambda: core.configure(values), now)
+            case m.Forget():
+                core.upkeep.check_order(request)
+                return self._change(lambda: core.upkeep.forget(request), now)
+            case m.Tend():
+                core.poke()
+                tended = core.upkeep.tend(request)
+                return tended if request.lost is None else lambda _: tended  # which is sent after a commit
             case m.Remove():
                 return self._remove(request.name, now)
             case m.Scan() | m.Tail() | m.Look():
@@ -136,7 +143,7 @@ class Service:
         rows = reader.read(core.store, request, self._owns)
         if isinstance(request, m.Tail) and rows.position > request.after:
             core.commit(now)  # or a crash would free these positions for other pages
-        return replace(rows, stamp=f"{view.members[name].incarnation} {core.outbox.tidied}")
+        return replace(rows, stamp=f"{view.members[name].incarnation} {core.outbox.tidied} {core.store.forgotten.mark}")
 
     def _status(self, hold: float, deadline: float) -> Pending:
         core, counter = self._core, self._core.poll_members()
@@ -171,6 +178,7 @@ class Service:
             settings={name: getattr(self._core.rules.settings, name) for name in SHARED},
             private=bool(self._core.rules.scope.logins),
             refreshing=bool(self._core.rules.values.get("refreshing")),
+            refresh_pass=self._core.rules.values.get("lap", 0),
             out=tuple(self._core.health.others_out(now)),
             gap=lone_loss(self._core.store, self._core.gaps.present) or self._core.gaps.uncopied,
         )
@@ -180,6 +188,10 @@ class Service:
         values = {name: getattr(settings, name) for name in SHARED if name in request.settings}
         if request.paused is not None:
             values["paused"] = request.paused
+        if request.refresh_pass:
+            if self._core.rules.values["watch"]:
+                raise RingcrawlError("this crawl is watched, so its pages are revisited already")
+            values |= {"lap": request.refresh_pass, "refreshing": True}
         # What robots.txt or the address guard refused may be allowed now.
         if request.retry or values.keys() & _RETRY_ON:
             values["round"] = self._core.rules.round + 1

@@ -26,7 +26,7 @@ def ring_status(core: Core, now: float, fresh: bool) -> Status:
     reasons += filter(None, (status(active, core.ending.ended) for status in core.rules.hooks.status))
     reports = (heartbeat.report for heartbeat in membership.current().values())
     in_trouble = core.health.cause or any(report.sick for report in reports)
-    flowing = not (in_trouble or any(each.get("stuck") for each in active))
+    flowing = not (in_trouble or any(each.get("stuck") or each.get("mending") for each in active))
     states = dict.fromkeys(silent, "unreachable") | dict.fromkeys(core.health.others_out(now), "sick")
     return Status(
         counts=dict(counts),

@@ -25,7 +25,8 @@ _DONE = 10_000  # pages kept in memory until their links are acknowledged; any m
 class Expander:
     def __init__(self, store: Store, outbox: Outbox, name: str, rules: Rules, put: Callable[[Record], None]) -> None:
         self._store, self._outbox, self._name, self._put = store, outbox, name, put
-        self._discovery = Discovery(store, rules)
+        self._rules, self._discovery = rules, Discovery(store, rules)
+        self._damaged = 0  # the damage that had been found when the page at hand was begun
         self._due: OrderedDict[Key, None] = OrderedDict()
         self._doing: tuple[Page, Iterator[Record]] | None = None
         self._done: deque[tuple[int, Page]] = deque()  # each with the outbox's sequence number to wait for
@@ -48,7 +49,7 @@ class Expander:
         return self._outbox.view.placement.owner(host_id >> HOST_BITS) == self._name
 
     def reload(self) -> None:
-        handled = {(page.host_id, page.key, page.expanded, page.result) for _, page in self._done}
+        handled = {(page.host_id, page.key, page.era, page.expanded, page.result) for _, page in self._done}
         self.bodiless.clear()
         self._overflowed = False
         self._due = OrderedDict.fromkeys(
@@ -56,8 +57,14 @@ class Expander:
             for host_id, url in self._store.unexpanded()
             if self._owns(host_id)
             and (page := self._store.page(host_id, url))
-            and (host_id, url, page.route, page.result) not in handled
+            and (host_id, url, page.era, page.route, page.result) not in handled
         )
+
+    def start_afresh(self) -> None:
+        """URLs have been forgotten or let in again, so a link that was seen before may count once more."""
+        self._discovery = Discovery(self._store, self._rules)
+        if self._doing:
+            self._due[self._doing[0].host_id, self._doing[0].key], self._doing = None, None
 
     def notice(self, page: Page) -> None:
         if page.unexpanded and self._owns(page.host_id):
@@ -76,7 +83,9 @@ class Expander:
                 self._put(record)
                 if (work := work + 1 + _SLOW * (SlowPatternError.raised - slow)) >= _WORK:
                     return
-            if len(self._done) < _DONE:
+            if self._damaged != self._store.damage.found:
+                self.notice(page)  # its own body may be what was damaged, so that links were missed
+            elif len(self._done) < _DONE:
                 self._done.append((self._outbox.sequence, replace(page, expanded=page.route)))
             else:
                 self._overflowed = True
@@ -89,13 +98,14 @@ class Expander:
             if page.result.has_body and not entry.body_digest:
                 self.bodiless.add(key)
             else:
-                self._doing = page, self._discovery.records(page, entry)
+                self._doing, self._damaged = (page, self._discovery.records(page, entry)), self._store.damage.found
 
     def record(self) -> None:
         """Record as expanded the pages whose result and links have reached their holders."""
         for _ in range(_WORK):
             if not self.may_record:
                 break
-            self._put(self._done.popleft()[1])
+            if not self._store.forgotten.covers(page := self._done.popleft()[1]):
+                self._put(page)
         if self._overflowed and not self._done:
             self.reload()

@@ -43,7 +43,7 @@ class Frontier:
         self.recorder = Recorder(store, rules, membership.name, put, self._retry)
         self._hosts: dict[int, Host] = {}
         self.working: set[Host] = set()  # those that have work
-        self._round = rules.round
+        self._round = rules.round, store.forgotten.era
         self.schedule = Schedule()
         self.jobs: set[Job] = set()
         self.counting = 0  # jobs that newly count against the page limits
@@ -76,9 +76,9 @@ class Frontier:
 
     def load(self, ranges: list[tuple[int, int]]) -> None:
         """Take up all stored work, after the members have agreed on a view or a setting has changed."""
-        self._robots.follow_agent()
-        if self._round != self._rules.round:
-            self._round = self._rules.round
+        self._robots.follow_rules()
+        if self._round != (now := (self._rules.round, self._store.forgotten.era)):
+            self._round = now
             for host in self._hosts.values():
                 host.attempts = {key: a for key, a in (host.attempts or {}).items() if not a.failure} or None
         for host_id, retries in self._store.counters.with_work(ranges):
@@ -178,7 +178,11 @@ class Frontier:
         page = entry.record
         assert isinstance(page, Page)
         offered = not turn.sources
-        job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
+        if self._store.forgotten.covers(page):
+            self._store.delete(entry)
+            job = None
+        else:
+            job = self._prepare(host, page, now, wall, offered and bool(page.result and page.result.final))
         if job is None:
             if offered:
                 self._rules.hooks.revisits.release(page, spent=False)
@@ -354,6 +358,8 @@ class Frontier:
         host, page, base = job.host, job.page, origin(job.page.url)
         if job.robots and not job.witness:
             host.awaits_robots = False
+        if self._store.forgotten.covers(page):
+            answer = None
         if answer is None or job.witness or answer.response.code is ErrorCode.WITHDRAWN:
             host.last = now
             if page.result and page.result.redirect and not (job.robots or job.revisit):

@@ -48,14 +48,18 @@ class RobotsCache:
         self._store, self._rules, self._name, self._put = store, rules, name, put
         self._cache: OrderedDict[str, tuple[_File, float]] = OrderedDict()
         self._files: dict[bytes, _File] = {}
-        self._agent, self._size = rules.settings.agent, 0
+        self._terms, self._size = self._current_terms(), 0
         self._read: set[str] = set()  # origins with a login whose robots.txt this process has fetched
 
-    def follow_agent(self) -> None:
-        if self._agent != self._rules.settings.agent:
+    def _current_terms(self) -> tuple[object, ...]:
+        """What is kept holds for one agent, and until a refresh begins or something is forgotten."""
+        return self._rules.settings.agent, self._rules.values.get("lap"), self._store.forgotten.era
+
+    def follow_rules(self) -> None:
+        if self._terms != self._current_terms():
             self._cache.clear()
             self._files.clear()
-            self._agent, self._size = self._rules.settings.agent, 0
+            self._terms, self._size = self._current_terms(), 0
 
     def known(self, origin: str) -> Robots | None:
         if self._is_ignored(origin):

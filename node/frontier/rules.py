@@ -21,6 +21,7 @@ from ringcrawl.node.frontier.scope import SCOPE_FACTS, Scope
 from ringcrawl.node.frontier.shared_settings import SET, SharedSettings
 from ringcrawl.node.frontier.sweep import AFFECTS, ALL_PAGES, UNSCOPED, Sweep
 from ringcrawl.node.hooks import Context
+from ringcrawl.node.store.forgotten import FORGET
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Fact, Flag, Linked, Outcome, Page, Reach, Result, Via
 
@@ -64,7 +65,16 @@ class Rules(SharedSettings):
         self._attached = Attached(self.context, self._attached)
         return self._attached
 
+    def start_afresh(self) -> None:
+        """Drop all that was learnt from records which may now be forgotten."""
+        self.scope, self.cookies = Scope(self.context.store), DomainCookies(self.context.store)
+        self._attached = None
+        self._apply()
+
     def learn(self, fact: Fact) -> None:
+        if fact.key.startswith(FORGET):
+            self.start_afresh()
+            return
         kind, _, name = fact.key.partition(" ")
         if kind == SET:
             if not self.learn_setting(fact):

@@ -81,6 +81,11 @@ class Scope:
             yield from seed_facts(first, typed=True)
         yield Page(first, host_id_of(first, key), 0, Via.GUESS if guessed else Via.SEED, task=task)
 
+    def seeded_anew(self, url: str, guessed: bool, key: str) -> Iterator[Record]:
+        """Like `seed_records`, but the seed is fetched even if it was forgotten."""
+        yield from self._store.forgotten.lifts(url, guessed)
+        yield from self.seed_records(url, guessed, key)
+
     def learn(self, key: str) -> None:
         self._known.pop(key, None)
         kind, _, place = key.partition(" ")

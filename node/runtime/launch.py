@@ -43,6 +43,7 @@ def open_core(launch: Launch, now: float) -> Core:
     config, me, began = launch.config, launch.me, time.monotonic()
     store = Store(connect(Path(launch.folder) / STORE))
     now += time.monotonic() - began  # a migration may take long
+    seeded = set((store.meta("seeds") or "").split())
     _claim(store, launch)
     state = MemberState.LEAVING if launch.leaving else MemberState.UP
     member = Member(
@@ -91,7 +92,9 @@ def open_core(launch: Launch, now: float) -> Core:
         core.put(login_fact(origin))
     core.propose(config.crawl)
     store.set_meta("settings", msgspec.json.encode(values))
-    core.add_seeds(parse_seed(text) for text in config.crawl.seeds)
+    # A seed that has been in the file all along is not given anew by a restart.
+    seeds = map(parse_seed, config.crawl.seeds)
+    core.add_seeds(seed for seed in seeds if not (seed.url in seeded and store.forgotten.era_of(seed.url)))
     return core
 
 
@@ -107,7 +110,8 @@ def _claim(store: Store, launch: Launch) -> None:
         raise RingcrawlError(f'{folder} holds a crawl with key = "{key}", which cannot be changed to "{cluster.key}"')
     urls, earlier = {parse_seed(text).url for text in seeds}, set((store.meta("seeds") or "").split())
     other_secret = store.meta("ring") not in (None, ring_id(cluster.secret))
-    if not launch.reuse and (other_secret or (urls and earlier and not urls & earlier)):
+    other_seeds = urls and not urls & earlier and not all(map(store.forgotten.era_of, earlier))
+    if not launch.reuse and (other_secret or other_seeds):
         raise RingcrawlError(
             f"{folder} holds a different crawl, with {'another secret' if other_secret else 'other seeds'}; "
             "choose another --data, or pass --reuse to carry on with what it holds"

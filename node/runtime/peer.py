@@ -36,6 +36,7 @@ from ringcrawl.node.runtime.launch import Launch, open_core
 from ringcrawl.node.runtime.outage.monitor import Monitor
 from ringcrawl.node.runtime.request_log import RequestLog
 from ringcrawl.node.runtime.visitor import Visitor
+from ringcrawl.node.store.damage import advice
 from ringcrawl.node.store.folder import lock, make_private
 from ringcrawl.protocol import messages
 from ringcrawl.protocol.endpoint import Endpoint
@@ -284,9 +285,8 @@ def serve(launch: Launch) -> None:
         try:
             uvloop.run(_serve(launch))
         except RefusedError as error:
-            advice = f". {plugin.rollout}" if (plugin := registry.plugins().get(error.term)) else ""
-            raise RingcrawlError(f"{launch.me.name} cannot join: {error}{advice}") from None
+            rollout = f". {plugin.rollout}" if (plugin := registry.plugins().get(error.term)) else ""
+            raise RingcrawlError(f"{launch.me.name} cannot join: {error}{rollout}") from None
         except sqlite3.Error as error:
-            raise RingcrawlError(
-                f"cannot use the store in {launch.folder}: {error}. All that was committed is kept"
-            ) from None
+            what_now = advice(error, launch.folder) or ". All that was committed is kept"
+            raise RingcrawlError(f"cannot use the store in {launch.folder}: {error}{what_now}") from None

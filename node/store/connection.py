@@ -1,12 +1,17 @@
 """Opening a store's file, in whichever format it is."""
 
+import logging
 import os
+import shutil
 import sqlite3
 from pathlib import Path
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.store import format2
+from ringcrawl.node.store.damage import advice
 from ringcrawl.node.store.schema import APPLICATION, FORMAT, RELEASED, TABLES
+
+_SHRINKABLE = "PRAGMA auto_vacuum = INCREMENTAL"
 
 
 def uri(path: Path, *, readonly: bool) -> str:
@@ -43,7 +48,10 @@ def connect(path: Path | None, *, readonly: bool = False, any_thread: bool = Fal
         if readonly:
             if tables and version < FORMAT:
                 format2.view(db)
+            db.execute("PRAGMA query_only = ON")
             return db if tables else connect(None, any_thread=any_thread)
+        # Deleted bytes are overwritten, and their room can be given back bit by bit.
+        db.executescript(f"PRAGMA secure_delete = ON; {'' if tables else _SHRINKABLE}")
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768;"
             "PRAGMA fullfsync = ON;"  # on macOS, a plain fsync leaves the data in the drive's cache
@@ -53,9 +61,28 @@ def connect(path: Path | None, *, readonly: bool = False, any_thread: bool = Fal
             db.executescript(TABLES)
         elif path and version < FORMAT:
             _migrate(db, path)
+        if path and not db.execute("PRAGMA auto_vacuum").fetchone()[0]:
+            _rewrite(db, path)
     except sqlite3.Error as error:
-        raise RingcrawlError(f"cannot open {path}: {error}") from None
+        raise RingcrawlError(f"cannot open {path}: {error}{advice(error, path.parent if path else '')}") from None
     return db
+
+
+def _rewrite(db: sqlite3.Connection, path: Path) -> None:
+    """Only a file that was written with this setting can shrink. Without the room, it is tried at the next start."""
+    log, needed = logging.getLogger("ringcrawl"), 2.2 * path.stat().st_size
+    if shutil.disk_usage(path.parent).free < needed:
+        log.warning("%s cannot give disk space back until it is opened with %.0f MiB free", path, needed / 2**20)
+        return
+    # The draft goes beside the store, since the folder for temporary files may be small.
+    folder = str(path.absolute().parent).replace("'", "''")
+    try:
+        db.executescript(f"PRAGMA temp_store_directory = '{folder}'; {_SHRINKABLE}; VACUUM")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except (sqlite3.OperationalError, UnicodeError) as error:
+        log.warning("%s cannot give disk space back until a later start: %s", path, error)
+    finally:
+        db.execute("PRAGMA temp_store_directory = ''")
 
 
 def _migrate(db: sqlite3.Connection, path: Path) -> None:

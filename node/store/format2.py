@@ -21,8 +21,9 @@ from ringcrawl.node.common import urls
 from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State, number_of
-from ringcrawl.node.store.records import LAST_KEY, Store, encode
-from ringcrawl.node.store.schema import ARRIVALS, COUNTERS, FORMAT, HOSTS, REASONS
+from ringcrawl.node.store import checksums
+from ringcrawl.node.store.records import LAST_KEY, Entry, Store, encode
+from ringcrawl.node.store.schema import ARRIVALS, CHECKSUMS, COUNTERS, DAMAGED, FORMAT, HOSTS, REASONS
 from ringcrawl.node.store.versions import pack_versions, seen_at
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import (
@@ -32,6 +33,7 @@ from ringcrawl.protocol.records import (
     Outcome,
     Page,
     Reach,
+    Record,
     Result,
     Version,
     Via,
@@ -85,7 +87,7 @@ _REFUSALS = {Outcome.ADDRESS: ErrorCode.ADDRESS, Outcome.ROBOTS: ErrorCode.ROBOT
 _BATCH = 1000  # records
 _TELL = 3.0  # seconds between two lines about the progress
 _KEYS = "SELECT key FROM records WHERE host_id = ? AND key BETWEEN ? AND ?"
-_RECORDS = "SELECT id, host_id, key, state, digest, body_digest, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
+_RECORDS = "SELECT id, host_id, key, state, body_digest, data FROM records WHERE id > ? ORDER BY id LIMIT ?"
 
 
 def view(db: sqlite3.Connection) -> None:
@@ -99,7 +101,7 @@ def view(db: sqlite3.Connection) -> None:
     db.executescript(f"""
         CREATE TEMP VIEW reasons (host_id, state, n) AS {" UNION ALL ".join(reasons)};
         CREATE TEMP VIEW records AS SELECT id, site AS host_id, key, {_STATE} AS state, rank, unexpanded,
-            version AS digest, body_version AS body_digest,
+            version AS digest, body_version AS body_digest, 0 AS checksum,
             iif(state = {_FACT}, data, page(key, data, (SELECT leads FROM main.bodies WHERE id = old.id))) AS data
             FROM main.records AS old;
         CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
@@ -109,6 +111,8 @@ def view(db: sqlite3.Connection) -> None:
         CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
         CREATE TEMP VIEW arrivals (position, id) AS SELECT id, id FROM main.records;
+        CREATE TEMP VIEW checksums (id, sums) AS SELECT 0, NULL WHERE 0;
+        CREATE TEMP VIEW damaged (host_id, key) AS SELECT 0, '' WHERE 0;
     """)
 
 
@@ -122,9 +126,9 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
                 if name in _RENAMED:
                     db.execute(f"ALTER TABLE {table} RENAME COLUMN {name} TO {_RENAMED[name]}")
         db.execute("DROP TABLE sites")
-        db.execute(HOSTS)
-        db.execute(REASONS)
-        db.execute(ARRIVALS)
+        db.execute("ALTER TABLE records ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0")
+        for table in (HOSTS, REASONS, ARRIVALS, CHECKSUMS, DAMAGED):
+            db.execute(table)
         db.execute("DELETE FROM stale")
         db.execute(f"UPDATE records SET state = {_STATE} WHERE state > 22")
         store, last, told_at = Store(db), 0, time.monotonic()
@@ -146,20 +150,26 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _convert(
-    store: Store, seeded: set[str], number: int, host_id: int, key: str, state: int, digest: int, body: int, data: bytes
+    store: Store, seeded: set[str], number: int, host_id: int, key: str, state: int, body: int, data: bytes
 ) -> None:
     """Adds a seed's origin to `seeded`."""
     db, counted = store.db, False
-    if state != _FACT:
+    if state == _FACT:
+        record: Record = Fact(key, host_id, *msgpack.unpackb(data))
+    else:
         row = db.execute("SELECT outlinks FROM bodies WHERE id = ?", (number,)).fetchone() if body else None
-        page = _page(key, host_id, data, row and row[0])
+        record = page = _page(key, host_id, data, row and row[0])
         if page.via <= Via.SEED and not page.referrer:
             seeded.add(urls.origin(page.url))
-        counted, digest, body = page.counted, record_digest(page), body and body_digest(page)
-        query = "UPDATE records SET digest = ?, body_digest = ?, data = ? WHERE id = ?"
-        db.execute(query, (digest, body, encode(page), number))
+        counted, body = page.counted, body and body_digest(page)
         if body and page.result and page.result.version:
             _convert_annotations(db, number, page.result)
+    digest = record_digest(record)
+    values = isinstance(record, Page) and record.unexpanded, digest, body, encode(record)
+    query = "UPDATE records SET unexpanded = ?, digest = ?, body_digest = ?, data = ?, checksum = ? WHERE id = ?"
+    db.execute(query, (*values, checksums.of_row(host_id, key.encode(), state, *values), number))
+    if body and (whole := store.body(Entry(number, record, state, 0, digest, 0))):
+        db.execute("INSERT INTO checksums VALUES (?, ?)", (number, checksums.of_body(whole)))
     store.counters.count(host_id, 1, state, counted, digest, body)
     store.note_arrival(number, state)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import msgpack
 from msgspec.structs import replace
 
 from ringcrawl.node.common.states import State, is_exported
@@ -25,23 +24,27 @@ def _is_url(state: int) -> bool:
     return state not in (State.INTERNAL, State.FACT)
 
 
-def _is_shown(entry: Entry, wanted: Callable[[int], bool]) -> bool:
-    return wanted(entry.state) and not (isinstance(entry.record, Page) and entry.record.task)
+def _is_shown(store: Store, entry: Entry, wanted: Callable[[int], bool]) -> bool:
+    page = entry.record
+    return wanted(entry.state) and not (isinstance(page, Page) and page.task) and not store.forgotten.covers(page)
 
 
 def _annotated(store: Store, entry: Entry, row: Row) -> Row:
-    return replace(row, annotations=msgpack.packb(store.annotations(entry)))
+    annotations = store.packed_annotations(entry)
+    if row.has_body and annotations is None:
+        return Row(row.page, row.state, False, None)
+    return replace(row, annotations=annotations or b"\x80")
 
 
 def _row(store: Store, entry: Entry, content: bool, request: Scan | Look) -> Row:
     assert isinstance(entry.record, Page)
     if not (content and entry.body_digest):
         return Row(entry.record, entry.state, bool(entry.body_digest), None)
-    if request.bodies and (body := store.body(entry, earlier=request.earlier)):
-        return Row(
-            entry.record, entry.state, True, body.content, replace(body, content=b"", outlinks=b"", annotations=b"")
-        )
-    return Row(entry.record, entry.state, True, store.content(entry))
+    if not request.bodies:
+        return Row(entry.record, entry.state, (packed := store.content(entry)) is not None, packed)
+    if (body := store.body(entry, earlier=request.earlier)) is None:
+        return Row(entry.record, entry.state, False, None)
+    return Row(entry.record, entry.state, True, body.content, replace(body, content=b"", outlinks=b"", annotations=b""))
 
 
 def _size(row: Row) -> int:
@@ -82,7 +85,7 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
         entries, resume = store.scan(after, wanted, _RECORDS)
     rows, size = [], 0
     for entry in entries:
-        if not _is_shown(entry, wanted):
+        if not _is_shown(store, entry, wanted):
             continue
         content = not request.brief and with_content(entry.record.host_id)
         row = _row(store, entry, content, request)
@@ -90,7 +93,7 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
         size += _size(row)
         if size >= _BYTES:
             return Rows(rows, (row.page.host_id, row.page.key))
-    return Rows(rows, resume)
+    return Rows(rows, resume, damaged=[] if resume else store.damage.records())
 
 
 def look(store: Store, request: Look) -> Rows:
@@ -103,12 +106,12 @@ def look(store: Store, request: Look) -> Rows:
             row = _row(store, entry, request.content and not (request.bodies and size >= _BYTES), request)
             rows.append(_annotated(store, entry, row) if request.annotations else row)
             size += _size(row)
-    return Rows(rows)
+    return Rows(rows, orders=[] if request.keys else list(store.forgotten.orders.values()))
 
 
 def tail(store: Store, request: Tail) -> Rows:
     arrivals = store.arrivals(request.after, request.limit)
-    rows = [_row(store, entry, False, Look([])) for _, entry in arrivals if _is_shown(entry, is_exported)]
+    rows = [_row(store, entry, False, Look([])) for _, entry in arrivals if _is_shown(store, entry, is_exported)]
     return Rows(rows, position=arrivals[-1][0] if arrivals else request.after)
 
 

@@ -1,24 +1,48 @@
-"""The records and bodies of one node. Writes gather in one transaction until `commit`."""
+"""The records and bodies of one node. Writes gather in one transaction until `commit`.
+
+Whatever is read is checked first. A copy that fails counts as missing, and is deleted unless the store is only read.
+"""
 
 import sqlite3
 from collections.abc import Callable, Container, Sequence
+from functools import cache
 from typing import Any
 
 import msgpack
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ringcrawl.node.common.states import State, is_exported
+from ringcrawl.node.common.states import FIRST_REASON, State, is_exported
+from ringcrawl.node.store import checksums
 from ringcrawl.node.store.counters import Counters
-from ringcrawl.protocol.records import Body, Fact, Page, Record, Result, body_digest, merge, pack_fields, record_digest
+from ringcrawl.node.store.damage import Damage
+from ringcrawl.node.store.damage import Key as Key
+from ringcrawl.node.store.forgotten import ALL, FORGET, Forgotten
+from ringcrawl.node.store.schema import FORMAT
+from ringcrawl.protocol.records import (
+    EVERYWHERE,
+    Body,
+    Fact,
+    Page,
+    Record,
+    Result,
+    body_digest,
+    merge,
+    pack_fields,
+    record_digest,
+)
 
-_COLUMNS = "id, host_id, key, state, rank, digest, body_digest, data"
+_COLUMNS = "id, host_id, CAST(key AS BLOB), state, rank, digest, body_digest, CAST(data AS BLOB), unexpanded, checksum"
 _SELECT = f"SELECT {_COLUMNS} FROM records"
 # Its place among a page's stored fields, which leave out the URL and the host.
 _RESULT = Page.__struct_fields__.index("result") - 2
 _UNEXPANDED = 2000  # entries kept in memory
 
-Key = tuple[int, str]
+PURGING = "purging"  # in `meta`: the key of an order whose records may still be here, `ALL` before any other
+LAST_KEY = "\U0010ffff"
+FIRST, LAST = (EVERYWHERE - 1, ""), (2**63 - 1, LAST_KEY)
+
+Row = tuple[Any, ...]
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -30,10 +54,15 @@ class Entry(Struct, frozen=True, gc=False):
     body_digest: int  # 0 if the body is not here
 
 
+def just_before(key: str) -> str:
+    """Where a scan must begin so that this key comes first."""
+    return key[:-1] + chr(ord(key[-1]) - 1) + LAST_KEY
+
+
 def encode(record: Record) -> bytes:
     fields: Sequence[object]
     if isinstance(record, Fact):
-        fields = record.serial, record.value
+        fields = record.serial, record.value, record.era
     else:
         fields = list(astuple(record)[2:])
         fields[_RESULT] = record.result and astuple(record.result)
@@ -41,8 +70,9 @@ def encode(record: Record) -> bytes:
     return data
 
 
-def _decode(row: tuple[Any, ...]) -> Entry:
-    number, host_id, key, state, rank, digest, body_hash, data = row
+def _decode(row: Row) -> Entry:
+    number, host_id, key, state, rank, digest, body_hash, data = row[:8]
+    key = key.decode()
     fields = msgpack.unpackb(data, use_list=False)
     if state == State.FACT:
         return Entry(number, Fact(key, host_id, *fields), state, rank, digest, body_hash)
@@ -57,12 +87,18 @@ def _result(record: Record) -> Result | None:
 
 
 class Store:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, *, forgets: bool = True) -> None:
         self.db = db
+        version, readonly = db.execute("SELECT * FROM pragma_user_version, pragma_query_only").fetchone()
+        self._checked, self._writable = version == FORMAT, not readonly
+        self.damage = Damage(db, self._writable)
         self.counters = Counters(db)
         self.changes = 0
         # A new result is read again to expand it, to send it, and to record it as expanded.
         self._unexpanded: dict[Key, Entry] = {}
+        orders = self.between(EVERYWHERE, FORGET, FORGET + LAST_KEY, 2**31) if forgets else ()
+        self.forgotten = Forgotten(entry.record for entry in orders if isinstance(entry.record, Fact))
+        self.unpurged: list[str] = []  # the keys of new orders, for `Purge`
 
     def commit(self) -> None:
         self.counters.flush()
@@ -82,7 +118,11 @@ class Store:
 
         `place` gives a page its state and rank.
         """
-        old = self.get(record.host_id, record.key)
+        if self.forgotten.covers(record):
+            return None
+        if (old := self._get(record.host_id, record.key)) and self.forgotten.covers(old.record):
+            self.delete(old)
+            old = None
         new = merge(old.record, record) if old else record
         digest, body_hash = record_digest(new), old.body_digest if old else 0
         if isinstance(new, Page) and isinstance(record, Page):
@@ -94,16 +134,16 @@ class Store:
             return None
 
         state, rank, unexpanded = (*place(new), new.unexpanded) if isinstance(new, Page) else _FACT
-        data = encode(new)
+        key, values = new.key, (unexpanded, digest, body_hash, encode(new))
+        checksum = checksums.of_row(new.host_id, key.encode(), state, *values)
         if old is None:
-            values = new.host_id, new.key, state, rank, unexpanded, digest, body_hash, data
-            number = self.db.execute("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
+            number = self.db.execute(_INSERT, (new.host_id, key, state, rank, *values, checksum)).lastrowid or 0
         else:
             number = old.id
             # SQLite rewrites the index on any column that is set, whether or not it changes.
             moved = () if (state, rank) == (old.state, old.rank) else (state, rank)
-            self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, unexpanded, digest, body_hash, data, number))
-            self._forget(old)
+            self.db.execute(_UPDATE_MOVED if moved else _UPDATE, (*moved, *values, checksum, number))
+            self._discount(old)
         if body_hash != (old.body_digest if old else 0):
             self._replace_body(number, body if body_hash else None)
         if old is None or (state, body_hash, _result(new)) != (old.state, old.body_digest, _result(old.record)):
@@ -113,9 +153,17 @@ class Store:
         if unexpanded:
             if len(self._unexpanded) >= _UNEXPANDED:
                 self._unexpanded.clear()
-            self._unexpanded[new.host_id, new.key] = entry
+            self._unexpanded[new.host_id, key] = entry
+        elif isinstance(new, Fact) and key.startswith(FORGET):
+            self._learn(new)
         self.changes += 1
         return entry
+
+    def _learn(self, order: Fact) -> None:
+        if self.forgotten.learn(order):
+            self.unpurged.append(order.key)
+            self.set_meta("forgotten", self.forgotten.mark)
+            self.set_meta(PURGING, ALL if ALL in (order.key, self.meta(PURGING)) else FORGET)
 
     def note_arrival(self, number: int, state: int) -> None:
         if is_exported(state):
@@ -124,24 +172,26 @@ class Store:
     def _replace_body(self, number: int, body: Body | None) -> None:
         if body is None:
             self.db.execute("DELETE FROM bodies WHERE id = ?", (number,))
+            self.db.execute("DELETE FROM checksums WHERE id = ?", (number,))
         else:
             self.db.execute(_PUT_BODY, (number, *astuple(body)))
+            self.db.execute("INSERT OR REPLACE INTO checksums VALUES (?, ?)", (number, checksums.of_body(body)))
 
     def _count(self, entry: Entry, sign: int) -> None:
         record = entry.record
         counted = isinstance(record, Page) and record.counted
         self.counters.count(record.host_id, sign, entry.state, counted, entry.digest, entry.body_digest)
 
-    def _forget(self, entry: Entry) -> None:
+    def _discount(self, entry: Entry) -> None:
         """Its row has been changed or deleted."""
         self._unexpanded.pop((entry.record.host_id, entry.record.key), None)
         self._count(entry, -1)
 
     def move(self, entry: Entry, state: int, rank: float) -> Entry:
-        self.db.execute("UPDATE records SET state = ?, rank = ? WHERE id = ?", (state, rank, entry.id))
+        self.db.execute(_MOVE, (state, rank, entry.id))
         if state != entry.state:
             self.note_arrival(entry.id, state)
-        self._forget(entry)
+        self._discount(entry)
         self._count(entry := replace(entry, state=state, rank=rank), 1)
         self.changes += 1
         return entry
@@ -152,15 +202,55 @@ class Store:
             self.db.execute("DELETE FROM arrivals WHERE id = ?", (entry.id,))
         if entry.body_digest:
             self._replace_body(entry.id, None)
-        self._forget(entry)
+        self._discount(entry)
+
+    # Damage
+
+    def _is_sound(self, row: Row) -> bool:
+        try:
+            sound = not self._checked or row[9] == checksums.of_row(row[1], row[2], row[3], row[8], *row[5:8])
+        except TypeError:
+            sound = False
+        if not sound:
+            self._drop_row(row)
+        return sound
+
+    def _drop_row(self, row: Row) -> None:
+        number, host_id, state, digest, body_hash = (row[n] if type(row[n]) is int else 0 for n in (0, 1, 3, 5, 6))
+        self.damage.note(key := (host_id, (row[2] or b"").decode(errors="replace")))
+        if self._writable:
+            for table in ("records", "arrivals", "bodies", "checksums"):
+                self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))
+            self._unexpanded.pop(key, None)
+            # What it was counted as can only be guessed.
+            state = state if 0 <= state < State.PLUGIN or state >= FIRST_REASON else State.FETCHED
+            counted = bool(body_hash) and state not in (State.INTERNAL, State.PROBED)
+            self.counters.count(host_id, -1, state, counted, digest, body_hash)
+            self.changes += 1
+
+    def _drop_body(self, entry: Entry) -> None:
+        record = entry.record
+        self.damage.note((record.host_id, record.key))
+        if self._writable:
+            values = isinstance(record, Page) and record.unexpanded, entry.digest, 0, encode(record)
+            checksum = checksums.of_row(record.host_id, record.key.encode(), entry.state, *values)
+            self.db.execute(_UPDATE, (*values, checksum, entry.id))
+            self._replace_body(entry.id, None)
+            self._discount(entry)
+            self._count(replace(entry, body_digest=0), 1)
+            self.changes += 1
 
     # Reading
 
     def get(self, host_id: int, key: str) -> Entry | None:
+        entry = self._get(host_id, key)
+        return None if entry is None or self.forgotten.covers(entry.record) else entry
+
+    def _get(self, host_id: int, key: str) -> Entry | None:
         if entry := self._unexpanded.get(both := (host_id, key)):
             return entry
         row = self.db.execute(_GET, both).fetchone()
-        return _decode(row) if row else None
+        return _decode(row) if row and self._is_sound(row) else None
 
     def contains(self, host_id: int, key: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM records WHERE host_id = ? AND key = ?", (host_id, key)).fetchone())
@@ -173,67 +263,96 @@ class Store:
         entry = self.get(host_id, key)
         return entry.record if entry and isinstance(entry.record, Fact) else None
 
+    def numbered(self, number: int) -> Entry | None:
+        return next(iter(self._entries(f"{_SELECT} WHERE id = ? LIMIT ?", number, limit=1)), None)
+
+    def _rows(self, query: str, *values: object, limit: int) -> list[Row]:
+        """Those that pass their checksums. The query's last parameter is its limit."""
+        asked = limit
+        while True:
+            rows = self.db.execute(query, (*values, asked)).fetchall()
+            sound = [row for row in rows if self._is_sound(row)]
+            if len(sound) >= limit or len(rows) < asked:
+                return sound[:limit]
+            asked += len(rows) - len(sound)
+
+    def _entries(self, query: str, *values: object, limit: int) -> list[Entry]:
+        return [*map(_decode, self._rows(query, *values, limit=limit))]
+
+    # A part of a body is None or empty if the body is not here, or has turned out to be damaged.
+
+    def _parts(self, entry: Entry, first: str, last: str = "") -> Row | None:
+        start, query = _parts_query(first, last or first)
+        row: Row | None = self.db.execute(query, (entry.id,)).fetchone()
+        if row and (not self._checked or checksums.fit(row[0], start, row[1:])):
+            return row[1:]
+        if (row or entry.body_digest) and (now := self.numbered(entry.id)) and now.body_digest:
+            self._drop_body(now)
+        return None
+
     def body(self, entry: Entry, *, earlier: bool = True) -> Body | None:
         """A body that is to be stored again or copied needs its earlier versions."""
-        columns = _BODY if earlier else _BODY.removesuffix(", earlier")
-        row = self.db.execute(f"SELECT {columns} FROM bodies WHERE id = ?", (entry.id,)).fetchone()
-        return Body(row[0], row[1], bool(row[2]), *row[3:]) if row else None
+        row = self._parts(entry, "head", "earlier" if earlier else "annotations")
+        return Body(row[0], row[1], row[2] == b"1", row[3].decode(), *row[4:]) if row else None
 
     def outlinks(self, entry: Entry) -> bytes | None:
-        row = self.db.execute("SELECT outlinks FROM bodies WHERE id = ?", (entry.id,)).fetchone()
-        return row[0] if row else None
+        return row[0] if (row := self._parts(entry, "outlinks")) else None
+
+    def packed_annotations(self, entry: Entry) -> bytes | None:
+        return row[0] if (row := self._parts(entry, "annotations")) else None
 
     def annotations(self, entry: Entry) -> dict[str, Any]:
-        row = self.db.execute("SELECT annotations FROM bodies WHERE id = ?", (entry.id,)).fetchone()
-        return msgpack.unpackb(row[0]) if row and row[0] else {}
+        return msgpack.unpackb(packed) if (packed := self.packed_annotations(entry)) else {}
 
     def content(self, entry: Entry) -> bytes | None:
-        row = self.db.execute("SELECT content FROM bodies WHERE id = ?", (entry.id,)).fetchone()
-        return row[0] if row else None
+        return row[0] if (row := self._parts(entry, "content")) else None
 
     def head(self, entry: Entry) -> bytes:
-        row = self.db.execute("SELECT head FROM bodies WHERE id = ?", (entry.id,)).fetchone()
-        return row[0] if row else b""
+        return row[0] if (row := self._parts(entry, "head")) else b""
+
+    # These also give records that are forgotten and yet to be deleted.
 
     def ranked(
         self, host_id: int, state: int, lowest: float, below: float, limit: int, skip: Container[str] = ()
     ) -> list[Entry]:
         """Like `first`, within a range of ranks, and less those whose keys are in `skip`."""
         query = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
-        return [
-            _decode(row) for row in self.db.execute(query, (host_id, state, lowest, below, limit)) if row[2] not in skip
-        ]
+        rows = self._rows(query, host_id, state, lowest, below, limit=limit)
+        return [_decode(row) for row in rows if row[2].decode() not in skip]
 
     def first(self, host_id: int, state: int, limit: int) -> list[Entry]:
         """A host's pages in one state: the lowest rank first, then in the order of discovery."""
-        return [_decode(row) for row in self.db.execute(_FIRST, (host_id, state, limit))]
+        return self._entries(_FIRST, host_id, state, limit=limit)
 
     def following(self, host_id: int, state: int, last: Entry, limit: int) -> list[Entry]:
         """What comes after `last` in the order of `first`."""
-        where, rank = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank", last.rank
-        rows = self.db.execute(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", (host_id, state, rank, last.id, limit))
-        later = f"{where} > ? ORDER BY rank, id LIMIT ?", (host_id, state, rank, limit)
-        return [_decode(row) for row in rows.fetchall() or self.db.execute(*later)]
+        where, values = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank", (host_id, state, last.rank)
+        entries = self._entries(f"{where} = ? AND id > ? ORDER BY id LIMIT ?", *values, last.id, limit=limit)
+        return entries or self._entries(f"{where} > ? ORDER BY rank, id LIMIT ?", *values, limit=limit)
 
     def tasks(self, host_id: int, state: int, limit: int) -> list[Entry]:
         query = f"{_SELECT} WHERE host_id = ? AND state = ? AND instr(key, '#') LIMIT ?"
-        return [_decode(row) for row in self.db.execute(query, (host_id, state, limit))]
+        return self._entries(query, host_id, state, limit=limit)
 
     def scan(self, after: Key, wanted: Callable[[int], bool], limit: int) -> tuple[list[Entry], Key | None]:
         """Those of the next `limit` records whose states are wanted, and where to go on, if there may be more."""
-        query = f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?"
-        rows = self.db.execute(query, (*after, limit)).fetchall()
-        return [_decode(row) for row in rows if wanted(row[3])], rows[-1][1:3] if len(rows) == limit else None
+        rows = self._rows(f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?", *after, limit=limit)
+        resume = (rows[-1][1], rows[-1][2].decode()) if len(rows) == limit else None
+        return [_decode(row) for row in rows if wanted(row[3])], resume
+
+    def after(self, key: Key, last: Key | None, limit: int) -> list[Entry]:
+        """The next records, up to the `last`."""
+        query = f"{_SELECT} WHERE (host_id, key) > (?, ?) AND (host_id, key) <= (?, ?) ORDER BY host_id, key LIMIT ?"
+        return self._entries(query, *key, *(last or LAST), limit=limit)
 
     def arrivals(self, after: int, limit: int) -> list[tuple[int, Entry]]:
         """The records that arrived after a position, each with its own."""
-        query = f"SELECT position, {_COLUMNS} FROM arrivals JOIN records USING (id) WHERE position > ?"
-        rows = self.db.execute(f"{query} ORDER BY position LIMIT ?", (after, limit))
-        return [(row[0], _decode(row[1:])) for row in rows]
+        query = f"SELECT {_COLUMNS}, position FROM arrivals JOIN records USING (id) WHERE position > ?"
+        return [(row[-1], _decode(row)) for row in self._rows(f"{query} ORDER BY position LIMIT ?", after, limit=limit)]
 
     def between(self, host_id: int, first: str, last: str, limit: int) -> list[Entry]:
         query = f"{_SELECT} WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
-        return [_decode(row) for row in self.db.execute(query, (host_id, first, last, limit))]
+        return self._entries(query, host_id, first, last, limit=limit)
 
     def digests(self, host_id: int, first: str, last: str, bodies: bool, limit: int) -> list[tuple[str, int]]:
         """Like `between`, but only each key and the digest of its record or body."""
@@ -246,10 +365,18 @@ class Store:
 
 
 _FACT = State.FACT, 0, False
-_UPDATE = "UPDATE records SET unexpanded = ?, digest = ?, body_digest = ?, data = ? WHERE id = ?"
+_INSERT = "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_MOVE = "UPDATE records SET checksum = checksum - state + ?1, state = ?1, rank = ?2 WHERE id = ?3"
+_UPDATE = "UPDATE records SET unexpanded = ?, digest = ?, body_digest = ?, data = ?, checksum = ? WHERE id = ?"
 _UPDATE_MOVED = _UPDATE.replace("SET", "SET state = ?, rank = ?,")
 _GET = f"{_SELECT} WHERE host_id = ? AND key = ?"
 _FIRST = f"{_SELECT} WHERE host_id = ? AND state = ? ORDER BY rank, id LIMIT ?"
 _BODY = ", ".join(Body.__struct_fields__)
 _PUT_BODY = f"INSERT OR REPLACE INTO bodies (id, {_BODY}) VALUES (?{', ?' * len(Body.__struct_fields__)})"
-LAST_KEY = "\U0010ffff"
+
+
+@cache
+def _parts_query(first: str, last: str) -> tuple[int, str]:
+    start, end = map(checksums.PARTS.index, (first, last))
+    columns = ", ".join(f"CAST({name} AS BLOB)" for name in checksums.PARTS[start : end + 1])
+    return start, f"SELECT CAST(sums AS BLOB), {columns} FROM bodies LEFT JOIN checksums USING (id) WHERE id = ?"

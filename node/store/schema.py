@@ -18,6 +18,9 @@ REASONS = """CREATE TABLE reasons (
 ) WITHOUT ROWID"""
 # The exported pages, in the order in which each last got its state, result or body here. No position is used twice.
 ARRIVALS = "CREATE TABLE arrivals (position INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER NOT NULL UNIQUE)"
+# Apart from the bodies, so that a migration need not write those again.
+CHECKSUMS = "CREATE TABLE checksums (id INTEGER PRIMARY KEY, sums BLOB)"
+DAMAGED = "CREATE TABLE damaged (host_id INTEGER, key TEXT, PRIMARY KEY (host_id, key)) WITHOUT ROWID"
 TABLES = f"""
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -30,7 +33,8 @@ CREATE TABLE records (
     unexpanded INTEGER NOT NULL,
     digest INTEGER NOT NULL,
     body_digest INTEGER NOT NULL,  -- 0 without a body
-    data BLOB NOT NULL              -- the record's other fields, in msgpack
+    data BLOB NOT NULL,             -- the record's other fields, in msgpack
+    checksum INTEGER NOT NULL
 );
 CREATE UNIQUE INDEX by_key ON records (host_id, key);
 CREATE INDEX by_state ON records (host_id, state, rank);
@@ -43,6 +47,8 @@ CREATE TABLE bodies (
 {HOSTS};
 {REASONS};
 {ARRIVALS};
+{CHECKSUMS};
+{DAMAGED};
 CREATE TABLE stale (host_id INTEGER, state INTEGER, PRIMARY KEY (host_id, state)) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};

@@ -61,7 +61,10 @@ _decode = msgspec.msgpack.Decoder(_Stored).decode
 
 
 def _answer(data: bytes) -> _Answer | None:
-    answer: _Answer | None = _decode(data).result  # type: ignore[attr-defined]
+    try:
+        answer: _Answer | None = _decode(data).result  # type: ignore[attr-defined]
+    except (msgspec.DecodeError, TypeError, UnicodeDecodeError):  # a damaged row must not end the node
+        return None
     return answer
 
 

@@ -5,14 +5,16 @@ view compares everything, so whatever was still to be sent is found again.
 """
 
 from collections import OrderedDict
+from collections.abc import Callable
 from functools import partial
 
+from ringcrawl.node.store import checksums
 from ringcrawl.node.store.records import LAST_KEY, Key, Store
 from ringcrawl.node.store.schema import DIGEST
-from ringcrawl.node.sync.repair import Pass
+from ringcrawl.node.sync.repair import Pass, digest
 from ringcrawl.node.sync.stream import Stream
 from ringcrawl.protocol.messages import Ack, Batch
-from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, Page, Record
+from ringcrawl.protocol.records import EVERYWHERE, HOST_BITS, Body, Page, Record
 from ringcrawl.ring.placement import position
 from ringcrawl.ring.view import View
 
@@ -30,17 +32,20 @@ class Outbox:
         # Each change that is not yet acknowledged, oldest first: its sequence number, the record, and the holders left.
         self._waiting: OrderedDict[Key, tuple[int, Record, set[str]]] = OrderedDict()
         self._uncopied: set[Key] = set()
+        self.streams: dict[str, Stream] = {}
         self.enter(view)
 
     def enter(self, view: View) -> None:
         """Acknowledgements count for one view only, or two nodes could each delete the last copy."""
-        self.view = view
+        self.view, mending = view, self.mending
         start = position(self._name) << HOST_BITS
         self.streams = {
             peer: Stream(self._store, self._name, view.id, partial(self._pass_of, peer), start)
             for peer in view.active
             if peer != self._name
         }
+        if mending:
+            self.ask_again()
         self._untidy: int | None = EVERYWHERE
         for key, (_, record, _) in list(self._waiting.items()):
             entry = None if self.holds(self._name, key[0]) else self._store.get(*key)
@@ -74,6 +79,27 @@ class Outbox:
     def _forget(self, key: Key) -> None:
         self._waiting.pop(key, None)
         self._uncopied.discard(key)
+
+    def ask_again(self) -> None:
+        """This node has lost a copy, so every peer is to repeat its repair."""
+        for stream in self.streams.values():
+            stream.asks += 1
+
+    @property
+    def mending(self) -> bool:
+        return any(stream.mending for stream in self.streams.values())
+
+    def accept(self, batch: Batch, merge: Callable[[Record, Body | None], object]) -> Ack:
+        """A body that has come damaged is left out, and asked for again."""
+        for index, record in enumerate(batch.records):
+            if (body := batch.bodies.get(index)) and checksums.of_body(body) != batch.checksums.get(index):
+                self._store.damage.note((record.host_id, record.key))
+                body = None
+            merge(record, body)
+        if stream := self.streams.get(batch.sender):
+            stream.hear(batch)
+        differing = [index for index, span in enumerate(batch.spans) if digest(self._store, span) != span.digest]
+        return Ack(self._name, batch.view, batch.number, differing)
 
     def acknowledge(self, ack: Ack, may_delete: bool) -> None:
         stream = self.streams.get(ack.sender)
@@ -124,8 +150,8 @@ class Outbox:
         if self._untidy is None or self.behind(Pass.BODIES):
             return False
         left, host_ids = _TIDY, self._store.counters.after(self._untidy, DIGEST, _TIDY)
-        for host_id, digest in host_ids:
-            if digest and not self.holds(self._name, host_id):
+        for host_id, total in host_ids:
+            if total and not self.holds(self._name, host_id):
                 entries = self._store.between(host_id, "", LAST_KEY, left)
                 for entry in entries:
                     if (host_id, entry.record.key) not in self._waiting:

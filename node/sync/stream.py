@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ringcrawl.node.store import checksums
 from ringcrawl.node.store.records import Entry, Key, Store
 from ringcrawl.node.sync.repair import Pass, Repair
 from ringcrawl.protocol.messages import Ack, Batch, Span
@@ -29,6 +30,12 @@ class Stream:
         self._size = 0
         self._crowded = False  # the last batch left no room for repair
         self._patience = self.resend_at = 0.0
+        self._told = 0  # how many of the orders to forget have been sent
+        # A node that has lost a copy asks for all passes of repair again; see `Batch.asks`.
+        self.asks = self._answers = self._peer_asks = self._peer_answers = 0
+        self._sent = 0, 0  # `asks` and `_answers`, as the peer knows them
+        self._again: list[Pass] = []  # the passes left, the next one last,
+        self._again_for = 0  # and the request that they answer
 
     @property
     def idle(self) -> bool:
@@ -36,7 +43,15 @@ class Stream:
 
     @property
     def repairing(self) -> bool:
-        return self._repair is not None
+        return self._repair is not None or self._sent != (self.asks, self._answers)
+
+    @property
+    def mending(self) -> bool:
+        """The peer has yet to send what this node has lost."""
+        return self._peer_answers < self.asks
+
+    def hear(self, batch: Batch) -> None:
+        self._peer_asks, self._peer_answers = max(self._peer_asks, batch.asks), max(self._peer_answers, batch.answers)
 
     def next_batch(self, now: float, allowed: int) -> Batch | None:
         """What to send now. `allowed` is how many passes of repair may be begun."""
@@ -65,18 +80,30 @@ class Stream:
 
     def _advance(self, allowed: int) -> None:
         if self._repair and self._repair.exhausted and self._batch is None:
-            self.passes, self._repair = self.passes + 1, None
-        if self._repair is None and self.passes < allowed:
-            self._repair = Repair(self._store, self._pass_of, Pass(self.passes), self._start)
+            self._repair = None
+            if not self._again:
+                self.passes += 1
+            elif self._again.pop() == Pass.BODIES:
+                self._answers = self._again_for
+        if self._repair or not allowed:
+            return
+        if not self._again and self.passes >= allowed and self._answers < self._peer_asks:
+            self._again, self._again_for = [*reversed(Pass)], self._peer_asks
+        if self._again or self.passes < allowed:
+            which = self._again[-1] if self._again else Pass(self.passes)
+            self._repair = Repair(self._store, self._pass_of, which, self._start)
 
     def _fill(self) -> Batch | None:
-        if not (self.queue or self._repair):
+        if not (self.queue or self.repairing):
             return None
         self._number += 1
-        batch = Batch(*self._header, self._number, [], {}, [])
+        news, self._sent = self._sent != (self.asks, self._answers), (self.asks, self._answers)
+        batch = Batch(*self._header, self._number, [], {}, [], {}, *self._sent)
+        self._keys, self._size = [], 0
+        if not self._tell_orders(batch):
+            return batch
         # Repair keeps a share of each batch, or follows a large one, so that a busy crawl cannot starve it.
         queue = {} if self._repair and self._crowded else self.queue
-        self._keys, self._size = [], 0
         share = 2 if self._repair else 1
         for key, record in queue.items():
             if len(self._keys) * share >= BATCH_RECORDS or self._size * share >= BATCH_BYTES:
@@ -95,13 +122,22 @@ class Stream:
                 batch.spans.append(item)
             elif isinstance(item, Entry):
                 self._add(batch, item.record, with_body=self._repair.bodies)
-        return batch if batch.records or batch.spans else None
+        return batch if batch.records or batch.spans or news else None
+
+    def _tell_orders(self, batch: Batch) -> bool:
+        """The orders to forget go ahead of every record that was made under them. Returns whether all have gone."""
+        log = self._store.forgotten.log
+        for order in log[self._told : self._told + BATCH_RECORDS // 2]:
+            self._add(batch, order, with_body=False)
+        self._told += len(batch.records)
+        return self._told == len(log)
 
     def _add(self, batch: Batch, record: Record, with_body: bool) -> None:
         if (with_body or needs_body(record)) and (entry := self._store.get(record.host_id, record.key)):
             record = entry.record
             if entry.body_digest and (body := self._store.body(entry)):
                 batch.bodies[len(batch.records)] = body
+                batch.checksums[len(batch.records)] = checksums.of_body(body)
                 self._size += body.size
         self._size += record.size
         batch.records.append(record)

@@ -87,7 +87,7 @@ def messages(rng):
         m.RingInfo("a", "v", table, ["b"], ["c 1"], 2, 2, 256, "host", {"delay": 1.0}),
         m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
         m.Rows([m.Row(page(rng), 3, True, b"\0"), m.Row(page(rng), 0, False, None)], (7, URL)),
-        *of_each_kind(Survey | Surveyed | m.Call | m.CallResult),
+        *of_each_kind(Survey | Surveyed | m.Forget | m.Tend | m.Tended | m.Call | m.CallResult),
     ]
 
 

@@ -1,7 +1,7 @@
 """Example pages. The owner of each fetches it, and tells every node in a fact what came of it."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -59,11 +59,15 @@ class Examples:
             if not url or not context.membership.owns((host_id := host_id_of(url, key)) >> HOST_BITS):
                 continue
             entry = self._store.get(host_id, url)
-            if not (entry and isinstance(entry.record, Page) and entry.record.depth == 0):
+            if self._store.forgotten.bars(url):
+                found: Iterable[Lesson] = [Lesson(error="it was forgotten")]
+            elif entry and isinstance(entry.record, Page) and entry.record.depth == 0:
+                found = self._news(entry.record, entry)
+            else:
                 # A page at depth 0 is in scope. Unlike a seed, it brings no facts that would widen the scope.
                 context.put(Page(url, host_id, 0))
                 continue
-            for news in self._news(entry.record, entry):
+            for news in found:
                 if news != known:
                     old = self._store.fact(EVERYWHERE, f"example {url}")
                     value = msgspec.json.encode(news).decode()

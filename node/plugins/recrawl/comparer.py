@@ -31,6 +31,7 @@ from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import MAX_URL, Body, Flag, Outcome, Page, Result, Version
 
 _WORK = 2000  # announcements in one call
+_MENDING = 3  # revisits that are given up while a damaged copy may yet be mended
 
 
 class Comparer:
@@ -95,6 +96,9 @@ class Comparer:
         if entry is None or old is None:
             return
         self.revisits += 1
+        if answer.response.status != 304 and self._awaits_mending(page, entry):
+            self.miss(page, _MENDING)
+            return
         before = self._store.annotations(entry) | _unpacked(answer.before)
         result = judge(page, answer, self._name)
         if answer.response.status == 304 and is_page(old):
@@ -109,6 +113,12 @@ class Comparer:
                 for on_revisit in self._rules.hooks.on_revisit:
                     result = on_revisit(page, result, answer)
             self._compare(page, entry, before, result, answer)
+
+    def _awaits_mending(self, page: Page, entry: Entry) -> bool:
+        """A new version that was built on a damaged copy would take the earlier ones from the good copies too."""
+        if self._store.body(entry) or not self._store.damage.lists((page.host_id, page.key)):
+            return False
+        return not ((visits := visits_of(page)) and visits.misses >= _MENDING)
 
     def _is_cookie_redirect(self, page: Page, answer: Answer) -> bool:
         """A redirect that sets a first cookie may not come a second time."""

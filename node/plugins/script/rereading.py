@@ -81,7 +81,7 @@ async def _reread(core: Core, parse: Parse, source: Source, entry: Entry) -> Non
         return
     assert isinstance(page, Page) and page.result
     if (body := store.body(entry)) is None:
-        if core.membership.stage == Stage.SETTLED:  # no copy of it is left
+        if core.membership.stage == Stage.SETTLED and not core.upkeep.mending:  # no copy of it is left
             lost = _with_output(page.result, Parsed.failed(""), Output(), Output())
             core.put(replace(page, result=lost.with_slot(SCRIPT, source.digest)))
         return

@@ -20,10 +20,9 @@ from ringcrawl.node.plugins.search import outline
 from ringcrawl.node.plugins.search.index import SCHEMA
 from ringcrawl.node.plugins.search.indexing import Cursor, Outlines
 
-FOLDER = "search"  # in a node's folder
 INDEX, CATALOG, _SUMMARY = "index", "catalog.sqlite", "summary.json"
 READERS = [extra for extra in ("documents", "media") if extras.installed(extra)]
-FORMAT = " ".join(["1", str(SCHEMA), *READERS])
+FORMAT = " ".join(["2", str(SCHEMA), *READERS])
 _BATCH = 1000  # outlines in one message
 
 _TABLES = """
@@ -94,11 +93,16 @@ def wipe(folder: Path) -> None:
     shutil.rmtree(folder / INDEX, ignore_errors=True)
 
 
-def outlines_after(folder: Path, after: Cursor, stamp: str | None) -> Outlines:
-    """Busy unless the store has been read as far as `stamp`; or, without one, at all."""
+def outlines_after(folder: Path, after: Cursor, stamp: str | None, forgotten: int) -> Outlines:
+    """Busy unless the store has been read as far as `stamp`; or, without one, at all.
+
+    Also while only one of the two nodes has forgotten something, or its link texts would find their way back.
+    """
     with closing(sqlite3.connect(f"{(folder / CATALOG).absolute().as_uri()}?mode=ro", uri=True)) as db:
         db.execute("BEGIN")
         if (row := db.execute("SELECT value FROM meta WHERE key = 'name'").fetchone()) is None:
+            return Outlines(busy=True)
+        if db.execute("SELECT value FROM meta WHERE key = 'forgotten'").fetchone() != (str(forgotten),):
             return Outlines(busy=True)
         scanned = db.execute("SELECT value FROM meta WHERE key = 'scanned'").fetchone()
         busy = scanned is None or stamp not in (None, json.loads(scanned[0]))
@@ -112,12 +116,13 @@ def outlines_after(folder: Path, after: Cursor, stamp: str | None) -> Outlines:
 class Catalog:
     """Only the holder of the folder's lock may open this."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, forgotten: int) -> None:
         self.db = sqlite3.connect(folder / CATALOG)
         self.db.executescript(_TABLES)
         if self.get("name") is None:
             self.set("name", secrets.token_hex(8))
             self.set("format", FORMAT)
+            self.set("forgotten", forgotten)
             self.db.commit()
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ from ringcrawl.node.plugins.search.ring import Ring
 from ringcrawl.node.plugins.search.scan import scan, stamp
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.messages import Look
 from ringcrawl.protocol.records import Page
 
 _COMMIT = 25_000  # pages
@@ -39,7 +40,7 @@ class Feeder:
         """The caller holds the folder's lock."""
         with ExitStack() as stack:
             store = Store(stack.enter_context(closing(connect(self._store, readonly=True))))
-            catalog = stack.enter_context(closing(self._open()))
+            catalog = stack.enter_context(closing(self._open(store.forgotten.mark)))
             first, held = files.read_summary(self._folder) is None, stamp(store)
             self._begin("{:,} pages read")
             scan(store, catalog, self._step)
@@ -58,6 +59,8 @@ class Feeder:
                 total = catalog.db.execute("SELECT count(*) FROM pages WHERE dirty").fetchone()[0]
                 self._begin(f"{{:,}} of {total:,} pages indexed")
                 self._put(store, catalog)
+            for key in store.damage.unmended:  # the node mends what it finds when it reads the page itself
+                self._ring.ask(Look([key], content=True, bodies=True, earlier=True), [self._name])
             linked = None if catalog.get("unlinked") else cursors
             files.write_summary(self._folder, Summary(files.FORMAT, catalog.get("opstamp"), held, catalog.log, linked))
             self._begin("waiting for the other nodes")
@@ -69,14 +72,15 @@ class Feeder:
         self._done += count
         self._check()
 
-    def _open(self) -> Catalog:
+    def _open(self, forgotten: int) -> Catalog:
         if (self._folder / files.CATALOG).exists():
-            catalog = Catalog(self._folder)
-            if catalog.get("format") == files.FORMAT and files.opstamp(self._folder) >= catalog.get("opstamp", -1):
+            catalog = Catalog(self._folder, forgotten)
+            fits = (catalog.get("format"), catalog.get("forgotten")) == (files.FORMAT, forgotten)
+            if fits and files.opstamp(self._folder) >= catalog.get("opstamp", -1):
                 return catalog
             catalog.close()
         files.wipe(self._folder)
-        return Catalog(self._folder)
+        return Catalog(self._folder, forgotten)
 
     def _hear(self, catalog: Catalog, first: bool) -> dict[str, Cursor]:
         """The first time, all others are waited for, so that no page has to be put twice."""
@@ -84,11 +88,11 @@ class Feeder:
         names, deadline = sorted(self._ring.situation.members.keys() - {self._name}), time.monotonic() + _BUSY
         while names:
             for name in names[:]:
-                request = AskOutlines(cursors.get(name, ("", 0)))
+                request = AskOutlines(cursors.get(name, ("", 0)), catalog.get("forgotten"))
                 while isinstance(reply := self._ring.ask(request, [name]).get(name), Outlines) and reply.end:
                     catalog.learn(reply.rows)
                     self._step(len(reply.rows))
-                    cursors[name], request = reply.end, AskOutlines(reply.end)
+                    cursors[name], request = reply.end, AskOutlines(reply.end, request.forgotten)
                     if not reply.more:
                         break
                 if not (isinstance(reply, Outlines) and reply.busy and (first or time.monotonic() < deadline)):

@@ -53,8 +53,8 @@ class Weigher:
         self._flush_at = self._replay_at = -math.inf
         self._replayed: dict[int, float] = {}  # when each slot was last tried
 
-    def _read_switch(self) -> tuple[int, bool]:
-        return era(self._core.rules), is_on(self._core.rules)
+    def _read_switch(self) -> tuple[int, bool, int]:
+        return era(self._core.rules), is_on(self._core.rules), self._core.store.forgotten.mark
 
     def note(self, request: Search, results: Results) -> None:
         self.follow()
@@ -63,7 +63,7 @@ class Weigher:
             self._unwritten[search] += 1
 
     def follow(self) -> None:
-        """What cannot wait for `tend`: the log was switched, or the node is stopping."""
+        """What cannot wait for `tend`: the log was switched, pages were forgotten, or the node is stopping."""
         core = self._core
         if self._switch != (switch := self._read_switch()):
             self._switch = switch
@@ -131,7 +131,7 @@ class Weigher:
             self.weigh({})
             self._replay_at = began + min(_FLUSH, self._core.rules.values["min_interval"])
 
-    def _answered(self, began: float, switch: tuple[int, bool], reply: object) -> None:
+    def _answered(self, began: float, switch: tuple[int, bool, int], reply: object) -> None:
         core, now = self._core, time.monotonic()
         self._replay_at = now + max(core.rules.values["min_interval"], _REST * (now - began))
         self.follow()

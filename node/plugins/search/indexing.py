@@ -29,6 +29,7 @@ class Readiness(Message, frozen=True):
 
 class AskOutlines(Message, frozen=True):
     after: Cursor
+    forgotten: Count = 0  # the asker's `Forgotten.mark`
 
 
 class Outlines(Message, frozen=True):

@@ -35,14 +35,15 @@ class Network:
         message = request if isinstance(request, m.Look) else calls.call(request)
         number, data, members = b"%d" % next(self._numbers), m.encode(message), self.situation.members
         poller, asked, replies = zmq.Poller(), dict[Socket, str](), dict[str, object]()
-        lines, others = self._lines(), {name: members[name] for name in names if name != self._name and name in members}
+        own = None if message is request else self._name  # a `Look` is for the node, and not for its index
+        lines, others = self._lines(), {name: members[name] for name in names if name != own and name in members}
         for address in others.values():
             resolved(address)  # so that new names are looked up side by side
         for name, address in others.items():
             if socket := lines.send(address, number, data, _SHORT) or lines.sockets.get(address):
                 poller.register(socket, zmq.POLLIN)
                 asked[socket] = name
-        if self.own and self._name in names:
+        if self.own and own in names:
             replies[self._name] = self.own.answer(request)
         began = time.monotonic()
         while asked:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.plugins.search import calls
-from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.files import FOLDER
 from ringcrawl.node.plugins.search.ring import Situation
 from ringcrawl.node.plugins.search.shard import Shard
 from ringcrawl.node.store.folder import STORE
@@ -22,7 +22,10 @@ class Offline:
     def __init__(self, crawl: Stopped) -> None:
         self._crawl, self._info, self._exits = crawl, crawl.info(), ExitStack()
         self._shards: dict[str, Shard] = {}
+        self._behind = crawl.behind  # the copies on the others stand in for these
         for name, folder in crawl.folders.items():
+            if name in self._behind:
+                continue
             shard = Shard(name, folder / STORE, self._writable(folder / FOLDER), self)
             self._shards[name] = self._exits.enter_context(closing(shard))
         self.search = Coordinator(self).search
@@ -34,11 +37,11 @@ class Offline:
 
     @property
     def situation(self) -> Situation:
-        missing = [Ledger.name(key) for key in self._info.missing]
-        return Situation(dict.fromkeys(self._crawl.folders, ""), missing, self._info.copies, not self._crawl.running())
+        missing = [Ledger.name(key) for key in self._info.missing] + sorted(self._behind)
+        return Situation(dict.fromkeys(self._shards, ""), missing, self._info.copies, not self._crawl.running())
 
     def ask(self, request: calls.Request | m.Look, names: Collection[str], spare: int = 0) -> dict[str, object]:
-        return {name: self._shards[name].answer(request) for name in names}
+        return {} if isinstance(request, m.Look) else {name: self._shards[name].answer(request) for name in names}
 
     def _writable(self, folder: Path) -> Path:
         """Even a reader takes a lock in the index's folder, so one that is read-only is copied."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from ringcrawl.node.common.child import connect, frame, receive
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.plugins.search import calls
-from ringcrawl.node.plugins.search.catalog import FOLDER
 from ringcrawl.node.plugins.search.coordinator import Coordinator
+from ringcrawl.node.plugins.search.files import FOLDER
 from ringcrawl.node.plugins.search.indexing import Prepare, Replay
 from ringcrawl.node.plugins.search.messages import Search
 from ringcrawl.node.plugins.search.network import Network

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ringcrawl.node.common.registry import own
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.plugins.search import SearchSettings
+from ringcrawl.node.plugins.search.files import SPOOL
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.node.store.records import LAST_KEY, Store
 from ringcrawl.protocol.records import EVERYWHERE, Amount, Fact, Record
@@ -20,7 +21,6 @@ from ringcrawl.protocol.records import EVERYWHERE, Amount, Fact, Record
 T = TypeVar("T")
 
 SLOTS = 256
-SPOOL = "queries.jsonl"  # in a node's folder: searches that were made without the node, until it takes them in
 DAY = 86_400.0
 _WAYS = 8  # slots that one query may take
 _LONGEST = 500  # characters

@@ -1,10 +1,12 @@
 """Search inside a node: passes calls on to the search process, and logs the queries among them."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from ringcrawl.node.common.registry import own
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.plugins.search import SearchSettings, calls
+from ringcrawl.node.plugins.search.files import discard
 from ringcrawl.node.plugins.search.impact import Weigher
 from ringcrawl.node.plugins.search.indexing import Replay
 from ringcrawl.node.plugins.search.messages import Results, Search
@@ -18,6 +20,7 @@ class SearchHooks(RuntimeHooks):
         super().__init__(core, folder)
         self._sidecar = Sidecar(core, folder)
         self._weigher = Weigher(core, folder, self._replay)
+        self._folder, self._forgotten = Path(folder), core.store.meta("discarded") or 0
 
     def handle(self, request: bytes, respond: Callable[[m.Reply], None]) -> None:
         asked = calls.read_request(request)
@@ -33,6 +36,14 @@ class SearchHooks(RuntimeHooks):
         self._sidecar.handle(request, lambda reply: respond(calls.unwrap(reply)))
 
     def after_step(self) -> None:
+        store = self.core.store
+        # Not before the pages have gone from the store, from which the next index is built.
+        if self._forgotten != store.forgotten.mark and not self.core.upkeep.purge.busy:
+            self._sidecar.close()
+            self._sidecar.interrupt("its index is being built anew, since pages were forgotten")
+            discard(self._folder)
+            self._forgotten = store.forgotten.mark
+            store.set_meta("discarded", self._forgotten)
         self._weigher.follow()
 
     def tend(self) -> None:

@@ -20,7 +20,8 @@ dirty = dirty OR shown OR excluded.shown, shown = excluded.shown, content = excl
 
 def stamp(store: Store) -> str:
     """Changes whenever a body comes, goes or is replaced."""
-    return blake2b(repr(store.db.execute(_SUMS).fetchone()).encode(), digest_size=12).hexdigest()
+    figures = store.db.execute(_SUMS).fetchone(), store.meta("damaged"), store.meta("forgotten")
+    return blake2b(repr(figures).encode(), digest_size=12).hexdigest()
 
 
 def scan(store: Store, catalog: Catalog, step: Callable[[int], None]) -> None:
@@ -33,6 +34,7 @@ def scan(store: Store, catalog: Catalog, step: Callable[[int], None]) -> None:
             continue
         # Should the pass be cut short, the host must not look unchanged.
         catalog.db.execute("INSERT OR REPLACE INTO sites VALUES (?, -1)", (host_id,))
+        damaged = store.damage.found
         for urls in _changed(store, catalog, host_id):
             for url in urls:
                 _note(store, catalog, host_id, url)
@@ -43,6 +45,8 @@ def scan(store: Store, catalog: Catalog, step: Callable[[int], None]) -> None:
             if (unsaved := unsaved + len(urls)) >= _KEYS:
                 catalog.db.commit()
                 unsaved = 0
+        if store.damage.found != damaged:
+            continue  # it is read again when it has been mended
         if host_id in digests:
             catalog.db.execute("UPDATE sites SET digest = ? WHERE site = ?", (digests[host_id], host_id))
         else:
@@ -72,11 +76,11 @@ def _note(store: Store, catalog: Catalog, host_id: int, url: str) -> None:
         outlinks = store.outlinks(entry) if entry and page and page.result and page.result.kind == "xml" else None
     shown, number = False, outline.number(url)
     # A page that has moved to another node stays in the graph.
-    if entry and page and page.result and (entry.body_digest or not page.result.has_body):
+    if entry and page and page.result and (packed is not None or not page.result.has_body):
         content = reading.read_content(packed) if reading.is_page(page, entry.state, outlinks) else None
         shown = content is not None and not page.result.noindex
         _log(catalog, number, outline.rank(page.result), reading.outline_of(page, content))
-    version = entry.body_digest if entry else 0
+    version = -1 if (host_id, url) in store.damage.unmended else entry.body_digest if entry else 0
     catalog.db.execute(_NOTE, (number, host_id, url, version, shown, shown or not version, BASE, None))
     if shown and entry and page and page.result and page.result.flags & Flag.UNREAD and READERS:
         catalog.db.execute("UPDATE pages SET content = x'' WHERE site = ? AND url = ?", (host_id, url))

@@ -131,7 +131,9 @@ class Shard:
         # when this index's builder, here or in another search, may itself be waiting.
         exact = self._ring.situation.ended and not (self._feeder.listening or self._queueing)
         try:
-            reply = files.outlines_after(self._folder, request.after, self._held() if exact else None)
+            reply = files.outlines_after(
+                self._folder, request.after, self._held() if exact else None, request.forgotten
+            )
         except sqlite3.Error as error:
             self._damaged = self._damaged or not isinstance(error, sqlite3.OperationalError)
             reply = Outlines(busy=True)

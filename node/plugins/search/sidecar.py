@@ -150,10 +150,14 @@ class Sidecar:
     def _lost(self, how: str) -> None:
         log.warning("the search process %s", how)
         self._deaths.append(time.monotonic())
-        self._channel, self._listening, self._news = None, False, None
+        self.interrupt("its search process has died")
+
+    def interrupt(self, reason: str) -> None:
+        """The process has ended. The next is started when it is needed."""
+        self._channel, self._listening, self._news, self._ready_for = None, False, None, -1
         waiting, self._waiting = self._waiting, {}
         for _, respond in waiting.values():
-            respond(m.Refusal("its search process has died", transient=True))
+            respond(m.Refusal(reason, transient=True))
 
     def _receive(self, data: bytearray) -> None:
         if isinstance(message := _decode(data), Numbered):

@@ -92,11 +92,13 @@ class Soft404s:
             entry = store.get(host_id, url)
             if not (entry and isinstance(page := entry.record, Page) and (result := page.result)):
                 continue
-            if result.outcome == Outcome.FETCHED and self._same(
-                page, result, self._cases.features(host_id, url), *decoy
+            if (
+                result.outcome == Outcome.FETCHED
+                and self._same(page, result, self._cases.features(host_id, url), *decoy)
+                and (body := store.body(entry))  # or the new result would replace the other holders' good copies
             ):
                 refused = as_soft_404(result)  # all else being equal, the merge prefers this outcome
-                self._cases.put(replace(page, result=refused, expanded=UNEXPANDED), store.body(entry))
+                self._cases.put(replace(page, result=refused, expanded=UNEXPANDED), body)
                 case.waiting.remove(url)
 
     def matches(self, page: Page, result: Result, content: bytes, case: Missing) -> bool:

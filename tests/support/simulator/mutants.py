@@ -5,6 +5,8 @@ from unittest.mock import patch
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier
+from ringcrawl.node.store import checksums
+from ringcrawl.node.store.forgotten import Forgotten
 from ringcrawl.node.sync import stream
 from ringcrawl.node.sync.outbox import Outbox
 from ringcrawl.protocol.messages import Batch
@@ -115,6 +117,36 @@ def a_lone_node_keeps_its_backoff():
     return [patch.object(Frontier, "take", lambda self, now, wall, _: take(self, now, wall, Standing.MAJORITY))]
 
 
+def copies_go_unchecked():
+    """Rule: a copy that fails its checksum counts as missing."""
+    return [patch.object(checksums, "fit", lambda *_: True)]
+
+
+def damage_waits_for_a_new_view():
+    """Rule: a node that has lost a copy has the others repeat their repair."""
+    return [patch.object(Outbox, "ask_again", lambda self: None)]
+
+
+def old_records_outlive_an_order():
+    """Rule: a record of an earlier era is void under an order to forget it, wherever it turns up."""
+    return [patch.object(Forgotten, "covers", lambda self, record: False)]
+
+
+def links_bring_forgotten_pages_back():
+    """Rule: no new record is made for a forgotten URL."""
+    return [patch.object(Forgotten, "bars", lambda self, url: False)]
+
+
+def seeds_lift_nothing():
+    """Rule: a seed lifts the orders that bar it."""
+    return [patch.object(Forgotten, "lifts", lambda self, seed, guessed: ())]
+
+
+def records_overtake_the_orders():
+    """Rule: the orders to forget go ahead of every record that was made under them."""
+    return [patch.object(stream.Stream, "_tell_orders", lambda self, batch: True)]
+
+
 MUTANTS = {
     mutant.__name__: mutant
     for mutant in (
@@ -130,5 +162,11 @@ MUTANTS = {
         open_requests_are_not_awaited,
         requests_outlive_the_lease,
         a_lone_node_keeps_its_backoff,
+        copies_go_unchecked,
+        damage_waits_for_a_new_view,
+        old_records_outlive_an_order,
+        links_bring_forgotten_pages_back,
+        seeds_lift_nothing,
+        records_overtake_the_orders,
     )
 }

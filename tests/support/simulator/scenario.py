@@ -13,8 +13,11 @@ from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.heartbeat import Stage
 from ringcrawl.ring.quorum import Standing
 
+from .promises import BrokenPromiseError as BrokenPromiseError
+from .promises import expect
 from .reading import Export
 from .sickness import SICKNESSES, Sickness
+from .upkeep import UPKEEP, Upkeep
 from .web import Web
 from .world import World
 
@@ -35,21 +38,10 @@ TIGHT = {
 GENTLE = ["join", "leave"]
 ROUGH = [*GENTLE, "crash", "terminate", "freeze", "partition", "cut_off", "one_way", "isolate", "blackout", "storm"]
 ROUGH += ["lose", "lose", "lose_unheard", "lose_unheard", "lose_in_blackout"]
-ROUGH += SICKNESSES
+ROUGH += [*SICKNESSES, *UPKEEP]
 
 
-class BrokenPromiseError(AssertionError):
-    def __init__(self, kind, detail):
-        super().__init__(f"{kind}: {detail}")
-        self.kind = kind
-
-
-def expect(holds, kind, detail):
-    if not holds:
-        raise BrokenPromiseError(kind, detail)
-
-
-class Scenario(Sickness):
+class Scenario(Sickness, Upkeep):
     """A gentle one has only joins and leaves. A reckless one may lose more disks than the copies cover.
 
     In a `busy` one all pages are seeds, so every host's queue outlasts the faults, which outlast the failure timeout.
@@ -315,6 +307,7 @@ class Scenario(Sickness):
         export = Export(world).read()
         pages, found, whole = export.pages, export.found, export.whole
         self.flagged = bool(pages.shortfall)
+        self._judge_upkeep(found)
         if world.settings.max_pages:
             asked = {request.url for request in web.log} & web.links.keys()
             expect(

@@ -38,8 +38,9 @@ class Web:
         self.flaky = {url for url in self.urls if rng.random() < 0.03}
         self.log = []
 
-    def depths(self, limit):
-        depths, queue = {self.urls[0]: 0}, [self.urls[0]]
+    def depths(self, limit, seeds=None):
+        queue = list(seeds or self.urls[:1])
+        depths = dict.fromkeys(queue, 0)
         for url in queue:
             for link in self.links[url]:
                 if link not in depths and (limit is None or depths[url] < limit):

@@ -39,7 +39,7 @@ class Ring:
 
     def info(self):
         table = [SimpleNamespace(name=name, active=True, incarnation=1) for name in self.stores]
-        return SimpleNamespace(table=table, missing=[], copies=2, key="host")
+        return SimpleNamespace(table=table, missing=[], copies=2, key="host", gap=None)
 
     def sources(self, info):
         return {name: lambda ask, name=name: self.answer(name, ask) for name in self.stores}
