@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
@@ -18,6 +19,8 @@ from ringcrawl.node.store.records import LAST_KEY, Key, just_before
 from ringcrawl.protocol.messages import Look, Read, RingInfo, Row, Rows, Scan
 from ringcrawl.protocol.records import Body, Page, merge_pages
 from ringcrawl.ring.ledger import Ledger, incomplete
+
+_FACT = re.compile("[a-z]+ ")  # the start of its key
 
 Source = Callable[[Read], Rows]
 
@@ -50,7 +53,7 @@ class Pages:
         self._failed: set[tuple[str, int]] = set()  # names and incarnations
         self._lost: str | None = None
         self._bodiless = 0
-        self._damaged: dict[Key, set[str]] = {}  # records that a store has lost, and the nodes that say so
+        self._damaged: set[Key] = set()  # records that some store has lost
         self._recordless: set[Key] = set()  # those of which no copy is left
         self._advice = ""
         # A store that was away may hold what the others have been told to forget.
@@ -66,11 +69,6 @@ class Pages:
                 "`ringcrawl verify` names them, and has them fetched again"
             )
         return self._lost and self._lost + self._advice
-
-    @property
-    def fewest_copies(self) -> int:
-        """That any record has among the nodes that are being read."""
-        return self.info.copies - len(self._missing)
 
     def require_whole(self) -> None:
         if self.shortfall:
@@ -95,7 +93,7 @@ class Pages:
                 if self._crawl.info().table == info.table:
                     break
         unread = (member.name for member in info.table if member.active and member.name not in self._sources)
-        self._missing = missing = [*map(Ledger.name, info.missing), *unread]
+        missing = [*map(Ledger.name, info.missing), *unread]
         if len(missing) >= info.copies:
             self._lost = incomplete(missing, info.copies)
         self._lost = self._lost or info.gap
@@ -111,8 +109,7 @@ class Pages:
             raise _MovedError
         for order in answer.orders:
             self._forgotten.learn(order)
-        for key in answer.damaged:
-            self._damaged.setdefault(key, set()).add(name)
+        self._damaged.update(key for key in answer.damaged if not _FACT.match(key[1]))
         if self._forgotten.era:
             return replace(answer, rows=[row for row in answer.rows if not self._forgotten.covers(row.page)])
         return answer
@@ -159,16 +156,13 @@ class Pages:
                 if found.page.key.startswith(own):
                     yield found
 
-    def copies(self, keys: list[Key]) -> dict[Key, bool]:
-        """The pages among these that some node has, each with whether one has its body too, if it needs any."""
+    def copies(self, key: Key) -> list[Row]:
+        """Each node's, without their content."""
         while True:
             try:
-                rows = [row for name in self._sources for row in self._ask(name, Look(keys)).rows]
+                return [row for name in self._sources for row in self._ask(name, Look([key])).rows]
             except _MovedError:
                 self._survey()
-                continue
-            whole = {(r.page.host_id, r.page.key) for r in rows if r.has_body or not lacks_content(_combine([r]))}
-            return {(key := (row.page.host_id, row.page.key)): key in whole for row in rows}
 
     def changed(self, since: int) -> Iterator[Found]:
         """The pages that are new, changed or gone since then, without their content."""
@@ -183,9 +177,7 @@ class Pages:
                 break
             except _MovedError:
                 self._survey()
-        # A key that only some holders miss, and that none has, is the damaged form of another.
-        if missed := [key for key, names in self._damaged.items() if len(names) >= self.fewest_copies]:
-            self._recordless = set(missed) - self.copies(missed).keys()
+        self._recordless = {key for key in sorted(self._damaged) if not self.copies(key)}
 
     def _after(self, key: Key, request: Scan) -> Iterator[Found]:
         rows = heapq.merge(*(self._scan(name, key, request) for name in self._sources))

@@ -1,6 +1,5 @@
 """Forgetting pages, and verifying copies: through a ring's nodes, or in the stores of a stopped crawl."""
 
-import itertools
 import secrets
 import time
 from collections import Counter
@@ -15,8 +14,8 @@ from ringcrawl.node.client.workshop import Workshop
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.patterns import Patterns
 from ringcrawl.node.common.states import is_exported
-from ringcrawl.node.store.damage import Key
-from ringcrawl.protocol.messages import Done, Forget, Tend, Tended
+from ringcrawl.node.store.damage import GARBLED
+from ringcrawl.protocol.messages import Done, Forget, Row, Tend, Tended
 from ringcrawl.ring.ledger import Ledger
 
 _POLL = 0.1  # seconds
@@ -60,24 +59,17 @@ def verify(crawl: Remote | Workshop, progress: Callable[[int], object]) -> Verdi
     request = Tend(secrets.token_hex(8))
     answers, away = _until(crawl, request, lambda answer: answer.lacking is not None, progress)
     lacking = Counter(key for answer in answers.values() for key in answer.lacking or ())
-    pages, lost, unmended = Pages(crawl), list[Key](), 0
-    for keys in _slices(sorted(lacking)):
-        known = pages.copies(keys)
-        for key in keys:
-            if known.get(key):
-                unmended += lacking[key]
-            # A key that only some holders miss, and that none has, is the damaged form of another.
-            elif key in known or lacking[key] >= pages.fewest_copies:
-                lost.append(key)
+    pages = Pages(crawl)
+    lost = [key for key in sorted(lacking) if not any(map(_is_whole, pages.copies(key)))]
+    unmended = lacking.total() - sum(lacking[key] for key in lost)
     if lacking and not away and pages.names == answers.keys():
         _tend(crawl, Tend(request.run, lost))
     checked, damaged = (sum(getattr(answer, name) for answer in answers.values()) for name in ("checked", "damaged"))
-    return Verdict(checked, damaged, [key for _, key in lost], unmended, away)
+    return Verdict(checked, damaged, [key.partition(GARBLED)[0] for _, key in lost], unmended, away)
 
 
-def _slices(keys: list[Key]) -> Iterator[list[Key]]:
-    rest = iter(keys)
-    return iter(lambda: list(itertools.islice(rest, 1000)), [])
+def _is_whole(row: Row) -> bool:
+    return row.has_body or not (row.page.result and row.page.result.has_body)
 
 
 def _tend(crawl: Remote | Workshop, request: Tend) -> tuple[dict[str, Tended], list[str]]:

@@ -115,7 +115,7 @@ class Upkeep:
         lacking, resume = list[Key](), FIRST
         while len(lacking) < LISTED and (keys := store.damage.after(resume, _RECORDS)):
             for resume in keys:
-                if self._outbox.holds(self._name, resume[0]) and _is_lacking(store.get(*resume)):
+                if self._outbox.holds(self._name, resume[0]) and _is_lacking(store.identify(*resume)):
                     lacking.append(resume)
                 else:
                     store.damage.clear(resume)
@@ -123,17 +123,19 @@ class Upkeep:
         self._lacking = lacking
 
     def _give_up(self, lost: set[Key]) -> None:
-        """No node has a good copy of these, so they are queued. The others that were lacking never existed."""
+        """No node has a good copy of these, so they are queued."""
         store = self._store
-        for key in self._lacking or ():
+        for key in lost.intersection(self._lacking or ()):
             (host_id, url), entry = key, store.get(*key)
             store.damage.clear(key)
-            if key not in lost or not _is_lacking(entry):
+            if not _is_lacking(entry):
                 continue
             if entry and isinstance(page := entry.record, Page) and (old := page.result):
                 result = replace(unanswered(page, Outcome.FAILED, _LOST, ""), version=old.version + 1)
                 self._put(replace(page, result=result, expanded=0))
-            elif is_normal(url) and "#" not in url and host_id == host_id_of(url, self._rules.key):
+            elif (
+                url.isprintable() and is_normal(url) and "#" not in url and host_id == host_id_of(url, self._rules.key)
+            ):
                 self._put(Page(url, host_id, 1))
         self._lacking = []
 

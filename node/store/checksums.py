@@ -9,11 +9,23 @@ from ringcrawl.protocol.records import Body
 PARTS = Body.__struct_fields__
 _SUMS = struct.Struct(f"<{len(PARTS)}I")
 _PRIME = 2**32 - 5
+_KEY_SHIFT = 35
 
 
 def of_row(host_id: int, key: bytes, state: int, unexpanded: int, digest: int, body_digest: int, data: bytes) -> int:
     """The state is only added, so that a row's checksum can follow a change of state without the rest."""
-    return crc32(data, crc32(key)) + (host_id ^ digest ^ body_digest << 1) % _PRIME + (unexpanded << 33) + state
+    name = crc32(key)
+    rest = (crc32(data, name) + (host_id ^ digest ^ body_digest << 1) + unexpanded) % _PRIME
+    return (name >> 4 << _KEY_SHIFT) + rest + state
+
+
+def of_key(key: bytes) -> int:
+    return crc32(key) >> 4
+
+
+def key_part(checksum: int) -> int:
+    """What `of_key` gave for the row's key, which tells whether that can be trusted, and else what to look for."""
+    return checksum >> _KEY_SHIFT
 
 
 def of_body(body: Body) -> bytes:

@@ -7,6 +7,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 
 Key = tuple[int, str]
 
+GARBLED = "\n"  # follows a key that may itself be damaged, and precedes the checksum of the right one
 LISTED = 10_000  # keys in one answer
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _RECORD = "SELECT 1 FROM records WHERE records.host_id = damaged.host_id AND records.key = damaged.key"
@@ -61,6 +62,6 @@ class Damage:
         return self._db.execute(query, (*key, limit)).fetchall()
 
     def records(self) -> list[Key]:
-        """Those of which even the record may be lost. A key may itself be what was damaged."""
+        """Those of which even the record may be lost."""
         query = f"SELECT host_id, key FROM damaged WHERE NOT EXISTS ({_RECORD}) LIMIT {LISTED}"
         return [*self._db.execute(query), *sorted(self.unmended)[:LISTED]]

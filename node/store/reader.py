@@ -97,7 +97,7 @@ def scan(store: Store, request: Scan, with_content: Callable[[int], bool]) -> Ro
 
 
 def look(store: Store, request: Look) -> Rows:
-    entries = [store.get(host_id, url) for host_id, url in request.keys]
+    entries = [store.identify(host_id, url) for host_id, url in request.keys]
     for host_id in {host_id for host_id, _ in request.keys} if request.templates else ():
         entries += store.tasks(host_id, State.QUEUED, _RECORDS)
     rows, size = [], 0

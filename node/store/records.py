@@ -15,7 +15,7 @@ from msgspec.structs import astuple, replace
 from ringcrawl.node.common.states import FIRST_REASON, State, is_exported
 from ringcrawl.node.store import checksums
 from ringcrawl.node.store.counters import Counters
-from ringcrawl.node.store.damage import Damage
+from ringcrawl.node.store.damage import GARBLED, Damage
 from ringcrawl.node.store.damage import Key as Key
 from ringcrawl.node.store.forgotten import ALL, FORGET, Forgotten
 from ringcrawl.node.store.schema import FORMAT
@@ -36,6 +36,7 @@ _COLUMNS = "id, host_id, CAST(key AS BLOB), state, rank, digest, body_digest, CA
 _SELECT = f"SELECT {_COLUMNS} FROM records"
 # Its place among a page's stored fields, which leave out the URL and the host.
 _RESULT = Page.__struct_fields__.index("result") - 2
+_NEAR = 50_000  # keys on each side of a garbled one, among which the right one is sought
 _UNEXPANDED = 2000  # entries kept in memory
 
 PURGING = "purging"  # in `meta`: the key of an order whose records may still be here, `ALL` before any other
@@ -217,7 +218,9 @@ class Store:
 
     def _drop_row(self, row: Row) -> None:
         number, host_id, state, digest, body_hash = (row[n] if type(row[n]) is int else 0 for n in (0, 1, 3, 5, 6))
-        self.damage.note(key := (host_id, (row[2] or b"").decode(errors="replace")))
+        name, expected = row[2] or b"", checksums.key_part(row[9] if type(row[9]) is int else 0)
+        key = host_id, name.decode(errors="replace")
+        self.damage.note(key if checksums.of_key(name) == expected else (host_id, f"{key[1]}{GARBLED}{expected}"))
         if self._writable:
             for table in ("records", "arrivals", "bodies", "checksums"):
                 self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))
@@ -251,6 +254,18 @@ class Store:
             return entry
         row = self.db.execute(_GET, both).fetchone()
         return _decode(row) if row and self._is_sound(row) else None
+
+    def identify(self, host_id: int, key: str) -> Entry | None:
+        """Like `get`, but it also takes a garbled key from the account of damage."""
+        near, garbled, expected = key.rpartition(GARBLED)
+        if not garbled:
+            return self.get(host_id, key)
+        for way in ("> ? ORDER BY key", "<= ? ORDER BY key DESC"):
+            query = f"SELECT CAST(key AS BLOB) FROM records WHERE host_id = ? AND key {way} LIMIT {_NEAR}"
+            for (other,) in self.db.execute(query, (host_id, near)).fetchall():
+                if str(checksums.of_key(other)) == expected:
+                    return self.get(host_id, other.decode(errors="replace"))
+        return self.get(host_id, near)
 
     def contains(self, host_id: int, key: str) -> bool:
         return bool(self.db.execute("SELECT 1 FROM records WHERE host_id = ? AND key = ?", (host_id, key)).fetchone())

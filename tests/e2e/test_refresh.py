@@ -12,15 +12,18 @@ from zipfile import ZipFile
 
 import msgpack
 import pytest
+from msgspec.structs import replace
 from warcio import ArchiveIterator
 
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config import files
 from ringcrawl.node.export.output import Output
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Options
+from ringcrawl.node.store.records import Store
 from tests.support.command import export, run, start, until
 from tests.support.web import Reply, Web, page, plain
 
@@ -58,10 +61,8 @@ def test_a_refresh_of_a_crawl_that_was_not_watched():
         site["/edited"], site["/gone"], site["/failing"] = article("other things"), Reply(status=404), Reply(status=500)
         with closing(sqlite3.connect("ringcrawl-data/n1/store.sqlite")) as db, db:
             by_other_rules = msgpack.packb({"fingerprint": (1, None)})
-            db.execute(
-                "UPDATE bodies SET annotations = ? WHERE id IN (SELECT id FROM records WHERE key LIKE '%/advert')",
-                (by_other_rules,),
-            )
+            entry = (store := Store(db)).get(host_id_of(site.url(), "host"), site.url("/advert"))
+            store._replace_body(entry.id, replace(store.body(entry), annotations=by_other_rules))
         said = run("crawl", "--refresh", "-o", "out.jsonl").err
         assert "1 new, 1 changed, 1 gone, 3 unchanged; 2 gave no answer" in said
         assert sorted(site.targets) == sorted(["/", "/robots.txt", "/sitemap.xml", "/new", *names[:-1]])

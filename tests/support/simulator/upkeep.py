@@ -66,12 +66,16 @@ class Upkeep:
         machine.db.commit()
         self._note("rot", f"{machine.name}, {sum(map(bool, spoilt.values()))} rows")
         if self.rng.random() < 0.5:
-            found = Export(self.world).read().found
+            found = (export := Export(self.world).read()).found
+            expect("good copy" not in (export.pages.shortfall or ""), "false alarm", export.pages.shortfall)
             wrong = [url for url, title in spoilt.items() if title == url and _title(found.get(url)) != url]
             expect(not wrong, "damage exported", wrong[:3])
+        # While the only good copy is away, the crawl may end without it.
+        depths, self.depths = self.depths, {}
         self._another_fault()
         self._become_whole()
         self._verify()
+        self.depths = depths
         for url in (url for url, title in spoilt.items() if title):
             for holder in self._holders(url):
                 entry = holder.core.store.get(host_id_of(url, "host"), url)
