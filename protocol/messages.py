@@ -7,8 +7,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from ringcrawl.protocol.base import Message
+from ringcrawl.protocol.browse import Browse, Browsed
 from ringcrawl.protocol.records import Body, Fact, HostId, Page
-from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.protocol.survey import AwaitStop, Survey, Surveyed
 from ringcrawl.ring.heartbeat import Heartbeat
 from ringcrawl.ring.view import Count, Member, Name
 
@@ -133,7 +134,21 @@ class Call(Message, frozen=True):
 
 
 Read = Scan | Tail | Look
-Request = AskStatus | AskRing | AddSeeds | Configure | Forget | Tend | Remove | Stop | Read | Survey | Call
+Request = (
+    AskStatus
+    | AskRing
+    | AddSeeds
+    | Configure
+    | Forget
+    | Tend
+    | Remove
+    | Stop
+    | Read
+    | Survey
+    | AwaitStop
+    | Browse
+    | Call
+)
 
 
 # From a peer to a command
@@ -222,7 +237,7 @@ class CallResult(Message, frozen=True):
     data: bytes
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows | Tended | Surveyed | CallResult
+Reply = Done | Refusal | RingInfo | Status | Rows | Tended | Surveyed | Browsed | CallResult
 AnyMessage = Heartbeat | Batch | Ack | Request | Reply
 
 

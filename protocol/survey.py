@@ -1,6 +1,8 @@
 """Figures on the hosts that a node owns."""
 
-from msgspec import Struct
+from typing import Literal
+
+from msgspec import Struct, field
 
 from ringcrawl.protocol.base import Message
 from ringcrawl.ring.view import Count
@@ -14,13 +16,18 @@ class Survey(Message, frozen=True):
     view: str = ""  # they are counted again when this changes
 
 
+class AwaitStop(Message, frozen=True):
+    """The node answers with the ring's status when it is told to stop, and otherwise never."""
+
+
 class HostFigures(Struct, frozen=True):
     host: str
     fetched: int
     queued: int
     errors: int  # URLs that are dead, have failed, or wait for another try
-    rate: float  # URLs tried a second, since the count before
-    error: str = ""  # one of them, in words
+    rate: float  # pages a second, since the count before
+    error: str = ""  # the commonest recent cause, in words
+    severity: float = 0.0  # how badly it is failing now, from 0 to 1
 
     @property
     def activity(self) -> tuple[float, ...]:
@@ -40,11 +47,23 @@ class Census(Struct, frozen=True):
 
 
 class Timeline(Struct, frozen=True):
-    """When the stored responses were fetched."""
+    """When the stored pages were fetched."""
 
     width: Count  # of a period, in seconds: a power of two, so that timelines can be added up
     counts: dict[int, int]  # by the number of the period since 1970
     estimated: bool  # from a sample of the records
+
+
+RestCause = Literal["retry_after", "robots", "failures", "delay"]
+
+
+class Rest(Struct, frozen=True):
+    """A host's wait between two requests."""
+
+    host: str
+    seconds: float  # in all
+    left: float
+    cause: RestCause
 
 
 class Surveyed(Message, frozen=True):
@@ -53,3 +72,5 @@ class Surveyed(Message, frozen=True):
     census: Census | None = None
     timeline: Timeline | None = None
     counting: bool = False
+    age: float = 0.0  # seconds since the census began, or 0 if nothing has changed since
+    rests: list[Rest] = field(default_factory=list)  # the shortest, of a running node's hosts with work

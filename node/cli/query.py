@@ -16,7 +16,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.export.record import fields
-from ringcrawl.node.export.why import explain, tell_posts
+from ringcrawl.node.export.why import as_written, explain, tell_posts
 from ringcrawl.protocol.messages import RingInfo
 from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.view import View
@@ -85,15 +85,11 @@ def why(url: str, as_json: bool, **place: Any) -> None:
 
     found, posts, pages = Place(**place).use(look)
     if found is None:
-        unknown = f"{seed.url} is unknown: {UNKNOWN}"
+        unknown = f"{as_written(seed.url)} is unknown: {UNKNOWN}"
         if pages.shortfall:
             raise RingcrawlError(f"{unknown}, but {pages.shortfall}")
         show(json.dumps({"url": seed.url, "state": "unknown"}) if as_json else unknown)
         return
     facts = explain(found, pages.info.settings) | posts | {"owner": _place(found.page.key, pages.info)["owner"]}
     lines = report.table([(f"  {label}", text) for label, text in facts.items()], 2)
-    show(
-        json.dumps(fields(found) | {"why": facts})
-        if as_json
-        else "\n".join([found.page.url if found.page.post else found.page.key, *lines])
-    )
+    show(json.dumps(fields(found) | {"why": facts}) if as_json else "\n".join([as_written(found.page.key), *lines]))

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from ringcrawl.node.cli.common import F, Place, say, where
+from ringcrawl.node.cli.common import F, say
+from ringcrawl.node.cli.places import places, several
 from ringcrawl.node.client.locate import Location, require_reachable
 from ringcrawl.node.common.extras import require
 from ringcrawl.node.web.plan import PORTS, announce, child, listen, make_plan
@@ -18,16 +19,17 @@ _NAME = "A name by which browsers reach the page, such as a proxy's. It then nee
 @click.command()
 @click.option("--listen", "address", metavar="[HOST:]PORT", help=f"Where to listen. {_LISTEN}")
 @click.option("--hostname", "names", multiple=True, metavar="NAME", help=_NAME)
-@where
+@several
 def web(address: str | None, names: tuple[str, ...], **place: Any) -> None:
-    """Serve a web page to search the crawl and watch the ring, with a JSON API and metrics."""
+    """Serve a web page to search and browse the crawl and watch the ring, with a JSON API and metrics."""
     require("web", "the web page")
     from ringcrawl.node.web.server import serve
 
-    found = Place(**place)
-    found.use(require_reachable)
+    crawls = places(**place)
+    for crawl in crawls.values():
+        crawl.use(require_reachable)
     with listen(address) as listener:
-        plan = make_plan(found.location, listener, address, names)
+        plan = make_plan({name: crawl.location for name, crawl in crawls.items()}, listener, address, names)
         say(announce(plan, listener))
         serve(plan)
 
@@ -50,7 +52,7 @@ def beside(location: Location, wanted: bool, address: str | None, names: Sequenc
         if wanted or address is not None or names:
             require("web", "the web page")
             with listen(address) as listener:
-                plan = make_plan(location, listener, address, names)
+                plan = make_plan({"": location}, listener, address, names)
                 line = announce(plan, listener)
                 stack.enter_context(child(plan))
             say(line)

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import zmq
@@ -12,7 +13,8 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.tasks import seeds_in
 from ringcrawl.node.config.seed_order import in_order
 from ringcrawl.protocol import messages as m
-from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.protocol.browse import Browse, Browsed
+from ringcrawl.protocol.survey import AwaitStop, Survey, Surveyed
 from ringcrawl.protocol.transport import Context, Lines, Socket, frames, joined
 from ringcrawl.ring.view import Member, MemberState
 
@@ -21,6 +23,7 @@ _CHANGE = 60.0  # seconds that the ring has to store a change
 _CALL = 20.0  # seconds that a peer which is alive has to answer a plug-in's call
 _PULSE = 0.5  # seconds between signs of life from it
 _TAIL = 1.5  # seconds for an answer that is asked for again and again, and that other peers can give too
+_BROWSE = 4.0  # seconds for one step through a listing
 _STALLS = 60  # times that a patient caller gives a silent ring `ANSWER` seconds more
 _RESOLVING = 0.01  # seconds between looks at a name that is being resolved
 _SEEDS = 5000  # in one request
@@ -240,6 +243,15 @@ class Remote:
         """From each member that answers in time."""
         names = {address: name for name, address in _heard(self.info()).items()}
         return {names[at]: reply for at, reply in self._replies(names, request, seconds) if isinstance(reply, Surveyed)}
+
+    def browsers(self, info: m.RingInfo) -> dict[str, Callable[[Browse], Browsed]]:
+        """A way to list each member's hosts."""
+        return {name: partial(self.ask_at, at, kind=Browsed, seconds=_BROWSE) for name, at in _heard(info).items()}
+
+    def await_stop(self, seconds: float) -> Iterator[m.Status]:
+        """What each member last knew, if the ring is told to stop within this time."""
+        replies = self._replies(_heard(self.info()).values(), AwaitStop(), seconds)
+        return (reply for _, reply in replies if isinstance(reply, m.Status))
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
         """A way to read each member's store."""

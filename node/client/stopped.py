@@ -23,6 +23,7 @@ from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import Scope
 from ringcrawl.node.frontier.shared_settings import SharedSettings
 from ringcrawl.node.store import reader
+from ringcrawl.node.store.browse import browse
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.counters import named
 from ringcrawl.node.store.damage import DamagedStoreError, advice, is_corruption
@@ -30,6 +31,7 @@ from ringcrawl.node.store.folder import STORE, in_use, lock
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.browse import Browse, Browsed
 from ringcrawl.protocol.records import HOST_BITS, Fact
 from ringcrawl.protocol.survey import Survey, Surveyed
 from ringcrawl.ring.ledger import Ledger, incomplete
@@ -161,7 +163,17 @@ class Stopped:
         return kept
 
     def surveys(self, request: Survey, seconds: float) -> dict[str, Surveyed]:
-        return {name: survey(store, request, partial(self._owns, name)) for name, store in self._stores.items()}
+        return {name: survey(store, request, partial(self._leads, name)) for name, store in self._stores.items()}
+
+    def browsers(self, info: m.RingInfo) -> dict[str, Callable[[Browse], Browsed]]:
+        return {name: partial(browse, store, owns=partial(self._leads, name)) for name, store in self._stores.items()}
+
+    def _leads(self, name: str, host_id: int) -> bool:
+        """Whether its copy of the host has come furthest. The owner's has not, if it was down before the others."""
+        stores = self._stores
+        return len(stores) == 1 or name == max(
+            stores, key=lambda each: (_progress(stores[each].counters.row(host_id)), self._owns(each, host_id))
+        )
 
     def _owns(self, name: str, host_id: int) -> bool:
         return self._view.placement.owner(host_id >> HOST_BITS) == name

@@ -9,9 +9,9 @@ from ringcrawl.node.common.states import FETCHED, NAMED, OUTSIDE, REFUSED, State
 from ringcrawl.protocol.messages import Status
 
 
-def totals(status: Status) -> dict[str, int]:
-    counts = Counter({NAMED.get(name, State.PLUGIN): number for name, number in status.counts.items()})
-    groups: dict[str, Iterable[int]] = {
+def groups() -> dict[str, Iterable[int]]:
+    """The states that each figure counts."""
+    return {
         "queued": [State.QUEUED, State.ASIDE],
         "retrying": [State.RETRY],
         "fetched": FETCHED,
@@ -20,7 +20,11 @@ def totals(status: Status) -> dict[str, int]:
         "refused": REFUSED,
         "skipped": OUTSIDE,
     }
-    return {name: sum(counts[state] for state in states) for name, states in groups.items()}
+
+
+def totals(status: Status) -> dict[str, int]:
+    counts = Counter({NAMED.get(name, State.PLUGIN): number for name, number in status.counts.items()})
+    return {name: sum(counts[state] for state in states) for name, states in groups().items()}
 
 
 def status_json(status: Status) -> dict[str, object]:

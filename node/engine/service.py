@@ -1,5 +1,6 @@
 """Answers the commands. An answer that promises something waits until it is true."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
@@ -12,12 +13,15 @@ from ringcrawl.node.config.seeds import is_normal
 from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.engine.gaps import lone_loss
+from ringcrawl.node.engine.rests import shortest_rests
 from ringcrawl.node.engine.status import ring_status, stepped_out, waiting
 from ringcrawl.node.store import reader
+from ringcrawl.node.store.browse import browse
 from ringcrawl.node.store.survey import survey
 from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.browse import Browse
 from ringcrawl.protocol.records import HOST_BITS, MAX_URL
-from ringcrawl.protocol.survey import Survey
+from ringcrawl.protocol.survey import AwaitStop, Survey
 
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
@@ -43,6 +47,7 @@ class Service:
     def __init__(self, core: Core, stop: Callable[[], None], hooks: Mapping[str, Attachment] | None = None) -> None:
         self._core, self._stop, self._hooks = core, stop, hooks or {}
         self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
+        self._awaiting_stop = deque[Callable[[m.Reply], None]](maxlen=64)  # each asks again every few seconds
 
     @property
     def busy(self) -> bool:
@@ -59,6 +64,9 @@ class Service:
 
     def handle(self, request: m.Request, respond: Callable[[m.Reply], None], now: float) -> None:
         """Raises MalformedError if a plug-in cannot read its call."""
+        if isinstance(request, AwaitStop):
+            self._awaiting_stop.append(respond)
+            return
         serving = self._core.membership.speaking and not (self._core.stopping or self._core.health.out)
         if isinstance(request, m.Call) and serving and (hook := self._hooks.get(request.plugin)):
             hook.handle(request.data, respond)
@@ -88,6 +96,8 @@ class Service:
     def _answer(self, request: m.Request, now: float) -> m.Reply | Pending:
         core, membership = self._core, self._core.membership
         if isinstance(request, m.Stop):
+            while self._awaiting_stop and membership.speaking:
+                self._awaiting_stop.pop()(ring_status(core, now, fresh=True))
             self._stop()
             return m.Done()
         if not membership.speaking or core.stopping:
@@ -124,7 +134,9 @@ class Service:
             case m.Scan() | m.Tail() | m.Look():
                 return self._read(request, now)
             case Survey():
-                return survey(core.store, request, self._owns)
+                return replace(survey(core.store, request, self._owns), rests=shortest_rests(core, now))
+            case Browse():
+                return browse(core.store, request, self._owns)
             case m.Call():
                 return m.Refusal(f"{membership.name} has no plug-in {request.plugin!r}", transient=True)
         raise AssertionError(request)

@@ -11,7 +11,8 @@ from ringcrawl.node.common.kinds import OFFICE
 from ringcrawl.node.common.login_urls import is_login_form
 from ringcrawl.node.common.patterns import Patterns, SlowPatternError
 from ringcrawl.node.common.states import State, word
-from ringcrawl.node.common.tasks import is_template, seeds_in
+from ringcrawl.node.common.tasks import is_template, seeds_in, template_of
+from ringcrawl.node.common.urls import origin
 from ringcrawl.node.config.settings import PATTERN_KEYS
 from ringcrawl.node.export.record import fields, reason
 from ringcrawl.protocol.codes import ErrorCode
@@ -40,6 +41,11 @@ def explain(found: Found, settings: dict[str, Any]) -> dict[str, str]:
     return facts
 
 
+def as_written(key: str) -> str:
+    """A record's key as a person knows it."""
+    return template_of(key)[0].text if is_template(key) else key.partition("#")[0] if "#POST-" in key else key
+
+
 def tell_posts(posts: Iterable[Found]) -> dict[str, str]:
     states = Counter(word(found.state) for found in posts)
     told = ", ".join(f"{number:,} {state}" for state, number in states.most_common())
@@ -55,6 +61,8 @@ def _route(page: Page) -> str:
         return f"as a query, from {page.referrer}; at depth {page.depth}"
     if not page.referrer:
         return "as the site's robots.txt"
+    if (page.url, page.referrer) == (f"{origin(page.url)}/sitemap.xml", f"{origin(page.url)}/robots.txt"):
+        return "at the usual place for a sitemap, which is tried whether or not robots.txt names it"
     if page.reach >= Reach.NOFOLLOW:
         return f"as a link on {page.referrer}"
     how = "as a redirect or refresh from" if page.hops else "in place of" if page.via <= Via.SEED else "on"

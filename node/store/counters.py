@@ -132,6 +132,11 @@ class Counters:
         """Every host id in order, followed by its count for each state."""
         return self._db.execute(f"SELECT host_id, {', '.join(COUNTERS[: len(State)])} FROM hosts ORDER BY host_id")
 
+    def row(self, host_id: int) -> tuple[int, ...]:
+        """One host's row of `counts`."""
+        query = f"SELECT host_id, {', '.join(COUNTERS[: len(State)])} FROM hosts WHERE host_id = ?"
+        return self._db.execute(query, (host_id,)).fetchone() or (host_id, *[0] * len(State))
+
     # Records whose state may no longer follow from the settings
 
     def mark_stale(self, states: Iterable[State], host_id: int | None = None) -> None:

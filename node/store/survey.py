@@ -8,15 +8,13 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-import msgspec
-
-from ringcrawl.node.common.states import FETCHED, PAGES, State, is_exported
-from ringcrawl.node.common.urls import hostname
+from ringcrawl.node.common.states import FETCHED, PAGES, State
+from ringcrawl.node.store.answers import CODED, ERRORS, code_of, name_of_host, result_in
+from ringcrawl.node.store.failures import Failures
 from ringcrawl.node.store.records import Store
 from ringcrawl.node.store.schema import COUNTERS
-from ringcrawl.protocol.records import Page
 from ringcrawl.protocol.survey import TOP, Census, HostFigures, Survey, Surveyed, Timeline, activity
 
 _SLICE = 0.015  # seconds of counting for one request
@@ -26,14 +24,11 @@ _STEP = 250  # rows
 _SAMPLE = 200_000  # records that a timeline looks at
 PERIODS = 120
 
-_ERRORS = (State.FAILED, State.RETRY, State.DEAD)
-# The counters do not tell the status of these, so their records are read.
-_CODED = (*_ERRORS, State.REDIRECT, State.PROBED, State.TYPE, State.PLUGIN)
 _SUMS = ", ".join(
-    "+".join(COUNTERS[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), _ERRORS)
+    "+".join(COUNTERS[state] for state in group) for group in (PAGES, FETCHED, (State.QUEUED, State.ASIDE), ERRORS)
 )
 _HOSTS = (
-    f"SELECT host_id, digest, {_SUMS}, {', '.join(COUNTERS[state] for state in _CODED)}"
+    f"SELECT host_id, digest, {_SUMS}, {', '.join(COUNTERS[state] for state in CODED)}"
     f" FROM hosts WHERE host_id > ? ORDER BY host_id LIMIT {_STEP}"
 )
 _RECORDS = "SELECT rank, id, data FROM records WHERE host_id = ? AND state = ? AND rank"
@@ -44,28 +39,13 @@ Owns = Callable[[int], bool]
 Codes = tuple[tuple[str, int], ...]  # smaller than a Counter, and no work for the garbage collector
 
 
-class _Answer(msgspec.Struct, array_like=True, gc=False):
-    """The first fields of a stored `Result`."""
-
-    outcome: int
-    final: bool
-    serial: int
-    fetched_at: int
-    node: str
-    status: int
-
-
-_BEFORE = Page.__struct_fields__[2 : Page.__struct_fields__.index("result")]
-_Stored = msgspec.defstruct("_Stored", [*_BEFORE, ("result", _Answer | None)], array_like=True, gc=False)
-_decode = msgspec.msgpack.Decoder(_Stored).decode
-
-
-def _answer(data: bytes) -> _Answer | None:
-    try:
-        answer: _Answer | None = _decode(data).result  # type: ignore[attr-defined]
-    except (msgspec.DecodeError, TypeError, UnicodeDecodeError):  # a damaged row must not end the node
-        return None
-    return answer
+class _Host(NamedTuple):
+    host_id: int
+    fetched: int
+    queued: int
+    errors: int
+    rate: float
+    severity: float
 
 
 class _Count(Generic[T]):
@@ -98,8 +78,8 @@ class _Surveyor:
         self._store = store
         self._census, self._timeline = _Count[Census](), _Count[Timeline]()
         self._codes: dict[int, tuple[int, Codes]] = {}  # by host id, with a hash of the counters that they go with
-        self._tried: dict[int, int] = {}
-        self._counted_at, self._view = 0.0, ""
+        self._fetched: dict[int, int] = {}
+        self._counted_at, self._counted_changes, self._view = 0.0, 0, ""
 
     def answer(self, request: Survey, owns: Owns) -> Surveyed:
         if request.view != self._view:  # it owns other hosts now
@@ -110,13 +90,14 @@ class _Surveyor:
         moving = census.last and any(host.rate for host in census.last.busiest)
         census.advance(lambda: self._count_hosts(owns), now if moving else cache_key, now + _SLICE * 2 / 3)
         timeline.advance(lambda: self._count_times(owns), cache_key, now + _SLICE)
-        return Surveyed(census.last, timeline.last, bool(census.steps or timeline.steps))
+        age = 0.0 if self._counted_changes == cache_key else max(0.0, now - self._counted_at)
+        return Surveyed(census.last, timeline.last, bool(census.steps or timeline.steps), age)
 
     def _count_hosts(self, owns: Owns) -> Steps[Census]:
         now, host_id, codes = time.monotonic(), -1, Counter[str]()
-        tried: dict[int, int] = {}
-        busiest: list[tuple[int, int, int, int, float]] = []
-        failing = busiest[:]
+        changes, failures, counted = self._store.changes, Failures(self._store), dict[int, int]()
+        busiest, failing = list[_Host](), list[_Host]()
+        yield from failures.read()
         self._store.counters.flush()
         while hosts := self._store.db.execute(_HOSTS, (host_id,)).fetchall():
             rows = []
@@ -126,21 +107,25 @@ class _Surveyor:
                 codes["2xx"] += pages
                 if any(coded):
                     codes.update(dict((yield from self._host_codes(host_id, digest, coded))))
-                tried[host_id] = total = fetched + errors
-                rate = max(0, total - self._tried.get(host_id, total)) / (now - self._counted_at)
-                rows.append((host_id, fetched, queued, errors, rate))
-            busiest = heapq.nlargest(TOP, busiest + rows, lambda row: activity(row[4], row[1], row[2]))
-            failing = heapq.nlargest(TOP, failing + [row for row in rows if row[3]], lambda row: row[3])
+                counted[host_id] = fetched
+                rate = max(0, fetched - self._fetched.get(host_id, fetched)) / (now - self._counted_at)
+                severity = errors and failures.severity(host_id, fetched, errors, coded[CODED.index(State.DEAD)])
+                rows.append(_Host(host_id, fetched, queued, errors, round(rate, 2), round(severity, 2)))
+            busiest += [row for row in rows if row.fetched or row.queued]
+            busiest = heapq.nlargest(TOP, busiest, lambda row: activity(row.rate, row.fetched, row.queued))
+            failing += [row for row in rows if row.errors]
+            failing = heapq.nlargest(TOP, failing, lambda row: (row.severity, row.errors))
             yield
-        self._tried, self._counted_at = tried, now
-        return Census(len(tried), dict(+codes), *([self._host(*row) for row in top] for top in (busiest, failing)))
+        self._fetched, self._counted_at, self._counted_changes = counted, now, changes
+        tops = ([self._figures(row, failures) for row in top] for top in (busiest, failing))
+        return Census(len(counted), dict(+codes), *tops)
 
     def _host_codes(self, host_id: int, digest: int, counts: list[int]) -> Steps[Codes]:
         cache_key = hash((digest, *counts))
         if (known := self._codes.get(host_id)) and known[0] == cache_key:
             return known[1]
         codes, ask = Counter[str](), self._store.db.execute
-        states = [state for state, count in zip(_CODED, counts, strict=True) if count and state != State.PLUGIN]
+        states = [state for state, count in zip(CODED, counts, strict=True) if count and state != State.PLUGIN]
         for state in (*states, *self._store.counters.reasons(host_id)):
             rank, number = float("-inf"), 0
             while rows := (
@@ -148,18 +133,14 @@ class _Surveyor:
                 or ask(f"{_RECORDS} > ? ORDER BY rank, id LIMIT {_STEP}", (host_id, state, rank)).fetchall()
             ):
                 rank, number, _ = rows[-1]
-                for answer in filter(None, (_answer(row[2]) for row in rows)):
-                    if answer.status or state in _ERRORS:
-                        codes["2xx" if 200 <= answer.status < 300 else str(answer.status or "none")] += 1
+                codes.update(filter(None, (code_of(state, result_in(row[2])) for row in rows)))
                 yield
         self._codes[host_id] = cache_key, tuple((sys.intern(code), count) for code, count in codes.items())
         return self._codes[host_id][1]
 
-    def _host(self, host_id: int, fetched: int, queued: int, errors: int, rate: float) -> HostFigures:
-        names = [hostname(entry.record.key) for entry in self._store.between(host_id, "http:", "https;", 1)]
-        failed = (entry.record for state in _ERRORS for entry in self._store.first(host_id, state, 1))
-        error = next((page.result.error for page in failed if isinstance(page, Page) and page.result), "")
-        return HostFigures("".join(names), fetched, queued, errors, round(rate, 2), error[:200])
+    def _figures(self, row: _Host, failures: Failures) -> HostFigures:
+        name, cause = name_of_host(self._store, row.host_id), failures.cause(row.host_id) if row.errors else ""
+        return HostFigures(name, row.fetched, row.queued, row.errors, row.rate, cause[:1000], row.severity)
 
     def _count_times(self, owns: Owns) -> Steps[Timeline]:
         db, counts, width = self._store.db, Counter[int](), 1
@@ -168,8 +149,8 @@ class _Surveyor:
         query = f"SELECT host_id, state, data FROM records WHERE id IN ({', '.join('?' * _STEP)})"
         for start in range(1, last + 1, stride * _STEP):
             for host_id, state, data in db.execute(query, range(start, start + stride * _STEP, stride)).fetchall():
-                if is_exported(state) and (answer := _answer(data)) and answer.fetched_at and owns(host_id):
-                    counts[answer.fetched_at // (1000 * width)] += stride
+                if state in FETCHED and (result := result_in(data)) and result.fetched_at and owns(host_id):
+                    counts[result.fetched_at // (1000 * width)] += stride
             width, counts = narrowed(width, counts)
             yield
         return Timeline(width, dict(counts), stride > 1)

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ringcrawl.node.web.plan import ServerPlan
 
-VIEWS = ("/", "/search", "/why", "/page")  # all are the same shell, which holds nothing of the crawl
+VIEWS = ("/", "/browse", "/search", "/why", "/page")  # all are the same shell, which holds nothing of the crawl
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="ringcrawl"'}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 _HEADERS = {

@@ -6,21 +6,29 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ringcrawl.node.client.locate import Connection, Reader
+import msgspec
+
+from ringcrawl.node.client.locate import Connection, Location, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.totals import rate, totals
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.states import WORK, name_of
 from ringcrawl.protocol.messages import AskRing, RingInfo, Status
 from ringcrawl.protocol.survey import Survey, Surveyed
 
 _WATCHED, _UNWATCHED = 1.0, 5.0  # seconds between two looks
 _INTEREST = 90.0  # seconds after a request in which somebody is taken to be watching
-_STALE = 20.0
+_STALE = 12.0
+_AWAIT = 10.0  # seconds after which the nodes are asked anew to tell of a stop
+_STOPPING = 3.0  # seconds after a stop in which a node may still answer
 _HISTORY = 900.0  # seconds
 _SURVEYS = 5  # requests to each node in one look, while it is counting
+_STOPPED = "the ring has been stopped; start its nodes again, or serve their folders with `ringcrawl web --data`"
+_LEFT = "the node that served this page has ended; the others may still be running"
 
 
 class RatePoint(NamedTuple):
@@ -40,6 +48,10 @@ class Snapshot:
     surveys: dict[str, Surveyed] = field(default_factory=dict)
     history: tuple[RatePoint, ...] = ()
     error: str | None = None  # why it is not current
+    stopped: bool = False  # a ring of peers was told to stop, and these are its last figures
+    counted_at: float = 0.0  # the time that the oldest survey is of
+    moved_at: float | None = None  # when the view was seen to change
+    idle: float = 0.0  # seconds for which there has been work, but no new page
 
     @property
     def problem(self) -> str | None:
@@ -49,8 +61,12 @@ class Snapshot:
 
 
 class Monitor:
-    def __init__(self, connection: Connection, on_look: Callable[[], object]) -> None:
-        self._connection, self._on_look = connection, on_look
+    def __init__(self, location: Location, on_look: Callable[[], object]) -> None:
+        self._location, self._connection, self._on_look = location, Connection(location), on_look
+        self._lock = threading.Lock()  # for replacing the snapshot
+        self._stopped_at = float("-inf")
+        self._progress = (0, time.monotonic())  # the pages fetched, and since when
+        self._looked_from = 0.0  # when the last whole look began
         self.snapshot = Snapshot()
         self._history: deque[RatePoint] = deque()
         self._read: Reader | None = None  # the stopped crawl that the snapshot is of
@@ -60,6 +76,8 @@ class Monitor:
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
+        if self._location.ring:
+            threading.Thread(target=self._await_stop, daemon=True).start()
 
     def watch(self) -> None:
         now = time.monotonic()
@@ -68,21 +86,66 @@ class Monitor:
             self.surveyed = False
             self._wake.set()
 
+    def last_look(self, seconds: float) -> None:
+        """The command that serves the page is ending. Bring the snapshot up to how it leaves the crawl."""
+        if not self._location.ring:
+            began = time.monotonic()
+            self.watch()
+            while self._looked_from < began and time.monotonic() < began + seconds:
+                self._wake.set()
+                time.sleep(0.02)
+            if self._looked_from < began or self.snapshot.live:
+                self._update(error="the command that served this page ended before its last figures could be read")
+        elif (status := self.snapshot.status) and not self.snapshot.stopped:
+            if len(status.nodes) == 1:
+                self._note_stop(status)
+            else:
+                self._update(error=_LEFT)
+
+    def _update(self, **changes: Any) -> None:
+        with self._lock:
+            self.snapshot = replace(self.snapshot, **changes)
+
+    def _await_stop(self) -> None:
+        """Peers that have stopped are as silent as peers that have died, so they are asked to say when they do."""
+
+        def listen(crawl: Reader) -> None:
+            assert isinstance(crawl, Remote)
+            for status in crawl.await_stop(_AWAIT):
+                self._note_stop(status)
+
+        connection = Connection(self._location)
+        while True:
+            with suppress(RingcrawlError, OSError):
+                connection.use(listen)
+                continue
+            time.sleep(_WATCHED)
+
+    def _note_stop(self, status: Status) -> None:
+        with self._lock:
+            before, self._stopped_at = self.snapshot, time.monotonic()
+            if before.stopped and before.status and totals(before.status)["fetched"] > totals(status)["fetched"]:
+                return  # each node has the others' figures from their last heartbeats
+            self.snapshot = replace(
+                before, at=time.time(), status=_halted(status), live=False, stopped=True, error=_STOPPED
+            )
+
     def _run(self) -> None:
         while True:
             self._wake.clear()
-            watched = time.monotonic() < self._watched_until
+            began = time.monotonic()
+            watched = began < self._watched_until
             self._on_look()
             try:
                 self._connection.use(self._look)
                 if watched:
                     self._connection.use(self._survey)
             except (RingcrawlError, sqlite3.Error, OSError) as error:
-                self.snapshot = replace(self.snapshot, error=str(error))
+                self._update(error=_STOPPED if self.snapshot.stopped else str(error))
             except Exception as error:  # the page must not freeze on old figures
                 logging.exception("the web page could not read the crawl")
-                self.snapshot = replace(self.snapshot, error=repr(error))
-            self.surveyed = watched
+                self._update(error=repr(error))
+            self.surveyed, self._looked_from = watched, began
             self._wake.wait(_WATCHED if watched or self.snapshot.error else _UNWATCHED)
 
     def _look(self, crawl: Reader) -> None:
@@ -98,19 +161,42 @@ class Monitor:
             status, info = before.status, before.info
         else:
             status, info, self._read = crawl.status(), crawl.info(), crawl
-        # Figures of another view would count the hosts that moved twice, or not at all.
-        surveys = before.surveys if before.info and before.info.view == info.view else {}
-        self.snapshot = Snapshot(time.time(), status, info, isinstance(crawl, Remote), surveys, tuple(self._history))
+        fetched, since = self._progress
+        if (counts := totals(status))["fetched"] != fetched or status.paused or status.ended or not has_work(status):
+            since = time.monotonic()
+        self._progress = counts["fetched"], since if before.live else time.monotonic()
+        changes: dict[str, Any] = {"history": tuple(self._history), "idle": time.monotonic() - self._progress[1]}
+        if before.info and before.info.view != info.view:
+            # Figures of another view would count the hosts that moved twice, or not at all.
+            changes |= {"surveys": {}, "moved_at": now}
+        with self._lock:
+            if time.monotonic() > self._stopped_at + _STOPPING:
+                changes |= {"live": isinstance(crawl, Remote), "stopped": False, "error": None}
+                self.snapshot = replace(self.snapshot, at=time.time(), status=status, info=info, **changes)
 
     def _survey(self, crawl: Reader) -> None:
         info, live = self.snapshot.info, isinstance(crawl, Remote)
-        if info is None or info.silent:  # asking would wait for the silent
+        if info is None or info.silent or self.snapshot.stopped:  # asking would wait for the silent
             return
         deadline = time.monotonic() + _WATCHED
         for _ in range(_SURVEYS if live else 1000):
             answers = crawl.surveys(Survey(info.view), 1)
             counted = {name: answer for name, answer in answers.items() if answer.census}
-            self.snapshot = replace(self.snapshot, surveys=self.snapshot.surveys | counted)
+            if counted:
+                age = max(answer.age for answer in counted.values())
+                self._update(surveys=self.snapshot.surveys | counted, counted_at=time.time() - age)
             if time.monotonic() > deadline or not any(answer.counting for answer in answers.values()):
                 return
             time.sleep(0.05 if live else 0)
+
+
+def has_work(status: Status) -> bool:
+    return any(status.counts.get(name_of(state)) for state in WORK)
+
+
+def _halted(status: Status) -> Status:
+    nodes = [
+        msgspec.structs.replace(node, state="stopped" if node.state == "up" else node.state, rate=0.0, active=0)
+        for node in status.nodes
+    ]
+    return msgspec.structs.replace(status, nodes=nodes, waiting=[])

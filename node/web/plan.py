@@ -19,13 +19,14 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.settings import split_address
 
 PORTS = range(7480, 7544)  # the first that is free, so that several nodes can share a machine
+LAST_LOOK = 8.0  # seconds that a command may wait at its end, while the last figures are read for a viewer
 TOKEN_VARIABLE = "RINGCRAWL_WEB_TOKEN"
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
 _NAME = re.compile(r"[a-z0-9_.-]{1,253}")
 
 
 class ServerPlan(msgspec.Struct, frozen=True):
-    location: Location
+    crawls: dict[str, Location]  # by name; a single one needs none
     descriptor: int  # a socket that already listens
     token: str  # empty if none is needed
     names: list[str]  # that a Host header may hold, besides localhost and addresses
@@ -44,20 +45,22 @@ def listen(address: str | None) -> socket.socket:
     raise RingcrawlError(f"the web page cannot listen at {host}:{port}: {reason}")
 
 
-def make_plan(location: Location, listener: socket.socket, address: str | None, names: Sequence[str]) -> ServerPlan:
+def make_plan(
+    crawls: dict[str, Location], listener: socket.socket, address: str | None, names: Sequence[str]
+) -> ServerPlan:
     names = [name.lower().removesuffix(".") for name in names]
     if bad := [name for name in names if not _NAME.fullmatch(name)]:
         raise RingcrawlError(f"{bad[0]!r} is no host name; write one such as crawl.example.com, without a port")
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if token and not _TOKEN.fullmatch(token):
         raise RingcrawlError(f"{TOKEN_VARIABLE} must have 16 to 512 letters, digits or signs among . _ ~ + / = -")
-    if token and location.ring and token == location.ring.cluster.secret:
+    if token and any(each.ring and token == each.ring.cluster.secret for each in crawls.values()):
         raise RingcrawlError(f"{TOKEN_VARIABLE} is the ring's secret, which must never reach a browser; choose another")
     # A name of its own means a proxy, which carries even a loopback port to other machines.
     if names or not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         token = token or secrets.token_urlsafe(24)
         names += [socket.gethostname().lower(), (address or "").rpartition(":")[0].lower()]
-    return ServerPlan(location, listener.fileno(), token, [name for name in names if name])
+    return ServerPlan(crawls, listener.fileno(), token, [name for name in names if name])
 
 
 def announce(plan: ServerPlan, listener: socket.socket) -> str:
@@ -91,4 +94,4 @@ def child(plan: ServerPlan) -> Iterator[None]:
         yield
     finally:
         process.hang_up()
-        process.reap(2)
+        process.reap(LAST_LOOK + 2)

@@ -7,14 +7,14 @@ import threading
 import uvicorn
 
 from ringcrawl.node.common.child import receive
-from ringcrawl.node.web.app import application
+from ringcrawl.node.web.app import Site, application
 from ringcrawl.node.web.plan import ServerPlan
 
 
-def _start(plan: ServerPlan) -> threading.Thread:
+def _start(site: Site, plan: ServerPlan) -> threading.Thread:
     """Outside the main thread, uvicorn leaves the signals alone."""
     config = uvicorn.Config(
-        application(plan),
+        application(site, plan),
         log_level="error",
         access_log=False,
         lifespan="off",
@@ -29,11 +29,15 @@ def _start(plan: ServerPlan) -> threading.Thread:
 
 
 def serve(plan: ServerPlan) -> None:
-    _start(plan).join()
+    _start(Site(plan), plan).join()
 
 
 if __name__ == "__main__":
+    sites = []
     for given in receive(ServerPlan):
-        _start(given)
+        sites.append(Site(given))
+        _start(sites[-1], given)
         os.close(given.descriptor)
+    for site in sites:
+        site.close()
     os._exit(0)

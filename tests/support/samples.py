@@ -3,8 +3,9 @@
 from msgspec import inspect
 
 from ringcrawl.protocol import messages as m
+from ringcrawl.protocol.browse import Browse, Browsed
 from ringcrawl.protocol.records import EVERYWHERE, UNEXPANDED, Body, Fact, Outcome, Page, Reach, Result, Via
-from ringcrawl.protocol.survey import Survey, Surveyed
+from ringcrawl.protocol.survey import AwaitStop, Survey, Surveyed
 from ringcrawl.ring.heartbeat import Claim, Heartbeat, Report, Stage, Voters
 from ringcrawl.ring.view import Member, MemberState
 
@@ -87,7 +88,9 @@ def messages(rng):
         m.RingInfo("a", "v", table, ["b"], ["c 1"], 2, 2, 256, "host", {"delay": 1.0}),
         m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
         m.Rows([m.Row(page(rng), 3, True, b"\0"), m.Row(page(rng), 0, False, None)], (7, URL)),
-        *of_each_kind(Survey | Surveyed | m.Forget | m.Tend | m.Tended | m.Call | m.CallResult),
+        *of_each_kind(
+            Survey | Surveyed | AwaitStop | Browse | Browsed | m.Forget | m.Tend | m.Tended | m.Call | m.CallResult
+        ),
     ]
 
 

@@ -1,19 +1,24 @@
 // Which view is shown follows from the address alone, so links, reloading and the back button all work.
 
-import {ask, hasToken, keepToken} from "./api.js";
-import {showFigures} from "./dashboard.js";
-import {$, address, fill, notice, set, tone} from "./dom.js";
+import {offerToken} from "./api.js";
+import {showBrowse} from "./browse.js";
+import {$, address, fill, notice, placeIn, returnTo} from "./dom.js";
 import {showPage, showWhy} from "./lookup.js";
 import {showSearch} from "./search.js";
+import {onSiteChoice} from "./sites.js";
+import {poll, setPhase, watch} from "./status.js";
 
-const VIEWS = {ring: () => {}, search: showSearch, why: showWhy, page: showPage};
-let view, visit = 0, locked = false, timer, polls = 0;
+const VIEWS = {ring: () => {}, browse: showBrowse, search: showSearch, why: showWhy, page: showPage};
+let view, visit = 0, locked = false, refusals = 0;
 
 const parameters = () => Object.fromEntries(new URLSearchParams(location.search));
 
 function reveal(name) {
   for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== `view-${name}`;
-  for (const tab of document.querySelectorAll("nav a[data-view]")) tab.ariaCurrent = tab.dataset.view === name ? "page" : null;
+  for (const tab of document.querySelectorAll("nav a[data-view]")) {
+    tab.ariaCurrent = tab.dataset.view === name ? "page" : null;
+    tab.href = address(tab.dataset.view === "ring" ? "./" : tab.dataset.view);
+  }
 }
 
 async function route() {
@@ -22,59 +27,48 @@ async function route() {
   if (locked) return;
   reveal(view);
   $("q").value = given.q ?? "";
-  document.title = [given.q || given.url, "ringcrawl"].filter(Boolean).join(" · ");
-  if (view === "ring") poll();
+  document.title = [given.q || given.url || given.in, "ringcrawl"].filter(Boolean).join(" · ");
+  poll();
   await VIEWS[view](given, () => mine === visit, Boolean(history.state));
-  if (mine === visit) scrollTo(0, history.state?.top ?? 0);
+  if (mine !== visit) return;
+  const {left} = history.state ?? {}, match = view === "page" && $("stored").querySelector("mark");
+  if (match && !left) match.scrollIntoView({block: "center"});
+  if (left) scrollTo(0, left.top);
+  returnTo($(`view-${view}`), left?.place);
+}
+
+// An entry of the history notes where the viewer was on leaving it.
+function noteLeaving() {
+  if (history.state) history.replaceState({left: {top: scrollY, place: placeIn($(`view-${view}`))}}, "");
 }
 
 function go(href) {
-  if (history.state) history.replaceState({top: scrollY}, "");
-  history[new URL(href, location).href === location.href ? "replaceState" : "pushState"]({top: 0}, "", href);
+  noteLeaving();
+  history[new URL(href, location).href === location.href ? "replaceState" : "pushState"]({}, "", href);
+  scrollTo(0, 0);
   route();
-}
-
-function setPhase(word) {
-  if ($("phase").textContent !== word) set($("phase"), {textContent: word, className: `state ${tone(word)}`});
-  $("view-ring").classList.toggle("stale", word === "no answer");
-}
-
-async function poll() {
-  const mine = ++polls;
-  clearTimeout(timer);
-  try {
-    if (!document.hidden) {
-      const status = await ask("status"), time = new Date(1000 * status.at).toLocaleTimeString();
-      if (view === "ring") await showFigures(status);
-      setPhase(status.problem ? "no answer" : status.phase);
-      fill("alerts",
-        status.problem && notice("bad", `${status.problem}. The figures are those of ${time}.`),
-        status.incomplete && notice("bad", status.incomplete));
-    }
-  } catch (error) {
-    if (error.status === 401) return lock();
-    setPhase("no answer");
-    fill("alerts", notice("bad", `${error.message}.`));
-  }
-  if (mine === polls) timer = setTimeout(poll, view === "ring" ? 1000 : 4000);
 }
 
 function lock() {
   locked = true;
   setPhase("locked");
   reveal("token");
-  $("token-wrong").hidden = !hasToken();
   $("token")[0].select();
 }
 
-function start() {
+async function signIn(token) {
+  refusals = await offerToken(token) ? 0 : refusals + 1;
+  fill("token-wrong", refusals && notice("bad", `That token was not accepted${refusals > 1 ? ` either (try ${refusals})` : ""}.`));
+}
+
+async function start() {
   if (location.hash.startsWith("#token=")) {
-    keepToken(location.hash.slice("#token=".length));
+    const token = location.hash.slice("#token=".length);
     history.replaceState(history.state, "", location.pathname + location.search);
+    await signIn(token);
   }
   locked = false;
   route();
-  if (view !== "ring") poll();
 }
 
 function search() {
@@ -93,10 +87,18 @@ function onSubmit(id, act) {
 onSubmit("ask", search);
 onSubmit("filters", search);
 onSubmit("lookup", (form) => go(address("why", {url: form.url.value.trim()})));
-onSubmit("token", (form) => {
-  keepToken(form[0].value);
-  start();
+onSubmit("sieve", (form) => go(address("browse", Object.fromEntries(new FormData(form)))));
+onSubmit("token", async (form) => {
+  await signIn(form[0].value);
+  if (refusals) form[0].select();
+  else start();
 });
+onSiteChoice(() => {
+  noteLeaving();
+  route();
+});
+$("sieve").addEventListener("change", (event) => event.target.matches("select, [type=checkbox]") && $("sieve").requestSubmit());
+$("crawl").addEventListener("change", (event) => go(address(view === "ring" ? "./" : view, {...parameters(), crawl: event.target.value})));
 $("filters").addEventListener("change", (event) => event.target.matches("select") && search());
 $("filters").addEventListener("reset", (event) => event.isTrusted && setTimeout(search));
 addEventListener("click", (event) => {
@@ -118,5 +120,6 @@ document.addEventListener("visibilitychange", () => locked || poll());
 // An entry of the history has a state only if the viewer, and not another site, chose to go there.
 history.scrollRestoration = "manual";
 const own = document.documentElement.dataset.arrival === "own" || document.referrer.startsWith(`${location.origin}/`);
-if (own && !history.state) history.replaceState({top: 0}, "");
+if (own && !history.state) history.replaceState({}, "");
+watch(lock);
 start();

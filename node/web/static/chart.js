@@ -1,6 +1,6 @@
 // A figure over time. The plot stretches to its box; the labels are plain text beside it.
 
-import {el, empty, fill, number, set} from "./dom.js";
+import {el, empty, fill, moment, number, set} from "./dom.js";
 
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -21,10 +21,7 @@ export function chart(id, points, {seconds = 0, note = "", nothing}) {
   const peak = Math.max(...points.map(([, value]) => value)), top = roundUp(peak || 2);
   const at = (time, value) => `${(1000 * (time - first) / span).toFixed(1)},${(100 - 100 * value / top).toFixed(1)}`;
   const line = points.map(([time, value]) => at(time, value) + (seconds ? ` ${at(time + seconds, value)}` : "")).join(" ");
-  const format = span > 43_200 || Date.now() / 1000 - first > 43_200
-    ? {month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23"}
-    : {timeStyle: "medium", hourCycle: "h23"};
-  const clock = (time) => el("span", new Date(1000 * time).toLocaleString("en", format));
+  const clock = (time) => el("span", moment(1000 * time));
   const short = (value) => el("span", value < 10_000 ? number(value) : value.toLocaleString("en", {notation: "compact"}));
   fill(id,
     set(el("div.scale", [top, top / 2, 0].map(short)), {ariaHidden: "true"}),

@@ -33,7 +33,8 @@ export function setMembers(nodes) {
 }
 
 // Returns what moved, if anything did.
-export function setRanges(ranges) {
+export function setRanges(ranges, afresh) {
+  if (afresh) pieces = [];
   const before = pieces.length ? pieces.map((piece) => [piece.start, piece.end, piece.to]) : ranges;
   const next = overlay(before, ranges), moved = next.filter((piece) => piece.from !== piece.to);
   if (moved.length || !pieces.length || !ranges.length) pieces = next;

@@ -3,11 +3,15 @@
 import random
 from collections import Counter
 
+import pytest
+
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
+from ringcrawl.node.store import failures
 from ringcrawl.node.store import survey as surveys
 from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.records import Store
+from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Outcome, Page, Result
 from ringcrawl.protocol.survey import Survey
 
@@ -39,6 +43,40 @@ def test_counting_in_steps_gives_the_plain_count_and_follows_changes(monkeypatch
         owned = [status for url, status in answers.items() if host_id_of(url, "host") % 2 == parity]
         assert requests > 1
         assert told.census.codes == Counter({200: "2xx", 0: "none"}.get(status, str(status)) for status in owned)
-        assert told.census.failing[0].host == "h0.example"
-        assert sum(told.timeline.counts.values()) == sum(map(bool, owned))
+        assert told.census.busiest[0].host == "h0.example"
+        assert sum(told.timeline.counts.values()) == sum(status in (200, 301) for status in owned)
         assert len(told.timeline.counts) <= surveys.PERIODS
+
+
+def arrive(store, host, count, state, status, error=""):
+    for _ in range(count):
+        url = f"http://{host}/{store.changes}"
+        code = ErrorCode.STATUS if status else ErrorCode.UNREACHABLE
+        result = Result(Outcome.FAILED, True, 0, status=status, error=error, code=code, detail=status)
+        store.merge(Page(url, host_id_of(url, "host"), 1, result=result), None, lambda page: (state, 0))
+
+
+def census(store):
+    while (told := surveys.survey(store, Survey(), lambda host_id: True)).counting:
+        pass
+    return told.census
+
+
+@pytest.mark.parametrize("window", [20_000, 250], ids=["lately", "long ago"])
+def test_a_host_that_is_down_heads_the_failing_and_not_the_busiest(monkeypatch, window):
+    monkeypatch.setattr(surveys, "_REST", 0)
+    monkeypatch.setattr(surveys, "_REST_FACTOR", 0)
+    monkeypatch.setattr(failures, "_WINDOW", window)
+    store = Store(connect(None))
+    arrive(store, "mended", 40, State.FAILED, 500, "HTTP 500")
+    arrive(store, "down", 1, State.FAILED, 403, "HTTP 403 Forbidden")
+    arrive(store, "down", 5, State.FETCHED, 200)
+    census(store)
+    arrive(store, "down", 8, State.FAILED, 0, "connection refused")
+    for number in range(9):
+        arrive(store, f"h{number}", 10, State.FETCHED, 200)
+        arrive(store, f"h{number}", 20, State.DEAD, 404, "HTTP 404")
+    arrive(store, "mended", 30, State.FETCHED, 200)
+    told = census(store)
+    assert (told.failing[0].host, told.failing[0].error, told.failing[0].rate) == ("down", "connection refused", 0)
+    assert "mended" not in [host.host for host in told.failing] and told.busiest[0].host == "mended"
