@@ -28,7 +28,7 @@ _LISTED = 20  # lost pages that are named
 _TELL = 5.0  # seconds between two lines about the progress
 
 
-def _work(place: Place, action: Callable[[Remote | Workshop], T], on_salvage: Callable[[Path], None] | None) -> T:
+def _work(place: Place, action: Callable[[Remote | Workshop], T], on_salvage: Callable[[Path, int], None] | None) -> T:
     def running(crawl: Reader) -> T:
         require_reachable(crawl)
         if not isinstance(crawl, Remote):
@@ -103,7 +103,7 @@ def verify(**options: Any) -> None:
 
     Exits with 0 if all is whole afterwards.
     """
-    told_at = time.monotonic()
+    told_at, salvaged = time.monotonic(), list[int]()
 
     def progress(checked: int) -> None:
         nonlocal told_at
@@ -111,11 +111,13 @@ def verify(**options: Any) -> None:
             told_at = time.monotonic()
             note(f"{count(checked, 'record')} checked")
 
-    def on_salvage(path: Path) -> None:
+    def on_salvage(path: Path, damaged: int) -> None:
+        salvaged.append(damaged)
         say(f"{path} was damaged, and has been rebuilt. Delete the old file, {path.with_name(KEPT)}, once all is well.")
 
     verdict = _work(Place(**options), lambda crawl: upkeep.verify(crawl, progress), on_salvage)
-    show(f"Checked {count(verdict.checked, 'record')} on all nodes together, and found {verdict.damaged:,} damaged.")
+    damaged = verdict.damaged + sum(salvaged)
+    show(f"Checked {count(verdict.checked, 'record')} on all nodes together, and found {damaged:,} damaged.")
     for key in verdict.lost[:_LISTED]:
         show(f"No good copy: {key}")
     faults = [f"{', '.join(verdict.away)} could not be checked"] if verdict.away else []
@@ -126,7 +128,7 @@ def verify(**options: Any) -> None:
         faults.append(f"{verdict.unmended:,} copies are still on their way; run this again")
     if faults:
         raise RingcrawlError("; ".join(faults))
-    show("All are mended." if verdict.damaged else "All is whole.")
+    show("All are mended." if damaged else "All is whole.")
 
 
 @click.command()

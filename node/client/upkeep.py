@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ringcrawl.node.client.locate import Reader
 from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.client.remote import Remote
@@ -19,6 +21,7 @@ from ringcrawl.protocol.messages import Done, Forget, Row, Tend, Tended
 from ringcrawl.ring.ledger import Ledger
 
 _POLL = 0.1  # seconds
+_STARTS = 1000  # in one request
 
 
 class Verdict(NamedTuple):
@@ -46,10 +49,11 @@ def _matches(pages: Pages, order: Forget) -> Iterator[Found]:
 
 def forget(crawl: Remote | Workshop, order: Forget) -> tuple[list[str], bool]:
     """Returns the nodes that have yet to delete, and whether a reader keeps deleted bytes on some disk."""
-    if isinstance(crawl, Remote):
-        crawl.ask(order, Done)
-    else:
+    if isinstance(crawl, Workshop):
         crawl.forget(order)
+    else:
+        for at in range(0, len(order.starts) or 1, _STARTS):
+            crawl.ask(replace(order, starts=order.starts[at : at + _STARTS]), Done)
     answers, away = _until(crawl, Tend(), lambda answer: not answer.deleting)
     return away, any(answer.held_up for answer in answers.values())
 

@@ -47,15 +47,14 @@ class _Node:
 class Workshop:
     """With `on_salvage`, each file's structure is checked first, and that is told of those which were rebuilt."""
 
-    def __init__(self, folder: Path, on_salvage: Callable[[Path], object] | None = None) -> None:
+    def __init__(self, folder: Path, on_salvage: Callable[[Path, int], object] | None = None) -> None:
         with ExitStack() as stack:
             paths = store_paths(folder)
             for each in {folder, *(path.parent for path in paths)} if paths else ():
                 stack.enter_context(lock(each))
             for path in paths:
                 if on_salvage and not is_sound(path):
-                    salvage(path)
-                    on_salvage(path)
+                    on_salvage(path, salvage(path))
             with Stopped(folder) as crawl:
                 self._info, self.folders = crawl.info(), crawl.folders
             info = self._info

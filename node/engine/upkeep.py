@@ -49,6 +49,8 @@ class Upkeep:
     def step(self, now: float) -> None:
         if self.purge.busy:
             of_all = self.purge.of_all
+            if self._store.unpurged:
+                self._rules.start_afresh()
             self.purge.advance()
             if not self.purge.busy:
                 self._space.begin(now)

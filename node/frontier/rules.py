@@ -21,7 +21,6 @@ from ringcrawl.node.frontier.scope import SCOPE_FACTS, Scope
 from ringcrawl.node.frontier.shared_settings import SET, SharedSettings
 from ringcrawl.node.frontier.sweep import AFFECTS, ALL_PAGES, UNSCOPED, Sweep
 from ringcrawl.node.hooks import Context
-from ringcrawl.node.store.forgotten import FORGET
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Fact, Flag, Linked, Outcome, Page, Reach, Result, Via
 
@@ -72,9 +71,6 @@ class Rules(SharedSettings):
         self._apply()
 
     def learn(self, fact: Fact) -> None:
-        if fact.key.startswith(FORGET):
-            self.start_afresh()
-            return
         kind, _, name = fact.key.partition(" ")
         if kind == SET:
             if not self.learn_setting(fact):

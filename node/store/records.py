@@ -12,6 +12,7 @@ import msgpack
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import FIRST_REASON, State, is_exported
 from ringcrawl.node.store import checksums
 from ringcrawl.node.store.counters import Counters
@@ -220,7 +221,12 @@ class Store:
         number, host_id, state, digest, body_hash = (row[n] if type(row[n]) is int else 0 for n in (0, 1, 3, 5, 6))
         name, expected = row[2] or b"", checksums.key_part(row[9] if type(row[9]) is int else 0)
         key = host_id, name.decode(errors="replace")
-        self.damage.note(key if checksums.of_key(name) == expected else (host_id, f"{key[1]}{GARBLED}{expected}"))
+        if checksums.of_key(name) != expected:
+            self.damage.note((host_id, f"{key[1]}{GARBLED}{expected}"))
+        elif name.startswith((b"http://", b"https://")):  # its host id may be what is wrong
+            self.damage.note((host_id_of(key[1], self.meta("key")), key[1]))
+        else:
+            self.damage.note(key)
         if self._writable:
             for table in ("records", "arrivals", "bodies", "checksums"):
                 self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))

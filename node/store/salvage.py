@@ -27,22 +27,22 @@ def is_sound(path: Path) -> bool:
         return False
 
 
-def salvage(path: Path) -> None:
-    """Copy all that can be read to a new file, and note what cannot. The caller holds the folder's lock."""
+def salvage(path: Path) -> int:
+    """Copy all that can be read to a new file, and count what cannot. The caller holds the folder's lock."""
     draft = path.with_name("salvaged.sqlite")
     for suffix in ("", "-wal", "-shm"):
         Path(f"{draft}{suffix}").unlink(missing_ok=True)
     try:
         with closing(connect(path, readonly=True)) as old, closing(connect(draft)) as new:
             new.executemany("INSERT INTO meta VALUES (?, ?)", old.execute("SELECT * FROM meta").fetchall())
-            _copy(Store(old, forgets=False), Store(new))
+            damaged = _copy(Store(old, forgets=False), Store(new))
     except (sqlite3.Error, RingcrawlError) as error:
         if not is_corruption(error if isinstance(error, sqlite3.Error) else error.__context__ or error):
             raise
         draft.unlink(missing_ok=True)
         raise RingcrawlError(
-            f"{path} is damaged beyond repair. Restore a backup, or move {path.parent} away and start the node or "
-            "the crawl again: it is filled from the other nodes' copies, if there are any"
+            f"{path} is damaged beyond repair ({error}). Restore a backup, or move {path.parent} away and start "
+            "the node or the crawl again: it is filled from the other nodes' copies, if there are any"
         ) from None
     with closing(sqlite3.connect(path)) as old:
         if not empty_log(old):
@@ -50,9 +50,10 @@ def salvage(path: Path) -> None:
     path.with_name(KEPT).unlink(missing_ok=True)
     path.with_name(KEPT).hardlink_to(path)
     draft.replace(path)
+    return damaged
 
 
-def _copy(old: Store, new: Store) -> None:
+def _copy(old: Store, new: Store) -> int:
     """Each row is sought on its own, so that a bad part of the file costs only what lies in it."""
     keys = "SELECT id, host_id, CAST(key AS BLOB) FROM records"
     named = [f"{keys} INDEXED BY by_key ORDER BY host_id {way}, key {way}" for way in ("ASC", "DESC")]
@@ -62,16 +63,21 @@ def _copy(old: Store, new: Store) -> None:
         rows = (row for row in _readable(old.db, query) if tuple(map(type, row)) == (int, int, bytes))
         new.db.executemany("INSERT OR IGNORE INTO known VALUES (?, ?, ?)", rows)
     for count, (number, host_id, key) in enumerate(new.db.execute("SELECT * FROM known ORDER BY id"), 1):
+        found = old.damage.found
         entry, body = _read(old, number)
         if entry:
             _keep(new, entry.record, body, (entry.state, entry.rank))
-        if entry is None or (entry.body_digest and body is None):
-            new.damage.note((host_id, key.decode(errors="replace")))
+        # A row that could be read has been noted already, and it is known whether its key can be trusted.
+        if found == old.damage.found and (entry is None or (entry.body_digest and body is None)):
+            old.damage.note((host_id, key.decode(errors="replace")))
         if count % _COMMIT == 0:
             new.commit()
+    for key in old.damage.unmended:
+        new.damage.note(key)
     new.db.executemany("INSERT OR IGNORE INTO stale VALUES (?, ?)", _readable(old.db, "SELECT * FROM stale"))
     new.db.executemany("INSERT OR IGNORE INTO damaged VALUES (?, ?)", _readable(old.db, "SELECT * FROM damaged"))
     new.commit()
+    return old.damage.found
 
 
 def _keep(store: Store, record: Record, body: Body | None, place: tuple[int, float]) -> None:
