@@ -1,8 +1,10 @@
 """WACZ 1.1.1: a ZIP file of a WARC, its index, a list of pages and a manifest."""
 
 import hashlib
+import struct
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
@@ -49,8 +51,9 @@ def write(export: Export, target: Target) -> int:
         about = {"profile": "data-package", "wacz_version": "1.1.1", "created": now(), "software": SOFTWARE}
         manifest = _line(about | {"resources": resources})
         digest = _line({"path": _MANIFEST, "hash": f"sha256:{hashlib.sha256(manifest).hexdigest()}"})
-        package.writestr(_entry(_MANIFEST, ZIP_DEFLATED), manifest)
-        package.writestr(_entry("datapackage-digest.json", ZIP_DEFLATED), digest)
+        for path, data in ((_MANIFEST, manifest), ("datapackage-digest.json", digest)):
+            with _resource(package, path, ZIP_DEFLATED, []) as put:
+                put(data)
     return count
 
 
@@ -73,6 +76,18 @@ def _entry(path: str, compression: int) -> ZipInfo:
     return entry
 
 
+def _padding(entry: ZipInfo) -> bytes:
+    """Makes its extra fields as long in the directory as in its header, since ReplayWeb.page goes by the former.
+
+    The header is written before the size is known, so it always has a ZIP64 field. The directory gets one only if the
+    size or the offset needs it. A large member far into the file needs a longer one, and the viewer copes with that.
+    """
+    if max(entry.file_size, entry.compress_size) > zipfile.ZIP64_LIMIT:
+        return b""
+    size = 4 if entry.header_offset > zipfile.ZIP64_LIMIT else 16
+    return struct.pack(f"<HHHH{size - 4}x", 0xA220, size, 0xA028, 0)  # the "growth hint" of APPNOTE.TXT
+
+
 @contextmanager
 def _resource(
     package: ZipFile, path: str, compression: int, resources: list[dict[str, object]]
@@ -86,5 +101,6 @@ def _resource(
             file.write(data)
 
         yield put
+    entry.extra = _padding(entry)
     name = path.rpartition("/")[2]
     resources.append({"name": name, "path": path, "hash": f"sha256:{digest.hexdigest()}", "bytes": entry.file_size})

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import random
+import struct
 import subprocess
 import sys
 import zipfile
@@ -162,6 +163,19 @@ def test_wacz(crawl):
     titles = {entry["url"]: entry["title"] for entry in pages}
     assert header["format"] == "json-pages-1.0" and crawl.url("/gone") not in titles
     assert (titles[crawl.url("/")], titles[crawl.url("/br")]) == ("Home", "Café")
+
+
+@pytest.mark.parametrize("limit", [zipfile.ZIP64_LIMIT, 3000, 10])
+def test_the_directory_of_a_wacz_tells_where_each_member_starts(crawl, monkeypatch, limit):
+    """ReplayWeb.page reads a member's header only if the directory has extra fields for it."""
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+    write(crawl, "site.wacz", "wacz")
+    data = Path("site.wacz").read_bytes()
+    with zipfile.ZipFile("site.wacz") as package:
+        assert package.testzip() is None
+        for member in package.infolist():
+            (local,) = struct.unpack_from("<H", data, member.header_offset + 28)
+            assert len(member.extra) == (28 if min(member.file_size, member.header_offset) > limit else local)
 
 
 @pytest.mark.parametrize(("name", "form"), [("site.warc.gz", "warc"), ("site.wacz", "wacz")])
