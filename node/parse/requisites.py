@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from html import unescape
 
 from lxml import etree
 
@@ -19,6 +20,12 @@ _RELS = {
 # A URL runs to the next white space, so it may hold commas. Only at its end does one close the candidate.
 _CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
 _IMAGE_FILE = re.compile(r"\.(?:avif|gif|jpe?g|png|svg|webp)(?:[?#]|$)", re.IGNORECASE)
+_XML_STYLESHEET = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml-stylesheet(\s[^>]*+)", re.DOTALL)
+_PSEUDO_HREF = re.compile(r"""\shref\s*+=\s*+("[^"]*+"|'[^']*+')""")
+_XLINK_HREF = "{http://www.w3.org/1999/xlink}href"
+# SVG's elements that load what their href names, and its attributes that may hold a url().
+_REFERRING = "image use feimage script font-face-uri pattern lineargradient radialgradient filter textpath mpath cursor"
+_PAINTS = "fill stroke filter mask clip-path marker-start marker-mid marker-end cursor"
 
 
 def read_requisites(page: Reading, root: etree._Element) -> None:
@@ -32,6 +39,19 @@ def read_requisites(page: Reading, root: etree._Element) -> None:
             texts.update((href, texts.get(href) or text) for href in hrefs)
     for href, text in texts.items():
         page.add_requisite(href, text)
+
+
+def read_svg_requisites(page: Reading, root: etree._Element, prolog: str) -> None:
+    """Gives the tree the names that HTML's parser would, so that one set of rules serves SVG files and inline SVG."""
+    for instruction in _XML_STYLESHEET.finditer(prolog):
+        if match := _PSEUDO_HREF.search(instruction[1] or ""):
+            page.add_requisite(unescape(match[1][1:-1]))
+    for element in root.iter(etree.Element):
+        if (name := str(element.tag).rpartition("}")[2].rpartition(":")[2].lower()).replace("-", "").isalnum():
+            element.tag = name
+        if href := element.get(_XLINK_HREF) or element.get("xlink:href"):
+            element.set("href", element.get("href", href))
+    read_requisites(page, root)
 
 
 def read_style(page: Reading, body: bytes) -> None:
@@ -92,8 +112,8 @@ _ATTRIBUTES: dict[str, tuple[tuple[str, ...] | None, _Reader]] = {
     "poster": (("video",), _whole),
     "data": (("object",), _whole),
     "background": (("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th"), _whole),
-    "style": (None, _style),
-    **dict.fromkeys(("href", "xlink:href"), (("link", "image", "use", "feimage", "script"), _reference)),
+    **dict.fromkeys(("style", *_PAINTS.split()), (None, _style)),
+    **dict.fromkeys(("href", "xlink:href"), (("link", *_REFERRING.split()), _reference)),
     **dict.fromkeys((f"data-{name}" for name in _LAZY.split()), (None, _lazy)),
     **dict.fromkeys(("data-srcset", "data-lazy-srcset", "data-original-set", "data-bgset"), (None, _lazy_candidates)),
 }

@@ -29,6 +29,12 @@ def root_name(text: str) -> str:
     return match["name"].lower() if match else ""
 
 
+def prolog(text: str) -> str:
+    """What comes before the first element."""
+    match = _ROOT.match(text)
+    return text[: match.start("start")] if match else ""
+
+
 def build_xml(text: str) -> etree._Element:
     """The tree, which is empty if there is nothing to recover."""
     root = None

@@ -63,6 +63,32 @@ def test_css(css, expected):
     assert not found(css, "text/css", requisites=False)
 
 
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ('<image href="a"/><image xlink:href="b"/><use href="c#x"/><use href="#no"/><a href="no"/>', "a b c"),
+        ('<filter><feImage xlink:href="a"/></filter><linearGradient href="b#x"/><script href="c"/>', "a b c"),
+        ('<style><![CDATA[@import "a"; @font-face{src:url(b)}]]></style><font-face-uri xlink:href="c#f"/>', "a b c"),
+        ('<path fill="url(a#x) red" stroke="url(#no)" clip-path="url(\'b#x\')" style="mask:url(c)"/>', "a b c"),
+        ('<foreignObject><img xmlns="http://www.w3.org/1999/xhtml" src="a"/></foreignObject>', "a"),
+    ],
+)
+def test_svg_in_a_file_and_inline(markup, expected):
+    for namespaces in ('xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"', ""):
+        svg = f"<svg {namespaces}>{markup}</svg>"
+        assert list(found(svg, "image/svg+xml")) == list(found(f"<!doctype html><p>{svg}")) == expected.split()
+    assert not found(svg, "image/svg+xml", requisites=False)
+
+
+def test_the_stylesheets_of_an_svg_file():
+    prolog = """<?xml version="1.0"?><!-- <?xml-stylesheet href="no"?> -->
+        <?xml-stylesheet type="text/css" href = 'a?b&amp;c'?><?xml-stylesheet href="#no"?>"""
+    svg = (
+        '<s:svg xmlns:s="http://www.w3.org/2000/svg" xmlns:l="http://www.w3.org/1999/xlink"><s:use l:href="d"/></s:svg>'
+    )
+    assert list(found(prolog + svg, "image/svg+xml")) == ["a?b&c", "d"]
+
+
 def test_any_url_survives_escaping():
     rng = random.Random(5)
     for _ in range(300):
