@@ -252,11 +252,20 @@ class Body(Struct, frozen=True, array_like=True, gc=False):
     dom: bytes = b""  # zstd of HTML in UTF-8, which readers take in place of the response: the page after its scripts
     annotations: bytes = b""  # msgpack: what the parser was asked to note besides
     earlier: bytes = b""  # msgpack: the page's earlier `Version`s, the latest first
+    loaded: bytes = b""  # msgpack: the responses that its scripts got, as a list of `Loaded`
 
     @property
     def size(self) -> int:
-        response = self.head, self.data, self.request, self.dom
+        response = self.head, self.data, self.request, self.dom, self.loaded
         return sum(map(len, (*response, self.content, self.outlinks, self.annotations, self.earlier)))
+
+
+class Loaded(Struct, frozen=True, array_like=True, gc=False):
+    """A response that a page's script got. It depends on the script's headers, so it is no record of its URL."""
+
+    url: str
+    result: Result
+    body: Body
 
 
 class Version(Struct, frozen=True, array_like=True, gc=False):

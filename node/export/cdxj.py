@@ -81,19 +81,23 @@ class CdxjIndex:
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
-        self._database.execute("CREATE TABLE lines (line BLOB)")
+        self._database.execute("CREATE TABLE lines (line BLOB, key TEXT, page INTEGER, loaded INTEGER)")
 
-    def add(self, url: str, post: bytes, date: str, facts: dict[str, str]) -> None:
+    def add(self, url: str, post: bytes, date: str, facts: dict[str, str], loaded: bool = False) -> None:
+        """`loaded` says that a script got the response."""
         stamp = re.sub(r"\D", "", date)[:14]
         key = url
         if post:
             facts = facts | {"method": "POST", "requestBody": (query := post_query(post))}
             key += ("&" if "?" in url else "?") + query.partition("#")[0]
         line = f"{surt(key)} {stamp} {json.dumps({'url': url} | facts)}\n"
-        self._database.execute("INSERT INTO lines VALUES (?)", (line.encode(),))
+        page = not loaded and facts["mime"] == "text/html" and facts["status"] == "200"
+        self._database.execute("INSERT INTO lines VALUES (?, ?, ?, ?)", (line.encode(), key, page, loaded))
 
     def lines(self) -> Iterator[bytes]:
-        return (line for (line,) in self._database.execute("SELECT line FROM lines ORDER BY line"))
+        """Replay tools ignore a request's headers, so what a script got from a page's URL would hide that page."""
+        query = "SELECT line FROM lines WHERE NOT (loaded AND key IN (SELECT key FROM lines WHERE page)) ORDER BY line"
+        return (line for (line,) in self._database.execute(query))
 
     def close(self) -> None:
         self._database.close()

@@ -8,6 +8,7 @@ from base64 import b32encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 
+import msgspec
 from zlib_ng import zlib_ng as zlib
 
 from ringcrawl.node import __version__
@@ -17,11 +18,12 @@ from ringcrawl.node.export.capture import capture
 from ringcrawl.node.export.cdxj import CdxjIndex
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.export.target import Target
-from ringcrawl.protocol.records import Body, Flag, Result
+from ringcrawl.protocol.records import Body, Flag, Loaded, Result
 
 SOFTWARE = f"ringcrawl/{__version__}"
 _SPECIFICATION = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 _MEDIA_TYPE = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.ASCII)
+_decode_loaded = msgspec.msgpack.Decoder(list[Loaded]).decode
 
 
 class Archive:
@@ -33,7 +35,7 @@ class Archive:
         self._info = _new_id()
 
     def fill(self, export: Export) -> Iterator[Found]:
-        """Write the chosen responses, and yield each."""
+        """Write the chosen responses, each with those that its scripts got, and yield each."""
         facts = {
             "software": SOFTWARE,
             "format": "WARC File Format 1.1",
@@ -48,9 +50,11 @@ class Archive:
         for found in export.captures():
             if (result := found.page.result) and found.body and not result.flags & Flag.SKIPPED:
                 self._exchange(found.page.url, found.page.post, result, found.body)
+                for each in _decode_loaded(found.body.loaded) if found.body.loaded else ():
+                    self._exchange(each.url, b"", each.result, each.body, loaded=True)
                 yield found
 
-    def _exchange(self, url: str, post: bytes, result: Result, body: Body) -> None:
+    def _exchange(self, url: str, post: bytes, result: Result, body: Body, loaded: bool = False) -> None:
         head, payload, truncated = capture(result, body)
         date, response, digest, start = iso(result.fetched_at), _new_id(), _digest(payload), self._offset
         shared = {"WARC-Target-URI": url, "WARC-Date": date, "WARC-Warcinfo-ID": self._info}
@@ -61,7 +65,7 @@ class Archive:
             mime = match[1].lower() if (match := _MEDIA_TYPE.match(result.content_type)) else "unk"
             facts = {"mime": mime, "status": str(result.status), "digest": digest}
             place = {"length": str(self._offset - start), "offset": str(start), "filename": self._name}
-            self._index.add(url, post, date, facts | place)
+            self._index.add(url, post, date, facts | place, loaded)
         if body.request:
             fields = {"WARC-Record-ID": _new_id(), **shared, "WARC-Concurrent-To": response}
             sent = body.request.partition(b"\r\n\r\n")[2]

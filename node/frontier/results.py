@@ -131,4 +131,5 @@ def body_of(response: Response, parsed: Parsed | None, dom: bytes = b"") -> Body
         request=response.request,
         dom=dom and pack(dom),
         annotations=read.annotations,
+        loaded=read.loaded,
     )

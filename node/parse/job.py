@@ -69,6 +69,7 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     annotations: bytes = b""
     code: ErrorCode = ErrorCode.NONE  # these two go with `error`
     detail: int = 0
+    loaded: bytes = b""  # see `Body.loaded`
 
     @property
     def failure(self) -> Failure:

@@ -31,7 +31,7 @@ def key_part(checksum: int) -> int:
 def of_body(body: Body) -> bytes:
     """One for each part, since most readers want only one of them."""
     response = body.head, body.data, b"%d" % body.packed, body.encoding.encode()
-    rest = body.content, body.outlinks, body.request, body.dom, body.annotations, body.earlier
+    rest = body.content, body.outlinks, body.request, body.dom, body.annotations, body.earlier, body.loaded
     return _SUMS.pack(*map(crc32, response + rest))
 
 

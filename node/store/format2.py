@@ -106,7 +106,7 @@ def view(db: sqlite3.Connection) -> None:
             FROM main.records AS old;
         CREATE TEMP VIEW bodies AS SELECT id, packed, encoding, leads AS outlinks, content, head, data, request,
             rendered AS dom, marks AS annotations,
-            earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier
+            earlier(marks, (SELECT data FROM main.records WHERE id = old.id)) AS earlier, x'' AS loaded
             FROM main.bodies AS old;
         CREATE TEMP VIEW hosts AS SELECT site AS host_id, {", ".join(f"{known.get(c, 0)} AS {c}" for c in COUNTERS)}
             FROM main.sites;
@@ -121,6 +121,7 @@ def migrate(db: sqlite3.Connection, path: Path) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         db.execute("ALTER TABLE bodies ADD COLUMN earlier BLOB DEFAULT x''")
+        db.execute("ALTER TABLE bodies ADD COLUMN loaded BLOB DEFAULT x''")
         for table in ("records", "bodies", "stale"):
             for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", (table,)).fetchall():
                 if name in _RENAMED:

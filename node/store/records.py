@@ -312,8 +312,8 @@ class Store:
         return None
 
     def body(self, entry: Entry, *, earlier: bool = True) -> Body | None:
-        """A body that is to be stored again or copied needs its earlier versions."""
-        row = self._parts(entry, "head", "earlier" if earlier else "annotations")
+        """A body that is to be stored again, copied or archived needs `earlier`, which brings `loaded` too."""
+        row = self._parts(entry, "head", "loaded" if earlier else "annotations")
         return Body(row[0], row[1], row[2] == b"1", row[3].decode(), *row[4:]) if row else None
 
     def outlinks(self, entry: Entry) -> bytes | None:

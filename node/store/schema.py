@@ -42,7 +42,7 @@ CREATE INDEX to_expand ON records (host_id) WHERE unexpanded;
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,         -- its record's
     packed INTEGER, encoding TEXT, outlinks BLOB, content BLOB, head BLOB, data BLOB,
-    request BLOB, dom BLOB, annotations BLOB, earlier BLOB
+    request BLOB, dom BLOB, annotations BLOB, earlier BLOB, loaded BLOB
 );
 {HOSTS};
 {REASONS};

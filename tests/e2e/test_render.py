@@ -123,8 +123,8 @@ def test_pages_are_built_within_the_rules():
     assert {"/private", "/excluded", "/posted"}.isdisjoint(site.targets)
     assert [site.targets.count(target) for target in ("/", "/robots.txt", "/photo.png")] == [1, 1, 1]
     assert site.targets.count("/app.js") <= 4  # three pages may miss the cache together, and it is a requisite
-    assert records[site.url("/lib/part.js")]["status"] == records[site.url("/data")]["status"] == 200
-    assert next(r.headers["x-key"] for r in site.log if r.target == "/data") == "k"
+    assert records[site.url("/lib/part.js")]["status"] == 200
+    assert [r.headers.get("x-key") for r in site.log if r.target == "/data"] == ["k"]
     assert next(r.headers["origin"] for r in other.log if r.target == "/secret") == site.url("")
     assert "another origin" not in json.dumps(home)
 

@@ -12,6 +12,7 @@ class Wanted(NamedTuple):
 
     url: str
     cached: bool  # its response may come from the cache, and go into it
+    data: bool  # a script asks for it, with `fetch` or XMLHttpRequest
     headers: dict[str, str]
     credentials: Credentials
 

@@ -19,6 +19,7 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
 from ringcrawl.node.plugins.render import RENDERED, RenderError, chromium
+from ringcrawl.node.plugins.render.loaded import MOST_BYTES
 from ringcrawl.node.plugins.render.order import Built, Order, Wanted
 from ringcrawl.node.plugins.render.requests import Memory, Requests
 from ringcrawl.node.runtime.hooks import Get
@@ -63,7 +64,7 @@ class Renderer:
         except RenderError as error:
             answer = answer._replace(parsed=_noted(plain, f"rendering failed: {error}"))
         else:
-            answer = await self._read(answer, plain, document, built, requests.limited)
+            answer = await self._read(answer, plain, document, built, requests)
         if requests.withdrawn:
             return Answer(Response(code=ErrorCode.WITHDRAWN, error="called off"), None, answer.at, answer.wall)
         return answer
@@ -76,15 +77,23 @@ class Renderer:
             self._browser = Browser()
         return await self._browser.build(order)
 
-    async def _read(self, answer: Answer, plain: Parsed, document: Document, built: Built, limited: str) -> Answer:
+    async def _read(
+        self, answer: Answer, plain: Parsed, document: Document, built: Built, requests: Requests
+    ) -> Answer:
         kind, size = "text/html; charset=utf-8", len(built.html)
         parsed = await self._parse(
             replace(document, content_type=kind, content_encoding="", body=built.html, max_size=size, length=size)
         )
         if parsed.error:
             return answer._replace(parsed=_noted(plain, f"rendering failed: {parsed.error}"))
-        if document.requisites:
-            parsed = await asyncio.to_thread(_with_requisites, parsed, plain, built)
+        limited = requests.limited
+        if document.requisites and (loads := requests.loads):
+            # A link check reports on records, so it needs one of each URL that failed.
+            probe = self._core.rules.settings.probe
+            kept = {url for url, status in loads.statuses.items() if status < 400 or not probe}
+            parsed = replace(parsed, loaded=loads.packed())
+            parsed = await asyncio.to_thread(_with_requisites, parsed, plain, built, kept)
+            limited = limited or (f"its scripts loaded more than {MOST_BYTES >> 20} MiB" if loads.full else "")
         # Most pages do without some script or other. It is worth telling only if the page stayed empty.
         lack = built.unfinished or limited or (built.missed if parsed.flags & Flag.SHELL else "")
         parsed = replace(parsed, checksum=plain.checksum, kind=plain.kind)
@@ -115,13 +124,14 @@ def _noted(parsed: Parsed, error: str | None) -> Parsed:
     return replace(parsed, error=error, code=ErrorCode.UNFINISHED) if error else parsed
 
 
-def _with_requisites(parsed: Parsed, plain: Parsed, built: Built) -> Parsed:
-    """A replay starts from the page as it was received, and asks for all that the browser did."""
+def _with_requisites(parsed: Parsed, plain: Parsed, built: Built, kept: set[str]) -> Parsed:
+    """A replay starts from the page as it was received, and asks for all that the browser did. Some of it is `kept`."""
     content, before = (msgspec.json.decode(unpack(each.content), type=Content) for each in (parsed, plain))
     outlinks = unpack_outlinks(parsed.outlinks)
     # A linked page that is loaded ahead stays a page, under the crawl's scope and limits.
     links = {url: Link(url, "", False) for url, is_page in built.asked.items() if not (is_page and url in outlinks)}
-    links |= {link.url: link for link in (*(before.requisites or ()), *(content.requisites or ()))}
+    named = {link.url: link for link in (*(before.requisites or ()), *(content.requisites or ()))}
+    links = {url: link for url, link in links.items() if url not in kept} | named
     content.requisites = list(links.values()) or msgspec.UNSET
     outlinks |= dict.fromkeys(links, LinkKind.REQUISITE.value)
     if built.served:  # a link check believes the browser, since a second request lacks the script's headers

@@ -11,11 +11,11 @@ from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.fetch.client import Credentials
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.fetch.robots import MAX_SIZE, Robots
 from ringcrawl.node.frontier.results import encoding_of, failure_of, is_page, redirect_of
 from ringcrawl.node.frontier.robots_cache import DAY, MAX_HOPS, RobotsCache
+from ringcrawl.node.plugins.render.loaded import Loads
 from ringcrawl.node.plugins.render.order import Wanted
 from ringcrawl.node.runtime.hooks import Get
 from ringcrawl.protocol.codes import ErrorCode
@@ -61,6 +61,7 @@ class Memory:
         self.stored = RobotsCache(core.store, core.rules, core.membership.name, lambda *_: None)  # only read from
         self.robots = _Cache[Robots | str](_ROBOTS_BYTES)  # or why they are unknown
         self.responses = _Cache[Response](_CACHE_BYTES)
+        self.seen: set[bytes] = set()  # see `Loads`
 
 
 class Requests:
@@ -73,6 +74,7 @@ class Requests:
         self._count, self._room = 0, _SIZES * core.rules.settings.max_size
         self.withdrawn = False  # the node may no longer fetch for this page
         self.limited = ""  # the limit that the page ran into
+        self.loads = Loads(memory.seen) if core.rules.settings.requisites else None
 
     async def fetch(self, wanted: Wanted) -> Response:
         """One hop, with the body decoded. Any refusal is in `error`."""
@@ -101,7 +103,11 @@ class Requests:
             return Response(error=robots)
         if rule := robots.rule(url):
             return Response(error=f"forbidden by robots.txt ({rule[:200]})")
-        response = await self._decoded(url, self._rules.settings.max_size, wanted.headers, wanted.credentials)
+        limit = self._rules.settings.max_size
+        response = await self._get(url, limit, wanted.headers, wanted.credentials)
+        if wanted.data and self.loads:
+            self.loads.keep(wanted, response)
+        response = await self._decoded(response, limit)
         forbidden = "no-store" in "".join(response.all("cache-control")).lower()
         if key and not (forbidden or response.error) and (response.status or 0) < 400:
             headers = [header for header in response.headers if header[0] != "set-cookie"]
@@ -109,8 +115,7 @@ class Requests:
             self._memory.responses.put(key, replace(response, headers=headers), _FRESH, size)
         return response
 
-    async def _decoded(self, url: str, limit: int, extra: dict[str, str], credentials: Credentials) -> Response:
-        response = await self._get(url, limit, extra, credentials)
+    async def _decoded(self, response: Response, limit: int) -> Response:
         self.withdrawn |= response.code is ErrorCode.WITHDRAWN
         body, error = await asyncio.to_thread(inflate, response.body, encoding_of(response), limit)
         return replace(response, body=body, error=response.error or error)
@@ -127,7 +132,7 @@ class Requests:
     async def _seek(self, base: str) -> Robots | str:
         url = f"{base}/robots.txt"
         for _ in range(MAX_HOPS + 1):
-            response = await self._decoded(url, MAX_SIZE, {}, "all")
+            response = await self._decoded(await self._get(url, MAX_SIZE, {}, "all"), MAX_SIZE)
             if not (url := redirect_of(response, url)).startswith(("http://", "https://")):
                 break
         status = response.status or 0

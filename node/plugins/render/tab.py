@@ -22,9 +22,10 @@ from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.frontier.results import encoding_of, failure_of
 from ringcrawl.node.plugins.render import RenderError
 from ringcrawl.node.plugins.render.order import Built, Order, Wanted
+from ringcrawl.node.plugins.render.scrolling import Scrolling
 from ringcrawl.protocol.records import MAX_URL
 
-_TIMERS, _WATCH = (files(__package__).joinpath(name).read_text() for name in ("timers.js", "watch.js"))
+_TIMERS, _WATCH, _SCROLL = (files(__package__).joinpath(f"{n}.js").read_text() for n in ("timers", "watch", "scroll"))
 _WORLD = "ringcrawl"  # shares the page's DOM, but none of its variables
 _POLL = 0.1  # seconds
 _QUIET = 0.4  # without a request, a change or a short timer, after which a page has settled
@@ -99,7 +100,7 @@ class Tab:
             send("Page.enable"),
             send("Fetch.enable"),
             send("Page.addScriptToEvaluateOnNewDocument", {"source": _TIMERS}),
-            send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH, "worldName": _WORLD}),
+            send("Page.addScriptToEvaluateOnNewDocument", {"source": _WATCH + _SCROLL, "worldName": _WORLD}),
         )
         if error := (await send("Page.navigate", {"url": order.url})).get("errorText"):
             raise RenderError(f"the browser refused the page: {error}")
@@ -115,7 +116,7 @@ class Tab:
         return Built(data, asked, list(self._served_data), self._missed, unfinished)
 
     async def _evaluate(self, expression: str, world: int | None = None) -> Any:
-        where = {"contextId": world} if world else {}
+        where = {"contextId": world, "awaitPromise": True, "returnByValue": True} if world else {}
         try:
             answer = await self._session.send("Runtime.evaluate", {"expression": expression, **where})
         except playwright.Error:
@@ -125,24 +126,36 @@ class Tab:
         return answer["result"].get("value")
 
     async def _settle(self, world: int, deadline: float) -> str:
-        """Returns what the page was still waiting for when the time ran out."""
+        """Waits and scrolls until the page is at rest. Returns why it may be incomplete."""
+
+        async def step() -> Any:
+            listening = await self._evaluate("globalThis.__ringcrawlListening?.() === true")
+            return await self._evaluate(f"scrollOn({json.dumps(listening)})", world)
+
+        scrolling = Scrolling(step, self._order.max_size)
         changes, restless, then = -1, 0.0, time.monotonic()
         while True:
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(0 if scrolling.hurries and not self._open else _POLL)
             latest, waiting = await asyncio.gather(
                 self._evaluate("changes()", world), self._evaluate("globalThis.__ringcrawlWaiting?.() === true")
             )
             now, parsing = time.monotonic(), latest < 0
-            if self._open or parsing or waiting or latest != changes:
+            if not (calm := not (self._open or parsing or waiting or latest != changes)):
                 self._active_at = now
             if not (self._open or parsing):
                 restless += min(now - then, 2 * _POLL)
-                if now - self._active_at >= _QUIET or restless >= _RESTLESS:
-                    return ""
+                was_moving = scrolling.moving
+                if await scrolling.advance(calm, restless):
+                    restless = 0.0
+                if was_moving or scrolling.moving:  # the page gets time to answer the last move
+                    self._active_at = max(self._active_at, time.monotonic() - _QUIET + _POLL)
+                    restless = min(restless, _RESTLESS - 1)
+                elif not self._open and (now - self._active_at >= _QUIET or restless >= _RESTLESS):
+                    return scrolling.lack
             if now >= deadline:
                 if parsing:
                     raise TimeoutError
-                return f"timeout, waiting for {self._open[0][:200]}" if self._open else ""
+                return f"timeout, waiting for {self._open[0][:200]}" if self._open else scrolling.cut_short()
             changes, then = latest, now
 
     def _paused(self, event: dict[str, Any]) -> None:
@@ -184,7 +197,8 @@ class Tab:
         self._open.append(url)
         try:
             cached = kind in ("Script", "Stylesheet")
-            response = await self._order.fetch(Wanted(url, cached, self._passed_on(url, sent), self._login(url, sent)))
+            wanted = Wanted(url, cached, kind in _DATA, self._passed_on(url, sent), self._login(url, sent))
+            response = await self._order.fetch(wanted)
         finally:
             self._open.remove(url)
             self._active_at = time.monotonic()

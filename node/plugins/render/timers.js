@@ -1,4 +1,5 @@
-// Runs before the page's scripts, among their variables. Tells whether a short timer has yet to fire.
+// Runs before the page's scripts, among their variables. Tells whether a short timer has yet to fire, and whether any
+// script would notice scrolling.
 (() => {
   const SHORT = 2500; // milliseconds
   const pending = new Set();
@@ -23,4 +24,18 @@
     };
   }
   Object.defineProperty(globalThis, "__ringcrawlWaiting", { value: () => pending.size > 0 });
+
+  let listening = false;
+  const spy = (prototype, name, counts) => {
+    prototype[name] = new Proxy(prototype[name], {
+      apply(method, target, values) {
+        listening ||= counts(values[0]);
+        return Reflect.apply(method, target, values);
+      },
+    });
+  };
+  spy(EventTarget.prototype, "addEventListener", (type) => type === "scroll" || type === "scrollend");
+  spy(IntersectionObserver.prototype, "observe", () => true);
+  const handles = () => [window, document, ...document.querySelectorAll("body *")].some((each) => each.onscroll);
+  Object.defineProperty(globalThis, "__ringcrawlListening", { value: () => (listening ||= handles()) });
 })();

@@ -26,7 +26,7 @@ function read(url, opened, limit) {
   const root = inert.importNode(document.documentElement, false);
   for (const stack = [[document.documentElement, root]]; stack.length; ) {
     const [node, copy] = stack.pop();
-    for (const child of shown(node)) {
+    for (const child of withDropped(node, [...shown(node)])) {
       if (child.localName !== "noscript") stack.push([child, copy.appendChild(inert.importNode(child, false))]);
     }
   }

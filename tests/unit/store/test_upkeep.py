@@ -21,7 +21,7 @@ from ringcrawl.ring.view import View
 
 URL = "http://a.example/"
 HOST = host_id_of(URL, "host")
-BODY = Body(b"head", b"data", True, "br", b"content", b"outlinks", b"request", b"dom", b"annotations", b"earlier")
+BODY = Body(b"head", b"data", True, "br", *b"content outlinks request dom annotations earlier loaded".split())
 
 
 def fetched(url):
