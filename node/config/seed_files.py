@@ -28,6 +28,8 @@ _ATTEMPT = re.compile(r"\s*(?:\S*//|www\.|[a-z]+:[/\\]|h?ttps?[:;/]\S|[\w-]+\.[\
 _SEPARATOR = re.compile(r"\"?sep=(.)\"?[,;\s]*", re.IGNORECASE)
 _FOOTERS = {"total", "total:", "totals", "grand total", "subtotal", "sum"}
 _SPACE = re.compile(r"\s")
+_AFTER_SPACE = "follows a space; give one URL a line, with %20 for a space in it and # before a comment"
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 
 IsUrl = Callable[[str], bool]
 
@@ -49,8 +51,11 @@ class _BadRow(RingcrawlError):
         self.number = number
 
 
-def url_cells(lines: Iterator[str], name: str, is_url: IsUrl) -> Iterator[tuple[int, str]]:
-    """Each line number and text that ought to be a URL. Blanks, comments, titles, headers and totals are left out."""
+def url_cells(lines: Iterator[str], name: str, is_url: IsUrl) -> Iterator[tuple[int, str | RingcrawlError]]:
+    """Each line number with the text that ought to be a URL, or with what is wrong there.
+
+    Blanks, comments, titles, headers and totals are left out.
+    """
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     suffix = name.lower().rpartition(".")[2]
     if declared := _SEPARATOR.fullmatch(sample[0]):
@@ -64,15 +69,20 @@ def url_cells(lines: Iterator[str], name: str, is_url: IsUrl) -> Iterator[tuple[
     return _table_cells(_rows(everything, delimiter, strict=True), column, header)
 
 
-def _list_cells(lines: Iterable[str], header: _Row) -> Iterator[tuple[int, str]]:
+def unquoted(text: str) -> str:
+    """Without the quotes round it, and the comma that follows them in a list copied from a program."""
+    if text[:1] in _QUOTES and len(inner := text.removesuffix(",")) > 1 and inner[-1] == _QUOTES[text[0]]:
+        return inner[1:-1].strip()
+    return text
+
+
+def _list_cells(lines: Iterable[str], header: _Row) -> Iterator[tuple[int, str | RingcrawlError]]:
     for number, text in _entries(lines):
-        if number > header.number and text not in header.cells:
-            if _SPACE.search(text) and "/" in text.split()[0]:
-                raise RingcrawlError(
-                    f"line {number}: {text.split()[-1].rpartition('@')[2][:80]!r} follows a space; "
-                    "give one URL a line, with %20 for a space in it and # before a comment"
-                )
-            yield number, text
+        if number > header.number and text not in header.cells and (inner := unquoted(text)):
+            if inner == text and _SPACE.search(text) and "/" in text.split()[0]:
+                yield number, RingcrawlError(f"{text.split()[-1].rpartition('@')[2][:80]!r} {_AFTER_SPACE}")
+            else:
+                yield number, text
 
 
 def _entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -179,7 +189,9 @@ def _delimiter(sample: list[str], suffix: str, is_url: IsUrl) -> str:
                 )
     if scores:
         return max(scores, key=scores.__getitem__)
-    return "\t" if any(line.lstrip().startswith('"') for line in sample) else ""
+    # Is it a table of one column? In a list, a quote that is left open must not swallow the lines after it.
+    quoted = [line[0] == line[-1] == '"' for line in map(str.strip, sample) if line]
+    return "\t" if any(quoted) and (all(quoted) or suffix in ("csv", "tsv")) else ""
 
 
 def _cannot_be_list(data: list[_Row], delimiter: str, is_url: IsUrl) -> bool:

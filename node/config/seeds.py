@@ -17,10 +17,11 @@ from ringcrawl.node.common.addresses import seed_may_allow
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.tasks import is_template, template_key, template_of
 from ringcrawl.node.common.templates import Template
-from ringcrawl.node.config.seed_files import url_cells
+from ringcrawl.node.config.seed_files import unquoted, url_cells
 from ringcrawl.protocol.records import MAX_URL
 
 _BLOCK = 1 << 20
+_NAMED = 100  # bad lines of one file
 _PARTS = re.compile(r"(?:(https?):[/\\]*|([a-z][a-z0-9+-]*):(?=[/\\]|[^\d@][^@]*$)|//)?([^/\\?#]*)", re.IGNORECASE)
 _AUTHORITY = re.compile(r"(\[[^\]]+\]|[\w.\-\x80-\U0010ffff]+)(?::(\d+))?")
 _IPV4 = re.compile(r"[\d.]+")
@@ -45,12 +46,13 @@ def parse_seed(text: str) -> Seed:
 
 def parse_text(text: str) -> Seed:
     """A URL or a template, wherever it stood."""
+    text = unquoted(text.strip())
     if "{" not in text:
         return _parse(text)
     if len(text) > MAX_URL:
         raise _refusal(text, f"has more than {MAX_URL} characters")
     try:
-        template = Template.read(text.strip())
+        template = Template.read(text)
     except RingcrawlError as error:
         raise _refusal(text, str(error)) from None
     if not template.placeholders:
@@ -91,22 +93,29 @@ def is_normal(url: str) -> bool:
 
 
 def read_seeds(path: str) -> Iterator[Seed]:
-    """The seeds in a list or table, in order and in flat memory. The path "-" is standard input."""
+    """The seeds in a list or table, in order and in flat memory. The path "-" is standard input.
+
+    Bad lines are reported together, at the end.
+    """
     name = "standard input" if path == "-" else path
     found = False
+    problems: list[str] = []
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
             for number, cell in url_cells(map(_shielded, _lines(stream)), name, _is_seed):
-                try:
-                    seed = parse_text(cell.replace(_COMMA, ","))
-                except RingcrawlError as error:
-                    raise RingcrawlError(f"line {number}: {error}") from None
-                found = True
-                yield seed
+                if isinstance(seed := _seed_in(cell) if isinstance(cell, str) else cell, Seed):
+                    found = True
+                    yield seed
+                elif len(problems) < _NAMED:
+                    problems.append(f"line {number}: {seed}")
+                else:
+                    raise RingcrawlError(f"line {number} is bad too; the rest was not read")
     except OSError as error:
         raise RingcrawlError(f"cannot read {name}: {error.strerror}") from None
     except RingcrawlError as error:
-        raise RingcrawlError(f"{name}: {error}") from None
+        problems.append(str(error))
+    if problems:
+        raise RingcrawlError("\n".join(f"{name}: {problem}" for problem in problems))
     if not found:
         raise RingcrawlError(f"{name} holds no seeds; give one URL a line, or a table with a column of URLs")
 
@@ -132,13 +141,17 @@ def _shielded(line: str) -> str:
     return _BRACES.sub(lambda match: match[0].replace(",", _COMMA), line) if "{" in line else line
 
 
-def _is_seed(text: str) -> bool:
+def _seed_in(cell: str) -> Seed | RingcrawlError:
     try:
-        parse_text(text.replace(_COMMA, ","))
-    except RingcrawlError:
-        # A malformed template is still in the column of URLs, and is reported when it is read.
-        return "{" in text and text.lstrip().lower().startswith(("http://", "https://"))
-    return True
+        return parse_text(cell.replace(_COMMA, ","))
+    except RingcrawlError as error:
+        return error
+
+
+def _is_seed(text: str) -> bool:
+    # A malformed template is still in the column of URLs, and is reported when it is read.
+    template = "{" in text and unquoted(text.strip()).lower().startswith(("http://", "https://"))
+    return template or isinstance(_seed_in(text), Seed)
 
 
 def _parse(text: str) -> Seed:

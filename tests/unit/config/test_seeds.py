@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import re
 import zipfile
 
 import pytest
@@ -77,6 +78,10 @@ def test_a_file_given_as_a_seed_gets_a_hint(tmp_path, monkeypatch):
         f"# mine, all of them\n\n{A}  # first\n  b.test/x",
         f"Website\n{A}\n{B}\n",
         f'"url"\n"{A}"\n"{B}"\n',
+        f"'{A}'\n\"{B}\"\n",
+        f"'{A}',\n'{B}'\n",
+        f"“{A}”\n‘{B}’\n",
+        f"name,url\n'Ann','{A}'\n'Bob','{B}'\n",
         f"{A},1\n{B},2\n",
         f"{A},\n{B},\n",
         f"url,note\n{A}\n{B},new\nTotal,2\n",
@@ -138,6 +143,19 @@ def test_commas_in_a_list_are_part_of_the_url(read):
 def test_mistakes(read, name, content, message):
     with pytest.raises(RingcrawlError, match=message):
         read(content, name)
+
+
+def test_quotes_in_a_list(read):
+    assert read(f"\"{A}\"  # first\n'{A}a,b c'\n{A}o'\n", "s.txt") == [A, A + "a,b%20c", A + "o'"]
+
+
+def test_all_bad_lines_are_named_within_a_bound(read):
+    with pytest.raises(RingcrawlError) as error:
+        read(f'{A}\noops\n{B} Bob\n"{A}\n{B}\nftp://a.test/\n', "s.txt")
+    assert re.findall(r"s\.txt: line (\d+)", str(error.value)) == ["2", "3", "4", "6"]
+    with pytest.raises(RingcrawlError, match="line 102 is bad too") as error:
+        read(f"{A}\n" + "oops\n" * 500, "s.txt")
+    assert len(str(error.value).splitlines()) == 101
 
 
 def test_a_workbook_and_a_missing_file(read, tmp_path):
