@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ringcrawl.protocol.records import Body, Fact, Page, Record, Result
     from ringcrawl.ring.membership import Membership
 
+DEFERRED = 2.0**48  # a page that a plug-in defers has a higher rank than this, and any other a lower one
+
 
 class RingRules(Protocol):
     """What a plug-in may ask about the ring's rules. `frontier.rules` has the answers."""
@@ -32,6 +34,7 @@ class RingRules(Protocol):
     def in_scope(self, url: str) -> bool: ...
     def is_probed(self, page: Page) -> bool: ...
     def objection(self, url: str) -> str | None: ...
+    def rank_again(self, host_id: int) -> None: ...  # the host's queue, a little at a time
 
 
 class Put(Protocol):
@@ -76,6 +79,10 @@ class Hooks:
 
     def needs_rereading(self, page: Page, result: Result) -> bool:
         """Whether the stored response must be read again. The crawl goes on until the plug-in has done so."""
+        return False
+
+    def defers(self, page: Page) -> bool:
+        """Whether a queued page goes after the others of its host. This may go by facts; see `rank_again`."""
         return False
 
     def logins(self) -> Iterable[str]:
@@ -151,7 +158,10 @@ class Strategy(Hooks):
         return page.distance
 
     def host_rank(self, host_id: int, rank: float) -> float:
-        """Of a host whose next page has this rank. Among those whose rest is over, the lowest goes first."""
+        """Of a host whose next page has this rank. Among those whose rest is over, the lowest goes first.
+
+        A rank above `DEFERRED` should be returned as it is.
+        """
         return rank
 
     def cash_kept(self, page: Page) -> float:

@@ -88,6 +88,10 @@ class Linked:
     BY_SCRIPT = 4  # a script asked for it, so it is wanted wherever it lies
     WITH_OTHER_METHOD = 8  # in markup such as `data-method`. These two have the values of an outlink's action bits.
     WITH_CONFIRMATION = 16
+    AS_ENTRY = 32  # of a sitemap or feed that is a seed, so it is wanted wherever on a seed's host it lies
+    AS_SEQUEL = 64  # the same for more of a seed: the next page by its Link header, or a sitemap of its index
+
+    BY_SEED = AS_ENTRY | AS_SEQUEL
 
 
 class Result(Struct, frozen=True, array_like=True, gc=False):
@@ -162,7 +166,7 @@ class Page(Struct, frozen=True, array_like=True, gc=False, tag=0):
     # What the pages that link to it have paid it, until it has a result: the largest first. See `Strategy`.
     cash: Annotated[tuple[Payment, ...], Meta(max_length=MAX_PAYMENTS)] = ()
     slots: Annotated[tuple[Slot, ...], Meta(max_length=MAX_SLOTS)] = ()  # by name
-    linked: Annotated[int, Meta(ge=0, le=31)] = 0  # see `Linked`
+    linked: Annotated[int, Meta(ge=0, le=127)] = 0  # see `Linked`
     # For a POST: the Content-Type, a line feed, and the body. It is part of the key.
     post: Annotated[bytes, Meta(max_length=MAX_POST)] = b""
     era: Count = 0  # that of the last order to forget this URL. A record of a later era replaces the whole of this one.

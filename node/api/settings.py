@@ -32,6 +32,7 @@ class Settings(TypedDict, total=False):
     ignore: Sequence[Literal["nofollow", "noindex", "robots"]]
     allow_actions: list[str]
     delay: float
+    outside_delay: float
     host_concurrency: int
     connections: int
     address_connections: int

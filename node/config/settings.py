@@ -130,6 +130,9 @@ class _CrawlSettings(Settings, frozen=True, kw_only=True):
         float,
         Meta(ge=0, le=86400, description="Seconds from a host's answer to its next request.", extra=subjects.SPEED),
     ] = 1.0
+    outside_delay: Annotated[
+        float, Meta(ge=0, le=86400, description="The least delay for hosts that have no seed.", extra=subjects.SPEED)
+    ] = 0.0
     host_concurrency: Annotated[
         int, Meta(ge=1, le=1000, description="Requests to one host at a time.", extra=subjects.SPEED)
     ] = 1

@@ -56,6 +56,7 @@ class Attached:
         self.filter = [each.filter for each in overriding(Hooks.filter)]
         self.needs_refetch = [each.needs_refetch for each in overriding(Hooks.needs_refetch)]
         self.needs_rereading = [each.needs_rereading for each in overriding(Hooks.needs_rereading)]
+        self.defers = [each.defers for each in overriding(Hooks.defers)]
         self.logins = [each.logins for each in overriding(Hooks.logins)]
         self.before_fetch = [each.before_fetch for each in overriding(Hooks.before_fetch)]
         self.annotators = [each.annotators for each in overriding(Hooks.annotators)]

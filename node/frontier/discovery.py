@@ -7,13 +7,15 @@ from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.login_urls import LOGIN_PAGE, is_login_form
 from ringcrawl.node.common.outlinks import ACTION_BITS, FOLLOWED, LinkKind, unpack_outlinks
 from ringcrawl.node.common.tasks import is_template
-from ringcrawl.node.common.urls import hostname, origin, registered_domain, target
+from ringcrawl.node.common.urls import hostname, normalise, origin, registered_domain, target
 from ringcrawl.node.frontier.loops import MAX_HOPS
 from ringcrawl.node.frontier.nesting import looping
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.scope import folder_fact, may_be_folder, origin_fact, seed_facts
 from ringcrawl.node.frontier.unrolling import take_up, unroll
+from ringcrawl.node.parse.directives import linked_as
 from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.node.store.response import joined_headers
 from ringcrawl.protocol.records import (
     DEPTH_BITS,
     MAX_URL,
@@ -31,6 +33,7 @@ from ringcrawl.protocol.records import (
 _RECENT = 100_000  # links remembered, so that a site's menus are merged once and not for every page
 _FAR = len(Reach) << DEPTH_BITS
 _LOOP = Reach.LOOP, 1
+_ENTRIES = LinkKind.LISTED, LinkKind.LINE
 _SITEMAP_LEVELS = 5
 _REQUISITE_LEVELS = 5  # of styles that import styles, redirects included
 
@@ -101,7 +104,7 @@ class Discovery:
                 sitemap=page.sitemap,
                 requisite=page.requisite,
                 cash=cash,
-                linked=Linked.PLAINLY | Linked.AS_BOUNCE * _bounces(page, url),
+                linked=Linked.PLAINLY | Linked.AS_BOUNCE * _bounces(page, url) | page.linked & Linked.BY_SEED,
                 post=onward[1],
             )
 
@@ -113,7 +116,8 @@ class Discovery:
         if self._rules.hooks.strategy.pays:
             followed = [url for url, kind in outlinks.items() if kind in FOLLOWED and url != source]
             payments = self._payments(page, entry, followed)
-        unseen = outlinks if payments else self._without_recent(outlinks, page.distance + 1)
+        by_seed = self._by_seed(page, entry, outlinks) if not page.depth or page.linked & Linked.AS_SEQUEL else {}
+        unseen = outlinks if payments or by_seed else self._without_recent(outlinks, page.distance + 1)
         # Markup that was not looked at may have hidden a link's method.
         result = page.result
         plain = 0 if result and result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
@@ -124,7 +128,8 @@ class Discovery:
             reach, depth = _LOOP if url in loops and kind not in (LinkKind.SITEMAP, LinkKind.REQUISITE) else route
             distance = reach << DEPTH_BITS | depth
             if kind == LinkKind.SITEMAP:
-                yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, sitemap=True)
+                linked = by_seed.get(url, 0)
+                yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, sitemap=True, linked=linked)
             elif kind == LinkKind.REQUISITE:
                 hops = page.hops + 1 if page.requisite else 0
                 if is_new(f"{hops} {url}", distance):
@@ -143,9 +148,23 @@ class Discovery:
                     cash=payments.get(url, ()),
                 )
             else:
-                linked, cash = kind & ACTION_BITS or plain, payments.get(url, ())
+                linked, cash = (kind & ACTION_BITS or plain) | by_seed.get(url, 0), payments.get(url, ())
                 if cash or is_new(url if linked == plain else f"{linked}{url}", distance):
                     yield Page(url, host_id_of(url, key), depth, referrer=source, reach=reach, cash=cash, linked=linked)
+
+    def _by_seed(self, page: Page, entry: Entry, outlinks: dict[str, int]) -> dict[str, int]:
+        """The `Linked` bits for those outlinks of a seed, or of its sequel, that may leave its folder."""
+        # The only XML with plain links is a feed.
+        entries = (*_ENTRIES, LinkKind.LINK) if page.result and page.result.kind == "xml" else _ENTRIES
+        found = {url: Linked.AS_ENTRY for url, kind in outlinks.items() if kind in entries}
+        # A sitemap of the seed's own index has depth 0, and so needs no mark.
+        if page.via > Via.SEED:
+            found |= {url: Linked.AS_SEQUEL for url, kind in outlinks.items() if kind == LinkKind.SITEMAP}
+        if b"next" in (head := self._store.head(entry)).lower():
+            for href in linked_as("next", joined_headers(head).get("link", "")):
+                if url := normalise(href, page.url):
+                    found[url] = Linked.AS_SEQUEL if origin(url) == origin(page.url) else 0
+        return found
 
     def _without_recent(self, outlinks: dict[str, int], distance: int) -> dict[str, int]:
         """Most of a page's links were on the pages before it."""

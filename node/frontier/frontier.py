@@ -16,6 +16,7 @@ from ringcrawl.node.frontier.robots_cache import RobotsCache
 from ringcrawl.node.frontier.rules import Rules
 from ringcrawl.node.frontier.schedule import Schedule
 from ringcrawl.node.frontier.slots import slots_for
+from ringcrawl.node.hooks import DEFERRED
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.node.store.schema import COUNTED
@@ -171,13 +172,13 @@ class Frontier:
         if not host.known:
             self._recall_backoff(host)
         turn, entry = self._choose(host, now, budget)
-        ready = host.ready_at(settings, factor)
         if entry is None:
             self._rest(host, host.ready_at(settings, 2), now)
             return None
         page = entry.record
         assert isinstance(page, Page)
-        offered = not turn.sources
+        host.least = self._rules.least_delay(page.url)
+        ready, offered = host.ready_at(settings, factor), not turn.sources
         if self._store.forgotten.covers(page):
             self._store.delete(entry)
             job = None
@@ -281,10 +282,13 @@ class Frontier:
         return self._store.counters.get(host_id, COUNTED) + counting >= limit
 
     def _first(self, host: Host, host_id: int, turn: Turn) -> Entry | None:
+        deferred = None
         for state, lowest, below in turn.sources:
             if entries := self._store.ranked(host_id, state, lowest, below, len(host.in_flight) + 1, host.open_keys):
-                return entries[0]
-        return None
+                if entries[0].rank < DEFERRED:
+                    return entries[0]
+                deferred = entries[0]  # a sitemap may still name better pages
+        return deferred
 
     def _current(self, entry: Entry) -> Entry:
         """The entry with its state brought up to date, in case a setting has just changed."""

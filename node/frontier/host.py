@@ -64,6 +64,7 @@ class Host:
     cookie_searches: int = 0  # see `cookie_redirects`
     last: float = NEVER  # the time of its latest answer, or the start of a request that is still open
     rest: float = 0.0  # seconds between requests: the longer of Crawl-delay and `slow`
+    least: float = 0.0  # seconds between requests, by `outside_delay`
     hold: float = NEVER  # no request before this time, which Retry-After sets
     slow: float = 0.0  # seconds; doubles with each failure, and halves with each success
     failures: int = 0  # in a row
@@ -74,7 +75,7 @@ class Host:
         return {key for _, key, _ in self.in_flight}
 
     def ready_at(self, settings: CrawlSettings, factor: int) -> float:
-        return max(self.hold, self.last + factor * max(settings.delay, self.rest))
+        return max(self.hold, self.last + factor * max(settings.delay, self.least, self.rest))
 
     def answered(self, response: Response, crawl_delay: float, delay: float, now: float) -> float:
         """Adapt to an answer. Returns the longest wait that now applies."""

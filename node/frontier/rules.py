@@ -20,7 +20,7 @@ from ringcrawl.node.frontier.loops import trap
 from ringcrawl.node.frontier.scope import SCOPE_FACTS, Scope
 from ringcrawl.node.frontier.shared_settings import SET, SharedSettings
 from ringcrawl.node.frontier.sweep import AFFECTS, ALL_PAGES, UNSCOPED, Sweep
-from ringcrawl.node.hooks import Context
+from ringcrawl.node.hooks import DEFERRED, Context
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Fact, Flag, Linked, Outcome, Page, Reach, Result, Via
 
@@ -113,7 +113,15 @@ class Rules(SharedSettings):
         state, hooks = self.classify(page), self.hooks
         if hooks.revisits.on and (rank := hooks.revisits.rank(page, state)):
             return state, rank
-        return state, hooks.strategy.rank(page) if state == State.QUEUED else page.distance
+        if state != State.QUEUED:
+            return state, page.distance
+        for defers in hooks.defers:
+            if defers(page):
+                return state, 2 * DEFERRED + hooks.strategy.rank(page)
+        return state, hooks.strategy.rank(page)
+
+    def rank_again(self, host_id: int) -> None:
+        self.sweep.invalidate([State.QUEUED], host_id)
 
     def classify(self, page: Page) -> int:
         """A page that needs a request waits for one, unless a rule is in the way. Else its result says what it is."""
@@ -192,6 +200,12 @@ class Rules(SharedSettings):
     def in_scope(self, url: str) -> bool:
         return self.scope.covers(url, self.settings.scope)
 
+    def least_delay(self, url: str) -> float:
+        """What holds for the URL's host even if `delay` is shorter."""
+        settings = self.settings
+        own = "domain" if settings.scope == "domain" else "host"
+        return settings.outside_delay if settings.outside_delay and not self.scope.covers(url, own) else 0.0
+
     # The rules that may be in a page's way
 
     def obstacle(self, page: Page) -> int | None:
@@ -202,7 +216,7 @@ class Rules(SharedSettings):
         url, settings = page.url, self.settings
         if page.depth and not (page.requisite and settings.requisites):
             asked_for = page.linked & Linked.BY_SCRIPT
-            if not (asked_for or self.scope.covers(url, settings.scope)):
+            if not (asked_for or self.scope.admits(page, settings.scope)):
                 return State.SCOPE
             if page.reach == Reach.NOFOLLOW:
                 return State.NOFOLLOW

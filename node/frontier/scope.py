@@ -7,7 +7,7 @@ from ringcrawl.node.common.addresses import seed_may_allow
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.urls import hostname, origin, port, registered_domain
 from ringcrawl.node.store.records import LAST_KEY, Store
-from ringcrawl.protocol.records import EVERYWHERE, Fact, Page, Record, Via
+from ringcrawl.protocol.records import EVERYWHERE, Fact, Linked, Page, Record, Via
 
 SEED = "seed"
 SCOPE_FACTS = ("host", "domain", "folder", "origin", "area", "allow", "login")
@@ -123,6 +123,10 @@ class Scope:
     def trusts(self, url: str) -> bool:
         """A seed named this private address and port."""
         return self._has(f"allow {hostname(url)} {port(url)}")
+
+    def admits(self, page: Page, kind: str) -> bool:
+        """Like `covers`, but what a seed lists may lie outside the seed's folder."""
+        return self.covers(page.url, "host" if page.linked & Linked.BY_SEED and kind == "prefix" else kind)
 
     def covers(self, url: str, kind: str) -> bool:
         if kind in ("any", "page"):

@@ -3,11 +3,11 @@
 import math
 
 from ringcrawl.node.common.states import State
-from ringcrawl.node.hooks import Strategy
+from ringcrawl.node.hooks import DEFERRED, Strategy
 
 
 class BigSite(Strategy):
     best = -math.inf
 
     def host_rank(self, host_id: int, rank: float) -> float:
-        return -self.store.counters.get(host_id, State.QUEUED)
+        return rank if rank > DEFERRED else -self.store.counters.get(host_id, State.QUEUED)
