@@ -5,7 +5,7 @@ from pathlib import Path
 from tests.support.command import free_address, run, start, until
 from tests.support.web import Reply, Web, page, plain, redirect, silence
 
-FAST = ("--delay", 0, "--retries", 0)
+FAST = ("--delay", 0, "--outside-delay", 0, "--retries", 0)
 
 
 def verdicts(report):
@@ -32,10 +32,12 @@ def test_every_kind_of_link_on_three_nodes():
         faulty = {url: verdict for verdict, urls in expected.items() for url in urls}
         special = (own.url("/no.png"), own.url("/back.png"), own.url("/hidden"), other.url("/nofollow"))
         extra = f'<a rel=nofollow href="/hidden">h</a><a rel=nofollow href="{special[3]}">n</a>'
-        extra += f'<img src="/no.png" alt="Logo"><img src="{embedded.url("/")}"><link rel=stylesheet href=/s.css>'
+        extra += f'<img src="/no.png" alt="Logo"><embed src="{embedded.url("/")}"><link rel=stylesheet href=/s.css>'
         links = [url for url in faulty if url not in special]
         own["/"] = page(*links, "/two", "/big.zip", "/skip", other.url("/fine"), other.url("/via"), text=extra)
-        own["/two"] = page(("/gone#top", "First"), ("/gone", "Second"), ("/gone", "Second"))
+        own["/two"] = page(("/gone#top", "First"), ("/gone", "Second"), ("/gone", "Second"), "/old#lost", "/part#lost")
+        own["/old"], own["/part"] = redirect("/two", 301), redirect("/two#top")
+        faulty[own.url("/old#lost")] = "broken"
         own["/s.css"] = Reply("a { background: url(back.png) }", type="text/css")
         own["/big.zip"] = Reply(b"PK\3\4" + bytes(100_000), type="application/zip")
         own["/moved"], own["/self"] = redirect("/gone"), redirect("/self")
@@ -50,7 +52,7 @@ def test_every_kind_of_link_on_three_nodes():
         slow["/a"], sick["/robots.txt"], busy["/robots.txt"] = silence(), plain("", 500), plain("", 429)
         hosts = [site.host for site in web.sites if site is not private] + [closed.split("/")[2].split(":")[0]]
         allowed = [flag for host in hosts for flag in ("--allow-networks", host)]
-        flags = ("--delay", 0, "--timeout", 1.5, "--nodes", 3, "--exclude", "skip", "--json")
+        flags = ("--delay", 0, "--outside-delay", 0, "--timeout", 1.5, "--nodes", 3, "--exclude", "skip", "--json")
         report = run("check", own.url(), *flags, *allowed, code=1).json
 
     assert verdicts(report) == faulty
@@ -63,7 +65,8 @@ def test_every_kind_of_link_on_three_nodes():
     assert links[own.url("/no.png")]["pages"] == [{"url": own.url(), "text": "Logo", "requisite": True}]
     assert (links[other.url("/hop")]["final_url"], links[other.url("/hop")]["status"]) == (other.url("/nowhere"), 404)
     assert report["unchecked"] == {"matched by exclude": 1}
-    assert (report["summary"]["pages"], report["summary"]["ok"]) == (2, 6)
+    assert (report["summary"]["pages"], report["summary"]["ok"]) == (2, 8)
+    assert [(link["url"], link["final_url"]) for link in report["redirects"]] == [(own.url("/old"), own.url("/two"))]
     assert set(web.hits().values()) == {1}
     assert not private.log and not any(request.target in ("/never", "/sitemap.xml") for request in web.log)
 

@@ -19,6 +19,7 @@ class Verdict(StrEnum):
     TIMED_OUT = "timed_out"
     BLOCKED = "blocked"
     UNCHECKED = "unchecked"
+    ACCEPTED = "accepted"
     OK = "ok"
 
 
@@ -59,6 +60,14 @@ def follow(url: str, look: Callable[[str], Found | None]) -> LinkFinding:
     if walled and not LOGIN_PAGE.search(url):
         return LinkFinding(Verdict.BLOCKED, LOGIN, result.status, end)
     return LinkFinding(verdict, None, result.status, end)
+
+
+def moved_to(url: str, look: Callable[[str], Found | None]) -> tuple[int, str] | None:
+    """If a link that works begins with permanent redirects: the first one's status, and where the last one leads."""
+    status = 0
+    while (found := look(url)) and (result := found.page.result) and result.redirect and result.status in (301, 308):
+        status, url = status or result.status, result.redirect
+    return (status, url) if status else None
 
 
 def _judge(result: Result) -> Verdict:
