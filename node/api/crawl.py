@@ -111,9 +111,10 @@ class Crawl:
         offset: int = 0,
         sort: Literal["relevance", "date"] = "relevance",
         like: str = "",
+        exact: bool = False,
     ) -> Results:
         """Waits for the index, if that has yet to be built."""
-        request = Search(query, limit, offset, sort, like)
+        request = Search(query, limit, offset, sort, like, exact=exact)
         return self._connection.use(lambda reader: search_when_built(reader, request))
 
     def status(self) -> Status:

@@ -75,9 +75,10 @@ class LocalRing(local.LocalRing):
         offset: int = 0,
         sort: Literal["relevance", "date"] = "relevance",
         like: str = "",
+        exact: bool = False,
     ) -> Results:
         """Waits for the index, if that has yet to be built."""
-        return search_when_built(self.remote, Search(query, limit, offset, sort, like))
+        return search_when_built(self.remote, Search(query, limit, offset, sort, like, exact=exact))
 
 
 def _checked(name: str, given: object, kind: type[T]) -> T:

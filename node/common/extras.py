@@ -10,7 +10,8 @@ _MODULES = {
     "media": ("PIL", "pymediainfo"),
     "text": ("gcld3", "html_to_markdown", "markdown_it", "rensa", "trafilatura"),
     "tables": ("pyarrow",),
-    "search": ("gcld3", "opencc", "rensa", "rjieba", "tantivy"),
+    "search": ("gcld3", "numpy", "opencc", "rapidfuzz", "rensa", "rjieba", "tantivy"),
+    "semantic": ("huggingface_hub", "onnxruntime", "tokenizers"),
     "web": ("starlette", "uvicorn"),
     "render": ("playwright",),
 }

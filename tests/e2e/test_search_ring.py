@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from ringcrawl import LocalRing, RingcrawlError
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import Stopped
-from ringcrawl.node.plugins.search import calls, catalog
+from ringcrawl.node.plugins.search import calls, catalog, feeder, offline
 from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.coordinator import Coordinator
 from ringcrawl.node.plugins.search.indexing import Replay
@@ -96,6 +96,23 @@ def test_the_command_takes_a_dash_and_keeps_the_terminal_safe(crawled, copied):
     assert "/hub" in out and "/target" not in out and "\x1b" not in out
     hits = json.loads(run("search", "airship", "--json", "--data", crawled[0].data).out)
     assert [hit["title"] for hit in hits] == ["Target"] and hits[0].keys() >= {"url", "snippet", "score"}
+
+
+def test_the_command_searches_several_crawls_and_says_what_it_did(crawled, copied):
+    both = "--data", crawled[0].data, "--data", copied
+    hits = run("search", "airshpi", "--json", *both).json
+    assert sorted((hit["crawl"], hit["title"]) for hit in hits) == [("copy", "Target"), ("data", "Target")]
+    said = run("search", "airshpi", "-quagga", *both)
+    assert "[copy] Target" in said.out and "results for: airship -quagga" in said.err and "by: -quagga" in said.err
+
+
+def test_other_processes_build_the_same_index(crawled, copied, monkeypatch):
+    before = find(copied, "common")
+    for name in ("n1", "n2", "n3"):
+        shutil.rmtree(copied / name / "search")
+    monkeypatch.setattr(feeder, "_FEW", 0)
+    monkeypatch.setattr(offline, "cores", lambda: 2)
+    assert find(copied, "common") == before
 
 
 def test_a_damaged_index_is_rebuilt_to_the_same_results(crawled, copied):

@@ -109,6 +109,8 @@ def _any(kind):
             return values[-1]
         case inspect.ListType(item_type=item):
             return [_any(item)]
+        case inspect.VarTupleType(item_type=item):
+            return (_any(item),)
         case inspect.TupleType(item_types=items):
             return tuple(map(_any, items))
         case inspect.DictType(key_type=key, value_type=value):

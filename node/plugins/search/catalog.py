@@ -61,6 +61,7 @@ class Summary(msgspec.Struct, frozen=True):
     stamp: str  # of the store, when the pass began
     log: Cursor
     linked: dict[str, Cursor] | None  # how much of the others' logs counts; None if some links do not yet
+    model: str
 
 
 def opstamp(folder: Path) -> int:

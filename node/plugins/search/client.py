@@ -1,7 +1,7 @@
 """Searching a crawl from outside its nodes, whether it is running or stopped."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -50,9 +50,9 @@ def search_several(crawls: Mapping[str, Connection], request: Search) -> Results
     return several.merged({name: partial(ask, connection) for name, connection in crawls.items()}, request)
 
 
-def search_when_built(crawl: Reader, request: Search, progress: Callable[[str], None] = lambda doing: None) -> Results:
+def search_when_built(crawl: Reader, request: Search) -> Results:
     while (results := search(crawl, request)).building:
-        progress(results.building)
+        pass  # each search waits a while
     return results
 
 

@@ -30,12 +30,15 @@ class Dated:
     end: int = 2**62
 
 
-def tags(url: str, kind: str, language: str) -> list[str]:
+def tags(url: str, kind: str, languages: list[str]) -> list[str]:
     address = can_ada.parse(url)
     labels = address.hostname.split(".")
     sites = {address.host, *(".".join(labels[n:]) for n in range(len(labels)))}
-    code = language.lower().replace("_", "-")
-    return [EVERY, f"type:{kind}", f"lang:{code}", f"lang:{code.partition('-')[0]}", *(f"site:{s}" for s in sites)]
+    return [EVERY, f"type:{kind}", *(f"lang:{code}" for code in languages), *(f"site:{name}" for name in sites)]
+
+
+def within(url: str, wanted: Tagged) -> bool:
+    return path(url).startswith(wanted.path) and not set(wanted.tags).isdisjoint(tags(url, "", []))
 
 
 def path(url: str) -> str:
@@ -49,7 +52,7 @@ def addresses(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(normalise, spellings)))
 
 
-def _site(value: str) -> Tagged:
+def site(value: str) -> Tagged:
     if not (urls := addresses(value.lstrip("*."))):
         raise RingcrawlError(f"site: takes a host and perhaps a path, as in site:example.org/docs, not {value!r}")
     url = urls[0]
@@ -86,7 +89,7 @@ def _dates(value: str) -> Dated:
 
 
 FILTERS: dict[str, Callable[[str], Tagged | Dated]] = {
-    "site": _site,
+    "site": site,
     "type": _type,
     "filetype": _type,
     "lang": _language,

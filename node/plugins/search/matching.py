@@ -1,71 +1,88 @@
 """A parsed query as tantivy's, which finds the matches and orders them roughly."""
 
+from collections.abc import Mapping
+
 from tantivy import FieldType, Occur, Query, Schema, Searcher
 
-from ringcrawl.node.plugins.search import analysis
-from ringcrawl.node.plugins.search.filters import EVERY, Dated, Tagged
-from ringcrawl.node.plugins.search.messages import Weighing
+from ringcrawl.node.plugins.search import analysis, stemming
+from ringcrawl.node.plugins.search.filters import EVERY, Dated, Tagged, site
+from ringcrawl.node.plugins.search.messages import RankPages
 from ringcrawl.node.plugins.search.query import Address, Fuzzy, Group, Not, ParsedQuery, Part, Words
-from ringcrawl.node.plugins.search.scoring import rarity
+from ringcrawl.node.plugins.search.scoring import PREFERRED, rarity, weights
 
-_NAMED = 4  # about the most that BM25 gives in two fields, so that a page with the name is among those scored again
-
-
-def fuzzy(schema: Schema, part: Fuzzy) -> Query:
-    return Query.fuzzy_term_query(schema, "spellings", part.word, part.edits)
+# Multiples of the query's weight, so that a page which will earn the like in full is among those scored again.
+_NAMED, _COMPLETE, _IN_A_ROW = 4.0, 0.7, 1.0
+_LONGEST_ROW = 12  # tokens
 
 
-def _unscored(query: Query) -> Query:
-    return Query.const_score_query(query, 0.0)
+def _constant(query: Query, score: float = 0.0) -> Query:
+    return Query.const_score_query(query, score)
 
 
-def _any(queries: list[Query], least: int = 1) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries], least)
+def _any(queries: list[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _every(queries: list[Query]) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\x{{{ord(char):x}}}" for char in text)
 
 
 class Matcher:
-    def __init__(self, schema: Schema, searcher: Searcher, weighing: Weighing) -> None:
-        self._schema, self._searcher, self._weighing = schema, searcher, weighing
+    def __init__(self, schema: Schema, searcher: Searcher, parsed: ParsedQuery, request: RankPages) -> None:
+        self._schema, self._searcher, self._parsed, self._request = schema, searcher, parsed, request
+        self._forms, self._weights = request.weighing.forms, weights(parsed, request.weighing)
         self._size = searcher.doc_freq("tags", EVERY)  # with deleted pages, as tantivy counts
 
-    def strict(self, parsed: ParsedQuery) -> Query:
-        clauses = [(Occur.Must, self._part(parsed.root))]
-        if vector := self._weighing.vector:
-            clauses.append((Occur.Must, _any([self._term("all", term, weight) for term, weight in vector.items()])))
+    def query(self, every: bool, near: Mapping[str, float]) -> Query:
+        """With `every`, pages need all the words that matter. `near` is what pages earn by their meaning."""
+        parsed, whole = self._parsed, sum(self._weights.values())
+        required = Group((*parsed.required, *(Not(site(host)) for host in self._request.hide)), every=True)
+        musts, shoulds = [self._part(required)], list[Query]()
+        meant = [_constant(self._urls([url]), earned * whole) for url, earned in near.items()]
+        if vector := self._request.weighing.vector:
+            musts.append(_any([self._term("all", term, weight) for term, weight in vector.items()]))
         elif not parsed.sought:
-            clauses.append((Occur.Must, Query.all_query()))  # scores 1, for importance to multiply
-        return Query.boolean_query(clauses + self._titles(parsed))
+            musts.append(Query.all_query())  # scores 1, for importance to multiply
+        if words := [self._part(part) for part in parsed.telling]:
+            if every or vector:
+                musts += words
+            elif any(isinstance(part, Words) for part in parsed.required):  # a phrase
+                shoulds += [*map(self._loosely, parsed.telling), *meant]
+            else:
+                musts.append(_any([*map(self._loosely, parsed.telling), *meant]))
+            if len(words) > 1 and not every:
+                shoulds.append(_constant(_every(words), _COMPLETE * whole))
+            if 1 < len(parsed.row) <= _LONGEST_ROW and len(parsed.sought) > 1:
+                shoulds.append(_constant(self._phrase(parsed.row, typed=True), _IN_A_ROW * whole))
+        shoulds += [self._word("title", key) for key in self._weights if key not in parsed.slight]
+        shoulds.append(_constant(Query.term_query(self._schema, "names", parsed.name, "basic"), _NAMED * whole))
+        query = Query.boolean_query([*((Occur.Must, q) for q in musts), *((Occur.Should, q) for q in shoulds)])
+        if hosts := [self._part(site(host)) for host in self._request.prefer]:
+            return _any([query, Query.boost_query(_every([query, _any(hosts)]), PREFERRED - 1)])
+        return query
 
-    def loose(self, parsed: ParsedQuery) -> Query | None:
-        """For pages with at least half of the terms."""
-        terms = self._terms(parsed)
-        if not parsed.plain or self._weighing.vector or len(terms) < 2:
-            return None
-        if len(parsed.sought) == 1 and not analysis.unspaced(terms[0]):
-            return None
-        rest = Group(tuple(part for part in parsed.root.parts if not isinstance(part, Words)), every=True)
-        some = _any([self._term("all", term) for term in terms], (len(terms) + 1) // 2)
-        return Query.boolean_query([(Occur.Must, some), (Occur.Must, self._part(rest)), *self._titles(parsed)])
+    def _urls(self, urls: list[str]) -> Query:
+        return _any([Query.term_query(self._schema, "url", url, "basic") for url in urls])
 
-    def _terms(self, parsed: ParsedQuery) -> list[str]:
-        return list(dict.fromkeys(term for leaf in parsed.sought if isinstance(leaf, Words) for term in leaf.terms))
-
-    def _titles(self, parsed: ParsedQuery) -> list[tuple[Occur, Query]]:
-        queries = [self._term("title", term) for term in self._terms(parsed)]
-        queries += [query for leaf in parsed.sought if isinstance(leaf, Fuzzy) for query in self._spelt("title", leaf)]
-        named = Query.term_query(self._schema, "names", parsed.name, "basic")
-        queries.append(Query.const_score_query(named, _NAMED * sum(self._weighing.rarity.values())))
-        return [(Occur.Should, query) for query in queries]
-
-    def _spelt(self, field: str, part: Fuzzy) -> list[Query]:
-        weight = self._weighing.rarity.get(part.key, 1.0)
-        return [self._term(field, term, weight) for term in self._weighing.spellings.get(part.key, [])]
-
-    def _term(self, field: str, term: str, weight: float | None = None) -> Query:
+    def _term(self, field: str, term: str, weight: float) -> Query:
         """With the ring's weight in place of this index's."""
-        weight = self._weighing.rarity.get(term, 1.0) if weight is None else weight
         local = rarity(self._searcher.doc_freq(field, term), self._size)
         return Query.boost_query(Query.term_query(self._schema, field, term, "freq"), weight / local)
+
+    def _word(self, field: str, key: str) -> Query:
+        """In any of its forms."""
+        queries = [self._term(field, term, self._weights.get(key, 1.0)) for term in self._forms.get(key, [])]
+        return queries[0] if len(queries) == 1 else Query.disjunction_max_query(queries)
+
+    def _loosely(self, part: Part) -> Query:
+        """Korean and Thai are not cut into words, so any piece of what was typed may be the one that counts."""
+        if isinstance(part, Words) and analysis.uncut(part.tokens[0]):
+            return _any([self._word("all", term) for term in part.terms])
+        return self._part(part)
 
     def _part(self, part: Part) -> Query:
         schema = self._schema
@@ -73,32 +90,43 @@ class Matcher:
             case Words():
                 return self._words(part)
             case Fuzzy():
-                return _any([Query.const_score_query(fuzzy(schema, part), 0.01), *self._spelt("all", part)])
+                return self._word("all", part.key)
             case Address():
-                page = Query.const_score_query(Query.term_set_query(schema, "url", list(part.urls)), 1e4)
-                return _any([page, self._words(part.words)])
+                return _any([_constant(self._urls(list(part.urls)), 1e4), self._words(part.words)])
             case Tagged():
                 query = _any([Query.term_query(schema, "tags", tag, "basic") for tag in part.tags])
                 if part.path:
-                    prefix = "".join(f"\\x{{{ord(char):x}}}" for char in part.path)
-                    query = query.and_must_match(Query.regex_query(schema, "path", prefix + ".*"))
-                return _unscored(query)
+                    query = query.and_must_match(Query.regex_query(schema, "path", _escaped(part.path) + ".*"))
+                return _constant(query)
             case Dated():
                 dates = Query.range_query(schema, "date", FieldType.Integer, part.start, part.end, include_upper=False)
-                return _unscored(dates) if part.start < part.end else Query.empty_query()
+                return _constant(dates) if part.start < part.end else Query.empty_query()
             case Not():
                 return self._part(Group((part,), every=True))
             case Group(every=False):
                 return _any([self._part(inner) for inner in part.parts])
             case Group():
                 wanted = [self._part(inner) for inner in part.parts if not isinstance(inner, Not)]
-                clauses = [(Occur.Must, query) for query in wanted or [_unscored(Query.all_query())]]
+                clauses = [(Occur.Must, query) for query in wanted or [_constant(Query.all_query())]]
                 clauses += [(Occur.MustNot, self._part(inner.part)) for inner in part.parts if isinstance(inner, Not)]
                 return Query.boolean_query(clauses)
 
     def _words(self, part: Words) -> Query:
-        terms = [self._term("all", term) for term in part.terms]
-        if len(part.tokens) == 1 or part.terms == ("".join(part.tokens),):
+        terms = [self._word("all", term) for term in part.terms]
+        if part.terms == ("".join(part.tokens),) or (len(part.tokens) == 1 and "_" in part.terms[-1]):
             return terms[-1]  # a word, a name such as __init__, or a pair of characters
-        phrase = _unscored(Query.phrase_query(self._schema, "all", list(part.tokens)))
-        return Query.boolean_query([(Occur.Must, phrase), *((Occur.Should, term) for term in terms)])
+        row = _constant(self._phrase(part.tokens) if len(part.tokens) > 1 else terms[0])
+        return Query.boolean_query([(Occur.Must, row), *((Occur.Should, term) for term in terms)])
+
+    def _phrase(self, tokens: tuple[str, ...], typed: bool = False) -> Query:
+        """In any one language. With `typed`, other spellings are passed over, which is quicker."""
+        forms = [self._forms.get(token, []) if stemming.inflects(token) else [token] for token in tokens]
+        queries = []
+        for language in {stemming.language_of(form) for own in forms for form in own}:
+            row = [[form for form in own if stemming.language_of(form) in (language, None)] for own in forms]
+            if all(row) and (typed or max(map(len, row)) == 1):
+                queries.append(Query.phrase_query(self._schema, "all", [own[0] for own in row]))
+            elif all(row):
+                patterns = ["|".join(map(_escaped, own)) for own in row]
+                queries.append(Query.regex_phrase_query(self._schema, "all", [*patterns]))
+        return _any(queries)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.plugins.search import analysis, filters
+from ringcrawl.node.plugins.search import analysis, filters, rewriting
 from ringcrawl.node.plugins.search.collapse import BLOCK, collapse, same, unpack
 from ringcrawl.node.plugins.search.messages import (
     LONGEST_QUERY,
@@ -28,16 +28,30 @@ from ringcrawl.node.plugins.search.scoring import rarity
 
 Ask = Callable[[ShardRequest], list[ShardReply]]
 
-_MOST_SPELLINGS = 30
+_MOST_FORMS = 60
 
 
 def search(request: Search, ask: Ask, copies: int) -> Results:
     """`ask` puts a request to every index that is up. A page is in at most `copies` of them."""
     query, likes = _understood(request)
+    for host in (*request.prefer, *request.hide):
+        filters.site(host)
+
+    def count(query: str, like: str, correct: bool) -> list[TermCounts]:
+        return [reply for reply in ask(CountTerms(query, like, correct)) if isinstance(reply, TermCounts)]
+
     for like in likes:
-        counts = [reply for reply in ask(CountTerms(query, like)) if isinstance(reply, TermCounts)]
+        counts = count(query, like, not request.exact)
         if any(reply.vector is not None for reply in counts):
             break
+    typed, spelt = query, {term for reply in counts for term in reply.spelt}
+    if spelt:
+        counts = count(query := rewriting.literally(query, spelt), like, not request.exact)
+    meaning, corrected = query, None
+    if (mended := rewriting.corrected(query, words := rewriting.corrections(counts))) != query:
+        counts, corrected = count(query := mended, like, False), rewriting.corrected(typed, words)
+    if not (like or parse(query).sought or any(not isinstance(part, Not) for part in parse(query).root.parts)):
+        raise RingcrawlError("the query only says what to leave out; add a word or a filter to search for")
     copies = max(1, min(copies, len(counts)))
     model = _model(counts, like) if like else None
     weighing = _weighing(counts, copies, (model and model.vector) or {})
@@ -46,9 +60,11 @@ def search(request: Search, ask: Ask, copies: int) -> Results:
 
     end, by_date = request.offset + request.limit, request.sort == "date"
     depth = ((end + bool(like)) // BLOCK + 1) * BLOCK
-    ranked = [reply for reply in ask(RankPages(query, weighing, depth, by_date)) if isinstance(reply, RankedPages)]
+    ranking = RankPages(query, weighing, depth, by_date, request.prefer, request.hide, meaning)
+    ranked = [reply for reply in ask(ranking) if isinstance(reply, RankedPages)]
     ranked = [reply for reply in ranked if reply.candidates]
-    ranked = sorted([reply for reply in ranked if not reply.loose] or ranked, key=lambda reply: reply.index)
+    loose = bool(ranked) and all(reply.loose for reply in ranked)
+    ranked = sorted((reply for reply in ranked if loose or not (by_date and reply.loose)), key=lambda r: r.index)
     pages = collapse(sorted((page for reply in ranked for page in reply.candidates), key=lambda p: -p.place), depth)
     exhausted = len(pages) < depth
     if not by_date:
@@ -68,7 +84,9 @@ def search(request: Search, ask: Ask, copies: int) -> Results:
         total,
         more=len(pages) > end or not exhausted,
         partial="some pages went away during the search; search again" if len(hits) < len(wanted) else None,
-        note="no page has all the words; these have some" if any(reply.loose for reply in ranked) else None,
+        note="no page has all the words; these come closest" if loose else None,
+        corrected=corrected,
+        excluded=list(parse(query).excluded),
     )
 
 
@@ -82,8 +100,6 @@ def _understood(request: Search) -> tuple[str, tuple[str, ...]]:
         return query, urls
     if not parsed.root.parts:
         raise RingcrawlError("the query has no word to search for")
-    if not parsed.sought and all(isinstance(part, Not) for part in parsed.root.parts):
-        raise RingcrawlError("the query only says what to leave out; add a word or a filter to search for")
     return query, ("",)
 
 
@@ -115,16 +131,16 @@ def _overlap(counts: list[TermCounts], copies: int) -> float:
 
 def _weighing(counts: list[TermCounts], copies: int, vector: dict[str, float]) -> Weighing:
     pages = max(1, _sum((reply.pages for reply in counts), copies))
-    title, anchors, text = (_sum((reply.lengths[n] for reply in counts), copies) / pages for n in range(3))
+    title, anchors, content, menus = (_sum((reply.lengths[n] for reply in counts), copies) / pages for n in range(4))
     rarities = {
         term: rarity(_sum((reply.terms[term] for reply in counts if term in reply.terms), copies), pages)
         for term in {term for reply in counts for term in reply.terms}
     }
-    spellings = {
-        key: sorted({term for reply in counts for term in reply.spellings.get(key, [])})[:_MOST_SPELLINGS]
-        for key in {key for reply in counts for key in reply.spellings}
+    forms = {
+        key: list(dict.fromkeys(term for reply in counts for term in reply.forms.get(key, [])))[:_MOST_FORMS]
+        for key in {key for reply in counts for key in reply.forms}
     }
-    return Weighing(rarities, (title, anchors, text), spellings, vector)
+    return Weighing(rarities, (title, anchors, content, menus), forms, vector)
 
 
 def _by_score(pages: list[Candidate]) -> list[Candidate]:

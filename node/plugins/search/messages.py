@@ -62,13 +62,16 @@ class Spread(Struct, frozen=True, array_like=True):
 class CountTerms(Message, frozen=True):
     query: Query
     like: Query = ""
+    correct: bool = False  # near misses are wanted
 
 
 class TermCounts(Message, frozen=True):
     pages: Spread
-    lengths: list[Spread]  # words in titles, anchors and texts
+    lengths: list[Spread]  # words in titles, anchors, content and menus
     terms: dict[str, Spread]  # the pages with each
-    spellings: dict[str, list[str]]  # the terms that each fuzzy word stands for
+    forms: dict[str, list[str]]  # the terms that each word stands for, in the languages of this index
+    unknown: dict[str, dict[str, tuple[int, int]]]  # for each word that is not here: near misses, with edits and pages
+    spelt: list[str]  # the terms of the doubtful operators that a page here spells out
     vector: Weights | None = None  # of the page named by `like`, if it is here
     fingerprint: bytes = b""  # likewise
 
@@ -77,8 +80,8 @@ class Weighing(Struct, frozen=True):
     """What the ring as a whole says about a query's terms."""
 
     rarity: Weights
-    lengths: tuple[float, float, float]  # the mean of titles, anchors and texts
-    spellings: dict[str, list[str]]
+    lengths: tuple[float, float, float, float]  # the means
+    forms: dict[str, list[str]]
     vector: Weights
 
 
@@ -87,6 +90,9 @@ class RankPages(Message, frozen=True):
     weighing: Weighing
     depth: Annotated[int, Meta(ge=1, le=12_000)]
     by_date: bool
+    prefer: Hosts = ()
+    hide: Hosts = ()
+    meaning: Query = ""  # the words as typed, for the model to read
 
 
 class Candidate(Struct, frozen=True, array_like=True):
@@ -102,7 +108,7 @@ class RankedPages(Message, frozen=True):
     index: str  # names the index that answers
     candidates: list[Candidate]
     matches: int
-    loose: bool  # no page here has all the words, so these have some
+    loose: bool  # no page here has all the words that matter
 
 
 class ShowPages(Message, frozen=True):

@@ -7,8 +7,10 @@ from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from ringcrawl.node.client.local import cores
 from ringcrawl.node.client.stopped import Stopped
-from ringcrawl.node.plugins.search import calls
+from ringcrawl.node.common.registry import own
+from ringcrawl.node.plugins.search import SearchSettings, calls
 from ringcrawl.node.plugins.search.coordinator import Coordinator
 from ringcrawl.node.plugins.search.files import FOLDER
 from ringcrawl.node.plugins.search.ring import Situation
@@ -22,6 +24,8 @@ class Offline:
     def __init__(self, crawl: Stopped) -> None:
         self._crawl, self._info, self._exits = crawl, crawl.info(), ExitStack()
         self._shards: dict[str, Shard] = {}
+        self._model = own(crawl.rules.settings, SearchSettings).model
+        self._workers = -(-cores() // len(crawl.folders)) if cores() > 1 else 0
         self._behind = crawl.behind  # the copies on the others stand in for these
         for name, folder in crawl.folders.items():
             if name in self._behind:
@@ -38,7 +42,8 @@ class Offline:
     @property
     def situation(self) -> Situation:
         missing = [Ledger.name(key) for key in self._info.missing] + sorted(self._behind)
-        return Situation(dict.fromkeys(self._shards, ""), missing, self._info.copies, not self._crawl.running())
+        members, ended = dict.fromkeys(self._shards, ""), not self._crawl.running()
+        return Situation(members, missing, self._info.copies, ended, model=self._model, workers=self._workers)
 
     def ask(self, request: calls.Request | m.Look, names: Collection[str], spare: int = 0) -> dict[str, object]:
         return {} if isinstance(request, m.Look) else {name: self._shards[name].answer(request) for name in names}

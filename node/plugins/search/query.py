@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.plugins.search import analysis
+from ringcrawl.node.plugins.search import analysis, stemming, stopwords
 from ringcrawl.node.plugins.search.filters import FILTERS, Dated, Tagged, addresses
 from ringcrawl.node.plugins.search.messages import LONGEST_QUERY
 
+HYPHEN = "\u2010"  # stands for a dash that is text
 _DEEPEST = 20
 _MOST_WORDS = 300
 _MOST_FUZZY = 8
@@ -17,21 +19,21 @@ _MARKS = str.maketrans("“”„＂「」『』«»（）：～－", '"""""""""
 _PIECE = re.compile(
     rf"""(?P<name>(?i:{"|".join(FILTERS)}|like)):(?P<value>"[^"]*"|(?:[^\s()"]|\([^\s()]*\))+)
     | "(?P<phrase>[^"]*)"
-    | (?P<sign>[()] | (?<![^\s(])-(?=(?u:\w)|["(]) | (?:AND|OR|NOT)(?![^\s()"]))
+    | (?P<sign>[()] | (?<![^\s(])-(?=(?u:\w)|["(])(?![a-zA-Z](?![\w+#.:])|\d) | (?:AND|OR|NOT)(?![^\s()"]))
     | (?P<url>(?:(?i:https?)://|[\w-]++(?:\.[\w-]++)++(?::\d+)?(?=/))(?:[^\s()"]|\([^\s()]*\))+)
     | (?P<word>[^\s()"]+)""",
     re.VERBOSE | re.ASCII,
 )
 _FUZZY = re.compile(r"(.+)~(\d?)")
+_SQL = ("IF", "IS", "DO", "DOES")  # in capitals, these make text of a NOT after them
 
 
 @dataclass(frozen=True)
 class Words:
-    """Tokens that must stand in a row."""
+    """Tokens that must stand in a row. They are folded, and not stemmed."""
 
     tokens: tuple[str, ...]
     terms: tuple[str, ...]  # by which a match is weighed
-    spelt: tuple[str, ...]  # the tokens before stemming
     quoted: bool = False
 
 
@@ -67,16 +69,69 @@ class Group:
 Part = Words | Fuzzy | Address | Tagged | Dated | Not | Group
 
 
+class Doubt(NamedTuple):
+    """An operator that may be pasted text, as in `pg_dump -Fc`."""
+
+    operator: str
+    start: int
+    term: str  # which a page has if it spells the operator out
+    before: str  # the word before, which that page must have too
+
+
 @dataclass(frozen=True)
 class ParsedQuery:
     root: Group
     like: str
-    sought: tuple[Words | Fuzzy, ...]  # all that is not under a NOT
-    plain: bool  # only words, filters and exclusions, so that some of the words may do
+    optional: tuple[Words | Fuzzy | Address, ...]  # the plain words, which rank and do not filter
+    doubts: tuple[Doubt, ...]
+    excluded: tuple[str, ...]  # as typed
+    row: tuple[str, ...]  # the tokens that are sought, in their order
 
-    @property
+    @cached_property
+    def required(self) -> tuple[Part, ...]:
+        return tuple(part for part in self.root.parts if part not in self.optional)
+
+    @cached_property
+    def sought(self) -> tuple[Words | Fuzzy, ...]:
+        """All that is not under a NOT."""
+        return tuple(dict.fromkeys(_sought(self.root, True)))
+
+    @cached_property
+    def leaves(self) -> tuple[Words | Fuzzy, ...]:
+        return (*self.sought, *_sought(self.root, False))
+
+    @cached_property
+    def telling(self) -> tuple[Words | Fuzzy | Address, ...]:
+        """The plain words that matter. If there are only stop words, they do."""
+        spelt = {part: "".join(part.tokens) for part in self.optional if isinstance(part, Words) and _is_word(part)}
+        stop = stopwords.among(list(spelt.values()))
+        slight = {part for part, word in spelt.items() if word in stop}
+        return tuple(part for part in self.optional if part not in slight) or self.optional
+
+    @cached_property
+    def slight(self) -> frozenset[str]:
+        """The terms of the other plain words."""
+        stop = set(self.optional).difference(self.telling)
+        firm = {key for leaf in self.sought if leaf not in stop for key in keys(leaf)}
+        return frozenset(key for leaf in self.sought if leaf in stop for key in keys(leaf)) - firm
+
+    @cached_property
+    def correctable(self) -> list[str]:
+        typed = (part.terms for part in self.telling if isinstance(part, Words))
+        return [word for word, *more in typed if not more and 3 < len(word) <= 40 and stemming.inflects(word)]
+
+    @cached_property
     def name(self) -> str:
-        return analysis.name(word for leaf in self.sought if isinstance(leaf, Words) for word in leaf.spelt)
+        return analysis.name(self.row)
+
+
+def keys(leaf: Words | Fuzzy) -> tuple[str, ...]:
+    """What the ring counts, and finds the forms of."""
+    return leaf.terms if isinstance(leaf, Words) else (leaf.key,)
+
+
+def _is_word(part: Words) -> bool:
+    return len(part.terms) == 1 or all(map(analysis.unspaced, part.tokens)) or part.tokens[-1] in ("s", "t")
 
 
 @lru_cache(64)
@@ -89,8 +144,12 @@ def parse(text: str) -> ParsedQuery:
         if part := reader.group(0):
             parts += part.parts if isinstance(part, Group) and part.every else [part]
     root = Group(tuple(parts), every=True)
-    simple = all(isinstance(p, Tagged | Dated | Not) or (isinstance(p, Words) and not p.quoted) for p in parts)
-    return ParsedQuery(root, reader.like, tuple(dict.fromkeys(_sought(root, True))), simple and not reader.strict)
+    plain = (p for p in parts if isinstance(p, Fuzzy | Address) or (isinstance(p, Words) and not p.quoted))
+    sought = set(_sought(root, True))
+    row = tuple(token for leaf in reader.leaves if leaf in sought and isinstance(leaf, Words) for token in leaf.tokens)
+    strict = reader.strict or any(isinstance(part, Group) and any(_sought(part, True)) for part in parts)
+    optional = () if strict else tuple(plain)
+    return ParsedQuery(root, reader.like, optional, tuple(reader.doubts), tuple(reader.excluded), row)
 
 
 def _sought(part: Part, wanted: bool) -> Iterator[Words | Fuzzy]:
@@ -104,10 +163,10 @@ def _sought(part: Part, wanted: bool) -> Iterator[Words | Fuzzy]:
 
 
 def _words(folded: str, quoted: bool = False) -> Words:
-    tokens, compounds = analysis.tokens(folded), analysis.compounds(folded)
+    tokens, compounds = analysis.words(folded), analysis.compounds(folded)
     paired = "".join(filter(analysis.unspaced, compounds))
     terms = [token for token in tokens if token not in paired] + compounds
-    return Words(tuple(tokens), tuple(dict.fromkeys(terms)), tuple(analysis.words(folded)), quoted)
+    return Words(tuple(tokens), tuple(dict.fromkeys(terms)), quoted)
 
 
 def _joined(parts: list[Part], every: bool) -> Part | None:
@@ -119,13 +178,30 @@ def _joined(parts: list[Part], every: bool) -> Part | None:
 class _Reader:
     def __init__(self, text: str) -> None:
         self.like = ""
-        self.pieces = [piece for match in _PIECE.finditer(text) if (piece := self._piece(match))][::-1]
-        self.strict = "AND" in self.pieces
-        sought = {leaf for piece in self.pieces if not isinstance(piece, str) for leaf in _sought(piece, True)}
+        self.doubts, self.excluded = list[Doubt](), list[str]()
+        matches = list(_PIECE.finditer(text))
+        self.pieces: list[tuple[Part | str, re.Match[str]]] = []
+        for n, match in enumerate(matches):
+            before, after = matches[n - 1][0] if n else "", matches[n + 1]["word"] if matches[n + 1 :] else None
+            if match["sign"] == "NOT" and before in _SQL:
+                self.pieces.append((_words("not"), match))
+            elif piece := self._piece(match):
+                self.pieces.append((piece, match))
+                if isinstance(piece, str) and after and not (piece == "-" and after[0] == "_"):
+                    self._doubt(piece, match.start(), before, after)
+        self.strict = any(piece == "AND" for piece, _ in self.pieces)
+        self.leaves = [leaf for piece, _ in self.pieces if not isinstance(piece, str) for leaf in _sought(piece, True)]
+        self.pieces.reverse()
+        self._end, sought = 0, set(self.leaves)
         if sum(len(leaf.tokens) for leaf in sought if isinstance(leaf, Words)) > _MOST_WORDS:
             raise RingcrawlError(f"the query is too long: the limit is {_MOST_WORDS} words")
         if sum(isinstance(leaf, Fuzzy) for leaf in sought) > _MOST_FUZZY:
             raise RingcrawlError(f"a query may have at most {_MOST_FUZZY} fuzzy words")
+
+    def _doubt(self, operator: str, start: int, before: str, after: str) -> None:
+        spelt = analysis.operators(f"-{after}" if operator == "-" else f"{operator} {after}")
+        if spelt and operator in ("-", "NOT", "OR"):
+            self.doubts.append(Doubt(operator, start, spelt[0], "".join(analysis.words(analysis.fold(before))[-1:])))
 
     def _piece(self, match: re.Match[str]) -> Part | str | None:
         if match["sign"]:
@@ -146,22 +222,31 @@ class _Reader:
             folded = fuzzy[1]
             if len(found := analysis.words(folded)) == 1 and 2 < len(found[0]) <= 40:
                 return Fuzzy(found[0], min(2, int(fuzzy[2] or (1 if len(found[0]) < 6 else 2))))
-        return _joined([words for words in map(_words, analysis.segments(folded)) if words.tokens], every=True)
+        found_words = [words for words in map(_words, analysis.segments(folded)) if words.tokens]
+        if found_words and match[0][0] in f"-{HYPHEN}":  # an option
+            options = analysis.operators(match[0].replace(HYPHEN, "-"))[:1]
+            found_words[0] = Words(found_words[0].tokens, (*found_words[0].terms, *options))
+        return _joined([*found_words], every=True)
 
     def group(self, depth: int) -> Part | None:
         """Up to a closing bracket. AND binds tighter than OR."""
         if depth > _DEEPEST:
             raise RingcrawlError(f"the query's brackets are nested more than {_DEEPEST} deep")
         choices: list[list[Part]] = [[]]
-        negated = False
-        while self.pieces and (piece := self.pieces.pop()) != ")":
+        negated, start = False, 0
+        while self.pieces:
+            piece, match = self.pieces.pop()
+            self._end = match.end()
+            if piece == ")":
+                break
             if piece in ("NOT", "-"):
-                negated = not negated
+                negated, start = not negated, match.start()
             elif piece == "OR":
                 choices.append([])
             elif piece != "AND":
                 if part := self.group(depth + 1) if isinstance(piece, str) else piece:
                     choices[-1].append(Not(part) if negated else part)
+                    self.excluded += [match.string[start : self._end]] * negated
                 negated = False
         return _either([choice for choice in choices if choice])
 

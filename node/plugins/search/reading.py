@@ -13,10 +13,9 @@ from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.parse.derive.details import derive
-from ringcrawl.node.parse.derive.language import without_menus
 from ringcrawl.node.parse.job import Content
-from ringcrawl.node.plugins.search import outline
-from ringcrawl.node.plugins.search.index import Doc
+from ringcrawl.node.plugins.search import menus, outline
+from ringcrawl.node.plugins.search.layout import Doc
 from ringcrawl.node.plugins.search.outline import Outline
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.node.store.versions import seen_at
@@ -64,12 +63,15 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
     response = StoredResponse(body, result.content_type, page.url)
     headers = response.headers
     details: dict[str, Any] = {}
+    lines, languages = set[str](), list[str]()
     with _parsing, suppress(Exception):  # a page whose markup defeats this is still found by its text
         whole = response.text(_HTML)[:_HTML] if result.kind == "html" else None
         html = None if whole is None else _markup(whole)
-        own = without_menus(whole) if whole and html != whole else None
+        lines = menus.menu_lines(whole, (link.text for link in content.links)) if whole else lines
+        own = "\n".join(line for line in text.split("\n") if line not in lines)
         dated = ["published"] if html is not None and (_YEAR.search(html) or _YEAR.search(page.key)) else []
         details = derive(page.key, html, own or text, ["language", "canonical", *dated], {}, headers)
+        languages = menus.languages(own, str(details.get("language") or ""))
     return Doc(
         url=page.key,
         host_id=page.host_id,
@@ -77,10 +79,11 @@ def doc_of(page: Page, body: Body, content: Content, anchors: list[str], importa
         text=text,
         anchors=anchors,
         type=result.kind,
-        language=details.get("language") or "",
+        languages=languages,
         date=_date(details.get("published"), headers.get("last-modified"), seen_at(result), result.fetched_at),
         importance=importance,
         canonical=details.get("canonical") or "",
+        menus=lines,
     )
 
 

@@ -15,6 +15,8 @@ class Situation(Struct, frozen=True):
     copies: int = 1
     ended: bool = False  # the stores are not expected to change
     index: bool = False  # the setting
+    model: str = ""  # by which pages are indexed by meaning
+    workers: int = 0  # processes that each index may start to read its pages
 
 
 class Ring(Protocol):

@@ -1,84 +1,134 @@
-"""A page's final score. It uses no figure of the index that holds the page, so it is the same on any node."""
+"""A page's final score, as a multiple of the query's weight.
+
+It uses no figure of the index that holds the page, so it is the same on any node, and compares between crawls.
+"""
 
 import math
+from collections import Counter
+from itertools import pairwise
 
-from ringcrawl.node.plugins.search import analysis
-from ringcrawl.node.plugins.search.layout import Passage, Stored, lift, spaced
-from ringcrawl.node.plugins.search.messages import Weighing
-from ringcrawl.node.plugins.search.query import Address, ParsedQuery, Words
+import numpy as np
+from numpy.typing import NDArray
+
+from ringcrawl.node.plugins.search import analysis, filters, stemming
+from ringcrawl.node.plugins.search.layout import Stored, code, lift, spaced
+from ringcrawl.node.plugins.search.messages import RankPages, Weighing
+from ringcrawl.node.plugins.search.query import Address, Fuzzy, ParsedQuery, Words, keys
 
 _K1, _B = 1.2, 0.75
-_FIELDS = (3.0, 1.5, 1.0)  # title, anchors, text
+_FIELDS = (3.0, 1.5, 1.0, 0.2)  # title, anchors, content, menus
 _ASTRIDE = 0.2  # the worth of characters that spell a Chinese word but belong to its neighbours
-_MISSPELT = 0.5
-# Bonuses, as multiples of the query's weight. People often seek a page by name, so a title that is the query beats one
-# that holds its words, and word order only settles close cases. They were tuned with `benchmarks.relevance`.
-_TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER = 2.0, 3.5, 0.5, 0.2
+_MISSPELT, _SLIGHT = 0.5, 0.2
+# Bonuses. People often seek a page by name, so a title that is the query beats one that holds its words. They were
+# tuned with `benchmarks.relevance`.
+_TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER, _PAIRS = 2.0, 3.5, 0.5, 0.5, 0.3
+_COMPLETE = 1.0  # for having all the words that matter
+_STRAY = 0.3  # a frequency, for a page's length, below which a word may be there by chance
+_MEANING, _UNRELATED = 8.0, 0.2  # for each unit of cosine above that of unrelated texts
+PREFERRED = 2.0
 
 
 def rarity(found: float, pages: float) -> float:
     return math.log(1 + (max(pages - found, 0) + 0.5) / (found + 0.5))
 
 
+def weights(parsed: ParsedQuery, weighing: Weighing) -> dict[str, float]:
+    sought = (key for leaf in parsed.sought for key in keys(leaf))
+    return {key: weighing.rarity.get(key, 0.0) * (_SLIGHT if key in parsed.slight else 1) for key in sought}
+
+
+def by_meaning(cosine: float) -> float:
+    return _MEANING * max(0.0, cosine - _UNRELATED)
+
+
 class Scorer:
-    def __init__(self, parsed: ParsedQuery, weighing: Weighing) -> None:
-        self._lengths, self._name = weighing.lengths, parsed.name
-        self._vector = [(spaced([term]), weight) for term, weight in weighing.vector.items()]
+    def __init__(self, parsed: ParsedQuery, request: RankPages) -> None:
+        self._parsed, self._weighing = parsed, request.weighing
+        self._weights = weights(parsed, request.weighing)
+        self._whole = sum(self._weights.values())
+        self._vector = {code(term): weight for term, weight in request.weighing.vector.items()}
         self._urls = {url for part in parsed.root.parts if isinstance(part, Address) for url in part.urls}
-        # For each term: its weight, and its forms with their worth and whether the segmenter should see them.
-        self._terms: dict[str, tuple[float, list[tuple[bytes, float, bool]]]] = {}
-        row: list[str] = []
-        self._tokens: set[bytes] = set()
-        for leaf in parsed.sought:
-            if isinstance(leaf, Words):
-                row += leaf.tokens
-                for term in leaf.terms:
-                    cut = len(leaf.tokens) == len(term) == 2 and analysis.chinese(term)
-                    self._terms[term] = weighing.rarity.get(term, 0.0), [(spaced([term]), 1.0, cut)]
-            else:
-                terms, typed = weighing.spellings.get(leaf.key, []), analysis.stem(leaf.word)
-                forms = [(spaced([term]), 1.0 if term == typed else _MISSPELT, False) for term in terms]
-                self._terms[leaf.key] = weighing.rarity.get(leaf.key, 0.0), forms
-                self._tokens.update(map(str.encode, terms))
-        self._tokens.update(map(str.encode, row))
-        self._row = spaced(row) if len(row) > 1 else b""
-        self._whole = sum(weight for weight, _ in self._terms.values())
+        self._preferred = [filters.site(host) for host in request.prefer]
+        self._telling = {key for key in self._weights if key not in parsed.slight}
+        self._readings: dict[str, _Reading] = {}
 
-    def score(self, page: Stored) -> float:
+    def score(self, page: Stored, cosine: float) -> float:
         if self._vector:
-            return self._cosine(page)
-        if not self._whole:
-            return lift(page.importance)
-        title, _, text = page.passages
+            score = self._likeness(page)
+        else:
+            score = max(self._read_as(language, page) for language in page.terms) if self._whole else 1.0
+            score = (score + by_meaning(cosine) + 30 * (page.url in self._urls)) * lift(page.importance)
+        return score * (PREFERRED if any(filters.within(page.url, site) for site in self._preferred) else 1)
+
+    def _read_as(self, language: str, page: Stored) -> float:
+        """BM25F, with bonuses."""
+        if not (reading := self._readings.get(language)):
+            reading = self._readings[language] = _Reading(self._parsed, self._weighing, language)
+        terms, ends = np.frombuffer(page.terms[language], np.uint32), np.array(page.ends)
         scales = [
-            weight / (1 - _B + _B * passage.length / max(mean, 1))
-            for weight, passage, mean in zip(_FIELDS, page.passages, self._lengths, strict=True)
+            weight / (1 - _B + _B * length / max(mean, 1))
+            for weight, length, mean in zip(_FIELDS, page.lengths, self._weighing.lengths, strict=True)
         ]
-        score = titled = 0.0
-        for weight, forms in self._terms.values():
-            counts = [_frequency(passage, forms) for passage in page.passages]
-            frequency = counts[0] * scales[0] + counts[1] * scales[1] + counts[2] * scales[2]
-            score += weight * frequency * (_K1 + 1) / (frequency + _K1)
-            titled += weight * min(counts[0], 1)
-        if self._name in page.names:
-            score += _NAMED * self._whole
+        score, titled, least = 0.0, 0.0, _STRAY
+        for key, weight in self._weights.items():
+            counts = reading.count(key, terms, ends, page.chinese)
+            frequency = sum(count * scale for count, scale in zip(counts, scales, strict=True))
+            score += weight / self._whole * frequency * (_K1 + 1) / (frequency + _K1)
+            titled += weight / self._whole * min(counts[0], 1)
+            least = min(least, frequency) if key in self._telling else least
+        if self._parsed.name in page.names:
+            score += _NAMED
         elif titled:
-            covered = sum(map(self._tokens.__contains__, title.terms.split()[: title.length])) / title.length
-            score += _TITLE * titled * (0.25 + covered * titled / self._whole)
-        if self._row:
-            in_order = _TITLE_IN_ORDER * (self._row in title.terms) + _TEXT_IN_ORDER * (self._row in text.terms)
-            score += self._whole * in_order
-        return (score + 10 * self._whole * (page.url in self._urls)) * lift(page.importance)
+            covered = sum(map(reading.tokens.__contains__, terms[: page.lengths[0]].tolist())) / max(1, page.lengths[0])
+            score += _TITLE * titled * (0.25 + covered * titled)
+        title, content = terms[: ends[0]].tobytes(), terms[ends[1] : ends[2]].tobytes()
+        if reading.row:
+            score += _TITLE_IN_ORDER * (reading.row in title) + _TEXT_IN_ORDER * (reading.row in content)
+        if reading.pairs:
+            score += _PAIRS * sum(pair in content or pair in title for pair in reading.pairs) / len(reading.pairs)
+        return score * (1 + _COMPLETE * least / _STRAY)
 
-    def _cosine(self, page: Stored) -> float:
-        title, _, text = page.passages
-        counts = ((title.terms.count(term) + text.terms.count(term), weight) for term, weight in self._vector)
-        return sum(weight * (1 + math.log(count)) for count, weight in counts if count) / page.norm
+    def _likeness(self, page: Stored) -> float:
+        terms = np.frombuffer(next(iter(page.terms.values())), np.uint32)
+        own = np.concatenate((terms[: page.ends[0]], terms[page.ends[1] : page.ends[2]]))
+        counts = Counter(own[np.isin(own, list(self._vector))].tolist())
+        return sum(self._vector[term] * (1 + math.log(count)) for term, count in counts.items()) / (page.norm or 1)
 
 
-def _frequency(passage: Passage, forms: list[tuple[bytes, float, bool]]) -> float:
-    total = 0.0
-    for form, weight, cut in forms:
-        count = passage.terms.count(form)
-        total += weight * (_ASTRIDE * count + (1 - _ASTRIDE) * passage.chinese.count(form) if cut and count else count)
-    return total
+class _Reading:
+    """The query in one language."""
+
+    def __init__(self, parsed: ParsedQuery, weighing: Weighing, language: str) -> None:
+        stem = stemming.stemmer(language)
+        self._forms: dict[str, list[tuple[int, float]]] = {}  # with their worth
+        self._cut: set[str] = set()  # the terms that the segmenter should see
+        first: dict[str, str] = {}
+        for leaf in parsed.sought:
+            for key in keys(leaf):
+                own = [form for form in weighing.forms.get(key, []) if stemming.language_of(form) in (language, None)]
+                wrong = set(own) - {stem(leaf.word)} if isinstance(leaf, Fuzzy) else set()
+                self._forms[key] = [(code(form), _MISSPELT if form in wrong else 1.0) for form in own]
+                first[key] = next(iter(own), key)
+                if isinstance(leaf, Words) and len(leaf.tokens) == len(key) == 2 and analysis.chinese(key):
+                    self._cut.add(key)
+        row = [first.get(token, token) for token in parsed.row]
+        self.tokens = {*map(code, row), *(form for own in self._forms.values() for form, _ in own)}
+        self.row = _in_a_row(row) if len(row) > 1 else b""
+        telling = [leaf for leaf in parsed.sought if isinstance(leaf, Words) and not parsed.slight >= set(leaf.terms)]
+        self.pairs = [_in_a_row([first.get(t, t) for t in (*a.tokens, *b.tokens)]) for a, b in pairwise(telling)]
+
+    def count(self, key: str, terms: NDArray[np.uint32], ends: NDArray[np.intp], chinese: list[bytes]) -> list[float]:
+        """Its frequency in each field."""
+        counts = [0.0] * len(ends)
+        for form, worth in self._forms[key]:
+            if len(places := (terms == form).nonzero()[0]):
+                for field, (start, end) in enumerate(pairwise([0, *places.searchsorted(ends).tolist()])):
+                    counts[field] += worth * (end - start)
+        if key in self._cut and any(counts):
+            cut = (field.count(spaced([key])) for field in chinese)
+            counts = [_ASTRIDE * count + (1 - _ASTRIDE) * own for count, own in zip(counts, cut, strict=True)]
+        return counts
+
+
+def _in_a_row(terms: list[str]) -> bytes:
+    return np.array(list(map(code, terms)), np.uint32).tobytes()

@@ -23,8 +23,9 @@ def merged(crawls: Mapping[str, Ask], request: Search) -> Results:
             errors[name] = error
     if not answers:
         raise next(iter(errors.values()))
-    # A word is no typing error because one crawl lacks it. The reading that finds the best page holds for all.
-    corrected = max(answers.values(), key=_worth).corrected
+    # A word is no typing error because one crawl lacks it. If none has all the words, the best reading holds.
+    known = [answer for answer in answers.values() if answer.hits and not (answer.corrected or answer.note)]
+    corrected = None if known else max(answers.values(), key=_worth).corrected
     for name, answer in answers.items():
         if answer.corrected != corrected:
             answers[name] = _from_the_start(

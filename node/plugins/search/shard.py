@@ -66,7 +66,7 @@ class Shard:
                 return self._outlines(request)
             assert isinstance(request, ShardRequest)
             # Each search begins with a `Prepare`, which has brought the reader up to date.
-            if index := self._reader[2] if self._reader else self._index(files.read_summary(self._folder)):
+            if index := self._reader[2] if self._reader else self._index(self._summary()):
                 return index.answer(request)
         except RingcrawlError as error:
             return m.Refusal(str(error))
@@ -79,6 +79,10 @@ class Shard:
             self._wanted.set()
             return m.Refusal(f"its index failed: {error!a:.200}", transient=True)
         return m.Refusal("its index is being built", transient=True)
+
+    def _summary(self) -> files.Summary | None:
+        summary = files.read_summary(self._folder)
+        return summary if summary and summary.model == self._ring.situation.model else None
 
     def _held(self) -> str:
         with self._lock:
@@ -94,7 +98,7 @@ class Shard:
             log_name, opstamp, index = self._reader or ("", 0, None)
             try:
                 if index is None or log_name != summary.log[0]:
-                    index = Index(self._folder / files.INDEX, False)
+                    index = Index(self._folder / files.INDEX, False, summary.model)
                 elif opstamp != summary.opstamp:
                     index.reload()
             except BaseException as error:
@@ -108,7 +112,7 @@ class Shard:
     def _prepare(self, request: Prepare) -> calls.Reply | m.Refusal:
         if self._problem:
             return m.Refusal(self._problem, transient=True)
-        recent, summary = self._began >= time.monotonic() - request.age, files.read_summary(self._folder)
+        recent, summary = self._began >= time.monotonic() - request.age, self._summary()
         doing = "waiting for another search to build it" if self._queueing else self._feeder.doing
         if not (summary and self._index(summary)):
             self._wanted.set()
@@ -161,7 +165,7 @@ class Shard:
     def _is_due(self) -> bool:
         if not self._ring.situation.index:
             return False
-        summary = files.read_summary(self._folder)
+        summary = self._summary()
         return summary is None or summary.linked is None or summary.stamp != self._held()
 
     def _try_pass(self) -> None:
@@ -181,11 +185,9 @@ class Shard:
                 if not _is_fault(error):
                     raise
                 log.info("cannot update the search index: %a", error)
-                lasting = isinstance(error, OSError | sqlite3.OperationalError) or disk.shortage(
-                    str(self._folder.parent)
-                )
-                if last or lasting or self._problem:
-                    self._problem = f"it cannot build its index in {self._folder}: {error!s:.200}"
+                lasting = isinstance(error, OSError | sqlite3.OperationalError | RingcrawlError)
+                if last or lasting or self._problem or disk.shortage(str(self._folder.parent)):
+                    self._problem = f"it cannot build its index in {self._folder}: {error!s:.300}"
                     self._wanted.clear()
                     return
                 self._damaged = True

@@ -133,6 +133,7 @@ class Sidecar:
             ledger.copies(view) if core.membership.quorum.base.epoch else 1,
             core.ending.ended,
             self.keeps_current,
+            own(core.rules.settings, SearchSettings).model,
         )
 
     def _send(self, message: Start | News | Numbered) -> None:

@@ -4,20 +4,28 @@ import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import msgspec
-from tantivy import DocAddress, Document, Query, Schema, Searcher
+from tantivy import DocAddress, Occur, Query, Schema, Searcher
 
-from ringcrawl.node.plugins.search import analysis, filters, layout
+from ringcrawl.node.plugins.search import (
+    DEFAULT_MODEL,
+    analysis,
+    filters,
+    layout,
+    meaning,
+    spelling,
+    stemming,
+    stopwords,
+)
 from ringcrawl.node.plugins.search.collapse import collapse, unpack
-from ringcrawl.node.plugins.search.matching import Matcher, fuzzy
+from ringcrawl.node.plugins.search.matching import Matcher
 from ringcrawl.node.plugins.search.messages import (
     Candidate,
     CountTerms,
-    Hit,
     RankedPages,
     RankPages,
     ShownPages,
@@ -25,13 +33,15 @@ from ringcrawl.node.plugins.search.messages import (
     Spread,
     TermCounts,
 )
-from ringcrawl.node.plugins.search.query import Words, parse
-from ringcrawl.node.plugins.search.scoring import Scorer, rarity
+from ringcrawl.node.plugins.search.pagefile import PageFile
+from ringcrawl.node.plugins.search.query import Doubt, Fuzzy, Words, keys, parse
+from ringcrawl.node.plugins.search.scoring import Scorer, by_meaning, rarity
 from ringcrawl.node.plugins.search.snippets import Snippets
-from ringcrawl.node.plugins.search.spelling import spellings
 
 _BY_HOST = {"terms": {"field": "site", "size": 100, "segment_size": 1000}}
 _VECTOR, _LONE = 30, 10  # terms, and of them those that no other page here has
+_MOST_CORRECTED, _LONG_WORD = 8, 8  # words of one query; and the letters from which two edits are allowed
+_COMPARED, _NEAR = 500, 60  # passages that are compared with a query's vector, and pages that then join the matches
 _MOST_DUPLICATES = 10_000  # that one query passes over
 _RUNS_SENT = 2**21  # bytes; further pages are compared across nodes by exact text alone
 _TITLES, _PATHS = 3, 5  # a page that more than these name as their canonical was named by a template
@@ -44,36 +54,39 @@ def _spread(host_ids: dict[str, Any]) -> Spread:
 
 
 class IndexSnapshot:
-    def __init__(self, name: str, schema: Schema, searcher: Searcher) -> None:
-        self._name, self._schema, self._searcher = name, schema, searcher
-        self._terms: dict[str, Spread] = {}
+    def __init__(self, name: str, schema: Schema, searcher: Searcher, pages: PageFile, model: str) -> None:
+        self._name, self._schema, self._searcher, self._pages, self._model = name, schema, searcher, pages, model
+        self._terms: dict[tuple[str, ...], Spread] = {}
         self._believed: dict[str, bool] = {}
 
     def count(self, request: CountTerms) -> TermCounts:
-        terms: dict[str, Spread] = {}
-        spelt = {}
-        for leaf in parse(request.query).sought:
-            if isinstance(leaf, Words):
-                terms |= {term: self._pages_with(term) for term in leaf.terms}
+        parsed, forms = parse(request.query), dict[str, list[str]]()
+        for leaf in parsed.leaves:
+            if isinstance(leaf, Fuzzy):
+                forms[leaf.key] = self._stems([leaf.word, *spelling.near(self._searcher, leaf.word, leaf.edits)])
             else:
-                terms[leaf.key] = self._matches(fuzzy(self._schema, leaf))
-                spelt[leaf.key] = spellings(self._schema, self._searcher, leaf)
-        pages, lengths = self._sizes
-        if not (request.like and (document := self._document(request.like))):
-            return TermCounts(pages, lengths, terms, spelt)
-        page = layout.stored(document)
-        return TermCounts(pages, lengths, terms, spelt, self._vector(page), page.fingerprint)
+                forms |= {term: self._forms(term) for term in leaf.terms}
+        terms = {key: self._pages_with(*forms[key]) for leaf in parsed.sought for key in keys(leaf)}
+        lacking = [word for word in parsed.correctable if request.correct and not terms[word].host_ids]
+        unknown = {
+            word: spelling.near(self._searcher, word, 1 + (len(word) >= _LONG_WORD))
+            for word in lacking[:_MOST_CORRECTED]
+        }
+        spelt = [doubt.term for doubt in parsed.doubts if self._spells(doubt)]
+        if request.like and (page := self._pages.stored(request.like)):
+            return TermCounts(*self._sizes, terms, forms, unknown, spelt, self._vector(page), page.fingerprint)
+        return TermCounts(*self._sizes, terms, forms, unknown, spelt)
 
     def rank(self, request: RankPages) -> RankedPages:
-        parsed = parse(request.query)
-        matcher = Matcher(self._schema, self._searcher, request.weighing)
-        query, loose = matcher.strict(parsed), False
+        parsed, meant = parse(request.query), self._meant(request)
+        matcher, scorer = Matcher(self._schema, self._searcher, parsed, request), Scorer(parsed, request)
+        query = matcher.query(True, {})
+        loose = len(parsed.telling) > 1 and not self._searcher.search(query, 1, count=False).hits
+        if loose or not request.by_date:  # a list by date has no ranking to sink the pages with few of the words
+            query = matcher.query(False, {} if meant is None else self._near(meant))
         first = self._search(query, request.by_date, 0, 2 * request.depth)
-        if not first.hits and (looser := matcher.loose(parsed)):
-            query, loose = looser, True
-            first = self._search(query, request.by_date, 0, 2 * request.depth)
-        scorer = Scorer(parsed, request.weighing)
-        found = collapse((self._candidate(*hit, scorer) for hit in self._hits(query, request, first)), request.depth)
+        candidates = (self._candidate(*hit, scorer, meant) for hit in self._hits(query, request, first))
+        found = collapse(filter(None, candidates), request.depth)
         sent = 0
         for n, page in enumerate(found):
             if page.fingerprint and (sent := sent + len(page.fingerprint)) > _RUNS_SENT:
@@ -82,15 +95,51 @@ class IndexSnapshot:
         return RankedPages(self._name, found, first.count, loose)
 
     def show(self, request: ShowPages) -> ShownPages:
-        urls = request.urls.get(self._name, [])
-        snippets = Snippets(parse(request.query), request.weighing) if urls else None
-        hits = []
-        for url in urls:
-            if snippets and (document := self._document(url)):
-                page = layout.stored(document)
-                snippet, highlights = snippets.of(document["text"][0].decode())
-                hits.append(Hit(url, page.title, snippet, 0.0, highlights, page.type, page.language, page.date))
-        return ShownPages(hits)
+        if not (urls := request.urls.get(self._name)):
+            return ShownPages([])
+        snippets = Snippets(parse(request.query), request.weighing)
+        pages = filter(None, map(self._pages.stored, urls))
+        return ShownPages([snippets.hit(page, self._pages.text(page.url)) for page in pages])
+
+    @cached_property
+    def _stemmers(self) -> list[str]:
+        return sorted(language for language, _ in self._searcher.terms_with_prefix("stemmers", ""))
+
+    def _stems(self, words: list[str]) -> list[str]:
+        """Those that are here."""
+        stems = dict.fromkeys(stemming.stemmer(language)(word) for word in words for language in self._stemmers)
+        return [stem for stem in stems if self._searcher.doc_freq("all", stem)]
+
+    def _forms(self, word: str) -> list[str]:
+        if not stemming.inflects(word):
+            return [word]
+        return self._stems([word, *sorted(spelling.variants(self._searcher, word))])
+
+    def _spells(self, doubt: Doubt) -> bool:
+        query = self._any([doubt.term])
+        if doubt.before:
+            query = query.and_must_match(self._any(self._forms(doubt.before)))
+        return bool(self._searcher.search(query, 1, count=False).hits)
+
+    def _meant(self, request: RankPages) -> meaning.Vector | None:
+        """The vector of the plain words, if they are to be searched by meaning."""
+        parsed = parse(request.meaning)
+        if not (self._model and parsed.optional) or request.by_date or request.weighing.vector:
+            return None
+        words = [leaf for leaf in parsed.sought if isinstance(leaf, Words)]
+        foreign = stopwords.foreign(parsed.row) or not analysis.bare("".join(parsed.row)).isascii()
+        if not words or (foreign and self._model == DEFAULT_MODEL):  # to which all foreign texts look alike
+            return None
+        return meaning.embedded(self._model, " ".join(parsed.row))
+
+    @cached_property
+    def _signs(self) -> meaning.Signs:
+        return meaning.Signs(self._pages.all_vectors(), meaning.load(self._model).size)
+
+    def _near(self, meant: meaning.Vector) -> dict[str, float]:
+        pages = self._pages.vectors_at(self._signs.nearest(meant, _COMPARED))
+        nearest = heapq.nlargest(_NEAR, ((by_meaning(meaning.similarity(meant, data)), url) for url, data in pages))
+        return {url: earned for earned, url in nearest if earned}
 
     def _search(self, query: Query, by_date: bool, start: int, size: int) -> Any:
         order, weight = ("newness", None) if by_date else (None, "lift")
@@ -104,14 +153,19 @@ class IndexSnapshot:
             yield from self._search(query, request.by_date, start, 3 * start).hits
             start *= 4
 
-    def _candidate(self, place: float, address: DocAddress, scorer: Scorer) -> Candidate:
-        page = layout.stored(self._searcher.doc(address))
+    def _candidate(
+        self, place: float, address: DocAddress, scorer: Scorer, meant: meaning.Vector | None
+    ) -> Candidate | None:
+        if not (page := self._page(address)):
+            return None
         canonical = page.canonical if page.canonical and self._believes(page.canonical) else ""
-        return Candidate(page.url, float(place), scorer.score(page), page.importance, canonical, page.fingerprint)
+        score = scorer.score(page, 0.0 if meant is None else meaning.similarity(meant, self._pages.vectors(page.url)))
+        return Candidate(page.url, float(place), score, page.importance, canonical, page.fingerprint)
 
     def _believes(self, canonical: str) -> bool:
         if canonical not in self._believed:
-            pages = [layout.stored(document) for document in self._documents("canonical", canonical, 20)]
+            hits = self._searcher.search(Query.term_query(self._schema, "canonical", canonical, "basic"), 20).hits
+            pages = [page for _, address in hits if (page := self._page(address))]
             texts = {page.fingerprint for page in pages}
             paths = {page.url.partition("?")[0] for page in pages}
             self._believed[canonical] = (
@@ -122,22 +176,19 @@ class IndexSnapshot:
             )
         return self._believed[canonical]
 
-    def _documents(self, field: str, value: str, limit: int) -> list[Document]:
-        hits = self._searcher.search(Query.term_query(self._schema, field, value, "basic"), limit, count=False).hits
-        return [self._searcher.doc(address) for _, address in hits]
+    def _page(self, address: DocAddress) -> layout.Stored | None:
+        return self._pages.stored(self._searcher.doc(address)["url"][0])
 
-    def _document(self, url: str) -> Document | None:
-        return next(iter(self._documents("url", url, 1)), None)
+    def _any(self, terms: Iterable[str]) -> Query:
+        return Query.boolean_query([(Occur.Should, Query.term_query(self._schema, "all", t, "basic")) for t in terms])
 
-    def _matches(self, query: Query) -> Spread:
+    def _pages_with(self, *forms: str) -> Spread:
         """Unlike tantivy's own frequencies, this leaves out deleted pages."""
-        return _spread(self._searcher.aggregate(query, {"sites": _BY_HOST})["sites"])
-
-    def _pages_with(self, term: str) -> Spread:
-        if not (spread := self._terms.get(term)):
+        if not (spread := self._terms.get(forms)):
             if len(self._terms) > 2000:
                 self._terms.clear()
-            spread = self._terms[term] = self._matches(Query.term_query(self._schema, "all", term, "basic"))
+            found = self._searcher.aggregate(self._any(forms), {"sites": _BY_HOST})
+            spread = self._terms[forms] = _spread(found["sites"])
         return spread
 
     @cached_property
@@ -152,13 +203,14 @@ class IndexSnapshot:
 
     def _vector(self, page: layout.Stored) -> dict[str, float]:
         """Its heaviest terms by TF-IDF, at unit length."""
-        title, _, text = page.passages
-        counts = Counter((title.terms + text.terms).decode().split())
+        folded = analysis.fold(analysis.clean(f"{page.title} {layout.blanked(self._pages.text(page.url), page.menus)}"))
+        counts = Counter([*map(stemming.stemmer(next(iter(page.terms))), analysis.words(folded))])
+        counts.update(analysis.compounds(folded))
         size = self._searcher.doc_freq("tags", filters.EVERY)
         own = self._searcher.doc_freq("url", page.url)  # with its deleted versions
         weights, lone = dict[str, float](), dict[str, float]()
         for term, count in counts.most_common(2000):
-            if len(term) > 1 and not (analysis.chinese(term) and layout.spaced([term]) not in text.chinese):
+            if len(term) > 1 and not (analysis.chinese(term) and layout.spaced([term]) not in page.chinese[2]):
                 found = self._searcher.doc_freq("all", term)
                 (weights if found > own else lone)[term] = (1 + math.log(count)) * rarity(found, size)
         # A term of this page alone may find nothing, but another node may have it.

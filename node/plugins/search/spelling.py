@@ -1,37 +1,61 @@
-"""The words in an index that a fuzzy word stands for. tantivy finds their pages, but does not name them."""
+"""An index's dictionary of words as they are written. It finds a word's accents, and its near misses.
 
-from tantivy import Query, Schema, Searcher
+An entry is a word, or `plain=word` for each way to type it without accents.
+"""
 
-from ringcrawl.node.plugins.search import analysis, layout
-from ringcrawl.node.plugins.search.matching import fuzzy
-from ringcrawl.node.plugins.search.query import Fuzzy
+from collections.abc import Iterable, Iterator
+from string import ascii_lowercase
 
-_ROUNDS, _PAGES = 4, 3
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+from tantivy import Searcher
 
+from ringcrawl.node.plugins.search import analysis, stemming
 
-def spellings(schema: Schema, searcher: Searcher, part: Fuzzy) -> list[str]:
-    """Their stems: read from a few matching pages, then from a few that have none of those, and so on."""
-    found = {part.word}
-    letters = set(part.word)
-    for _ in range(_ROUNDS):
-        unexplained = fuzzy(schema, part).and_must_not_match(Query.term_set_query(schema, "spellings", list(found)))
-        hits = searcher.search(unexplained, _PAGES, count=False).hits
-        for _, address in hits:
-            document = searcher.doc(address)
-            text = f"{layout.stored(document).title} {document['text'][0].decode()}"
-            for word in set(analysis.words(analysis.fold(text))) - found:
-                close = abs(len(word) - len(part.word)) <= part.edits and len(letters.difference(word)) <= part.edits
-                if close and _within(word, part.word, part.edits):
-                    found.add(word)
-        if len(hits) < _PAGES:
-            break
-    return sorted(set(map(analysis.stem, found)))
+FIELD = "spellings"
+_DIGRAPHS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_HEAD = 2  # letters
+_MOST = 30
 
 
-def _within(a: str, b: str, edits: int) -> bool:
-    while a and b and a[0] == b[0]:
-        a, b = a[1:], b[1:]
-    if not (a and b and edits):
-        return max(len(a), len(b)) <= edits
-    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), *([(a[2:], b[2:])] if a[:2] == b[1::-1] else [])]
-    return any(_within(x, y, edits - 1) for x, y in rests)
+def plain(word: str) -> set[str]:
+    return {analysis.bare(word), analysis.bare(word.translate(_DIGRAPHS))}
+
+
+def entries(words: Iterable[str]) -> Iterator[str]:
+    for word in words:
+        if word.isascii():
+            yield word
+        elif stemming.inflects(word):
+            yield from (word if typed == word else f"{typed}={word}" for typed in plain(word))
+
+
+def variants(searcher: Searcher, word: str) -> set[str]:
+    """The word with and without accents, as far as it may be written here."""
+    found = {word, *plain(word)}
+    return found | {entry.partition("=")[2] for typed in found for entry, _ in _starting(searcher, f"{typed}=")}
+
+
+def near(searcher: Searcher, word: str, edits: int) -> dict[str, tuple[int, int]]:
+    """The closest words, each with its edits and its pages. An edit in the first two letters must be the only one."""
+    word = analysis.bare(word)
+    found = _starting(searcher, word[:_HEAD])
+    found += [(other, pages) for other in _early_edits(word) if (pages := searcher.doc_freq(FIELD, other))]
+    typed = [entry.partition("=")[0] for entry, _ in found]
+    close = process.extract(word, typed, scorer=OSA.distance, score_cutoff=edits, limit=_MOST)
+    return {found[n][0].rpartition("=")[2]: (distance, found[n][1]) for _, distance, n in close}
+
+
+def _starting(searcher: Searcher, prefix: str) -> list[tuple[str, int]]:
+    return searcher.terms_with_prefix(FIELD, prefix)
+
+
+def _early_edits(word: str) -> set[str]:
+    block = ord(word[0]) & ~127
+    letters = list(filter(str.islower, map(chr, range(block, block + 128)))) if block else ascii_lowercase
+    found = set[str]()
+    for n in range(_HEAD):
+        head, tail = word[:n], word[n:]
+        found |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
+        found |= {head + letter + rest for letter in letters for rest in (tail, tail[1:])}
+    return found

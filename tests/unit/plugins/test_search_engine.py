@@ -2,26 +2,31 @@
 
 import random
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 import pytest
 
 from ringcrawl.node.common.errors import RingcrawlError
-from ringcrawl.node.plugins.search.analysis import words
-from ringcrawl.node.plugins.search.index import Doc, Index
+from ringcrawl.node.plugins.search.analysis import Offsets, bare, fold, words
+from ringcrawl.node.plugins.search.index import Index
+from ringcrawl.node.plugins.search.layout import Doc, analyse
+from ringcrawl.node.plugins.search.menus import languages, menu_lines
 from ringcrawl.node.plugins.search.merge import search
 from ringcrawl.node.plugins.search.messages import Search, ShardReply, ShardRequest
+from ringcrawl.node.plugins.search.several import merged
 
 
 def sent(message, kind):
     return msgspec.msgpack.decode(msgspec.msgpack.encode(message), type=kind)
 
 
-def find(indexes, query, copies=2, **options):
-    def ask(request):
-        return [sent(index.answer(sent(request, ShardRequest)), ShardReply) for index in indexes]
+def ask(indexes, request):
+    return [sent(index.answer(sent(request, ShardRequest)), ShardReply) for index in indexes]
 
-    return search(Search(query, **options), ask, copies)
+
+def find(indexes, query, copies=2, **options):
+    return search(Search(query, **options), partial(ask, indexes), copies)
 
 
 def names(indexes, query, **options):
@@ -31,7 +36,7 @@ def names(indexes, query, **options):
 def filled(folder, docs):
     index = Index(folder, writable=True)
     for doc in docs:
-        index.put(doc)
+        index.put(analyse(doc))
     index.commit()
     return index
 
@@ -56,14 +61,14 @@ def day(*date):
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     docs = [
-        doc("cat", "The red cat was running home", language="en", date=day(2024, 3, 1)),
+        doc("cat", "The red cat was running home", languages=["en"], date=day(2024, 3, 1)),
         doc("dog", "A dog runs to the cat, red with rage", host="www.example.org", date=day(2025, 1, 31), site=1),
         doc("docs/bird", "A red bird", type="pdf", anchors=["feathered", "friend"], date=day(2023, 12, 31)),
         doc("cpp", "Modern C++17 configuration, see http://other.net/c", host="notexample.org:81", site=2),
         doc("c", "Plain C with init, dump and a path to join", host="other.net", site=2),
         doc("sharp", "C# calls os.path.join, pg_dump and __init__", host="other.net", site=2),
-        doc("hans", "这个搜索引擎使用Python编写，产品和服务都好", language="zh", host="cn.net", site=1),
-        doc("hant", "Straße ﬁn… 網絡爬蟲與搜索引擎，她穿著和服", language="zh-TW", host="cn.net", site=1),
+        doc("hans", "这个搜索引擎使用Python编写，产品和服务都好", languages=["zh"], host="cn.net", site=1),
+        doc("hant", "Straße ﬁn… 網絡爬蟲與搜索引擎，她穿著和服", languages=["zh"], host="cn.net", site=1),
         doc("ja", "東京でコンピューターを買いました。검색엔진을 만들다", host="jp.net"),
         doc("fr", "Un cafe\u0301 à ＰＡＲＩＳ \x1b[31m \ud800", host="fr.net"),
     ]
@@ -72,22 +77,27 @@ def small(tmp_path_factory):
 
 CASES = {
     "run": "cat dog",
-    "red cat": "cat dog",
+    "red cat": "cat dog bird",
+    "red AND cat": "cat dog",
+    "what is the cat": "cat dog",
+    '"red cat" dog': "cat",
+    "(dog OR bird) cat": "dog",
     '"red cat"': "cat",
     "“red cat”": "cat",
-    '"red cat': "cat dog",
+    '"red cat': "cat dog bird",
     "dog OR bird": "dog bird",
     "red AND NOT (dog OR bird)": "cat",
     "red -dog": "cat bird",
     'red -"red cat"': "dog bird",
-    "red) bird(": "bird",
+    "run) bird(": "cat dog bird",
     "bird zebra": "bird",
     "bird AND zebra": "",
     "feathered": "bird",
     '"feathered friend"': "",
     "configuraton~": "cpp",
     "brid~": "bird",
-    "brid": "",
+    "brid": "bird",
+    '"brid"': "",
     "C++": "cpp",
     "c#": "sharp",
     "os.path.join()": "sharp",
@@ -99,7 +109,7 @@ CASES = {
     "site:notexample.org:81": "cpp",
     "red -site:www.example.org": "cat bird",
     "dog OR bird type:pdf": "bird",
-    "plain site:other.net OR site:example.org": "c",
+    "plain zebra site:other.net OR site:example.org": "c",
     "type:documents": "bird",
     "lang:zh": "hans hant",
     "red after:2024": "cat dog",
@@ -245,7 +255,7 @@ def test_importance_likeness_and_replacing(tmp_path):
     assert names(one, "brewed") == ["more", "tea"]
     assert names(one, "like:example.org/tea") == names(one, "", like=docs[0].url) == ["more", "car"]
     assert names(one, "like:example.org/tea -black") == ["car"]
-    index.put(doc("car", "a van"))
+    index.put(analyse(doc("car", "a van")))
     index.commit()
     index.close()
     one = [Index(tmp_path, writable=False)]
@@ -263,3 +273,137 @@ def test_words_at_the_end_of_a_very_long_text_are_found(tmp_path):
     index = filled(tmp_path, [doc("manual", text)])
     (hit,) = find([index], "quokka", copies=1).hits
     assert hit.snippet.endswith("a quokka ends it")
+
+
+def test_pages_with_all_the_words_that_matter_come_first(tmp_path):
+    docs = [
+        doc("all", f"{prose(1, 20)} prune {prose(2, 60)} roses"),
+        doc("stuffed", "roses " * 30),
+        doc("asking", "how do I how do I prune " + prose(3, 60)),
+        doc("chatter", "how do I"),
+    ]
+    found = names([filled(tmp_path, docs)], "How do I prune roses?")
+    assert found[0] == "all" and sorted(found) == ["all", "asking", "stuffed"]
+
+
+@pytest.fixture(scope="module")
+def manuals(tmp_path_factory):
+    docs = [
+        doc("tar", "Unpack with tar -xzf archive, or tar -C folder"),
+        doc("sql", "ALTER COLUMN price SET NOT NULL; CREATE OR REPLACE VIEW; a price IS NOT TRUE", site=1),
+        doc("java", "The archive of a Java column", site=2),
+        doc("de", "Die Häuser der Straße haben Überwachungen", "Große Häuser", languages=["de"], site=1),
+        doc("fr", "Les réseaux privés sont configurés", languages=["fr"], site=2),
+        doc("ru", "Настройка новых ядер и пакетов", languages=["ru"]),
+        doc("mixed", "Viele Wälder. The ponies were jumping", languages=["de", "en"], site=2),
+        doc("server", "メールサーバを設定します", languages=["ja"]),
+        doc("long", "プリンターとビール", languages=["ja"]),
+    ]
+    return ring(tmp_path_factory.mktemp("manuals"), docs, copies=1)
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "excluded"),
+    [
+        ("tar -xzf", "tar", []),
+        ("tar -C folder", "tar", []),
+        ("SET NOT NULL", "sql", []),
+        ("IS NOT TRUE", "sql", []),
+        ("CREATE OR REPLACE VIEW zebra", "sql", []),
+        ("archive -java", "tar", ["-java"]),
+        ("column NOT JAVA", "sql", ["NOT JAVA"]),
+        ('archive -"xzf" -(red cat)', "java", ['-"xzf"', "-(red cat)"]),
+        ("java -xzf", "java", ["-xzf"]),
+    ],
+)
+def test_pasted_text_is_told_from_exclusions(manuals, query, found, excluded):
+    assert names(manuals, query, copies=1) == [found]
+    assert find(manuals, query, copies=1).excluded == excluded
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "marked"),
+    [
+        ("Haus", "de", "Häuser"),
+        ("Haeuser", "de", "Häuser"),
+        ("ueberwachung", "de", "Überwachungen"),
+        ("réseau", "fr", "réseaux"),
+        ('"reseaux prives"', "fr", "réseaux privés"),
+        ("новый", "ru", "новых"),
+        ("wald lang:en", "mixed", "Wälder"),
+        ("pony lang:de", "mixed", "ponies"),
+        ("サーバー", "server", "サーバ"),
+        ('"プリンタと"', "long", "プリンターと"),
+    ],
+)
+def test_words_are_stemmed_in_each_language_of_their_page(manuals, query, found, marked):
+    (hit,) = find(manuals, query, copies=1, exact=True).hits
+    assert hit.url.endswith(found) and [hit.snippet[start:end] for start, end in hit.highlights] == [marked]
+
+
+def test_a_word_is_corrected_only_if_no_node_has_it(manuals):
+    for typed, meant in [
+        ("rachive -java", "archive -java"),
+        ("tar -xzf Fodler?", "tar -xzf folder?"),
+        ("пакеотв", "пакетов"),
+    ]:
+        results = find(manuals, typed, copies=1)
+        assert results.corrected == meant and results.hits == find(manuals, meant, copies=1).hits != []
+    assert find(manuals, "price", copies=1).corrected is None  # though another node has "privés"
+    assert not find(manuals, "rachive", copies=1, exact=True).hits
+
+
+def test_a_snippet_is_from_the_content_and_says_where(tmp_path):
+    markup = """<div class=navbar>Otters and more</div><main><h1>Otters</h1><p>Große  Straße… the otter swims</p>
+        <ul><li><a href=/x>Otter facts</a></ul></main><p>Otter shop"""
+    menus = menu_lines(markup, ["Otter facts", "Otters"]) - {""}
+    assert menus == {"Otters and more", "Otter facts", "Otter shop"}
+    text = "Otters and more\nGroße  Straße… the otter swims\nOtter facts\nOtter shop"
+    one = [filled(tmp_path, [doc("a", text, "Große Otters", menus=menus)])]
+    (hit,) = find(one, "otter").hits
+    assert (hit.snippet, text[slice(*hit.match)]) == ("Große Straße… the otter swims", "otter")
+    assert hit.title_highlights == [(6, 12)]
+    assert "shop" in find(one, "shop").hits[0].snippet
+
+
+def test_offsets_lead_back_from_the_bare_text():
+    rng = random.Random(1)
+    for _ in range(300):
+        before, after = ("".join(rng.choices("aé ßﬁ\u0301\u00adİ網Σ…½Ｑ", k=rng.randrange(9))) for _ in "ab")
+        text = f"{before}xyz {after}"
+        start, offsets = bare(text).index("xyz"), Offsets(text)
+        assert text[offsets[start] : offsets[start + 3]] == "xyz"
+        assert fold(text) == "".join(map(fold, text))
+
+
+def test_a_half_translated_page_has_both_languages():
+    german = "Die Pakete werden geprüft, bevor sie an den nächsten Rechner im Netz weitergeleitet werden können.\n"
+    english = "The packets are checked before they can be passed on to the next machine of the network.\n"
+    assert languages((german + english) * 5, "de") == ["de", "en"]
+    assert languages(german * 50 + english, "de") == ["de"]
+
+
+def test_hosts_are_preferred_and_hidden(tmp_path):
+    docs = [doc(n, f"otter {prose(n, 20)}", host="big.org") for n in range(80)]
+    one = [filled(tmp_path, [*docs, doc("mine", f"otter {prose(99, 30)}", host="www.small.org")])]
+    assert "mine" not in names(one, "otter")
+    assert names(one, "otter", prefer=("small.org",))[0] == "mine"
+    assert names(one, "otter", hide=("big.org",)) == ["mine"]
+
+
+def test_several_crawls_give_one_list_and_agree_on_corrections(tmp_path):
+    docs = {
+        "a": [doc("a1", "otter", "Otter"), doc("a2", f"otter vacuum {prose(1, 50)}")],
+        "b": [doc("b", "otter outer")],
+    }
+    indexes = {name: [filled(tmp_path / name, own)] for name, own in docs.items()}
+    crawls = {name: partial(search, ask=partial(ask, own), copies=1) for name, own in indexes.items()}
+
+    def found(query, **options):
+        results = merged(crawls, Search(query, **options))
+        return results.corrected, [(hit.crawl, hit.url.rpartition("/")[2]) for hit in results.hits]
+
+    assert found("otter") == (None, [("a", "a1"), ("b", "b"), ("a", "a2")])
+    assert found("otter", offset=1, limit=1) == (None, [("b", "b")])
+    assert found("outer") == (None, [("b", "b")])
+    assert found("vaccum") == ("vacuum", [("a", "a2")])
