@@ -65,13 +65,13 @@ def open_output(name: str, config: Path | None, shape: dict[str, Any], script: s
     options |= {"each": shape["each"], "columns": tuple(columns)}
     own = configs.load(config).fields if config and "selectors" in formats()[form].takes else {}
     own = {} if options.get("links") or options["items"] else own
-    selectors = own | dict(map(_field, shape["fields"]))
+    selectors = own | dict(map(parse_field, shape["fields"]))
     details = tuple(names_in(shape["details"]))
     options |= {name: shape[name] for name in _CONTENT}
     return Output(name, form, Options(details=details, selectors=selectors, **options), say)
 
 
-def _field(text: str) -> tuple[str, str]:
+def parse_field(text: str) -> tuple[str, str]:
     name, _, selector = map(str.strip, text.partition("="))
     if not (name and selector):
         raise RingcrawlError(f"write --field {text!r} as a name and a selector, as in price=.price")

@@ -11,10 +11,13 @@ from ringcrawl.protocol.transport import ring_id
 from ringcrawl.ring.view import Member, MemberState
 
 
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "ringcrawl")
+
+
 def _path(config: Config) -> Path:
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     name = " ".join([ring_id(config.cluster.secret), *sorted(peer.address for peer in config.peers)])
-    return Path(home, "ringcrawl", hashlib.sha256(name.encode()).hexdigest()[:32])
+    return state_folder() / hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 def recall(config: Config) -> list[str]:

@@ -37,11 +37,11 @@ def migrated(data):
 
 
 def read(data):
-    with Stopped(data) as stopped, Changes(1, follow=False) as changes:
+    with Stopped(data) as stopped:
         found = list(Pages(stopped).all(True, bodies=True, earlier=True))
         first = max(each.page.result.first_at for each in found if each.page.result)
-        changes.since = first + 1
-        return found, stopped.status().counts | {"FACT": 0}, list(changes.poll(Pages(stopped)))
+        with Changes(first + 1, follow=False) as changes:
+            return found, stopped.status().counts | {"FACT": 0}, list(changes.poll(Pages(stopped)))
 
 
 def contents(path):

@@ -164,7 +164,7 @@ class Comparer:
         ):
             self._note(page, replace(visits, validators=validators(answer.response.head), basis=old.fetched_at))
             return
-        body = self._with_past(entry, before, result, body, changed)
+        body, visits = self._with_past(entry, before, result, body, changed), replace(visits, stored=not same)
         result = replace(_following(old, result, changed), cash_kept=old.cash_kept, version=old.version + 1)
         self._put(
             Page.routeless(page.url, page.host_id, task=page.task, post=page.post, result=result, slots=(visits.slot,)),

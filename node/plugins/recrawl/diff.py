@@ -27,7 +27,7 @@ def diff(old: str, new: str, most: int = MOST_LINES) -> list[str]:
 
 def _lines(old: str, new: str) -> Iterator[str]:
     (a, a_keys), (b, b_keys) = _split(old), _split(new)
-    for i, i_end, j, j_end in _blocks(a_keys, b_keys):
+    for i, i_end, j, j_end in blocks(a_keys, b_keys):
         if j:
             yield "  " + _clip(b[j - 1], 0, _CONTEXT)
         removed, added = a[i:i_end], b[j:j_end]
@@ -46,15 +46,15 @@ def _shared(a: Sequence[str], b: Sequence[str]) -> int:
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
-def _blocks(a: list[str], b: list[str]) -> Iterator[Block]:
+def blocks(a: list[str], b: list[str]) -> Iterator[Block]:
     start = _shared(a, b)
     end = _shared(a[start:][::-1], b[start:][::-1])
     a, b = a[start : len(a) - end], b[start : len(b) - end]
     if max(len(a), len(b)) <= _MATCHED:
-        blocks = [block[1:] for block in SequenceMatcher(None, a, b).get_opcodes() if block[0] != "equal"]
+        found = [block[1:] for block in SequenceMatcher(None, a, b).get_opcodes() if block[0] != "equal"]
     else:
-        blocks = list(_in_one_pass(a, b))
-    return ((start + i, start + i_end, start + j, start + j_end) for i, i_end, j, j_end in blocks)
+        found = list(_in_one_pass(a, b))
+    return ((start + i, start + i_end, start + j, start + j_end) for i, i_end, j, j_end in found)
 
 
 def _in_one_pass(a: list[str], b: list[str]) -> Iterator[Block]:

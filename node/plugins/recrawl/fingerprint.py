@@ -5,16 +5,18 @@ import time
 from hashlib import blake2b
 
 import msgpack
+import msgspec
 
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.outlinks import LinkKind
 from ringcrawl.node.common.packing import pack
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.sniff import FEED
+from ringcrawl.node.plugins.recrawl.json_values import canonical, value_of
 from ringcrawl.node.plugins.recrawl.main_text import Main, main_text
 from ringcrawl.node.plugins.recrawl.noise import DATA, is_noise, steady, timeless
 from ringcrawl.node.plugins.recrawl.targets import steady_target, timeless_target
-from ringcrawl.protocol.records import MAX_URL
+from ringcrawl.protocol.records import MAX_URL, Flag
 
 LONGEST, MOST_LINKS = 2**20, 10_000  # characters of main text, and links, that a diff is made of; the hash covers all
 _TABLE = re.compile("csv|separated-values|json", re.IGNORECASE)
@@ -29,13 +31,23 @@ _PDF_STAMPS = re.compile(
 
 def annotate(page: Reading, fetched: float | None) -> None:
     """`fetched` is in seconds since 1970, for a stored page that is read again. That gives its text and links too."""
-    text, hub, hrefs = _main(page)
+    value = value_of(page.text or "") if page.type == "text" else None
+    text, hub, hrefs = _main(page) if value is None else Main(_json_text(value), False, [])
     links = [(words, url) for words, href in hrefs if not is_noise(steady(words)) and (url := _target(page, href))]
     page.annotations["hub"] = hub
     if dates := page.lastmods():
         page.annotations["dates"] = pack(msgpack.packb(dates))
     if fetched is not None:
-        page.annotations |= {"main": pack(text[:LONGEST].encode(errors="replace")), "links": links[:MOST_LINKS]}
+        page.annotations |= {
+            "main": pack(text[:LONGEST].encode(errors="replace")),
+            "links": links[:MOST_LINKS],
+            "cut": len(text) > LONGEST or len(links) > MOST_LINKS,
+            "entries": [(link.text, link.url) for link in page.links[:MOST_LINKS]] if page.markup is None else [],
+            "heading": page.heading,
+            "whole": (page.text or "")[:LONGEST],
+            "noindex": "noindex" in page.rules or bool(page.flags & Flag.NOINDEX_IGNORED),
+            "json": value is not None and pack(canonical(value).encode()),
+        }
     if page.type not in ("html", "text", "xml") or (page.text is None and not page.links):
         # By its bytes, since a node's extras decide what text it finds.
         document = page.document
@@ -63,6 +75,12 @@ def _main(page: Reading) -> Main:
         return Main("\n".join(filter(None, [page.title, page.text, *(link.url for link in page.links)])), True, [])
     is_table = _TABLE.search(page.document.content_type or "")
     return Main((_LINE if is_table else _ROW).sub(DATA, page.text or ""), False, [])
+
+
+def _json_text(value: object) -> str:
+    """A line for each value only where some are noise, since lines are slow to judge."""
+    whole = canonical(value)
+    return DATA + whole if steady(DATA + whole) == whole else _LINE.sub(DATA, msgspec.json.format(whole, indent=1))
 
 
 def _target(page: Reading, href: str) -> str:

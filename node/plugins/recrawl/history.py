@@ -25,6 +25,7 @@ class VisitHistory:
             found=found,
             heeded=announced(page),
             misses=0,
+            stored=False,
         )
 
     def first(self, page: Page, found: Finding) -> Visits:

@@ -128,6 +128,13 @@ def is_stamp(line: str) -> bool:
     return len(line) <= _BYLINE and bool(_BARE.fullmatch(line.lower()))
 
 
+def without_moments(line: str) -> str:
+    """In lower case, with `BLANK` for each date that has a time of day."""
+    return _ANY_STAMP.sub(
+        lambda match: BLANK if _DATES.search(match[0]) and ":" in match[0] else match[0], line.lower()
+    )
+
+
 def timeless(line: str, now: float) -> str:
     """The line without any unlabelled time that is the present one, in any zone."""
     if len(line) > _BYLINE or not _DIGITS.search(line) or not _HAS_TIME.search(lowered := line.lower()):

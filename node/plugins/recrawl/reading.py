@@ -1,6 +1,7 @@
 """The main text of kept responses, read again in parser processes."""
 
 from collections.abc import Generator, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import msgpack
@@ -15,6 +16,8 @@ from ringcrawl.node.parse.pool import ParserPool
 from ringcrawl.node.plugins.recrawl.conditions import stored_document
 from ringcrawl.node.plugins.recrawl.versions import Annotations
 
+_FIELDS = f"{__package__}.fields:annotate"
+
 
 class Text(NamedTuple):
     main: str
@@ -22,20 +25,22 @@ class Text(NamedTuple):
     annotations: Annotations | None = None
 
 
-def texts(captures: Iterable[Found]) -> Generator[Text | None, None, None]:
+def texts(captures: Iterable[Found], fields: dict[str, str]) -> Generator[Text | None, None, None]:
     """One for each capture: None if it has no body, or that cannot be read."""
-    for _, parsed in spread(ParserPool, captures, _document):
-        annotations = msgpack.unpackb(parsed.annotations, use_list=False) if parsed and parsed.annotations else {}
-        yield (
-            Text(unpack(annotations["main"]).decode(), list(annotations["links"]), annotations)
-            if "main" in annotations
-            else None
-        )
+    for _, parsed in spread(ParserPool, captures, partial(_document, fields)):
+        yield text_of(msgpack.unpackb(parsed.annotations, use_list=False)) if parsed and parsed.annotations else None
 
 
-def _document(capture: Found) -> Document | None:
+def text_of(annotations: Annotations) -> Text | None:
+    if "main" not in annotations:
+        return None
+    return Text(unpack(annotations["main"]).decode(), list(annotations["links"]), annotations)
+
+
+def _document(fields: dict[str, str], capture: Found) -> Document | None:
     page, result = capture.page, capture.page.result
     if not (capture.body and result and 200 <= result.status <= 300):
         return None
     like = Document(page.url, None, "", [], None, b"", cut_at(result) or LARGEST, "", page.sitemap)
+    like.annotators = {_FIELDS: fields} if fields else {}
     return stored_document(like, page, capture.body)

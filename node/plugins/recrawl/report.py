@@ -1,10 +1,12 @@
 """What to tell a user of one page's versions."""
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
+from ringcrawl.node.plugins.recrawl.json_values import edits, value_of
 from ringcrawl.node.plugins.recrawl.noise import DATA
 from ringcrawl.node.plugins.recrawl.reading import Text
 from ringcrawl.node.plugins.recrawl.versions import differs
@@ -13,6 +15,16 @@ from ringcrawl.protocol.records import Outcome, Version
 
 _PREVIEW = 5  # lines of a page that is new or gone
 _GONE = (404, 410)
+_NOTICE, _TITLES = 1000, 120  # characters: the most of a notice, and of the titles that it shares with the page
+_TOP = 3  # lines
+_MISSING = re.compile(
+    r"\b(?:page|topic|article|entry|post|document|file|item|product)\b[^.!?]{0,60}"
+    r"(?:(?:not|n['’]t) (?:yet )?(?:exist|be found|found)|no longer exists|(?:been|was) (?:deleted|removed))"
+    r"|no such (?:page|topic|article)|no text in this page|^\W*(?:404\W*)?not found\W*$"
+    r"|existiert (?:noch )?nicht|nicht gefunden|n['’]existe pas|introuvable|no existe|non esiste|bestaat (?:nog )?niet"
+    r"|não existe|не существует|不存在|存在しません",
+    re.IGNORECASE,
+)
 
 
 class Change(NamedTuple):
@@ -24,6 +36,8 @@ class Change(NamedTuple):
     since: int | None  # when the version that it is compared with was first seen
     diff: list[str]
     note: str = ""
+    fields: dict[str, dict[str, list[str]]] | None = None  # the "old" and "new" values of those that changed
+    echo_of: str = ""
 
 
 class Step(NamedTuple):
@@ -48,7 +62,7 @@ def first_seen(version: Version) -> int:
 def net(versions: list[Version], first_at: int, since: int) -> Step:
     """From the version of that time to the latest."""
     latest, *past = versions
-    if first_at >= since and _status(latest) not in _GONE:
+    if first_at >= since and status_of(latest) not in _GONE:
         return Step(None, latest, known=False)
     if old := next((version for version in past if first_seen(version) < since <= version.until), None):
         return Step(old, latest, direct=old.until == first_seen(latest))
@@ -68,30 +82,35 @@ def steps(versions: list[Version], first_at: int, after: int | None) -> list[Ste
         versions = versions[: 1 + (times.index(after) if after in times[1:] else next(older, len(times)))]
     found = [Step(old, new) for old, new in pairwise(reversed(versions))]
     if after is None and times[-1] == first_at:
-        return [Step(None, versions[-1], known=False), *found] if _is_page(versions[-1]) else found
+        return [Step(None, versions[-1], known=False), *found] if is_there(versions[-1]) else found
     return found or [Step(None, versions[0])]
 
 
-def _status(version: Version) -> int:
+def status_of(version: Version) -> int:
     return 404 if version.result.outcome == Outcome.REFUSED else version.result.status
 
 
-def _is_page(version: Version) -> bool:
-    return 200 <= _status(version) < 300
+def is_there(version: Version) -> bool:
+    return 200 <= status_of(version) < 300
 
 
 def describe(url: str, step: Step, before: Text | None, after: Text | None) -> Change:
     """`before` and `after` are what was read from the step's two responses."""
     old, new = step.old, step.new
     before, after = before or _kept_text(old), after or _kept_text(new)
-    was_there = step.known if old is None else 0 < _status(old) < 400
-    kind = "gone" if _status(new) in _GONE else "changed" if was_there or not _is_page(new) else "new"
+    was_there = step.known if old is None else 0 < status_of(old) < 400
+    kind = "gone" if status_of(new) in _GONE else "changed" if was_there or not is_there(new) else "new"
     lines, note = list[str](), ""
-    if kind == "new":
+    if kind == "changed" and before and after and _is_notice(after, before):
+        kind, note = "gone", "it still answers, but with a notice in place of its text"
+        lines = diff(before.main, "", _PREVIEW) + diff("", "\n".join(_own_lines(after, before)))
+    elif kind == "changed" and before and after and _is_notice(before, after):
+        kind, lines, note = "new", diff(before.main, after.main), "it was only a notice before"
+    elif kind == "new":
         lines, note = diff("", after.main if after else "", _PREVIEW), "it is back" if old else ""
-    elif not _is_page(new):
-        lines = diff(before.main if before and old and _is_page(old) else "", "", _PREVIEW)
-    elif old and not _is_page(old):
+    elif not is_there(new):
+        lines = diff(before.main if before and old and is_there(old) else "", "", _PREVIEW)
+    elif old and not is_there(old):
         lines, note = diff("", after.main if after else "", _PREVIEW), "it no longer redirects"
     elif before is None or after is None:
         note = "the earlier response is not kept" if before is None else "the response cannot be read"
@@ -101,14 +120,37 @@ def describe(url: str, step: Step, before: Text | None, after: Text | None) -> C
         )
         note = "it changed, and changed back" if same else "the change is not in the text"
     since = first_seen(old) if old else None
-    return Change(first_seen(new), kind, url, _status(new), new.result.redirect, since, lines, step.note or note)
+    return Change(first_seen(new), kind, url, status_of(new), new.result.redirect, since, lines, step.note or note)
 
 
 def _kept_text(version: Version | None) -> Text | None:
     return Text(unpack(version.text).decode(errors="replace")) if version and version.text else None
 
 
+def _own_lines(text: Text, other: Text) -> list[str]:
+    shared = set(other.main.split("\n"))
+    return [line for line in text.main.split("\n") if line not in shared]
+
+
+def _is_notice(text: Text, page: Text) -> bool:
+    """Whether an HTML page has given way to a few lines that say it is missing, as a deleted page of a wiki does."""
+    if not (text.annotations and page.annotations) or len(text.main) > _NOTICE or text.annotations["json"]:
+        return False
+    own, lost = _own_lines(text, page), _own_lines(page, text)
+    kept = len(page.main) - sum(map(len, lost))
+    if not (own and lost) or kept > max(_TITLES, len(page.main) / 4) or any(map(_MISSING.search, lost[:_TOP])):
+        return False
+    return any(map(_MISSING.search, own[:_TOP]))
+
+
+def _json_edits(before: Text, after: Text) -> list[str]:
+    old, new = ((text.annotations or {}).get("json") for text in (before, after))
+    return list(edits(value_of(unpack(old).decode()), value_of(unpack(new).decode()))) if old and new else []
+
+
 def _edits(before: Text, after: Text) -> list[str]:
+    if lines := _json_edits(before, after):
+        return lines
     if before.links is None or after.links is None:  # a text that was kept by itself does not tell its tables
         return diff(before.main.replace(DATA, ""), after.main.replace(DATA, ""))
     lines = diff(before.main, after.main)

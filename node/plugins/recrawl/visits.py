@@ -46,6 +46,7 @@ class Visits(Struct, frozen=True, array_like=True, gc=False):
     # A later ETag and Last-Modified than the stored ones, for the result that was fetched at `basis`.
     validators: tuple[Validator, Validator] = ("", "")
     basis: Count = 0
+    stored: bool = False  # the last visit brought another response, if only in its noise
 
     @property
     def slot(self) -> Slot:

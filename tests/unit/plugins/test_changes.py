@@ -1,5 +1,6 @@
 """Versions, diffs and the list of changes, on records that are planted in stores."""
 
+import json
 import random
 import time
 from types import SimpleNamespace
@@ -13,7 +14,9 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.states import State
 from ringcrawl.node.plugins.recrawl.changes import Changes
+from ringcrawl.node.plugins.recrawl.delivery import open_state
 from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
+from ringcrawl.node.plugins.recrawl.json_values import canonical, edits, value_of
 from ringcrawl.node.plugins.recrawl.versions import retired, with_earlier
 from ringcrawl.node.store import reader
 from ringcrawl.node.store.connection import connect
@@ -52,11 +55,11 @@ class Ring:
         self.sent += len(rows.rows)
         return rows
 
-    def visit(self, url, text, at, on=None, keep=3, noise=False):
+    def visit(self, url, text, at, on=None, keep=3, noise=False, kind="text/plain"):
         """Store a new edition. Without a text, the page is gone."""
         stores, site = [self.stores[name] for name in on or self.stores], host_id_of(url, "host")
         outcome, status, state = (Outcome.FETCHED, 200, State.FETCHED) if text else (Outcome.DEAD, 404, State.DEAD)
-        result = Result(outcome, True, 0, at, status=status, content_type="text/plain")
+        result = Result(outcome, True, 0, at, status=status, content_type=kind)
         annotations = msgpack.packb({"fingerprint": (hash(text), None)})
         body = Body(b"", text.encode(), False, "", b"c", b"", annotations=annotations)
         if entry := stores[0].get(site, url):
@@ -71,8 +74,8 @@ class Ring:
     def poll(self, changes):
         return [(c.kind, c.url.removeprefix(URL), *c.diff, *filter(None, [c.note])) for c in changes.poll(Pages(self))]
 
-    def since(self, at):
-        with Changes(at, follow=False) as changes:
+    def since(self, at, **fields):
+        with Changes(at, False, fields) as changes:
             return self.poll(changes)
 
 
@@ -148,6 +151,73 @@ def test_following_tells_each_change_once_through_skew_and_failure():
         ring.down = set()
         assert ring.poll(changes) == [("new", "late", "+ l")]
         assert ring.poll(changes) == []
+
+
+def test_a_follower_holds_a_listing_back_for_its_source():
+    ring = Ring()
+    ring.visit(URL, '<p><a href="/a">Tea</a>', now() - HOUR, kind="text/html")
+    with Changes(now() - 1, follow=True) as changes:
+        ring.visit(URL, '<p><a href="/a">Tea</a><p><a href="/b">Rye</a>', now(), kind="text/html")
+        assert not list(changes.poll(Pages(ring), patience=600))
+        ring.visit(URL + "b", "Rye", now() + 1)
+        assert [(change.url, change.echo_of) for change in changes.poll(Pages(ring))] == [
+            (URL, URL + "b"),
+            (URL + "b", ""),
+        ]
+
+
+def test_fields_are_compared_in_every_response():
+    ring, tag = Ring(), '<aside class="price">{}</aside>'.format
+    history = {
+        "noise": (tag(20), tag(15)),
+        "same": (tag(20) + "a", tag(20) + "b"),
+        "vanishes": (tag(20), "<p>none"),
+        "appears": ("<p>none", tag(9)),
+        "gone": (tag(20), ""),
+        "json": ('{"a": [{"price": 20}]}', '{"a": [{"price": 15.50}]}'),
+        "xml": ('<a xmlns="urn:a"><b class="price">1</b></a>', '<a xmlns="urn:a"><b class="price">2</b></a>'),
+    }
+    for name, (old, new) in history.items():
+        kind = {"json": "application/json", "xml": "application/xml"}.get(name, "text/html")
+        ring.visit(URL + name, old, 1, kind=kind)
+        ring.visit(URL + name, new, 3, kind=kind, noise=bool(new))
+    ring.visit(URL + "new", tag(5), 4, kind="text/html")
+    assert ring.since(2, price=".price") == [
+        ("changed", "appears", "+ price: 9"),
+        ("gone", "gone", "- price: 20"),
+        ("changed", "json", "- price: 20", "+ price: 15.5"),
+        ("changed", "noise", "- price: 20", "+ price: 15"),
+        ("changed", "vanishes", "- price: 20"),
+        ("changed", "xml", "- price: 1", "+ price: 2"),
+        ("new", "new", "+ price: 5"),
+    ]
+
+
+def test_a_state_file_keeps_a_value_that_the_store_has_dropped(tmp_path):
+    def poll(fields):
+        with Changes(now(), False, fields, open_state(tmp_path / "state")) as changes:
+            return ring.poll(changes)
+
+    ring, fields = Ring(), {"price": "$.price"}
+    ring.visit(URL, '{"price": 20}', now() - HOUR)
+    assert poll(fields) == []
+    for n in range(3):
+        ring.visit(URL, json.dumps({"price": 15, "n": n}), now() + n, keep=1, noise=True)
+    assert poll(fields) == [("changed", "", "- price: 20", "+ price: 15")]
+    assert poll(fields) == []
+    with pytest.raises(RingcrawlError, match="other fields"):
+        poll({})
+
+
+def test_json_is_compared_by_value():
+    assert canonical(value_of('\ufeff{"b": 1.0, "a": ["\\u00e9", 1e2]}')) == '{"a":["é",100],"b":1}'
+    old = value_of('{"n": 0.10000000000000000001, "ok": 1, "a b": null, "rows": [{"id": 1}, {"id": 2}, {"id": 3}]}')
+    new = value_of('{"n": 0.1, "ok": true, "rows": [{"id": 0}, {"id": 1}, {"id": 2}, {"id": 4}]}')
+    assert list(edits(old, new)) == [
+        '- $["a b"]: null',
+        *("- $.n: 0.10000000000000000001", "+ $.n: 0.1", "- $.ok: 1", "+ $.ok: true"),
+        *('+ $.rows[0]: {"id":0}', "- $.rows[2].id: 3", "+ $.rows[3].id: 4"),
+    ]
 
 
 def test_nodes_send_only_what_changed_and_skip_sites_that_stand_still(monkeypatch):
