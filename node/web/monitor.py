@@ -27,7 +27,10 @@ _AWAIT = 10.0  # seconds after which the nodes are asked anew to tell of a stop
 _STOPPING = 3.0  # seconds after a stop in which a node may still answer
 _HISTORY = 900.0  # seconds
 _SURVEYS = 5  # requests to each node in one look, while it is counting
-_STOPPED = "the ring has been stopped; start its nodes again, or serve their folders with `ringcrawl web --data`"
+_STOPPED = (
+    "the ring has been stopped, and its last figures may lack a few seconds' pages. "
+    "Start its nodes again, or serve their folders with `ringcrawl web --data`"
+)
 _LEFT = "the node that served this page has ended; the others may still be running"
 
 

@@ -195,8 +195,26 @@ def test_a_viewer_sees_the_end_and_its_limit_and_then_searches_two_crawls(view):
     expect(other).to_contain_text(re.compile("^two.*2021-03-04"))
     expect(view.locator(".crawl", has_text="one").first).to_be_visible()
     other.get_by_text("Stored text").click()
-    expect(view.locator("article")).to_contain_text("Filler")
+    expect(view.locator("article mark")).to_have_text(re.compile("^(numbat|termites)$", re.I))
+    expect(view.locator("article mark")).to_be_in_viewport()
     expect(view.get_by_label("Crawl", exact=True)).to_have_value("two")
+
+    # The wait for the index outlasts a cut in the network.
+    steps = [lambda route: route.fulfill(json={"building": "1 of 9"}), lambda route: route.abort()]
+    view.route("**/api/search*", lambda route: steps.pop(0)(route) if steps else route.continue_())
+    view.get_by_label("Search the crawl").fill("numbat termmites -aardvark")
+    view.keyboard.press("Enter")
+    expect(view.locator("#results")).to_contain_text("Showing results for numbat termites")
+    expect(view.locator("#results")).to_contain_text("left out by -aardvark")
+    expect(other.locator("h2 mark")).to_have_text("numbat")
+    other.get_by_text("Hide this site").click()
+    expect(other).to_have_count(0)
+    view.reload()
+    expect(view.locator("#results")).to_contain_text("with 1 site hidden")
+    assert b.host not in view.url
+    view.get_by_label(f"Undo for {b.host}").click()
+    other.get_by_text("Prefer this site").click()
+    expect(view.locator("#sites")).to_contain_text(f"Preferred sites{b.host}")
     view.goto(f"{home}/why?crawl=two&url={b.url('/sitemap.xml')}")
     expect(view.locator("#verdict")).to_contain_text("the usual place for a sitemap")
 
