@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(r"(?<![a-z0-9_])[a-z0-9]*+_[a-z0-9_]*")
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _UNCUT = re.compile(f"[{_SCRIPTS[3]}{_SCRIPTS[4]}]")
 _LONG_VOWEL = re.compile("ー(?<=[\u30a1-\u30ff]{4})(?![\u30a1-\u30ff])")  # サーバー is also spelt サーバ
-_OPTION = re.compile(r"-(?<![^\s(\[|,/-]-)[a-zA-Z][a-zA-Z0-9]{0,40}")
+_OPTION = re.compile(r"-(?<![^\s(\[|,/]-)-?[a-zA-Z][a-zA-Z0-9]{0,40}")
 _KEYWORD = re.compile(r"(?:NOT|OR) \w{1,40}")
 _HAN_RUN = re.compile(f"[{_HAN}]+")
 _ONE_SCRIPT = re.compile("(" + "|".join(f"[{script}]+" for script in _SCRIPTS) + ")")

@@ -19,7 +19,7 @@ _MARKS = str.maketrans("“”„＂「」『』«»（）：～－", '"""""""""
 _PIECE = re.compile(
     rf"""(?P<name>(?i:{"|".join(FILTERS)}|like)):(?P<value>"[^"]*"|(?:[^\s()"]|\([^\s()]*\))+)
     | "(?P<phrase>[^"]*)"
-    | (?P<sign>[()] | (?<![^\s(])-(?=(?u:\w)|["(])(?![a-zA-Z](?![\w+#.:])|\d) | (?:AND|OR|NOT)(?![^\s()"]))
+    | (?P<sign>[()] | (?<![^\s(])-(?=(?u:\w)|["(])(?![a-zA-Z]\d*+(?![\w+#.:])|\d) | (?:AND|OR|NOT)(?![^\s()"]))
     | (?P<url>(?:(?i:https?)://|[\w-]++(?:\.[\w-]++)++(?::\d+)?(?=/))(?:[^\s()"]|\([^\s()]*\))+)
     | (?P<word>[^\s()"]+)""",
     re.VERBOSE | re.ASCII,
@@ -75,7 +75,7 @@ class Doubt(NamedTuple):
     operator: str
     start: int
     term: str  # which a page has if it spells the operator out
-    before: str  # the word before, which that page must have too
+    beside: tuple[str, ...]  # the query's first word and the one before; that page must have either
 
 
 @dataclass(frozen=True)
@@ -117,8 +117,8 @@ class ParsedQuery:
 
     @cached_property
     def correctable(self) -> list[str]:
-        typed = (part.terms for part in self.telling if isinstance(part, Words))
-        return [word for word, *more in typed if not more and 3 < len(word) <= 40 and stemming.inflects(word)]
+        typed = (word for part in self.telling if isinstance(part, Words) for word in part.tokens)
+        return [word for word in dict.fromkeys(typed) if 3 < len(word) <= 40 and stemming.inflects(word)]
 
     @cached_property
     def name(self) -> str:
@@ -188,7 +188,7 @@ class _Reader:
             elif piece := self._piece(match):
                 self.pieces.append((piece, match))
                 if isinstance(piece, str) and after and not (piece == "-" and after[0] == "_"):
-                    self._doubt(piece, match.start(), before, after)
+                    self._doubt(piece, match.start(), (matches[0][0], before) if n else (), after)
         self.strict = any(piece == "AND" for piece, _ in self.pieces)
         self.leaves = [leaf for piece, _ in self.pieces if not isinstance(piece, str) for leaf in _sought(piece, True)]
         self.pieces.reverse()
@@ -198,10 +198,11 @@ class _Reader:
         if sum(isinstance(leaf, Fuzzy) for leaf in sought) > _MOST_FUZZY:
             raise RingcrawlError(f"a query may have at most {_MOST_FUZZY} fuzzy words")
 
-    def _doubt(self, operator: str, start: int, before: str, after: str) -> None:
+    def _doubt(self, operator: str, start: int, beside: tuple[str, ...], after: str) -> None:
         spelt = analysis.operators(f"-{after}" if operator == "-" else f"{operator} {after}")
         if spelt and operator in ("-", "NOT", "OR"):
-            self.doubts.append(Doubt(operator, start, spelt[0], "".join(analysis.words(analysis.fold(before))[-1:])))
+            words = tuple(word for piece in beside for word in analysis.words(analysis.fold(piece))[-1:])
+            self.doubts.append(Doubt(operator, start, spelt[0], words))
 
     def _piece(self, match: re.Match[str]) -> Part | str | None:
         if match["sign"]:

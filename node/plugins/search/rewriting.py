@@ -1,16 +1,17 @@
 """What a query was meant to be, in the light of what the crawl has."""
 
 import math
-import re
 from collections.abc import Collection, Mapping
+
+import regex
 
 from ringcrawl.node.plugins.search import analysis
 from ringcrawl.node.plugins.search.messages import TermCounts
 from ringcrawl.node.plugins.search.query import HYPHEN, parse
 
 _EDIT = 6.0  # a word that is one edit further must be on e to this power times as many pages
-_WORD = re.compile(r"(?<![^\s(])[^\s()\"]+")
-_PUNCTUATION = ".,;:!?¿¡"
+# Phrases, filters, addresses and what follows a dash stay as they are.
+_WORD = regex.compile(r"""(?:"[^"]*"|(?<!\S)(?:\w+:\S+|[^\s/]*/\S*|-\S+))(*SKIP)(*FAIL)|[\p{L}\p{M}\p{N}]+""")
 
 
 def literally(query: str, spelt: Collection[str]) -> str:
@@ -36,8 +37,4 @@ def corrections(counts: list[TermCounts]) -> dict[str, str]:
 
 
 def corrected(query: str, words: Mapping[str, str]) -> str:
-    def mend(match: re.Match[str]) -> str:
-        typed = match[0].strip(_PUNCTUATION)
-        return match[0].replace(typed, words.get(analysis.fold(typed), typed))
-
-    return _WORD.sub(mend, query)
+    return _WORD.sub(lambda word: words.get(analysis.fold(word[0]), word[0]), query)

@@ -117,8 +117,8 @@ class IndexSnapshot:
 
     def _spells(self, doubt: Doubt) -> bool:
         query = self._any([doubt.term])
-        if doubt.before:
-            query = query.and_must_match(self._any(self._forms(doubt.before)))
+        if doubt.beside:
+            query = query.and_must_match(self._any(form for word in doubt.beside for form in self._forms(word)))
         return bool(self._searcher.search(query, 1, count=False).hits)
 
     def _meant(self, request: RankPages) -> meaning.Vector | None:

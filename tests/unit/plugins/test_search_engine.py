@@ -289,7 +289,7 @@ def test_pages_with_all_the_words_that_matter_come_first(tmp_path):
 @pytest.fixture(scope="module")
 def manuals(tmp_path_factory):
     docs = [
-        doc("tar", "Unpack with tar -xzf archive, or tar -C folder"),
+        doc("tar", "Unpack with tar -xzf archive, or tar -C folder --column"),
         doc("sql", "ALTER COLUMN price SET NOT NULL; CREATE OR REPLACE VIEW; a price IS NOT TRUE", site=1),
         doc("java", "The archive of a Java column", site=2),
         doc("de", "Die Häuser der Straße haben Überwachungen", "Große Häuser", languages=["de"], site=1),
@@ -307,17 +307,19 @@ def manuals(tmp_path_factory):
     [
         ("tar -xzf", "tar", []),
         ("tar -C folder", "tar", []),
+        ("tar -O2 qqqq -xzf", "tar", []),
+        ("archive -column", "", ["-column"]),
         ("SET NOT NULL", "sql", []),
         ("IS NOT TRUE", "sql", []),
         ("CREATE OR REPLACE VIEW zebra", "sql", []),
         ("archive -java", "tar", ["-java"]),
-        ("column NOT JAVA", "sql", ["NOT JAVA"]),
+        ("column NOT JAVA", "tar sql", ["NOT JAVA"]),
         ('archive -"xzf" -(red cat)', "java", ['-"xzf"', "-(red cat)"]),
         ("java -xzf", "java", ["-xzf"]),
     ],
 )
 def test_pasted_text_is_told_from_exclusions(manuals, query, found, excluded):
-    assert names(manuals, query, copies=1) == [found]
+    assert names(manuals, query, copies=1) == found.split()
     assert find(manuals, query, copies=1).excluded == excluded
 
 
@@ -345,6 +347,7 @@ def test_a_word_is_corrected_only_if_no_node_has_it(manuals):
     for typed, meant in [
         ("rachive -java", "archive -java"),
         ("tar -xzf Fodler?", "tar -xzf folder?"),
+        ("java.colunm", "java.column"),
         ("пакеотв", "пакетов"),
     ]:
         results = find(manuals, typed, copies=1)
