@@ -65,5 +65,6 @@ def look_at_files(findings: Findings, folder: Folder) -> str | None:
     """Returns what is wrong, if no page could be read."""
     for url in folder.pages():
         if (found := findings.look(url)) is None or found.state not in (*PAGES, State.EXCLUDED):
-            findings.add_unread(url, follow(url, findings.look).reason or "it is no HTML page", start=False)
+            why = follow(url, findings.look).reason or "it is no HTML page"
+            findings.add_unread(url, f"none of it was read: {why}", start=False)
     return None if findings.page_count else "no page of the folder was read"
