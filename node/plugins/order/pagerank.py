@@ -49,7 +49,7 @@ class PageRank(Strategy):
         self._unread: set[Key] = set()  # facts to read
         self._unsent: set[int] = set()  # host ids whose facts are out of date
         self._fetched = self._ring_fetched = self._echoes = 0
-        self._lacks_bodies = False
+        self._lacks_bodies = self._due = False
 
     def rank(self, page: Page) -> float:
         cash = math.fsum(amount for _, amount in page.cash)
@@ -69,10 +69,15 @@ class PageRank(Strategy):
 
     def discover(self, page: Page, entry: Entry) -> Iterable[Record]:
         self._fetched += 1
-        # A fast host would otherwise be asked for several pages before the next step.
-        if self._fetched == self._interval and self._started and self.context.membership.agreed:
-            self.tick()
+        self._due |= self._fetched == self._interval
         return ()
+
+    def follow_up(self) -> bool:
+        """A fast host would otherwise be asked for several pages before the next step."""
+        due, self._due = self._due, False
+        if due and self._started and self.context.membership.agreed:
+            self.tick()
+        return False
 
     def on_fact(self, fact: Fact) -> None:
         context = self.context
