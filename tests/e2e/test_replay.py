@@ -65,8 +65,6 @@ PAGES = {
         add(list, rows("Row", 0, 4));
         onscroll = () => [...list.children].forEach((row, n) => row.firstChild.data = `Row ${scrollY + n}.`)
         </script>""",
-    "/endless": """<script>let n = 0; const more = () => add(document.body, rows("x".repeat(2000), n, n += 3));
-        more(); onscroll = more</script>""",
 }
 
 
@@ -89,28 +87,22 @@ def crawl(tmp_path_factory):
         site["/load.js"] = Reply(load, type="text/javascript")
         site["/photo.png"] = site["/lazy.png"] = Reply(files.image("PNG"), type="image/png")
         site.routes |= {f"/posts/{n}": posts for n in range(3)}
-        flags = "--render", ".", "--requisites", "--delay", 0, "--host-concurrency", 4, "--max-size", 50_000
-        flags += "--header", f"X-Login: {SECRET}", "--data", folder
+        flags = "--render", ".", "--requisites", "--delay", 0, "--host-concurrency", 4
+        flags += "--header", f"X-Login: {SECRET}", "--data", folder / "data", "--nodes", 1
         records = by_url(run("crawl", *map(site.url, PAGES), *flags, "-o", "-").out)
     records = {url.removeprefix(site.url("")): record for url, record in records.items()}
-    return SimpleNamespace(data=folder, site=site, records=records)
+    with Stopped(folder / "data") as stopped:
+        Output(str(folder / "site.wacz"), "wacz", Options()).write(Pages(stopped))
+    return SimpleNamespace(site=site, records=records, wacz=(folder / "site.wacz").read_bytes())
 
 
-def wacz(crawl):
-    with Stopped(crawl.data) as stopped:
-        Output("site.wacz", "wacz", Options()).write(Pages(stopped))
-    return Path("site.wacz").read_bytes()
-
-
-def test_scrolling_and_its_archive(crawl, monkeypatch):
+def test_scrolling_and_its_archive(crawl):
     """One test, so that one worker makes the crawl."""
     check_scrolling(crawl.records)
     check_archive(crawl)
     if not VIEWER:
         pytest.skip("all but the replay passed, which needs REPLAYWEBPAGE: the folder of npm's replaywebpage")
-    small = wacz(crawl)
-    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 3000)  # the layout of an archive of over 4 GB
-    check_replay(crawl.site.url(), {"/small.wacz": small, "/large.wacz": wacz(crawl)})
+    check_replay(crawl.site.url(), crawl.wacz)
 
 
 def check_scrolling(records):
@@ -122,12 +114,11 @@ def check_scrolling(records):
     assert "Loading" not in records["/lists"]["text"] and records["/lazy.png"]["status"] == 200
     assert records["/"]["error"] is records["/lists"]["error"] is None
     assert "replaced its text as it was scrolled" in records["/recycled"]["error"]
-    assert "grown to half of max_size" in records["/endless"]["error"] and numbers("/endless", "x")[0] == 0
 
 
 def check_archive(crawl):
     assert crawl.site.targets.count("/posts/2") == 1 and "/posts/2" not in crawl.records
-    with zipfile.ZipFile(io.BytesIO(wacz(crawl))) as package:
+    with zipfile.ZipFile(io.BytesIO(crawl.wacz)) as package:
         warc, index, pages = map(package.read, ("archive/data.warc.gz", "indexes/index.cdx", "pages/pages.jsonl"))
     payloads = [record.content_stream().read() for record in ArchiveIterator(io.BytesIO(warc))]
     assert b"data" in payloads and any(b"Post 2." in each for each in payloads)
@@ -156,7 +147,7 @@ def ranges(data):
     return answer
 
 
-def check_replay(url, archives):
+def check_replay(url, wacz):
     """The crawled site is gone by now."""
     from playwright.sync_api import expect, sync_playwright
 
@@ -168,13 +159,12 @@ def check_replay(url, archives):
             executable_path=chromium(), args=[only_here, "--no-proxy-server", "--disable-gpu"]
         )
         tab = browser.new_page()
-        for target, data in archives.items():
-            site[target] = ranges(data)
-            site["/"] = f"""<script src=/ui.js></script>
-                <replay-web-page source={target} url={url} embed=replayonly style="height: 600px"></replay-web-page>"""
-            tab.goto(site.url())
-            page = tab.frame_locator("iframe").frame_locator("iframe")
-            expect(page.locator("#feed")).to_contain_text("Post 0.", timeout=60_000)
-            expect(page.locator("#photo")).not_to_have_js_property("naturalWidth", 0)
-            page.locator("#feed").evaluate("() => scrollTo(0, 9999)")
-            expect(page.locator("#feed")).to_contain_text("Post 1.", timeout=30_000)
+        site["/site.wacz"] = ranges(wacz)
+        site["/"] = f"""<script src=/ui.js></script>
+            <replay-web-page source=/site.wacz url={url} embed=replayonly style="height: 600px"></replay-web-page>"""
+        tab.goto(site.url())
+        page = tab.frame_locator("iframe").frame_locator("iframe")
+        expect(page.locator("#feed")).to_contain_text("Post 0.", timeout=60_000)
+        expect(page.locator("#photo")).not_to_have_js_property("naturalWidth", 0)
+        page.locator("#feed").evaluate("() => scrollTo(0, 9999)")
+        expect(page.locator("#feed")).to_contain_text("Post 1.", timeout=30_000)

@@ -7,11 +7,10 @@ let surveyed = -1; // `mutations` when the boxes were last looked for
 let largest = []; // each measure of the page's size, at its highest so far
 let firstScreen; // its texts before any scrolling
 let touched = false; // it has been scrolled, or told so
-let lost = false; // text has gone that cannot be put back
+let untouched = 0; // `mutations` until then
 let careful = false; // it drops rows, so it is given time to draw each screen
 let answered = new Map(); // `reached` when the page last changed
 let rewinding = false;
-let finished = false;
 
 const contentOf = (node) => `${node.textContent.trim()}${node.querySelector?.("img")?.src ?? ""}`;
 const endOf = (box) => box.scrollHeight - box.clientHeight;
@@ -80,8 +79,7 @@ function survey() {
 function hasLostTop() {
   const lists = [...dropped].filter(([list]) => list.isConnected);
   const rows = lists.flatMap(([, each]) => [...each.values()]);
-  const text = [...elementsIn(document), ...rows.flatMap((row) => (row.localName ? [row, ...elementsIn(row)] : []))];
-  const kept = textsOf(text);
+  const kept = textsOf([document, ...rows].flatMap((root) => (root.children ? [root, ...elementsIn(root)] : [])));
   for (const row of rows) kept.add(row.textContent.trim());
   return [...firstScreen].filter((each) => !kept.has(each)).length >= 3;
 }
@@ -96,10 +94,11 @@ async function send(box, top) {
   });
 }
 
-// Goes one screen on, or straight to the end unless a script is `listening`.
+// Goes on until the page changes: a screen a frame if a script is `listening`, else straight to the end.
 async function scrollOn(listening) {
   const changed = surveyed !== mutations;
   surveyed = mutations;
+  if (!touched) untouched = mutations;
   const grown = (changed || !boxes.every((box) => box.isConnected)) && survey();
   const rushed = boxes.filter((box) => reached.get(box) - (answered.get(box) ?? 0) > 1.5 * screenOf(box));
   rewinding = !careful && dropped.size > 0 && rushed.length > 0;
@@ -113,16 +112,16 @@ async function scrollOn(listening) {
   const left = boxes.filter((box) => (reached.get(box) ?? 0) < endOf(box) - 1);
   const box = left.find((each) => each === pageBox() || inView(each)) ?? left[0];
   if (box && !rewinding) {
-    await send(box, Math.min(endOf(box), listening ? (reached.get(box) ?? 0) + screenOf(box) : Infinity));
+    const stride = listening ? screenOf(box) : Infinity;
+    const until = performance.now() + (careful || (box === pageBox() && left.length > 1) ? 0 : 300);
+    do await send(box, Math.min(endOf(box), (reached.get(box) ?? 0) + stride));
+    while (surveyed === mutations && reached.get(box) < endOf(box) - 1 && performance.now() < until);
   } else if (!box && listening && (grown || !touched)) {
     // Without its images, a page may be too short to scroll.
     touched = true;
     document.dispatchEvent(new Event("scroll", { bubbles: true }));
   }
-  if (!box && touched && (changed || !finished)) {
-    lost ||= hasLostTop();
-    finished = true;
-  }
+  const lost = !box && mutations > untouched && boxes.some((each) => reached.get(each) > 0) && hasLostTop();
   const size = grown ? new Blob([document.documentElement.outerHTML]).size : 0;
   return { moved: Boolean(box), grown, careful, size, lost };
 }
