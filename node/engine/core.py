@@ -14,6 +14,8 @@ from ringcrawl.node.common import registry
 from ringcrawl.node.common.states import State
 from ringcrawl.node.config.settings import SHARED, ClusterSettings, CrawlSettings
 from ringcrawl.node.engine.gaps import Gaps
+from ringcrawl.node.engine.handover import Handover
+from ringcrawl.node.engine.pulse import Pulse, news
 from ringcrawl.node.engine.reporter import Reporter
 from ringcrawl.node.engine.upkeep import Upkeep
 from ringcrawl.node.frontier.expander import Expander
@@ -84,6 +86,7 @@ class Core:
         context.wake = partial(self.frontier.notice, state=State.RETRY)
         self.reporter = Reporter(self.rules, self.membership, self.frontier, self.outbox, self.poll_members, now)
         self.health, self.gaps = Health(membership), Gaps(store, membership, self.put)
+        self._handover, self._pulse = Handover(membership, self.frontier, self.outbox), Pulse(membership)
         self.halt: str | None = None  # why this node fetches nothing and takes no pages
         self.outage: str | None = None  # why it waits for its own network
         self.warning: str | None = None  # why its requests may be failing, although it does not wait
@@ -94,12 +97,8 @@ class Core:
         self._view: object = None
         self._ranges: list[tuple[int, int]] = []
         self._loaded: object = None
-        # The outbox's sequence number after the last request to a host that has moved away.
-        self._handover_sequence: int | None = None
         self._sequence = 0  # the outbox's sequence number at the last step
-        self._member_lost = False  # this view lacks a member of the last view that all had synced for
-        self._stepped = self._committed = self._heartbeat_at = float("-inf")
-        self._urgent = self._quiet = False
+        self._stepped = self._committed = float("-inf")
         self._ticking = self._following_up = False  # some hook has more to do
         self._ended: bool | None = None
 
@@ -156,7 +155,7 @@ class Core:
     def pause(self) -> float:
         """Seconds between steps. In a ring each step costs a commit, so a steady crawl lets a few results gather."""
         membership, frontier = self.membership, self.frontier
-        settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._urgent)
+        settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._pulse.urgent)
         flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self._discovering)
         return LONG_STEP if settled and flowing and self.outbox.sequence - self._sequence < _MANY_CHANGES else STEP
 
@@ -166,7 +165,7 @@ class Core:
             before = self.membership.heartbeats.get(message.sender)
             self.membership.hear(message, now)
             self._follow_view()
-            if self.membership.owed or before is None or _news(before) != _news(message) or not self.ending.ended:
+            if self.membership.owed or before is None or news(before) != news(message) or not self.ending.ended:
                 self.poke()
             return
         self.poke()
@@ -209,7 +208,7 @@ class Core:
         if job is None and (
             changes != self.store.changes
             or waits_for_budget != self.frontier.schedule.waits_for_budget
-            or not self._quiet
+            or not self._pulse.quiet
         ):
             self.poke()
         return job
@@ -225,14 +224,7 @@ class Core:
         if not membership.trusted or self.health.stepping_out or membership.standing(now) == Standing.MINORITY:
             # Other nodes may be about to take this node's hosts without waiting for it.
             return self.frontier.jobs
-        if self._handover_sequence is None and self._member_lost:
-            # A dead node's hosts must not wait for a slow request to a host that happens to be moving too.
-            return self._foreign_jobs()
-        return ()
-
-    def _foreign_jobs(self) -> list[Job]:
-        owner, name = self.membership.view.placement.owner, self.membership.name
-        return [job for job in self.frontier.jobs if owner(job.host.position) != name]
+        return self._handover.called_off()
 
     def finish(self, job: Job, answer: Answer | None, now: float) -> None:
         self.rules.now = now + self._clock_offset
@@ -263,7 +255,7 @@ class Core:
         may_sync, grace = membership.may_sync(now), membership.in_grace(now)
         ready = list(membership.current()) if membership.state <= MemberState.LEAVING else []
         out = self._copies(ready, now, 0 if not may_sync else Pass.BODIES if grace else len(Pass))
-        membership.reach(self._stage() if may_sync else Stage.NEW, now)
+        membership.reach(self._handover.stage() if may_sync else Stage.NEW, now)
         self._take_up_work()
         self.gaps.follow(self.health.out)
         tidying = membership.may_delete and now >= self.keep_until and self.outbox.tidy()
@@ -303,7 +295,7 @@ class Core:
         busy = busy or self._ticking or self._discovering or self.rules.sweep.busy or bool(self.membership.owed)
         busy = busy or any(stream.idle and (stream.repairing or stream.queue) for stream in streams)
         due = min(
-            now if busy else self._heartbeat_at + self.membership.interval,
+            now if busy else self._pulse.due,
             self._committed + COMMIT if self.store.db.in_transaction else float("inf"),
             *(stream.resend_at for stream in streams if not stream.idle),
         )
@@ -331,20 +323,12 @@ class Core:
         view, name = self.membership.view, self.membership.name
         if self._view is view:
             return
-        self._view, self._handover_sequence, self._member_lost = view, None, bool(self.membership.absent())
+        self._view = view
+        self._handover.begin()
         self.outbox.enter(view)
         self._ranges = list(view.placement.ranges(name))
         self.store.counters.own(self._ranges, lambda position: view.placement.owner(position) == name)
         self.frontier.release()
-
-    def _stage(self) -> Stage:
-        if self._handover_sequence is None:
-            if self._foreign_jobs():
-                return Stage.NEW
-            self._handover_sequence = self.outbox.sequence
-        if not self.outbox.reached(self._handover_sequence, Pass.OWNED):
-            return Stage.NEW
-        return Stage.SYNCED if self.outbox.behind(Pass.BODIES) else Stage.COPIED
 
     def _has_handed_over(self, now: float) -> bool:
         # The others must have noted that its data has been copied, or they would count its going as a loss.
@@ -377,23 +361,15 @@ class Core:
         quiet = self._is_quiet(grace)
         changes = self.store.changes + self.rules.generation
         polling = self.ending.observe(Report(quiet and not self.rules.hooks.revisits.endless, changes))
-        if quiet and not self._quiet:
-            membership.owed |= membership.addresses()
-        self._quiet = quiet
         if polling and self.ending.poll > membership.liveness.counters[membership.name]:
-            self._urgent = True
-        if self._urgent or now >= self._heartbeat_at + membership.interval:
-            self._heartbeat_at = now
-            addresses = membership.addresses() | membership.owed
-        elif not (addresses := membership.owed):
+            self._pulse.urgent = True
+        if not (addresses := self._pulse.addresses(quiet, now)):
             return []
         figures, sick = self.reporter.figures(now), ascii(self.health.cause)[1:-1][:300]
         told = figures, self.waiting(now), sick, membership.unheard(now), self.reporter.resolved
         report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
         self.gaps.note_uncopied(now, self.ending.ended or self.reporter.is_drained(figures))
-        heartbeat = membership.heartbeat(report, self._urgent or not membership.speaking, now)
-        membership.owed, self._urgent = set(), False
-        return [(address, heartbeat) for address in sorted(addresses)]
+        return [*self._pulse.send(report, addresses, now)]
 
     def waiting(self, now: float) -> tuple[str, ...]:
         """What holds this node up, for `status`."""
@@ -401,7 +377,7 @@ class Core:
 
     def poll_members(self) -> int:
         """Ask every member for a fresh heartbeat. See `Membership.answered`."""
-        self._urgent = True
+        self._pulse.urgent = True
         self.poke()
         return self.membership.next_counter()
 
@@ -422,14 +398,3 @@ class Core:
 def _any_of(hooks: list[Callable[[], bool]]) -> bool:
     """Like `any`, but every hook is called."""
     return sum(hook() for hook in hooks) > 0
-
-
-def _news(heartbeat: Heartbeat) -> tuple[object, ...]:
-    return (
-        heartbeat.view,
-        heartbeat.stage,
-        heartbeat.report.quiet,
-        heartbeat.report.changes,
-        heartbeat.report.claim,
-        heartbeat.report.grants,
-    )

@@ -3,6 +3,7 @@
 from unittest.mock import patch
 
 from ringcrawl.node.engine.core import Core
+from ringcrawl.node.engine.handover import Handover
 from ringcrawl.node.frontier.expander import Expander
 from ringcrawl.node.frontier.frontier import Frontier
 from ringcrawl.node.store import checksums
@@ -103,7 +104,7 @@ def hosts_move_before_the_sync():
 
 def open_requests_are_not_awaited():
     """Rule: a member has synced only once its requests to the hosts that moved away have ended."""
-    return [patch.object(Core, "_foreign_jobs", lambda self: [])]
+    return [patch.object(Handover, "_foreign_jobs", lambda self: [])]
 
 
 def requests_outlive_the_lease():
