@@ -161,6 +161,7 @@ class Done(Message, frozen=True):
 class Refusal(Message, frozen=True):
     reason: str
     transient: bool = False  # asking again may succeed
+    sick: bool = False  # the node is out of the ring until it is well
 
 
 class RingInfo(Message, frozen=True):

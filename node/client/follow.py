@@ -45,6 +45,7 @@ class Follower(Pages):
         self, connection: Connection, *, identity: Identity = edition, idle: Callable[[], object] = lambda: None
     ) -> None:
         self._connection, self._identity, self._idle = connection, identity, idle
+        connection.patient = True
         self._began = 1000 * time.time()
         self.ended = False  # the crawl had ended when `all` did, and was not just stopped
         super().__init__(_Wherever(connection))

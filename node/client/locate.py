@@ -57,7 +57,7 @@ class Connection:
         patient: bool = False,
         waiting: Callable[[], None] = lambda: None,
     ) -> None:
-        self._waiting, self._patient = waiting, patient
+        self._waiting, self.patient = waiting, patient
         self._location, self._folder, self._from_disk = location, Path(location.data), from_disk
         self._reader: Reader | None = None
         self._opened: RingFile | Stamp | None = None
@@ -101,7 +101,7 @@ class Connection:
             return Stopped(self._folder)
         addresses = [peer.address for peer in ring.peers]
         if not self._location.ring:
-            return Remote(addresses, ring.cluster.secret, check=self._check, local=True, patient=self._patient)
+            return Remote(addresses, ring.cluster.secret, check=self._check, local=True, patient=self.patient)
         config = Config(cluster=ring.cluster, peers=ring.peers)
         addresses = [*filter(None, [self._location.peer]), *addresses, *contacts.recall(config)]
         return Remote(

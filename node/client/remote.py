@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import zmq
+from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.tasks import seeds_in
@@ -24,6 +25,8 @@ _CALL = 20.0  # seconds that a peer which is alive has to answer a plug-in's cal
 _PULSE = 0.5  # seconds between signs of life from it
 _TAIL = 1.5  # seconds for an answer that is asked for again and again, and that other peers can give too
 _BROWSE = 4.0  # seconds for one step through a listing
+_DEAD = 0.5  # seconds for a member that the ring takes for dead, but that may be running
+_ASK_DEAD = 5.0  # seconds between two such questions
 _STALLS = 60  # times that a patient caller gives a silent ring `ANSWER` seconds more
 _RESOLVING = 0.01  # seconds between looks at a name that is being resolved
 _SEEDS = 5000  # in one request
@@ -66,6 +69,8 @@ class Remote:
         self._numbers = itertools.count()
         self._peer: str | None = None
         self._callee: str | None = None
+        self._sick: dict[str, str] = {}  # why they are, by address
+        self._ask_dead_at = float("-inf")
 
     def __enter__(self) -> Self:
         return self
@@ -165,7 +170,18 @@ class Remote:
 
     def status(self, hold: float = 0) -> m.Status:
         """`hold` is how long to wait for the end of the crawl first."""
-        return self.ask(m.AskStatus(hold), m.Status, hold + 2)
+        return self._with_sick(self.ask(m.AskStatus(hold), m.Status, hold + 2))
+
+    def _with_sick(self, status: m.Status) -> m.Status:
+        """A node that cannot write sends no heartbeats, so only it knows that it is not dead."""
+        dead = [node.address for node in status.nodes if node.state == "dead"]
+        if dead and time.monotonic() >= self._ask_dead_at:
+            replies = self._replies(dead, m.AskRing(), _DEAD)
+            self._sick = {at: reply.reason for at, reply in replies if isinstance(reply, m.Refusal) and reply.sick}
+            self._ask_dead_at = time.monotonic() + _ASK_DEAD
+        sick = {address: self._sick[address] for address in dead if address in self._sick}
+        nodes = [replace(node, state="sick") if node.address in sick else node for node in status.nodes]
+        return replace(status, nodes=nodes, waiting=[*sick.values(), *status.waiting])
 
     def seed(self, seeds: Iterable[tuple[str, bool]]) -> int:
         count, rest = 0, in_order(seeds, lambda: self.info().settings["max_pages"])
@@ -190,6 +206,9 @@ class Remote:
         info = self.info()
         members = {x.address: x.name for x in info.table if (x.active and x.incarnation) or x.name in info.out}
         stopped = [address for address, _ in self._replies(members, m.Stop(), ANSWER)]
+        # One with a full disk counts as dead, and would start again when there is space.
+        dead = {x.address for x in info.table if x.state == MemberState.DEAD} - members.keys()
+        stopped += [address for address, _ in self._replies(dead, m.Stop(), 2 * _DEAD)]
         deadline = time.monotonic() + ANSWER
         while stopped and time.monotonic() < deadline:
             for address in stopped:

@@ -19,6 +19,7 @@ from ringcrawl.node.common.states import is_exported
 from ringcrawl.node.store.damage import GARBLED
 from ringcrawl.protocol.messages import Done, Forget, Row, Tend, Tended
 from ringcrawl.ring.ledger import Ledger
+from ringcrawl.ring.view import MemberState
 
 _POLL = 0.1  # seconds
 _STARTS = 1000  # in one request
@@ -55,7 +56,9 @@ def forget(crawl: Remote | Workshop, order: Forget) -> tuple[list[str], bool]:
         for at in range(0, len(order.starts) or 1, _STARTS):
             crawl.ask(replace(order, starts=order.starts[at : at + _STARTS]), Done)
     answers, away = _until(crawl, Tend(), lambda answer: not answer.deleting)
-    return away, any(answer.held_up for answer in answers.values())
+    # A dead member's copies may have been made anew, but its disk still has them.
+    members = {x.name for x in crawl.info().table if x.incarnation and x.state != MemberState.REMOVED}
+    return sorted({*away, *members} - answers.keys()), any(answer.held_up for answer in answers.values())
 
 
 def verify(crawl: Remote | Workshop, progress: Callable[[int], object]) -> Verdict:

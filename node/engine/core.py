@@ -155,7 +155,9 @@ class Core:
     def pause(self) -> float:
         """Seconds between steps. In a ring each step costs a commit, so a steady crawl lets a few results gather."""
         membership, frontier = self.membership, self.frontier
-        settled = membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._pulse.urgent)
+        settled = (
+            membership.agreed and membership.stage == Stage.SETTLED and not (membership.owed or self._pulse.urgent)
+        )
         flowing = frontier.jobs and not (frontier.schedule.waits_for_budget or self._discovering)
         return LONG_STEP if settled and flowing and self.outbox.sequence - self._sequence < _MANY_CHANGES else STEP
 

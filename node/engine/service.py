@@ -106,7 +106,7 @@ class Service:
             )
             return m.Refusal(f"{membership.name} {doing}", transient=True)
         if core.health.out:
-            return m.Refusal(stepped_out(membership.name, core.health.cause), transient=True)
+            return m.Refusal(stepped_out(membership.name, core.health.cause), transient=True, sick=True)
         match request:
             case m.AskStatus():
                 return self._status(now + request.hold, now + max(request.hold, _FRESH))

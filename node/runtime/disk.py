@@ -26,7 +26,7 @@ def shortage(folder: str, paused: bool = False) -> str | None:
     return f"paused until its disk has {enough / 2**20:.0f} MiB free" if short else None
 
 
-def is_full(error: sqlite3.Error, folder: str) -> bool:
+def is_full(error: sqlite3.Error | OSError, folder: str) -> bool:
     return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or bool(shortage(folder))
 
 
@@ -34,7 +34,7 @@ async def sit_out(name: str, folder: str, endpoint: Endpoint, stopped: asyncio.E
     """After a write has failed: stay out of the ring until there is space, and tell any command why."""
     reason = f"{name} has left the ring because its disk is full, and returns when there is space in {folder}"
     log.warning("%s. All that was committed is kept", reason)
-    refusal = messages.encode(messages.Refusal(reason, transient=True))
+    refusal = messages.encode(messages.Refusal(reason, transient=True, sick=True))
 
     async def answer() -> None:
         while True:

@@ -246,7 +246,7 @@ async def _run(launch: Launch, endpoint: Endpoint, requests: RequestLog | None) 
     while True:
         try:
             return await peer.run()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             if not disk.is_full(error, launch.folder):
                 raise
         await disk.sit_out(launch.me.name, launch.folder, endpoint, stopped)

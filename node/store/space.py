@@ -7,6 +7,7 @@ https://www.sqlite.org/fileformat2.html. SQLite never reads them.
 
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator
 from functools import cache
 
@@ -103,8 +104,16 @@ def _wipe(file: int, number: int) -> bool:
     for index in range(1, len(data) // size):
         at = index * size
         if data[5 * (index - 1)] in _TREES and data[at] in _HEADERS and (start + index) * size != 2**30:
-            first = at + _HEADERS[data[at]] + 2 * int.from_bytes(data[at + 3 : at + 5], "big")
-            last = at + (int.from_bytes(data[at + 5 : at + 7], "big") or 65536)
-            if first < last <= at + usable and data.count(0, first, last) < last - first:
-                os.pwrite(file, bytes(last - first), start * size + first)
+            first, last = _gap(data[at : at + usable])
+            if data.count(0, at + first, at + last) < last - first:
+                os.pwrite(file, bytes(last - first), start * size + at + first)
     return bool(data)
+
+
+def _gap(page: bytes) -> tuple[int, int]:
+    """A b-tree page's unused middle. It ends before the first row, also if a damaged header says otherwise."""
+    cells, content = struct.unpack_from(">HH", page, 3)
+    first, last = _HEADERS[page[0]] + 2 * cells, content or 65536
+    if not first < last <= len(page):
+        return 0, 0
+    return first, max(first, min([last, *struct.unpack_from(f">{cells}H", page, _HEADERS[page[0]])]))

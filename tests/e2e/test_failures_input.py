@@ -12,6 +12,7 @@ import pytest
 import zmq
 from msgspec.structs import fields
 
+from ringcrawl.node.client import upkeep
 from ringcrawl.node.config.settings import CrawlSettings
 from ringcrawl.node.sync.stream import BATCH_BYTES
 from ringcrawl.protocol import messages as m
@@ -127,10 +128,23 @@ def test_a_node_whose_disk_fills_at_a_stroke_leaves_and_returns_with_a_sound_sto
             filler = fill(small_disk, 0)
             ring.until_states(a="dead")
         until(lambda: "a has left the ring because its disk is full" in ring.nodes["a"].err, "a to give up")
-        with dialled(ring.addresses["a"]) as socket:
-            assert "its disk is full" in ask(socket, m.encode(m.AskRing())).reason
+        with ring.remote() as remote:
+            status = remote.status()
+            assert status.nodes[0].state == "sick" and "its disk is full" in status.waiting[0]
+            assert upkeep.forget(remote, m.Forget(["http://a.example/"]))[0] == ["a"]
         vines.grow(1)
         filler.unlink()
         ring.until_replicated(a="up")
         ring.finish(vines)
         assert ring.query("a", "PRAGMA integrity_check") == ["ok"]
+
+
+def test_stop_ends_a_node_whose_disk_is_full(small_disk):
+    with Ring("abc") as ring:
+        with ring.frozen("a"):
+            fill(small_disk, 0)
+            ring.until_states(a="dead")
+        until(lambda: "its disk is full" in ring.nodes["a"].err, "a to give up")
+        with ring.remote() as remote:
+            assert remote.stop() == []
+        until(lambda: ring.nodes["a"].poll() == 0, "a to exit")

@@ -13,7 +13,7 @@ from ringcrawl.node.store.connection import connect
 from ringcrawl.node.store.purge import Purge
 from ringcrawl.node.store.records import FIRST, Store
 from ringcrawl.node.store.schema import BODY_DIGEST
-from ringcrawl.node.store.space import Space
+from ringcrawl.node.store.space import UNWIPED, Space
 from ringcrawl.node.sync.outbox import Outbox
 from ringcrawl.protocol.messages import Batch
 from ringcrawl.protocol.records import EVERYWHERE, Body, Fact, Outcome, Page, Result
@@ -117,3 +117,21 @@ def test_no_byte_of_a_forgotten_page_stays_in_the_files_and_the_space_returns(tm
         entries = (store := Store(db)).after((HOST, ""), None, len(urls))
         assert [entry.record.url for entry in entries] == sorted(url for url in urls if "kept" in url)
         assert all(map(store.body, entries))
+
+
+def test_wiping_spares_the_rows_of_a_page_whose_header_is_damaged(tmp_path):
+    path, urls = tmp_path / "store.sqlite", [f"{URL}{number}" for number in range(5)]
+    with closing(connect(path)) as db:
+        store = Store(db)
+        for url in urls:
+            put(store, Page(url, HOST, 1))
+        store.commit()
+        (root,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'records'").fetchone()
+    with path.open("r+b") as file:
+        file.seek((root - 1) * 4096 + 5)  # where its rows are said to begin
+        file.write((4090).to_bytes(2, "big"))
+    with closing(connect(path)) as db:
+        store = Store(db)
+        store.set_meta(UNWIPED, True)
+        purge(store)
+        assert [entry.record.url for entry in store.after((HOST, ""), None, 9)] == urls
