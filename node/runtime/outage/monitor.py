@@ -156,9 +156,12 @@ class Monitor:
 
     async def _examine_stall(self, job: Job, since: float) -> None:
         """Nothing has failed yet, so a site is sent no request unless the proxy itself is silent."""
+        host, proxy = hostname(job.url), self._paths.proxy_of(job.url)
         self._paths.borrow(job.page.referrer, None)
-        host, names = hostname(job.url), self._paths.resolver
-        if proxy := self._paths.proxy_of(job.url):
+        if needs_dns(host) and not (proxy or self._paths.resolver.witnesses):
+            await self._ask_peers()  # a resolver that hangs takes 20 s to fail a request
+        names = self._paths.resolver
+        if proxy:
             through = self._paths.through[proxy]
             if await self._fails(through.listens, since):
                 self._declare(through.listens)
