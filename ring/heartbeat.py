@@ -44,6 +44,7 @@ class Report(Struct, frozen=True, array_like=True):
     sick: Name = ""  # why it cannot do its work, or has stepped out
     unheard: tuple[Name, ...] = ()  # the members whose own heartbeats do not reach it
     resolved: Name = ""  # a host whose name it has lately resolved
+    uncopied: Name = ""  # what it knows to have gone without a copy, which others may have missed
 
 
 class Heartbeat(Struct, frozen=True, array_like=True, tag="beat"):

@@ -369,8 +369,8 @@ class Core:
             return []
         figures, sick = self.reporter.figures(now), ascii(self.health.cause)[1:-1][:300]
         told = figures, self.waiting(now), sick, membership.unheard(now), self.reporter.resolved
-        report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told)
         self.gaps.note_uncopied(now, self.ending.ended or self.reporter.is_drained(figures))
+        report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told, (self.gaps.uncopied or "")[:300])
         return [*self._pulse.send(report, addresses, now)]
 
     def waiting(self, now: float) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What may be missing although the ledger has enough stores for every copy: that which never got its second one."""
 
+import json
 from collections.abc import Callable
 
 from ringcrawl.node.store.records import LAST_KEY, Store
@@ -9,6 +10,7 @@ from ringcrawl.ring.membership import Membership
 
 _ALONE = "alone"  # facts: the store of this key may have been given something while the only other node was away
 _UNCOPIED = "uncopied"  # in `meta`: the message of `Gaps.uncopied`
+_LACKING = "lacking"  # in `meta`: the counts that it was made from
 
 
 def _doubts(store: Store) -> list[Fact]:
@@ -39,7 +41,9 @@ class Gaps:
         self._woke_at = membership.woke_at
         self._view: object = None
         self._unseen = self._partners()  # since this node was away
-        self._stuck: dict[str, int] = {}  # by store: its changes that lacked a copy when it went
+        # By store: its changes that lacked a copy when it went.
+        self._stuck: dict[str, int] = json.loads(store.meta(_LACKING) or "{}")
+        self._drained = False
         self.uncopied = stored_uncopied(store)
 
     def _partners(self) -> set[str]:
@@ -56,6 +60,12 @@ class Gaps:
     @property
     def present(self) -> set[str]:
         return {key_of(member) for member in self._membership.view.table if member.active}
+
+    @property
+    def warning(self) -> str | None:
+        """For an export, whichever node it asks."""
+        told = (heartbeat.report.uncopied for heartbeat in self._membership.current().values() if not self._drained)
+        return lone_loss(self._store, self.present) or self.uncopied or next(filter(None, told), None)
 
     def follow(self, out: bool) -> None:
         """To be called at each step. `out` says that this node has stepped out."""
@@ -74,7 +84,7 @@ class Gaps:
 
     def note_uncopied(self, now: float, drained: bool) -> None:
         """What a lost node alone had is fetched again, so the gap has closed once the queue is `drained`."""
-        membership = self._membership
+        membership, self._drained = self._membership, drained
         gone = {*membership.silent(now), *(member.name for member in membership.view.table if not member.active)}
         for name, heartbeat in membership.heartbeats.items():
             stuck, entry = heartbeat.report.figures.get("stuck", 0), next(m for m in heartbeat.table if m.name == name)
@@ -84,21 +94,23 @@ class Gaps:
         present = {key for key in self.present if Ledger.name(key) not in gone}
         if drained:
             self._stuck = {key: stuck for key, stuck in self._stuck.items() if key in present}
-        lacking = {Ledger.name(key): stuck for key, stuck in self._stuck.items() if stuck and key not in present}
-        message = self.uncopied if not (drained or self._stuck) else None
+        lacking, message = {key: stuck for key, stuck in self._stuck.items() if stuck and key not in present}, None
         if lacking:
+            names = ", ".join(sorted(set(map(Ledger.name, lacking))))
             message = (
-                f"the export may lack pages: {', '.join(sorted(lacking))} went with {sum(lacking.values()):,} changes "
+                f"the export may lack pages: {names} went with {sum(lacking.values()):,} changes "
                 "that had no copy. Those pages are fetched again as the crawl goes on"
             )
         if message != self.uncopied:
             self.uncopied = message
             self._store.set_meta(_UNCOPIED, message or "")
+            self._store.set_meta(_LACKING, json.dumps(lacking))
 
     def accept(self) -> None:
         self._stuck.clear()
         self.uncopied = None
         self._store.set_meta(_UNCOPIED, "")
+        self._store.set_meta(_LACKING, "")
         for fact in _doubts(self._store):
             self._set(fact.key, "")
 

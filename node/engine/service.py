@@ -12,7 +12,6 @@ from ringcrawl.node.config.files import crawl_settings
 from ringcrawl.node.config.seeds import is_normal
 from ringcrawl.node.config.settings import SHARED
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.engine.gaps import lone_loss
 from ringcrawl.node.engine.rests import shortest_rests
 from ringcrawl.node.engine.status import ring_status, stepped_out, waiting
 from ringcrawl.node.store import reader
@@ -192,7 +191,7 @@ class Service:
             refreshing=bool(self._core.rules.values.get("refreshing")),
             refresh_pass=self._core.rules.values.get("lap", 0),
             out=tuple(self._core.health.others_out(now)),
-            gap=lone_loss(self._core.store, self._core.gaps.present) or self._core.gaps.uncopied,
+            gap=self._core.gaps.warning,
         )
 
     def _checked(self, request: m.Configure) -> dict[str, Any]:

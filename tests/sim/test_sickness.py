@@ -159,6 +159,10 @@ def test_changes_without_a_copy_are_not_called_replicated_and_their_loss_is_told
     assert f"{b.name} went with" in Export(world).read().pages.shortfall
     b.start()
     world.run(5)
+    for machine in (a, c):
+        machine.crash(), machine.start()
+    world.run(5)
+    assert all(f"{b.name} went with" in ask(machine, messages.AskRing()).gap for machine in (a, b, c))
     assert Export(world).read().pages.shortfall
     world.run(60)
     finish(world)
