@@ -28,8 +28,8 @@ from tests.support.web import Reply, Request, Web, page
 
 HOSTS, DELAY = 30, 1.0  # with fewer hosts, one of the nodes owns none
 TARGET = 6  # failure timeouts that a host may go without service
-GROWTH = 1.15  # of the highest memory, from the run's second quarter to its last; SQLite's cache fills meanwhile
-LONG_ENOUGH = 15  # minutes; in a shorter run, memory is still warming up and is not judged
+GROWTH = 1.15  # of the highest memory, from the run's second quarter to its last
+WARM_UP = 80_000  # pages, fetched at full speed first. The bounded caches would otherwise fill for the whole run.
 STEADY = NAMES[0]  # is never restarted, so that a leak has the whole run to show
 
 
@@ -138,6 +138,9 @@ def soak(ring: Ring, chains: Chains, options: argparse.Namespace) -> list[str]:
     """Prints the figures, and returns the targets that were missed."""
     ring.until_whole()
     ring.remote.seed((url, False) for url in chains.seeds)
+    ring.remote.configure({"delay": 0})
+    rings.until(lambda: len(chains.hits) >= options.warm_up, "the warm-up", 3600)
+    ring.remote.configure({"delay": DELAY})
     rings.until(lambda: min(map(len, chains.served.values())) >= 3, "every host to be crawled")
     (memory := Memory(ring)).start()
     past, misses = list[Episode](), list[str]()
@@ -172,7 +175,7 @@ def soak(ring: Ring, chains: Chains, options: argparse.Namespace) -> list[str]:
         misses.append(f"{len(lost):,} pages were lost, such as {min(lost)}")
     if wait > TARGET:
         misses.append(f"a host waited for {wait:.1f} timeouts")
-    if memory.growth() > GROWTH and options.minutes >= LONG_ENOUGH:
+    if memory.growth() > GROWTH and options.warm_up >= WARM_UP:
         misses.append(f"memory grew {memory.growth():.2f} times")
     return misses
 
@@ -180,6 +183,7 @@ def soak(ring: Ring, chains: Chains, options: argparse.Namespace) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30, help="after which no more faults begin")
+    parser.add_argument("--warm-up", type=int, default=WARM_UP, help="pages; with fewer, memory is not judged")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=5, help="the ring's failure_timeout")
     parser.add_argument("--faults", nargs="+", choices=FAULTS, default=list(FAULTS))
@@ -191,7 +195,7 @@ def main() -> None:
     with (
         rings.scratch() as folder,
         Web([namespace.address(number) for number in range(HOSTS)]) as web,
-        Ring(folder, logs, options.timeout, DELAY, disk_mb=160 + int(4 * options.minutes)) as ring,
+        Ring(folder, logs, options.timeout, DELAY, disk_mb=160 + int(4 * options.minutes) + options.warm_up // 400) as ring,
     ):
         misses = soak(ring, Chains(web), options)
     sys.exit(f"Missed: {'; '.join(misses)}" if misses else 0)

@@ -75,12 +75,17 @@ class Gaps:
         self._woke_at = membership.woke_at
         if self._view is not (view := membership.view) and membership.agreed:
             self._view, present = view, self.present
-            for key in self._unseen - present:
+            for key in filter(self._is_gone, self._unseen - present):
                 self._set(f"{_ALONE} {key}", membership.name)
             for fact in _doubts(self._store):
                 if fact.key.partition(" ")[2] in present:
                     self._set(fact.key, "")
             self._unseen = set()
+
+    def _is_gone(self, key: str) -> bool:
+        """And has not handed its data over to a third node."""
+        view, account = self._membership.view, self._membership.ledger.stores[key]
+        return not (account.covered and Ledger.name(key) in view.removed and len(view.active) > 1)
 
     def note_uncopied(self, now: float, drained: bool) -> None:
         """What a lost node alone had is fetched again, so the gap has closed once the queue is `drained`."""
