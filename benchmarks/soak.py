@@ -195,7 +195,9 @@ def main() -> None:
     with (
         rings.scratch() as folder,
         Web([namespace.address(number) for number in range(HOSTS)]) as web,
-        Ring(folder, logs, options.timeout, DELAY, disk_mb=160 + int(4 * options.minutes) + options.warm_up // 400) as ring,
+        Ring(
+            folder, logs, options.timeout, DELAY, disk_mb=160 + int(4 * options.minutes) + options.warm_up // 400
+        ) as ring,
     ):
         misses = soak(ring, Chains(web), options)
     sys.exit(f"Missed: {'; '.join(misses)}" if misses else 0)
