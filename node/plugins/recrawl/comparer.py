@@ -28,7 +28,7 @@ from ringcrawl.node.plugins.recrawl.visits import Finding, Visits, announced, an
 from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Entry, Store
 from ringcrawl.protocol.codes import ErrorCode
-from ringcrawl.protocol.records import MAX_URL, Body, Flag, Outcome, Page, Result, Version
+from ringcrawl.protocol.records import MAX_URL, Body, Flag, Linked, Outcome, Page, Result, Version
 
 _WORK = 2000  # announcements in one call
 _MENDING = 3  # revisits that are given up while a damaged copy may yet be mended
@@ -188,6 +188,9 @@ class Comparer:
         if (stored := self._store.outlinks(entry)) == outlinks:
             return []
         known, scope, reach = unpack_outlinks(stored) if stored else {}, self._rules.scope, self._rules.settings.scope
+        is_seed = not page.depth or page.linked & Linked.AS_SEQUEL
+        if reach == "prefix" and is_seed and page.result and page.result.kind != "html":
+            reach = "host"  # for the entries of a feed or sitemap
         return [
             url
             for url, link_kind in unpack_outlinks(outlinks).items()

@@ -15,6 +15,7 @@ from ringcrawl.node.parse.sniff import FEED
 from ringcrawl.node.plugins.recrawl.json_values import canonical, value_of
 from ringcrawl.node.plugins.recrawl.main_text import Main, main_text
 from ringcrawl.node.plugins.recrawl.noise import DATA, is_noise, steady, timeless
+from ringcrawl.node.plugins.recrawl.notices import is_marked_missing
 from ringcrawl.node.plugins.recrawl.targets import steady_target, timeless_target
 from ringcrawl.protocol.records import MAX_URL, Flag
 
@@ -44,6 +45,7 @@ def annotate(page: Reading, fetched: float | None) -> None:
             "cut": len(text) > LONGEST or len(links) > MOST_LINKS,
             "entries": [(link.text, link.url) for link in page.links[:MOST_LINKS]] if page.markup is None else [],
             "heading": page.heading,
+            "missing": page.markup is not None and is_marked_missing(page.root),
             "whole": (page.text or "")[:LONGEST],
             "noindex": "noindex" in page.rules or bool(page.flags & Flag.NOINDEX_IGNORED),
             "json": value is not None and pack(canonical(value).encode()),

@@ -16,7 +16,7 @@ _encode = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 def _number(text: str) -> int | float | Decimal:
     """A float only where that loses no digit."""
     exact, near = Decimal(text), float(text)
-    if near.is_integer() and abs(near) < 1e30 and exact == exact.to_integral_value():
+    if near.is_integer() and exact == exact.to_integral_value():
         return int(exact)
     return near if Decimal(repr(near)) == exact else exact
 

@@ -8,13 +8,15 @@ from urllib.parse import unquote
 
 from ringcrawl.node.plugins.recrawl.diff import blocks
 from ringcrawl.node.plugins.recrawl.noise import is_stamp, without_moments
-from ringcrawl.node.plugins.recrawl.sighting import Line, Side, Sighting, words
+from ringcrawl.node.plugins.recrawl.sighting import WORD, Line, Side, Sighting, words
 
 Lookup = Callable[[str], Sighting | None]
 
 _TIME = re.compile(r"\d:\d\d")
 _SIZE = re.compile(r"(?<=\0)\s+\d[\d.,]* ?(?:[kmgt]i?)?b?(?=\s|$)")
 _MONEY = re.compile("[$€£¥]")
+# Words, symbols, and numbers with their signs and currencies. Punctuation moves with the end of an excerpt.
+_TOKEN = re.compile(rf"[+−-]?[$€£¥]?\d+(?:[.,]\d+)*[%$€£¥]?|{WORD.pattern}|[^\w\s\0.,;:!?…()\[\]]")
 _MODIFIED = ("modif", "updated", "edit", "change", "revis")
 _TEASER = 6  # lines below an entry's link that belong to it
 _HEADLINE = 20  # characters
@@ -33,6 +35,16 @@ def _is_since_link(old: Line, new: Line) -> bool:
     """A log links to what has happened since the time of the visit."""
     is_link = any(label == new.text and "?" in url for label, url in new.links)
     return is_link and without_moments(old.text) == without_moments(new.text)
+
+
+def _tokens(texts: Iterable[str]) -> list[str]:
+    return _TOKEN.findall(" ".join(texts).lower())
+
+
+def _edit(old: Iterable[str], new: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The tokens that went, and those that came."""
+    before, after = Counter(_tokens(old)), Counter(_tokens(new))
+    return set(before - after), set(after - before)
 
 
 class Listing:
@@ -75,13 +87,15 @@ class Listing:
         return self._is_entry(went, False) and self._is_entry(came, True)
 
     def _is_reworded(self, old: Line, new: Line, sources: list[Sighting]) -> bool:
-        """The edit must be in lines that changed at the source too. It may push words over the end of an excerpt."""
+        """The source must have made the same edit. It may push words over the end of an excerpt."""
         if not sources:
             return not new.links and self._is_count(old.text, new.text)
-        before, after = words([self._without_metadata(old)]), words([self._without_metadata(new)])
-        went, came = before - after, after - before
-        edited = words(line for source in sources for line in source.came + source.went).keys()
-        is_edited = not (went or came) or any(side and edited >= side.keys() for side in (went, came))
+        was, now = [self._without_metadata(old)], [self._without_metadata(new)]
+        theirs = [_edit(source.went.elements(), source.came.elements()) for source in sources]
+        is_edited = _tokens(was) == _tokens(now) or any(
+            own and own <= set().union(*(edit[side] for edit in theirs)) for side, own in enumerate(_edit(was, now))
+        )
+        went, came = words(was) - words(now), words(now) - words(was)
         return is_edited and self._are_on(sources, went, False) and self._are_on(sources, came, True)
 
     def _is_entry(self, lines: list[Line], came: bool) -> bool:

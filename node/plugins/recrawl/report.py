@@ -1,6 +1,5 @@
 """What to tell a user of one page's versions."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.plugins.recrawl.diff import MOST_LINES, diff
 from ringcrawl.node.plugins.recrawl.json_values import edits, value_of
 from ringcrawl.node.plugins.recrawl.noise import DATA
+from ringcrawl.node.plugins.recrawl.notices import says_missing
 from ringcrawl.node.plugins.recrawl.reading import Text
 from ringcrawl.node.plugins.recrawl.versions import differs
 from ringcrawl.node.store.versions import seen_at
@@ -17,14 +17,6 @@ _PREVIEW = 5  # lines of a page that is new or gone
 _GONE = (404, 410)
 _NOTICE, _TITLES = 1000, 120  # characters: the most of a notice, and of the titles that it shares with the page
 _TOP = 3  # lines
-_MISSING = re.compile(
-    r"\b(?:page|topic|article|entry|post|document|file|item|product)\b[^.!?]{0,60}"
-    r"(?:(?:not|n['’]t) (?:yet )?(?:exist|be found|found)|no longer exists|(?:been|was) (?:deleted|removed))"
-    r"|no such (?:page|topic|article)|no text in this page|^\W*(?:404\W*)?not found\W*$"
-    r"|existiert (?:noch )?nicht|nicht gefunden|n['’]existe pas|introuvable|no existe|non esiste|bestaat (?:nog )?niet"
-    r"|não existe|не существует|不存在|存在しません",
-    re.IGNORECASE,
-)
 
 
 class Change(NamedTuple):
@@ -134,13 +126,15 @@ def _own_lines(text: Text, other: Text) -> list[str]:
 
 def _is_notice(text: Text, page: Text) -> bool:
     """Whether an HTML page has given way to a few lines that say it is missing, as a deleted page of a wiki does."""
-    if not (text.annotations and page.annotations) or len(text.main) > _NOTICE or text.annotations["json"]:
+    if not (text.annotations and page.annotations) or text.annotations["json"] or page.annotations["missing"]:
         return False
+    if text.annotations["missing"]:
+        return True
     own, lost = _own_lines(text, page), _own_lines(page, text)
     kept = len(page.main) - sum(map(len, lost))
-    if not (own and lost) or kept > max(_TITLES, len(page.main) / 4) or any(map(_MISSING.search, lost[:_TOP])):
+    if not lost or len(text.main) > _NOTICE or kept > max(_TITLES, len(page.main) / 4):
         return False
-    return any(map(_MISSING.search, own[:_TOP]))
+    return any(map(says_missing, own[:_TOP])) and not any(map(says_missing, lost[:_TOP]))
 
 
 def _json_edits(before: Text, after: Text) -> list[str]:

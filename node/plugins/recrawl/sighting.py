@@ -11,7 +11,7 @@ from ringcrawl.node.plugins.recrawl.noise import DATA, is_noise, steady
 from ringcrawl.node.plugins.recrawl.reading import Text
 from ringcrawl.node.plugins.recrawl.report import Change, Step, is_there
 
-_WORD = re.compile(r"[\u2e80-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u2e80-\u9fff]+")
+WORD = re.compile(r"[\u2e80-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u2e80-\u9fff]+")
 _AHEAD = 20_000  # characters within which the next link's text is sought
 
 
@@ -60,7 +60,7 @@ class Sighting(Struct, array_like=True, dict=True):
 
 
 def words(texts: Iterable[str]) -> Counter[str]:
-    return Counter(_WORD.findall(" ".join(texts).lower()))
+    return Counter(WORD.findall(" ".join(texts).lower()))
 
 
 def sighting_of(key: str, change: Change, step: Step, before: Text | None, after: Text | None) -> Sighting:

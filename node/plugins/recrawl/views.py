@@ -8,7 +8,8 @@ from urllib.parse import unquote, unquote_plus
 from ringcrawl.node.plugins.recrawl.sighting import Sighting, words
 
 # What wikis, forges and content systems call the views of a page's past and of its source.
-_PAST = re.compile(r"history|revisions?|rev|oldid|diff|compare|blame|edit|source|raw|info", re.IGNORECASE)
+_PAST = re.compile(r"history|revisions?|rev|oldid|diff|blame|edit|raw", re.IGNORECASE)
+_PERHAPS_PAST = re.compile(r"compare|source|info", re.IGNORECASE)  # other sites have these too
 _VERBS = ("action", "do", "view", "mode")
 _ACTION = re.compile(r"[?&](?:do|action)=")
 _PAGE_NUMBER = re.compile(r"(?<=/)page[/-]?(\d+)(?:/|\.html?)?(?=$|\?)|[?&](?:paged?|offset)=(\d+)")
@@ -51,6 +52,9 @@ def is_copy(view: Sighting, page: Sighting) -> bool:
     """It has the page's path, no line that the page lacks, and no change that the page lacks."""
     if view.url.partition("?")[0] != page.url.partition("?")[0] or view.kind != page.kind:
         return False
+    # `?id=2` is another page than `?id=1`, however alike they read.
+    if not (view.shown.noindex or set(_split(page.url)[2]) <= set(_split(view.url)[2])):
+        return False
     is_part = set(view.old.texts) <= set(page.old.texts) and set(view.new.texts) <= set(page.new.texts)
     return is_part and bool(view.came or view.went) and view.came <= page.came and view.went <= page.went
 
@@ -74,11 +78,11 @@ def names(view: Sighting, page: Sighting) -> bool:
 def shows_past(view: Sighting, page: Sighting) -> bool:
     """A history, an old revision, a diff or the source, and not an article that is called "History"."""
     (_, path, pairs), (_, page_path, page_pairs) = _split(view.url), _split(page.url)
-    added = (pair.partition("=") for pair in set(pairs) - set(page_pairs))
-    parts = [value if key in _VERBS else key for key, _, value in added]
-    if view.shown.noindex:
-        parts += set(path.split("/")) - set(page_path.split("/"))
-    return any(map(_PAST.fullmatch, parts))
+    added = [pair.partition("=") for pair in set(pairs) - set(page_pairs)]
+    if any(_PAST.fullmatch(value if key in _VERBS else key) for key, _, value in added):
+        return True
+    parts = {value for key, _, value in added if key in _VERBS} | set(path.split("/")) - set(page_path.split("/"))
+    return view.shown.noindex and any(_PAST.fullmatch(part) or _PERHAPS_PAST.fullmatch(part) for part in parts)
 
 
 def is_empty_feed(view: Sighting, page: Sighting) -> bool:
