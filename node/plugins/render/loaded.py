@@ -17,7 +17,9 @@ MOST_BYTES = 100 * 2**20  # for one page, as stored
 _LARGE = 2**16
 _REMEMBERED = 10_000
 _UNASKED = {"accept": "*/*"}  # what a browser sends if the script says nothing
-_SECRET = re.compile(rb"\r\n[^:\r\n]*(?:auth|token|secret|api-?key|[cx]srf)[^:\r\n]*:[^\r\n]*", re.IGNORECASE)
+_SECRET = re.compile("auth|token|secret|session|key|[cx]srf")
+_SHORTEST_KEY = 6  # characters
+_HARMLESS = ("accept", "accept-language", "content-type", "origin", "referer", "x-requested-with")
 
 
 class Loads:
@@ -42,7 +44,7 @@ class Loads:
         digest = hashlib.sha256(f"{response.status} {wanted.url} ".encode() + response.body).digest()
         if response.error or (wanted.url, digest) in self._kept or self._is_common(wanted, response, digest):
             return
-        if body := body_of(replace(response, request=_SECRET.sub(b"", response.request)), None):
+        if body := body_of(replace(response, request=_without_secrets(response.request, wanted)), None):
             self._room -= body.size
             if not self.full:
                 result = judge(Page.routeless(wanted.url, 0), Answer(response, None, 0, time.time()), "")
@@ -57,3 +59,13 @@ class Loads:
         if len(self._seen) < _REMEMBERED:
             self._seen.add(digest)
         return known
+
+
+def _without_secrets(request: bytes, wanted: Wanted) -> bytes:
+    """A script may send a session's key under any name, so of its own headers only short switches are kept."""
+    own = tuple(
+        f"{name}:".encode()
+        for name, value in wanted.headers.items()
+        if name not in _HARMLESS and (len(value) >= _SHORTEST_KEY or _SECRET.search(name))
+    )
+    return b"\r\n".join(line for line in request.split(b"\r\n") if not line.lower().startswith(own))

@@ -11,7 +11,7 @@ _DRAWING = 3  # polls that a list which drops rows may take to draw a screen
 class Scrolling:
     def __init__(self, step: Callable[[], Awaitable[Any]], max_size: int) -> None:
         self._step, self._max_size = step, max_size
-        self._begun = self._careful = self._lost = False
+        self.begun = self._careful = self._lost = False
         self._waited, self._growths, self._limit = 0, 0, ""
         self.moving = False  # the end is not reached yet
 
@@ -30,9 +30,9 @@ class Scrolling:
         return self.lack or ("timeout, while scrolling" if self.moving or self._growths else "")
 
     async def advance(self, calm: bool, restless: float) -> bool:
-        """To be called while no request is open. Returns whether the page has grown."""
-        self._begun |= calm or restless >= _PATIENCE
-        if self._limit or not self._begun:
+        """To be called while no request is awaited. Returns whether the page has grown."""
+        self.begun |= calm or restless >= _PATIENCE
+        if self._limit or not self.begun:
             return False
         if self._careful and not calm and self._waited < _DRAWING:
             self._waited += 1

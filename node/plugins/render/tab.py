@@ -30,6 +30,7 @@ _WORLD = "ringcrawl"  # shares the page's DOM, but none of its variables
 _POLL = 0.1  # seconds
 _QUIET = 0.4  # without a request, a change or a short timer, after which a page has settled
 _RESTLESS = 4.0  # without an open request, after which a page that keeps changing is taken as it is
+_STANDING = 5.0  # after which requests that were open before any scrolling, such as long polls, no longer delay it
 _READING = 2.0  # of the timeout, kept for reading a page that is still loading
 _MOST_ASKED = 5000
 _DATA = ("XHR", "Fetch")
@@ -134,16 +135,20 @@ class Tab:
 
         scrolling = Scrolling(step, self._order.max_size)
         changes, restless, then = -1, 0.0, time.monotonic()
+        began, standing = then, set[str]()
         while True:
-            await asyncio.sleep(0 if scrolling.hurries and not self._open else _POLL)
+            await asyncio.sleep(0 if scrolling.hurries and standing.issuperset(self._open) else _POLL)
             latest, waiting = await asyncio.gather(
                 self._evaluate("changes()", world), self._evaluate("globalThis.__ringcrawlWaiting?.() === true")
             )
             now, parsing = time.monotonic(), latest < 0
-            if not (calm := not (self._open or parsing or waiting or latest != changes)):
+            if not scrolling.begun and now - began >= _STANDING:
+                began, standing = now, set(self._open)
+            busy = parsing or not standing.issuperset(self._open)
+            if not (calm := not (busy or waiting or latest != changes)):
                 self._active_at = now
-            if not (self._open or parsing):
-                restless += min(now - then, 2 * _POLL)
+            if not busy:
+                restless += 0 if self._open and scrolling.begun else min(now - then, 2 * _POLL)
                 was_moving = scrolling.moving
                 if await scrolling.advance(calm, restless):
                     restless = 0.0
