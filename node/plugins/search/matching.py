@@ -13,6 +13,7 @@ from ringcrawl.node.plugins.search.scoring import PREFERRED, rarity, weights
 # Multiples of the query's weight, so that a page which will earn the like in full is among those scored again.
 _NAMED, _COMPLETE, _IN_A_ROW = 4.0, 0.7, 1.0
 _LONGEST_ROW = 12  # tokens
+_FEW = 3  # words. Of more, having all counts for less, or long pages would crowd out the rest.
 
 
 def _constant(query: Query, score: float = 0.0) -> Query:
@@ -55,7 +56,7 @@ class Matcher:
             else:
                 musts.append(_any([*map(self._loosely, parsed.telling), *meant]))
             if len(words) > 1 and not every:
-                shoulds.append(_constant(_every(words), _COMPLETE * whole))
+                shoulds.append(_constant(_every(words), _COMPLETE * whole * min(1, _FEW / len(words))))
             if 1 < len(parsed.row) <= _LONGEST_ROW and len(parsed.sought) > 1:
                 shoulds.append(_constant(self._phrase(parsed.row, typed=True), _IN_A_ROW * whole))
         shoulds += [self._word("title", key) for key in self._weights if key not in parsed.slight]

@@ -18,7 +18,7 @@ from ringcrawl.node.plugins.search.query import Address, Fuzzy, ParsedQuery, Wor
 _K1, _B = 1.2, 0.75
 _FIELDS = (3.0, 1.5, 1.0, 0.2)  # title, anchors, content, menus
 _ASTRIDE = 0.2  # the worth of characters that spell a Chinese word but belong to its neighbours
-_MISSPELT, _SLIGHT = 0.5, 0.2
+_MISSPELT, _SLIGHT = 0.5, 0.5
 # Bonuses. People often seek a page by name, so a title that is the query beats one that holds its words. They were
 # tuned with `benchmarks.relevance`.
 _TITLE, _NAMED, _TITLE_IN_ORDER, _TEXT_IN_ORDER, _PAIRS = 2.0, 3.5, 0.5, 0.5, 0.3
@@ -50,6 +50,8 @@ class Scorer:
         self._urls = {url for part in parsed.root.parts if isinstance(part, Address) for url in part.urls}
         self._preferred = [filters.site(host) for host in request.prefer]
         self._telling = {key for key in self._weights if key not in parsed.slight}
+        # The more words are asked for, the likelier it is that only the longest pages have them all.
+        self._stray = _STRAY * max(1, len(parsed.telling) - 2)
         self._readings: dict[str, _Reading] = {}
 
     def score(self, page: Stored, cosine: float) -> float:
@@ -69,24 +71,24 @@ class Scorer:
             weight / (1 - _B + _B * length / max(mean, 1))
             for weight, length, mean in zip(_FIELDS, page.lengths, self._weighing.lengths, strict=True)
         ]
-        score, titled, least = 0.0, 0.0, _STRAY
+        score, titled, complete = 0.0, 0.0, 1.0
         for key, weight in self._weights.items():
             counts = reading.count(key, terms, ends, page.chinese)
             frequency = sum(count * scale for count, scale in zip(counts, scales, strict=True))
             score += weight / self._whole * frequency * (_K1 + 1) / (frequency + _K1)
             titled += weight / self._whole * min(counts[0], 1)
-            least = min(least, frequency) if key in self._telling else least
+            complete *= min(1, frequency / self._stray) if key in self._telling else 1
         if self._parsed.name in page.names:
             score += _NAMED
         elif titled:
             covered = sum(map(reading.tokens.__contains__, terms[: page.lengths[0]].tolist())) / max(1, page.lengths[0])
-            score += _TITLE * titled * (0.25 + covered * titled)
+            score += _TITLE * titled**2 * (0.25 + covered)
         title, content = terms[: ends[0]].tobytes(), terms[ends[1] : ends[2]].tobytes()
         if reading.row:
             score += _TITLE_IN_ORDER * (reading.row in title) + _TEXT_IN_ORDER * (reading.row in content)
         if reading.pairs:
             score += _PAIRS * sum(pair in content or pair in title for pair in reading.pairs) / len(reading.pairs)
-        return score * (1 + _COMPLETE * least / _STRAY)
+        return score * (1 + _COMPLETE * complete)
 
     def _likeness(self, page: Stored) -> float:
         terms = np.frombuffer(next(iter(page.terms.values())), np.uint32)
