@@ -23,7 +23,7 @@ from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.messages import Look
 from ringcrawl.protocol.records import Page
 
-_COMMIT = 25_000  # pages
+_COMMIT = 24_000_000  # characters. Until a commit, tantivy may hold 10,000 pages of any size in its queue.
 _FEW = 300  # pages, for which other processes are not worth starting
 _REST = 10  # during a crawl, links are weighed for at most one part in this many of the time
 _BUSY = 0.5  # seconds that a peer which is reading its store is waited for, once there is an index
@@ -159,7 +159,8 @@ class Feeder:
             while True:
                 for page in workers.map(jobs(rows := db.execute(_DIRTY).fetchall())):
                     index.put(page)
-                if (unsaved := unsaved + len(rows)) >= _COMMIT or not rows:
+                    unsaved += sum(len(text) for _, text in page.texts)
+                if unsaved >= _COMMIT or not rows:
                     index.commit()
                     catalog.set("opstamp", files.opstamp(self._folder))
                     db.commit()
