@@ -83,7 +83,8 @@ def search(
         for number, hit in enumerate(results.hits, offset + 1):
             title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
             crawl = f"[{_line(hit.crawl)}] " if hit.crawl else ""
-            click.echo(f"{number}. {crawl}{title}\n   {click.style(_line(hit.url), fg='green')}")
+            address = click.style(_line(hit.url), fg="green") + " (POST)" * (hit.key != hit.url)
+            click.echo(f"{number}. {crawl}{title}\n   {address}")
             click.echo(f"   {_marked(hit.snippet, hit.highlights)}\n" if hit.snippet else "")
         if results.more:
             say(f"About {count(results.total, 'page')} match; --page {page + 1} shows more.")

@@ -7,12 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from ringcrawl.node.client.locate import Connection, Reader
 from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.stopped import Stopped
 from ringcrawl.node.common import extras
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.export.why import as_written
 from ringcrawl.node.plugins.search import calls, querylog, several
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.protocol import messages as m
@@ -32,11 +34,11 @@ def search(crawl: Reader, request: Search) -> Results:
             results: Results = m.decode_as(crawl.call(calls.call(request)), Results)
         except m.MalformedError as error:
             raise RingcrawlError(f"cannot read the search's results: {error}") from None
-        return results
-    results = crawl.keep(_open_indexes).search(request)
-    if querylog.is_on(crawl.rules) and (logged := querylog.loggable(request, results)):
-        querylog.spool(crawl.folders[min(crawl.folders)], crawl.rules, logged, time.time())
-    return results
+    else:
+        results = crawl.keep(_open_indexes).search(request)
+        if querylog.is_on(crawl.rules) and (logged := querylog.loggable(request, results)):
+            querylog.spool(crawl.folders[min(crawl.folders)], crawl.rules, logged, time.time())
+    return replace(results, hits=[replace(hit, url=as_written(hit.url), key=hit.url) for hit in results.hits])
 
 
 def search_several(crawls: Mapping[str, Connection], request: Search) -> Results:

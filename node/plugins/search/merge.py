@@ -23,12 +23,14 @@ from ringcrawl.node.plugins.search.messages import (
     TermCounts,
     Weighing,
 )
-from ringcrawl.node.plugins.search.query import Not, parse
+from ringcrawl.node.plugins.search.query import Not, Words, parse
 from ringcrawl.node.plugins.search.scoring import rarity
 
 Ask = Callable[[ShardRequest], list[ShardReply]]
 
 _MOST_FORMS = 60
+_LOOSE = "no page has all the words; these come closest"
+_QUOTED = "text in quotes must be on the page; if this is a pasted message, try it without them"
 
 
 def search(request: Search, ask: Ask, copies: int) -> Results:
@@ -84,7 +86,7 @@ def search(request: Search, ask: Ask, copies: int) -> Results:
         total,
         more=len(pages) > end or not exhausted,
         partial="some pages went away during the search; search again" if len(hits) < len(wanted) else None,
-        note="no page has all the words; these come closest" if loose else None,
+        note=_LOOSE if loose else _QUOTED if not pages and _has_quotes(query) else None,
         corrected=corrected,
         excluded=list(parse(query).excluded),
     )
@@ -97,10 +99,15 @@ def _understood(request: Search) -> tuple[str, tuple[str, ...]]:
     if like := analysis.clean(request.like).strip() or parsed.like:
         if not (urls := filters.addresses(like)) or max(map(len, urls)) > LONGEST_QUERY:
             raise RingcrawlError(f"like: takes the URL of a crawled page, not {like[:100]!r}")
-        return query, urls
+        post = "".join(like.partition("#POST-")[1:])
+        return query, tuple(url + post for url in urls)
     if not parsed.root.parts:
         raise RingcrawlError("the query has no word to search for")
     return query, ("",)
+
+
+def _has_quotes(query: str) -> bool:
+    return any(isinstance(leaf, Words) and leaf.quoted for leaf in parse(query).sought)
 
 
 def _model(counts: list[TermCounts], url: str) -> TermCounts:

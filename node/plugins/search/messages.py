@@ -35,6 +35,7 @@ class Hit(Struct, frozen=True):
     title_highlights: list[Span] = field(default_factory=list)
     match: Span | None = None  # where the snippet's best match is in the page's stored text
     crawl: str = ""  # its name, if several were searched
+    key: str = ""  # its record's, which tells apart the POSTs to one URL
 
 
 class Results(Message, frozen=True):

@@ -36,7 +36,7 @@ def merged(crawls: Mapping[str, Ask], request: Search) -> Results:
     hits = list(heapq.merge(*lists, key=lambda hit: -(hit.date if request.sort == "date" else hit.score)))
     end = request.offset + request.limit
     partial = {name: answer.partial for name, answer in answers.items()} | {n: str(e) for n, e in errors.items()}
-    notes = [answer.note for answer in answers.values() if answer.hits]
+    notes = [answer.note for answer in answers.values() if answer.hits or not hits]
     return Results(
         hits[request.offset : end],
         sum(answer.total for answer in answers.values()),

@@ -17,16 +17,16 @@ const SYNTAX = [
 const answers = new Map(); // so that going back neither waits nor counts as another search
 
 function result(hit) {
-  const {url, match} = hit, crawl = hit.crawl ? {crawl: hit.crawl} : {};
+  const {url, key, match} = hit, crawl = hit.crawl ? {crawl: hit.crawl} : {};
   const at = match && {match: match.join("-"), offset: match[0] > FAR && match[0] - LEAD};
   return el("li",
-    el("div.url", hit.crawl && el("span.crawl", hit.crawl), url),
+    el("div.url", hit.crawl && el("span.crawl", hit.crawl), url, key !== url && " (POST)"),
     set(el("h2", outside(hit.title ? marked(hit.title, hit.title_highlights) : url, url)), {dir: "auto"}),
     set(el("p.snippet", marked(hit.snippet, hit.highlights)), {dir: "auto", lang: hit.language}),
     el("div.actions",
       el("span.quiet", [hit.type, hit.language, hit.date && day(hit.date)].filter(Boolean).join(" · ")),
-      link("a", "Stored text", "page", {url, ...at, ...crawl}), link("a", "More like this", "search", {like: url}),
-      link("a", "Why", "why", {url, ...crawl}), siteButtons(url)));
+      link("a", "Stored text", "page", {url: key, ...at, ...crawl}), link("a", "More like this", "search", {like: key}),
+      link("a", "Why", "why", {url: key, ...crawl}), siteButtons(url)));
 }
 
 // How the query was read, where that may not be what was meant.
