@@ -19,6 +19,11 @@ _SAMPLES, _SAMPLE = 3, 1500  # of each kind of line; and the characters that are
 _SHARE = 0.08  # of a page, for a language to count
 
 
+def _wraps_page(element: Element, size: int) -> bool:
+    """A wrapper may be named after its menu, and a `nav` left open; but a real menu may outweigh a short page."""
+    return 2 * len(element.text) >= size and (element.tag != "nav" or bool(element.select("h1, p, article")))
+
+
 def menu_lines(markup: str, link_texts: Iterable[str]) -> set[str]:
     """A wrong guess loses nothing: such lines only count for less."""
     settle(root := assemble(markup))
@@ -27,8 +32,7 @@ def menu_lines(markup: str, link_texts: Iterable[str]) -> set[str]:
     body.remove("script, style")
     links = set(link_texts) - {squeeze(heading.text) for heading in body.select("h1, h2, h3, h4")}
     size, main = len(body.text), next(iter(body.select("main, [role=main]")), None)
-    # A wrapper of the whole page may be named after its menu.
-    menus = [element for element in (main or body).select(_AROUND) if 2 * len(element.text) < size]
+    menus = [element for element in (main or body).select(_AROUND) if not _wraps_page(element, size)]
     body.append(divide := Element("p"))
     divide.append(Text(_DIVIDE))
     if main is not None:

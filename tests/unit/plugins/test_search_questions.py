@@ -4,6 +4,7 @@ import random
 
 from ringcrawl.node.plugins.search.index import Index
 from ringcrawl.node.plugins.search.layout import Doc, analyse
+from ringcrawl.node.plugins.search.menus import menu_lines
 from ringcrawl.node.plugins.search.merge import search
 from ringcrawl.node.plugins.search.messages import Search
 
@@ -42,3 +43,8 @@ def test_quotes_that_leave_nothing_are_pointed_out(tmp_path):
 def test_pages_are_found_that_resemble_the_answer_to_a_post(tmp_path):
     find = searcher(tmp_path, {"form#POST-1a": "otters and beavers", "form": "a form", "river": "otters swim"})
     assert [hit.url for hit in find("", like=f"{SITE}form#POST-1a").hits] == [SITE + "river"]
+
+
+def test_a_menu_may_be_longer_than_its_page_but_one_left_open_holds_the_content():
+    assert "Guides and reports" in menu_lines("<main><nav><div>Guides and reports</div></nav><p>Hello</main>", [])
+    assert "Hello to you all" not in menu_lines("<main><nav><div>Guides</div><p>Hello to you all</main>", [])
