@@ -208,6 +208,14 @@ class Status(Message, frozen=True):
     incomplete: str | None
 
 
+class Farewell(Message, frozen=True):
+    """Answers `AwaitStop`, when the node's last request has ended."""
+
+    name: Name
+    counts: dict[str, int]  # of its own hosts
+    status: Status  # the other nodes' figures in this are those of their last heartbeats
+
+
 class Row(Struct, frozen=True, array_like=True, gc=False):
     page: Page
     state: int
@@ -238,7 +246,7 @@ class CallResult(Message, frozen=True):
     data: bytes
 
 
-Reply = Done | Refusal | RingInfo | Status | Rows | Tended | Surveyed | Browsed | CallResult
+Reply = Farewell | Done | Refusal | RingInfo | Status | Rows | Tended | Surveyed | Browsed | CallResult
 AnyMessage = Heartbeat | Batch | Ack | Request | Reply
 
 

@@ -267,10 +267,10 @@ class Remote:
         """A way to list each member's hosts."""
         return {name: partial(self.ask_at, at, kind=Browsed, seconds=_BROWSE) for name, at in _heard(info).items()}
 
-    def await_stop(self, seconds: float) -> Iterator[m.Status]:
-        """What each member last knew, if the ring is told to stop within this time."""
+    def await_stop(self, seconds: float) -> Iterator[m.Farewell]:
+        """Each member's final figures, if the ring is told to stop within this time."""
         replies = self._replies(_heard(self.info()).values(), AwaitStop(), seconds)
-        return (reply for _, reply in replies if isinstance(reply, m.Status))
+        return (reply for _, reply in replies if isinstance(reply, m.Farewell))
 
     def sources(self, info: m.RingInfo) -> dict[str, Callable[[m.Read], m.Rows]]:
         """A way to read each member's store."""

@@ -47,6 +47,7 @@ class Service:
         self._core, self._stop, self._hooks = core, stop, hooks or {}
         self._pending: list[tuple[Pending, Callable[[m.Reply], None]]] = []
         self._awaiting_stop = deque[Callable[[m.Reply], None]](maxlen=64)  # each asks again every few seconds
+        self._stopped_at: float | None = None  # when it was told to
 
     @property
     def busy(self) -> bool:
@@ -56,6 +57,14 @@ class Service:
         """To be called now and then."""
         for hook in self._hooks.values():
             hook.tend()
+
+    def say_farewell(self) -> None:
+        """To be called after the last step."""
+        core = self._core
+        if self._stopped_at is not None and core.membership.speaking:
+            status = ring_status(core, self._stopped_at, fresh=True)
+            while self._awaiting_stop:
+                self._awaiting_stop.pop()(m.Farewell(core.membership.name, core.store.counters.figures(), status))
 
     async def close(self) -> None:
         for hook in self._hooks.values():
@@ -95,8 +104,7 @@ class Service:
     def _answer(self, request: m.Request, now: float) -> m.Reply | Pending:
         core, membership = self._core, self._core.membership
         if isinstance(request, m.Stop):
-            while self._awaiting_stop and membership.speaking:
-                self._awaiting_stop.pop()(ring_status(core, now, fresh=True))
+            self._stopped_at = now
             self._stop()
             return m.Done()
         if not membership.speaking or core.stopping:

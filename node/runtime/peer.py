@@ -91,6 +91,7 @@ class Peer:
                 core.membership.depart(MemberState.STOPPED, clock())
             self._step(clock())
             core.commit(clock())
+            self._service.say_farewell()
             log.info("removed from the ring" if core.membership.state == MemberState.REMOVED else "stopped")
         finally:
             self._failure = self._failure or asyncio.CancelledError()

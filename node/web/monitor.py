@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ from ringcrawl.node.client.remote import Remote
 from ringcrawl.node.client.totals import rate, totals
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.states import WORK, name_of
-from ringcrawl.protocol.messages import AskRing, RingInfo, Status
+from ringcrawl.protocol.messages import AskRing, Farewell, RingInfo, Status
 from ringcrawl.protocol.survey import Survey, Surveyed
 
 _WATCHED, _UNWATCHED = 1.0, 5.0  # seconds between two looks
@@ -27,10 +27,7 @@ _AWAIT = 10.0  # seconds after which the nodes are asked anew to tell of a stop
 _STOPPING = 3.0  # seconds after a stop in which a node may still answer
 _HISTORY = 900.0  # seconds
 _SURVEYS = 5  # requests to each node in one look, while it is counting
-_STOPPED = (
-    "the ring has been stopped, and its last figures may lack a few seconds' pages. "
-    "Start its nodes again, or serve their folders with `ringcrawl web --data`"
-)
+_STOPPED = "the ring has been stopped. Start its nodes again, or serve their folders with `ringcrawl web --data`"
 _LEFT = "the node that served this page has ended; the others may still be running"
 
 
@@ -67,6 +64,7 @@ class Monitor:
     def __init__(self, location: Location, on_look: Callable[[], object]) -> None:
         self._location, self._connection, self._on_look = location, Connection(location), on_look
         self._lock = threading.Lock()  # for replacing the snapshot
+        self._farewells: dict[str, Farewell] = {}
         self._stopped_at = float("-inf")
         self._progress = (0, time.monotonic())  # the pages fetched, and since when
         self._looked_from = 0.0  # when the last whole look began
@@ -114,8 +112,9 @@ class Monitor:
 
         def listen(crawl: Reader) -> None:
             assert isinstance(crawl, Remote)
-            for status in crawl.await_stop(_AWAIT):
-                self._note_stop(status)
+            for farewell in crawl.await_stop(_AWAIT):
+                self._farewells[farewell.name] = farewell
+                self._note_stop(final_status(self._farewells))
 
         connection = Connection(self._location)
         while True:
@@ -127,8 +126,6 @@ class Monitor:
     def _note_stop(self, status: Status) -> None:
         with self._lock:
             before, self._stopped_at = self.snapshot, time.monotonic()
-            if before.stopped and before.status and totals(before.status)["fetched"] > totals(status)["fetched"]:
-                return  # each node has the others' figures from their last heartbeats
             self.snapshot = replace(
                 before, at=time.time(), status=_halted(status), live=False, stopped=True, error=_STOPPED
             )
@@ -175,6 +172,7 @@ class Monitor:
         with self._lock:
             if time.monotonic() > self._stopped_at + _STOPPING:
                 changes |= {"live": isinstance(crawl, Remote), "stopped": False, "error": None}
+                self._farewells = {}
                 self.snapshot = replace(self.snapshot, at=time.time(), status=status, info=info, **changes)
 
     def _survey(self, crawl: Reader) -> None:
@@ -195,6 +193,16 @@ class Monitor:
 
 def has_work(status: Status) -> bool:
     return any(status.counts.get(name_of(state)) for state in WORK)
+
+
+def final_status(farewells: dict[str, Farewell]) -> Status:
+    """Each node knows its own figures best. Until all have told theirs, the fullest guess at the whole stands."""
+    status = max((each.status for each in farewells.values()), key=lambda status: totals(status)["fetched"])
+    if any(node.state in ("up", "leaving") and node.name not in farewells for node in status.nodes):
+        return status
+    own = {name: node for name, each in farewells.items() for node in each.status.nodes if node.name == name}
+    counts = sum((Counter(each.counts) for each in farewells.values()), Counter[str]())
+    return msgspec.structs.replace(status, counts=dict(counts), nodes=[own.get(n.name, n) for n in status.nodes])
 
 
 def _halted(status: Status) -> Status:

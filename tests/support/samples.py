@@ -86,7 +86,8 @@ def messages(rng):
         m.Done(1),
         m.Refusal("busy", True),
         m.RingInfo("a", "v", table, ["b"], ["c 1"], 2, 2, 256, "host", {"delay": 1.0}),
-        m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
+        status := m.Status({"QUEUED": 1}, [node], True, False, False, ["slow"], None),
+        m.Farewell("a", {"QUEUED": 1}, status),
         m.Rows([m.Row(page(rng), 3, True, b"\0"), m.Row(page(rng), 0, False, None)], (7, URL)),
         *of_each_kind(
             Survey | Surveyed | AwaitStop | Browse | Browsed | m.Forget | m.Tend | m.Tended | m.Call | m.CallResult
