@@ -12,7 +12,10 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.disable()  # imports make many objects, and no garbage
     try:
-        from ringcrawl.node.cli.commands import run
+        from ringcrawl.node.cli.commands import ringcrawl, run
+
+        if sys.argv[1:]:
+            ringcrawl.commands.get(sys.argv[1])  # which imports it
     except RingcrawlError as error:  # a plug-in's declaration is broken
         sys.exit(f"ringcrawl: {error}")
 

@@ -4,25 +4,54 @@ import os
 import signal
 import sqlite3
 import sys
+from collections import UserDict
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
 from ringcrawl.node import __version__
-from ringcrawl.node.cli import changes, check, control, crawl, demo, export, get, peers, query, search, upkeep, web
 from ringcrawl.node.cli.common import InterruptError, say
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.store.damage import advice
 
-_COMMANDS = [
-    *(crawl.crawl, get.get, check.check, demo.demo, peers.init, peers.node),
-    *(control.seed, query.status, control.wait, control.pause, control.resume, control.change),
-    *(control.stop, control.remove, query.owner, query.why, export.export, changes.changes),
-    *(upkeep.refresh, upkeep.verify, upkeep.forget, search.search, web.web),
-]
+# Each command's module and function, in the order of the help.
+_COMMANDS = {
+    "crawl": "crawl:crawl",
+    "get": "get:get",
+    "check": "check:check",
+    "demo": "demo:demo",
+    "init": "peers:init",
+    "node": "peers:node",
+    "seed": "control:seed",
+    "status": "query:status",
+    "wait": "control:wait",
+    "pause": "control:pause",
+    "resume": "control:resume",
+    "set": "control:change",
+    "stop": "control:stop",
+    "remove": "control:remove",
+    "owner": "query:owner",
+    "why": "query:why",
+    "export": "export:export",
+    "changes": "changes:changes",
+    "refresh": "upkeep:refresh",
+    "verify": "upkeep:verify",
+    "forget": "upkeep:forget",
+    "search": "search:search",
+    "web": "web:web",
+}
 _COMPLETION = """\b
 For completion in bash, add this to ~/.bashrc; in zsh, write zsh_source:
 eval "$(_RINGCRAWL_COMPLETE=bash_source ringcrawl)"
 """
+
+
+class _Commands(UserDict[str, Any]):
+    """A command is imported when it is looked up, so that none waits for the libraries of the others."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"{__package__}.{self.data[name]}")
 
 
 class _Group(click.Group):
@@ -32,7 +61,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=_COMMANDS,
+    commands=_Commands(_COMMANDS),
     epilog=_COMPLETION,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -8,7 +8,6 @@ import re
 import time
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from http.cookiejar import http2time  # type: ignore[attr-defined]
 from typing import NamedTuple
 
 from ringcrawl.node.common import urls
@@ -85,6 +84,8 @@ def read_cookie(line: str, url: str, now: float) -> Cookie | None:
 
 def _moment(text: str) -> float | None:
     """`http2time` knows no date before 1970, with which some servers delete a cookie."""
+    from http.cookiejar import http2time  # type: ignore[attr-defined]  # slow to import
+
     try:
         moment: float | None = http2time(text.strip('"'))
     except (ValueError, OverflowError):

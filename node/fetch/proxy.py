@@ -11,8 +11,6 @@ from ringcrawl.node.fetch.library import FetchError
 from ringcrawl.node.fetch.resolver import Resolver
 from ringcrawl.protocol.codes import ErrorCode
 
-GATEWAY = (502, 503, 504)  # what a proxy answers when it cannot reach a site
-
 
 def absolute(proxy: Proxy, origin: Origin, message: bytes) -> bytes:
     """A request for an http origin, as the proxy takes it."""

@@ -12,6 +12,7 @@ from ringcrawl.node.config.access import Proxy
 from ringcrawl.node.fetch.cookies import Cookie
 from ringcrawl.protocol.codes import ErrorCode
 
+GATEWAY = (502, 503, 504)  # what a proxy answers when it cannot reach a site
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 _ESCAPES = {byte: f"%{byte:02X}" for byte in range(0x80, 0x100)}
 _LISTED = re.compile(r'(?:[^,"]|"[^"]*"?)+')

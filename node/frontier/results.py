@@ -6,8 +6,7 @@ import can_ada
 
 from ringcrawl.node.common.packing import pack
 from ringcrawl.node.common.urls import normalise, origin
-from ringcrawl.node.fetch.proxy import GATEWAY
-from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.response import GATEWAY, Response
 from ringcrawl.node.frontier.domain_cookies import is_bounce
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.parse.job import Parsed

@@ -21,8 +21,7 @@ from ringcrawl.node.common.addresses import Address
 from ringcrawl.node.common.urls import hostname, registered_domain
 from ringcrawl.node.config.access import Proxies, Proxy
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.fetch.proxy import GATEWAY
-from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.response import GATEWAY, Response
 from ringcrawl.node.frontier.host import NO_ANSWER
 from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.parse.answer import Answer

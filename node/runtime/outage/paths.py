@@ -9,8 +9,7 @@ from ringcrawl.node.common.addresses import Address
 from ringcrawl.node.common.urls import hostname, origin
 from ringcrawl.node.config.access import Proxies, Proxy
 from ringcrawl.node.engine.reporter import Reporter
-from ringcrawl.node.fetch.proxy import GATEWAY
-from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.response import GATEWAY, Response
 from ringcrawl.node.runtime.outage.path import Path
 from ringcrawl.node.runtime.outage.probes import HANGS, HANGS_UP, Probes, has_route, needs_dns, zone_of
 

@@ -14,9 +14,9 @@ from ringcrawl.node.config.access import Proxy
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.dial import DialError, dial, socket_for
 from ringcrawl.node.fetch.library import FetchError
-from ringcrawl.node.fetch.proxy import GATEWAY, dial_proxy, options
+from ringcrawl.node.fetch.proxy import dial_proxy, options
 from ringcrawl.node.fetch.resolver import Resolver, look_up
-from ringcrawl.node.fetch.response import Response
+from ringcrawl.node.fetch.response import GATEWAY, Response
 from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.runtime.outage.path import UnusableError, Witness
