@@ -53,20 +53,26 @@ class Watched(Scenario):
 
     def __init__(self, seed):
         super().__init__(seed, size=2 + seed % 3, first_fault="crash")
-        world, answer, self.revisits = self.world, self.web.answer, 0
+        world, answer, self._comparers = self.world, self.web.answer, set()
         world.settings = msgspec.structs.replace(world.settings, watch=True, min_interval=1.0, max_interval=4.0)
 
         def edited(url):
+            watchers = (machine.core.rules for machine in world.running() if machine.core.rules.settings.watch)
+            self._comparers.update(rules.hooks.revisits.comparer for rules in watchers)
             response, parsed = answer(url)
             return response, parsed and msgspec.structs.replace(parsed, checksum=self.rng.randrange(2))
 
         self.web.answer = edited
         world.at(20, self._stop_watching)
 
+    @property
+    def revisits(self):
+        """With those of nodes that have crashed since."""
+        return sum(comparer.revisits for comparer in self._comparers)
+
     def _stop_watching(self):
         for machine in self.world.running():
             if machine.core.rules.settings.watch:
-                self.revisits += machine.core.rules.hooks.revisits.comparer.revisits
                 machine.ask(messages.Configure({"watch": False}), lambda _: None)
         self.world.at(self.world.now + 2, self._stop_watching)
 
