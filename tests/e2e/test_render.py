@@ -133,8 +133,10 @@ def test_an_endless_page_costs_itself_and_the_browser_dies_with_the_node():
     with Web() as web:
         site = web.site
         serve(site)
-        site["/"] = "<a href=/next>Next</a><script>for (;;);</script>"
-        site["/next"] = app("const r = new XMLHttpRequest(); r.open('GET', '/begun', false); r.send(); for (;;);")
+        site["/"] = "<a href=/0>Next</a><script>for (;;);</script>"
+        begin = app("const r = new XMLHttpRequest(); r.open('GET', '/begun', false); r.send(); for (;;);")
+        for n in range(20):  # on a busy machine, a page may time out before its script has begun
+            site[f"/{n}"] = f"<a href=/{n + 1}>Next</a>{begin}"
         crawl = start("crawl", site.url("/"), "--delay", 0, "--timeout", 3, "--render", ".", "--data", "data")
         until(lambda: "/begun" in site.targets)
         record = by_url(run("export", "--data", "data", code=None).out)[site.url("/")]
