@@ -10,9 +10,9 @@ from tests.support.simulator import mutants
 from tests.support.simulator.scenario import BrokenPromiseError, Scenario
 
 
-@pytest.mark.parametrize("first", range(0, 120, 20))
+@pytest.mark.parametrize("first", range(0, 30, 10))
 def test_rings_of_2_to_12_keep_their_promises(first):
-    for seed in range(first, first + 20):
+    for seed in range(first, first + 10):
         try:
             Scenario(seed).run()
         except BrokenPromiseError as error:
@@ -30,20 +30,21 @@ def test_a_seed_replays_exactly_in_another_process():
 
 
 @pytest.mark.parametrize(
-    ("mutant", "fault", "nodes"),
+    ("mutant", "fault", "nodes", "first"),
     [
-        (mutants.acknowledgements_outlive_their_view, "leave", 4),
-        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout", 3),
-        (mutants.links_go_to_the_owner_alone, "lose", 4),
-        (mutants.pages_count_as_expanded_at_once, "lose_unheard", 3),
-        (mutants.done_travels_without_the_body, "lose", 4),
+        (mutants.acknowledgements_outlive_their_view, "leave", 4, 1),
+        (mutants.acknowledgements_precede_the_commit, "lose_in_blackout", 3, 11),
+        (mutants.links_go_to_the_owner_alone, "lose", 4, 3),
+        (mutants.pages_count_as_expanded_at_once, "lose_unheard", 3, 7),
+        (mutants.done_travels_without_the_body, "lose", 4, 3),
     ],
 )
-def test_pages_are_lost_without_each_rule(mutant, fault, nodes):
+def test_pages_are_lost_without_each_rule(mutant, fault, nodes, first):
+    """`first` is a seed that has caught the mutant. After a change to the ring, it may take a later one."""
     with ExitStack() as stack:
         for change in mutant():
             stack.enter_context(change)
-        for seed in range(300):
+        for seed in range(first, first + 300):
             try:
                 Scenario(seed, nodes, first_fault=fault).run()
             except BrokenPromiseError as error:

@@ -14,17 +14,17 @@ from tests.support.simulator.scenario import BrokenPromiseError, Scenario
 
 
 @pytest.mark.parametrize(
-    ("mutant", "fault", "broken"),
+    ("mutant", "fault", "broken", "first"),
     [
-        (mutants.copies_go_unchecked, "rot", "damage exported|unmended"),
-        (mutants.damage_waits_for_a_new_view, "rot", "unmended"),
-        (mutants.old_records_outlive_an_order, "forget", "forgotten"),
-        (mutants.links_bring_forgotten_pages_back, "forget", "forgotten"),
-        (mutants.seeds_lift_nothing, "forget", "early end|lost"),
+        (mutants.copies_go_unchecked, "rot", "damage exported|unmended", 4),
+        (mutants.damage_waits_for_a_new_view, "rot", "unmended", 0),
+        (mutants.old_records_outlive_an_order, "forget", "forgotten", 3),
+        (mutants.links_bring_forgotten_pages_back, "forget", "forgotten", 0),
+        (mutants.seeds_lift_nothing, "forget", "early end|lost", 0),
     ],
 )
-def test_a_promise_is_broken_without_each_rule(mutant, fault, broken):
-    for seed in range(200):
+def test_a_promise_is_broken_without_each_rule(mutant, fault, broken, first):
+    for seed in range(first, first + 200):
         with ExitStack() as stack:
             for change in mutant():
                 stack.enter_context(change)

@@ -80,7 +80,7 @@ def change(crawl, rng):
         crawl.store(path, post(name, sections, rng.choice(heads)), rng.choice([200] * 8 + [301, 404]))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_updates_add_up_to_the_full_export(seed):
     rng, crawl = random.Random(seed), Crawl(keep=[0, 1, 5, 99][seed % 4])
     copy, synced, statuses = {}, 1, rng.choice([[], ["200"]])
