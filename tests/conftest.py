@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -13,6 +14,12 @@ for name in [name for name in os.environ if name.startswith("RINGCRAWL_") and na
     del os.environ[name]
 # Or each of the many processes that the tests start would compile an editable install anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    """The collector need not go through all that the tests have imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
 
 
 @pytest.fixture(autouse=True)

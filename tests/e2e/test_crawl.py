@@ -18,7 +18,7 @@ ANYWHERE = ("--scope", "any", "--allow-networks", "127.0.0.0/8")
 def test_three_nodes_fetch_each_page_once_and_politely():
     with Web(hosts=30) as web:
         urls = plant(web, 300)
-        crawl = run("crawl", urls[0], "--nodes", 3, "--delay", 0.1, *ANYWHERE, "-o", "pages.jsonl")
+        crawl = start("crawl", urls[0], "--nodes", 3, "--delay", 0.1, *ANYWHERE, "-o", "pages.jsonl").finish()
     assert crawl.family() == []
     assert page_hits(web) == dict.fromkeys(urls, 1)
     for site in web.sites:
@@ -85,7 +85,7 @@ def test_a_node_that_is_killed_is_started_again():
 def test_resuming_with_more_and_with_fewer_nodes():
     with Web(hosts=12) as web:
         urls = plant(web, 240)
-        for nodes, limit in ((1, 40), (4, 100), (2, 160), (1, 240)):
+        for nodes, limit in ((1, 40), (3, 100), (2, 160), (1, 240)):
             run("crawl", urls[0], "--nodes", nodes, "--max-pages", limit, "--delay", 0, *ANYWHERE)
             assert sum(page_hits(web).values()) == limit
             assert pages(export()) == page_hits(web).keys()
@@ -165,6 +165,6 @@ def test_ways_to_give_seeds(how):
 
 
 def test_the_demo_loses_no_page():
-    demo = run("demo")
+    demo = start("demo").finish()
     assert "600 of the 600 pages" in demo.err
     assert demo.family() == [] and os.listdir() == []

@@ -1,4 +1,4 @@
-"""The `ringcrawl` command as real processes, and a site that shows whether a crawl lost anything.
+"""The `ringcrawl` command as real processes or as calls, and a site that shows whether a crawl lost anything.
 
 Each test runs in a temporary folder of its own (see conftest.py), so relative paths are safe, and
 whatever `start` began is killed when the test ends.
@@ -11,6 +11,7 @@ whatever `start` began is killed when the test ends.
 """
 
 import json
+import logging
 import os
 import random
 import signal
@@ -18,10 +19,13 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from unittest.mock import patch
 
+from ringcrawl.node.cli import commands
 from tests.support.web import Reply, page
 
 COMMAND = [sys.executable, "-P", "-m", "ringcrawl.node"]
@@ -29,25 +33,27 @@ LOOPBACK = ["127.0.0.0/8"]
 SECRET = "a-secret-for-the-tests-alone"
 PATIENCE = 60  # seconds; only a failing test waits this long
 
+_USUAL = (COMMAND[:], os.environ.get("PYTHONPATH"))
+
 started = []
 
 
 def until(holds, what="", seconds=PATIENCE):
     """Return the first true value of `holds()`."""
-    deadline = time.monotonic() + seconds
+    deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (value := holds()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what or holds}"
-        time.sleep(0.02)
+        time.sleep(min(0.3, 0.02 + 10 * (time.thread_time() - spent)))  # a costly look is taken less often
+        spent = time.thread_time()
     return value
 
 
-class Process(subprocess.Popen):
-    """A command in a session of its own. `out` and `err` are what it has written so far."""
+class Output:
+    """`out` and `err` are what a command has written so far."""
 
-    def __init__(self, args, env=None, **streams):
+    def __init__(self, args):
+        self.words = [*map(str, args)]
         self.files = {name: tempfile.TemporaryFile() for name in ("stdout", "stderr")}  # noqa: SIM115
-        streams = {"stdin": subprocess.DEVNULL, **self.files, **streams}
-        super().__init__([*COMMAND, *map(str, args)], env=os.environ | (env or {}), start_new_session=True, **streams)
 
     def _read(self, name):
         descriptor = self.files[name].fileno()
@@ -65,14 +71,48 @@ class Process(subprocess.Popen):
     def json(self):
         return json.loads(self.out)
 
-    def finish(self, code=0):
-        """Wait for the exit, and check its code (unless that is None) and that there was no traceback."""
-        with suppress(subprocess.TimeoutExpired):
-            self.wait(PATIENCE)
-        assert self.returncode is not None, f"{self.args[len(COMMAND) :]} is still running:\n{self.err}"
-        assert code in (None, self.returncode), f"{self.args[len(COMMAND) :]} gave {self.returncode}:\n{self.err}"
+    def check(self, code):
+        """Check the exit code (unless that is None), and that there was no traceback."""
+        assert code in (None, self.returncode), f"{self.words} gave {self.returncode}:\n{self.err}"
         assert "Traceback" not in self.err, self.err
         return self
+
+
+class Call(Output):
+    """A command that has run in this process."""
+
+    def __init__(self, args, stdin):
+        super().__init__(args)
+        with ExitStack() as stack:
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                stack.callback(signal.signal, number, signal.getsignal(number))
+            streams = {
+                name: stack.enter_context(open(os.dup(file.fileno()), "w", errors=errors))
+                for (name, file), errors in zip(self.files.items(), ("strict", "backslashreplace"), strict=True)
+            }
+            stack.enter_context(patch.multiple(sys, argv=["ringcrawl", *self.words], stdin=stdin, **streams))
+            stack.enter_context(patch.object(logging.root, "handlers", []))  # so that the log goes to `err`
+            try:
+                commands.run()
+            except SystemExit as end:
+                self.returncode = end.code or 0
+
+
+class Process(Output, subprocess.Popen):
+    """A command in a session of its own."""
+
+    def __init__(self, args, env=None, **streams):
+        Output.__init__(self, args)
+        streams = {"stdin": subprocess.DEVNULL, **self.files, **streams}
+        env = os.environ | (env or {})
+        subprocess.Popen.__init__(self, [*COMMAND, *self.words], env=env, start_new_session=True, **streams)
+
+    def finish(self, code=0):
+        """Wait for the exit, and `check` it."""
+        with suppress(subprocess.TimeoutExpired):
+            self.wait(PATIENCE)
+        assert self.returncode is not None, f"{self.words} is still running:\n{self.err}"
+        return self.check(code)
 
     def family(self):
         """The ids of the living processes in its session: itself, its nodes and their parsers."""
@@ -103,10 +143,17 @@ def start(*args, env=None, **streams):
 
 
 def run(*args, code=0, env=None, stdin=""):
-    """Run `ringcrawl ARGS` to its end, and check its exit code."""
+    """Run `ringcrawl ARGS` to its end, and check its exit code.
+
+    Starting Python costs more than most commands do, so this is a call, unless it needs another environment or is a
+    server. A crawl's nodes are processes either way. To test the command's own process, use `start(...).finish()`.
+    """
     with tempfile.TemporaryFile("w+") as file:
         file.write(stdin)
         file.seek(0)
+        usual = not env and (COMMAND, os.environ.get("PYTHONPATH")) == _USUAL
+        if usual and args[0] not in ("node", "web") and threading.current_thread() is threading.main_thread():
+            return Call(args, file).check(code)
         return start(*args, env=env, stdin=file).finish(code)
 
 

@@ -92,7 +92,7 @@ class Ring(Cluster):
             with suppress(RingcrawlError):
                 if holds(last := self.look(*names)):
                     return last
-            time.sleep(0.05)
+            time.sleep(0.1)
         logs = "\n".join(f"--- {name}\n{process.err}" for name, process in self.nodes.items())
         raise AssertionError(f"waited for {what}, and last saw {last}\n{logs}")
 
