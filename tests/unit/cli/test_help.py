@@ -25,7 +25,8 @@ def test_each_setting_is_listed_under_a_subject(command):
     general = sections.pop("Options")
     assert {name.replace("_", "-") for name in SHARED} <= {flag for flags in sections.values() for flag in flags}
     assert sections["Limits"] == ["max-depth", "max-pages", "max-pages-per-host"]
-    assert sections["Search"] == ["index", "query-log"], "settings that name no subject go under their plug-in's name"
+    # Settings that name no subject go under their plug-in's name.
+    assert sections["Search"] == ["index", "query-log", "semantic", "semantic-model"]
     assert "quiet" in general and len(general) <= 12
     assert ("auth" in sections["Logins and network"]) == (command != "set")
 
