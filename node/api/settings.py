@@ -62,6 +62,8 @@ class Settings(TypedDict, total=False):
     render: list[str]
     index: bool
     query_log: bool
+    semantic: bool
+    semantic_model: str
     avoid_traps: bool
     # As for `LocalRing`:
     cluster: dict[str, Any]
