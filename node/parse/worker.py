@@ -12,6 +12,9 @@ import sys
 from collections.abc import Callable
 from typing import BinaryIO, TypeVar
 
+if __name__ == "__main__":
+    gc.disable()  # imports make many objects, and no garbage
+
 import msgspec
 
 from ringcrawl.node.common.child import connect, frame, receive
@@ -56,6 +59,7 @@ def main(job: type[J], work: Callable[[J], msgspec.Struct]) -> None:
             resource.setrlimit(kind, (limit, limit))
     gc.freeze()
     gc.set_threshold(50_000)
+    gc.enable()
     try:
         _serve(job, work, answers, float(cpu_limit))
     except MemoryError:
