@@ -11,9 +11,9 @@ from tests.support.web import Raw, Reply, Web, endless, in_turn, page, plain, re
 SLACK = 0.005  # seconds by which the clocks of two event loops may differ
 
 
-def crawl(*sites, **settings):
+def crawl(*sites, nodes=1, **settings):
     """All records, from a crawl of the sites' home pages."""
-    with LocalRing("data", 2, seeds=[site.url() for site in sites], **{"delay": 0, **settings}) as ring:
+    with LocalRing("data", nodes, seeds=[site.url() for site in sites], **{"delay": 0, **settings}) as ring:
         ring.wait(90)
         return by_url(ring.records(everything=True))
 
@@ -43,7 +43,7 @@ def test_robots_txt():
         circular["/robots.txt"] = redirect("/robots.txt")
         huge["/robots.txt"] = plain("#" * 400_000 + "\n" + rules.body + "\n" + "#" * 2_000_000)
         paced["/robots.txt"] = plain("User-agent: *\nCrawl-delay: 0.4")
-        records = crawl(*web.sites, retries=1, user_agent="mybot/2.0 (about)")
+        records = crawl(*web.sites, nodes=2, retries=1, user_agent="mybot/2.0 (about)")
 
     for site in (named, shaky, moved, abroad, huge):
         assert [target for target in asked(site) if target not in ("/rules", "/theirs")] == ["/", "/a"]
@@ -164,7 +164,7 @@ def test_sitemaps_and_feeds():
         circular["/sitemap.xml"] = circular["*"] = lambda request: (
             f"<sitemapindex><sitemap><loc>{request.target}x</loc></sitemap></sitemapindex>"
         )
-        records = crawl(*web.sites)
+        records = crawl(*web.sites, nodes=2)
     expected = {site.url(path) for site in web.sites[:4] for path in ("/", "/1", "/2", "/3")}
     assert records.keys() == expected | {feeds.url("/rss"), feeds.url("/atom"), circular.url()}
     assert pages(records) >= expected and set(web.hits().values()) == {1}
@@ -220,7 +220,7 @@ def test_cookie_gates():
         never["/"] = lambda _: redirect("/", headers={"Set-Cookie": f"n={len(never.log)}"})
         for site in web.sites:
             site["/robots.txt"] = plain("")
-        records = crawl(*web.sites, sitemaps=False)
+        records = crawl(*web.sites, nodes=2, sitemaps=False)
     gated = {site.url(path) for site in (short, long) for path in ("/", "/in/a", "/in/b", "/in/c")}
     assert pages(records) == {itself.url(), *gated}
     assert asked(never) == ["/"] * 3

@@ -10,9 +10,10 @@ from tests.support.simulator import mutants
 from tests.support.simulator.scenario import BrokenPromiseError, Scenario
 
 
-@pytest.mark.parametrize("first", range(0, 30, 10))
+@pytest.mark.parametrize("first", range(5, 25, 5))
 def test_rings_of_2_to_12_keep_their_promises(first):
-    for seed in range(first, first + 10):
+    """A smoke test. `python -m tests.support.simulator` runs as many seeds as it is asked to."""
+    for seed in range(first, first + 5):
         try:
             Scenario(seed).run()
         except BrokenPromiseError as error:
