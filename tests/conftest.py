@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 import pytest
 
@@ -14,6 +15,8 @@ for name in [name for name in os.environ if name.startswith("RINGCRAWL_") and na
     del os.environ[name]
 # Or each of the many processes that the tests start would compile an editable install anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A shell's background job ignores Ctrl-C, and the processes that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
