@@ -34,8 +34,8 @@ class _Ring(LocalRing):
 
     def tend(self) -> None:
         """Raises if a node has failed."""
-        self.revive(log.warning)
         try:
+            self.revive(log.warning)
             self._check()
         except NoNodesError as error:
             if error.on_purpose:  # by `ringcrawl stop`; the rest is read from the folder

@@ -25,6 +25,7 @@ def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
             while True:
                 logs.relay()
                 try:
+                    ring.revive(say)
                     update(status := ring.remote.status(0 if watching else HOLD))
                     if status.ended:
                         return True
@@ -33,7 +34,6 @@ def run(ring: LocalRing, seeds: Iterator[Seed]) -> bool:
                 except NoNodesError as error:
                     if error.on_purpose:
                         return False
-                ring.revive(say)
     except InterruptError:
         if not watching:
             raise
