@@ -43,7 +43,7 @@ class Health:
         is_well = now >= self._well_at + self._wait * timeout
         if not self.out:
             self.stepping_out = now >= self._sick_at + SICK_FOR * timeout and self._may_step_out(now)
-        elif membership.state == MemberState.STOPPED and (is_well or self._is_needed(now)):
+        elif membership.state != MemberState.REMOVED and (is_well or self._is_needed(now)):
             self.out, self.cause, self._returned_at, self._sick_at = False, cause, now, float("inf")
             membership.come_back(now)
 
@@ -56,7 +56,7 @@ class Health:
     def others_out(self, now: float) -> list[str]:
         members = self._membership.view.members
         reports = self._reports(now).items()
-        return [name for name, report in reports if report.sick and members[name].state == MemberState.STOPPED]
+        return [name for name, report in reports if report.sick and members[name].away]
 
     def _reports(self, now: float) -> dict[str, Report]:
         """Of the members whose heartbeats still arrive."""

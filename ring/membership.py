@@ -246,8 +246,8 @@ class Membership:
 
     def unheard(self, now: float) -> tuple[str, ...]:
         """Those that cannot reach this node. One that has stepped out learns from this when its link works again."""
-        stopped = (m.name for m in self.view.table if m.state == MemberState.STOPPED and m.name != self.name)
-        return (*self.liveness.unheard(self.view, now), *(n for n in stopped if not self.liveness.hears(n, now)))
+        away = (m.name for m in self.view.table if m.away and m.name != self.name)
+        return (*self.liveness.unheard(self.view, now), *(n for n in away if not self.liveness.hears(n, now)))
 
     # Changes on purpose
 
@@ -271,6 +271,12 @@ class Membership:
             self.view.merged([replace(member, state=MemberState.LEAVING if live else MemberState.REMOVED)]), now
         )
         self.owed.add(member.address)  # one that is only sick exits when it hears this
+
+    def end_grace(self, name: str, now: float) -> None:
+        """Have the bodies of a stopped member copied now, as those of a dead one are."""
+        if (member := self.view.members[name]).state == MemberState.STOPPED:
+            dead = replace(member, incarnation=member.incarnation + 1, state=MemberState.DEAD)
+            self._enter(self.view.merged([dead]), now)
 
     # Progress through a view
 

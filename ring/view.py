@@ -39,6 +39,10 @@ class Member(Struct, frozen=True, array_like=True, order=True):
     def active(self) -> bool:
         return self.state <= MemberState.LEAVING
 
+    @property
+    def away(self) -> bool:
+        return self.state in (MemberState.DEAD, MemberState.STOPPED)
+
 
 class View:
     def __init__(self, members: Iterable[Member], replicas: int, virtual_nodes: int) -> None:

@@ -21,6 +21,7 @@ from ringcrawl.protocol import messages as m
 from ringcrawl.protocol.browse import Browse
 from ringcrawl.protocol.records import HOST_BITS, MAX_URL
 from ringcrawl.protocol.survey import AwaitStop, Survey
+from ringcrawl.ring.ledger import Ledger
 
 _FRESH = 0.6  # seconds that `status` waits to hear from every member
 _PATIENCE = 4.0  # seconds that a change may take before the command is told to ask again
@@ -240,9 +241,13 @@ class Service:
             raise RingcrawlError(f"the ring has no node named {name!r}; its members are {known}")
         if not set(view.up) - {name, *membership.silent(now)}:
             raise RingcrawlError(f"{name} is the last node that is up, so nobody could take its data; use `stop`")
-        if name in membership.lost() and name in self._core.health.others_out(now):
-            cause = f"{name} has stepped out with the only copy of some pages; mend it, or end it to give those up"
-            return m.Refusal(cause, transient=True)
+        if name in self._core.health.others_out(now) and name in map(Ledger.name, membership.ledger.missing(view)):
+            # It cannot hand its data over, so it stays until the others have made up for its copies.
+            if name in membership.lost():
+                cause = f"{name} has stepped out with the only copy of some pages; mend it, or end it to give those up"
+                return m.Refusal(cause, transient=True)
+            membership.end_grace(name, now)
+            return lambda _: m.Done()
         membership.remove(name, now)
         removed = name in membership.view.removed
         return lambda _: m.Done(int(removed))

@@ -136,11 +136,14 @@ def test_each_rule_is_needed(story, rule):
         story()
 
 
-def test_a_sick_node_that_is_removed_exits():
-    world = crawling(3)
+def test_a_sick_node_that_is_removed_exits_once_its_copies_are_made_up_for():
+    world = crawling(3, pages=120)
     well, _, sick = world.machines.values()
     fall_sick(sick, "full_disk", 1000)
     world.run(3 * TIMEOUT)
+    assert ask(well, messages.Remove(sick.name)) == messages.Done(0)
+    world.run(TIMEOUT)
+    assert status(well).replicated and states(well)[sick.name] == "sick"
     assert ask(well, messages.Remove(sick.name)) == messages.Done(1)
     world.run(1)
     assert sick.name not in world.machines

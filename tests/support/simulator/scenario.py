@@ -11,6 +11,7 @@ from ringcrawl.node.config.settings import ClusterSettings, CrawlSettings
 from ringcrawl.protocol import messages
 from ringcrawl.protocol.records import HOST_BITS
 from ringcrawl.ring.heartbeat import Stage
+from ringcrawl.ring.membership import GRACE
 from ringcrawl.ring.quorum import Standing
 
 from .promises import BrokenPromiseError as BrokenPromiseError
@@ -332,7 +333,7 @@ class Scenario(Sickness, Upkeep):
             self._judge_copies(whole)
 
     def _judge_copies(self, urls):
-        for _ in range(2 * PATIENCE):
+        for _ in range(2 * int(GRACE + PATIENCE)):  # a node may have been lost after it had stepped out
             if self._whole() and all(m.core.membership.stage == Stage.SETTLED for m in self.world.running()):
                 break
             self.world.run(0.5)
