@@ -6,6 +6,7 @@ go to another worker.
 
 import asyncio
 import signal
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,8 +20,9 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.parse.process import MALLOC, OUT_OF_MEMORY
 
-PIPELINE = 8  # documents sent to a worker ahead of its answers
-_BUSY = 2  # of those, that keep it at work until the node has fetched more
+PIPELINE = 8  # documents sent to a worker ahead of its answers,
+_BURST, _PROMPT = 32, 0.05  # and to one whose oldest has waited less than this many seconds
+_BUSY = 2  # documents that keep a worker at work until the node has fetched more
 _GATHERED, _GATHERING = 16, 0.02  # the most answers that are held back, and for how many seconds
 
 A = TypeVar("A")
@@ -31,6 +33,7 @@ class _Job:
     message: bytearray
     answer: asyncio.Future[Any]
     retried: bool = False
+    sent_at: float = 0.0
 
 
 class _Worker:
@@ -104,13 +107,23 @@ class WorkerPool(Generic[A]):
             if self._waiting[0].answer.done():
                 self._waiting.popleft()
                 continue
-            worker = min(self._workers, key=_load, default=None)
-            if worker is None or _load(worker) >= PIPELINE:
+            if (worker := self._choose(now := time.monotonic())) is None:
                 self._grow()
                 return
             job = self._waiting.popleft()
+            job.sent_at = now
             worker.jobs.append(job)
             worker.channel.send(job.message)
+
+    def _choose(self, now: float) -> _Worker | None:
+        """A busy worker takes less CPU than several that keep falling asleep, so it gets all it keeps up with."""
+        for worker in self._workers:
+            if worker.ready and (
+                not worker.jobs or (len(worker.jobs) < _BURST and now < worker.jobs[0].sent_at + _PROMPT)
+            ):
+                return worker
+        least = min(self._workers, key=_load, default=None)
+        return least if least and _load(least) < PIPELINE else None
 
     def _grow(self) -> None:
         if len(self._workers) < self._most_workers and all(worker.ready for worker in self._workers):

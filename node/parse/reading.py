@@ -119,7 +119,8 @@ class Reading:
         if (url := self._resolved.get(href)) is None:
             url = self._resolved[href] = self._resolve(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
             self._link_bytes += 2 * len(url)
-            self._longest = max(self._longest, len(url))
+            if len(url) > self._longest:
+                self._longest = len(url)
         return url
 
     def _fits(self) -> bool:

@@ -40,8 +40,8 @@ def stored_root(markup: str) -> etree._Element:
     root = parse(markup)
     if _PARSER.error_log.filter_from_fatals():  # libxml2 gives up at a depth of 2,048
         return whole_root(markup)
-    body = root.find("body")
     for rest in list(root.itersiblings()):  # what follows `</html>`
+        body = root.find("body")
         for part in rest.iter("html", "body"):
             part.tag = "div"
         (root if body is None else body).append(rest)

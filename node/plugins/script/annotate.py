@@ -27,6 +27,7 @@ from ringcrawl.protocol.records import Flag
 
 _SECONDS = 60  # for one page, waiting included; the worker's own limit counts only CPU time
 _MOST_BYTES = 32 * 2**20  # of one page's items and requests
+_decode_meta = msgspec.json.Decoder(dict[str, Any]).decode
 _RECORD = 200  # bytes that a request takes besides its own
 
 
@@ -52,7 +53,7 @@ class _LivePage(Page):
 
     @cached_property
     def meta(self) -> dict[str, Any]:
-        return msgspec.json.decode(self._call.meta or b"{}", type=dict[str, Any])
+        return _decode_meta(self._call.meta or b"{}")
 
     @cached_property
     def _content(self) -> Content:
