@@ -10,6 +10,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from ringcrawl.node.parse.job import UnreadableError
+from ringcrawl.node.parse.pdf_text import page_text
 from ringcrawl.node.parse.prose import set_prose
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.protocol.codes import ErrorCode
@@ -50,7 +51,7 @@ def _texts(page: Reading, pdf: pypdfium2.PdfDocument) -> Iterator[str]:
             with closing(pdf[number]) as sheet:
                 _add_links(page, pdf, sheet)
                 # PDFium marks a hyphen that breaks a word at a line's end with U+FFFE, which `set_prose` drops.
-                yield _MAC_SPACE.sub(" ", sheet.get_textpage().get_text_range())
+                yield _MAC_SPACE.sub(" ", page_text(sheet.get_textpage()))
                 yield from dict.fromkeys(_filled_fields(pdf, sheet))
         except pypdfium2.PdfiumError:
             page.fail(ErrorCode.UNREADABLE, f"the PDF is corrupt at page {number + 1}")

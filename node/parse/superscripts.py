@@ -42,7 +42,7 @@ def signed_rtf(body: bytes) -> bytes:
     if not re.search(rb"\\su(?:per|b)\b", body):
         return body
     parts, start = [], 0
-    for at, sign in _signs(_rtf_pieces(body)):
+    for at, sign in signs(_rtf_pieces(body)):
         parts += [body[start:at], sign.encode()]
         start = at
     return b"".join((*parts, body[start:]))
@@ -65,30 +65,32 @@ def signed_zip(body: bytes) -> bytes:
     return output.getvalue()
 
 
-def _signs(pieces: Iterable[tuple[Place, str, str]]) -> Iterator[tuple[Place, str]]:
+def signs(pieces: Iterable[tuple[Place, str, str]]) -> Iterator[tuple[Place, str]]:
     """Where a sign must go. Each piece of text comes with its place, and with "^", "_" or ""."""
-    before = ""
+    before = last_sign = ""
     for sign, group in groupby(pieces, itemgetter(2)):
         places, texts, _ = zip(*group, strict=True)
         text = "".join(texts)
         if sign and needs_sign(before, text):
             yield places[0], sign
-        before = text
+        elif last_sign and before[-1:].isdigit() and text[:1].isdigit():
+            yield places[0], " "  # verse 1 of "23 men"
+        before, last_sign = text, sign
 
 
 def _rtf_pieces(body: bytes) -> Iterator[tuple[int, str, str]]:
-    signs = [""]  # of each open group
+    shifts = [""]  # of each open group
     for token in _RTF_TOKEN.finditer(body):
         if token[0] == b"{":
-            signs.append(signs[-1])
+            shifts.append(shifts[-1])
         elif token[0] == b"}":
-            del signs[max(1, len(signs) - 1) :]
+            del shifts[max(1, len(shifts) - 1) :]
         elif token[1] in _RTF_SIGNS:
-            signs[-1] = _RTF_SIGNS[token[1]]
+            shifts[-1] = _RTF_SIGNS[token[1]]
         elif token[1] in _RTF_BREAKS:
             yield token.start(), " ", ""
         elif token[2] or token[0].startswith(b"\\'"):
-            yield token.start(), token[0].decode("latin-1"), signs[-1]
+            yield token.start(), token[0].decode("latin-1"), shifts[-1]
 
 
 def _signed_xml(xml: bytes, styles: dict[str, str]) -> bytes | None:
@@ -99,10 +101,10 @@ def _signed_xml(xml: bytes, styles: dict[str, str]) -> bytes | None:
     for style in root.iter("{*}style"):
         if sign := _sign(style, styles):
             styles[_attribute(style, "styleId") or _attribute(style, "name")] = sign
-    signs = list(_signs(_xml_pieces(root, styles, "")))
-    for (element, side), sign in signs:
+    found = list(signs(_xml_pieces(root, styles, "")))
+    for (element, side), sign in found:
         setattr(element, side, sign + getattr(element, side))
-    return etree.tostring(root, encoding="utf-8") if signs else None
+    return etree.tostring(root, encoding="utf-8") if found else None
 
 
 def _xml_pieces(

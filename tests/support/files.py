@@ -13,9 +13,9 @@ OOXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OOXML}/officeDocument/2006/relationships"
 
 
-def pdf(text, title="", link="", trailer=""):
-    """One page, in a Chinese font that readers know without its being embedded."""
-    stream = f"BT /F 12 Tf 20 100 Td <{text.encode('utf-16-be').hex()}> Tj ET"
+def pdf(text, title="", link="", trailer="", more=""):
+    """One page, in a Chinese font that readers know without its being embedded. `more` draws more text."""
+    stream = f"BT /F 12 Tf 20 100 Td <{text.encode('utf-16-be').hex()}> Tj {more} ET"
     font = "/Type/Font/BaseFont/STSong-Light"
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",

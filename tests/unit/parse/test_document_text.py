@@ -56,6 +56,39 @@ def test_raised_and_lowered_numbers_stay_apart(body):
     assert read(body).text.startswith("10^12 101_2 1st H2O")
 
 
+@pytest.mark.parametrize("start", ["A", "\U00020000"])
+@pytest.mark.parametrize(
+    ("pieces", "text"),
+    [
+        (RUNS, "10^12 101_2 1st H2O"),
+        ([("10", 0), ("-3", 1), ("kg ", 0), ("1", 1), ("23 men", 0)], "10^-3kg 1 23 men"),
+        ([("1", 0), ("2", 0), ("3", None), ("4", 0)], "1234"),
+    ],
+)
+def test_a_pdf_keeps_them_apart_too(start, pieces, text):
+    drawn = (
+        f"/F {12 if shift == 0 else 8} Tf {2 * (shift or 0)} Ts <{piece.encode('utf-16-be').hex()}> Tj"
+        for piece, shift in pieces
+    )
+    body = files.pdf(f"{start} ", more=" ".join(drawn)).replace(b"UniGB-UCS2-H", b"UniGB-UTF16-H")
+    assert read(body).text.partition(" ")[2] == text
+
+
+@pytest.mark.parametrize(
+    ("type", "encoding"),
+    [
+        *(
+            ("application/json", encoding)
+            for encoding in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32", "utf-8-sig")
+        ),
+        ("application/ld+json; charset=ISO-8859-1", "utf-8"),
+        ("application/json; charset=ISO-8859-1", "latin-1"),
+    ],
+)
+def test_json_is_unicode_unless_its_bytes_are_not(type, encoding):
+    assert read('{"name": "café"}'.encode(encoding), type).text == '{"name": "café"}'
+
+
 def test_a_filled_form_keeps_its_values():
     fields = [
         "/FT/Tx/T(f1)/TU(Name:)/V<feff674e>",
