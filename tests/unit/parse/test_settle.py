@@ -20,6 +20,8 @@ CASES = {
         + PIECE.format(1, "b"),
         "a b c",
     ),
+    "a long fallback": ("a " + BOUNDARY.format(0, "<p>Wait</p>" * 1000) + " c" + PIECE.format(0, "b"), "a b c"),
+    "a fallback without an end": ('<body><template id="B:0"></template><p>b</p>' + PIECE.format(0, "<p>a"), "a\nb"),
     "streamed rows": (
         '<table><tr><td>a</tr><template id="P:1"></template></table>'
         '<table hidden><tbody id="S:1"><tr><td>b</tbody></table><script>$RS("S:1","P:1")</script>',
