@@ -57,12 +57,15 @@ def crawled(tmp_path_factory):
             site["/"] = page(a.url("/hub"), title=f"Home {number}", text=f"common word{number}")
         a["/hub"] = page(
             (b.url("/moved"), "zeppelin"),
-            *("/secret", "/absent", "/style.css", "/listing.xml", "/dated", "/modified"),
+            *("/secret", "/absent", "/style.css", "/listing.xml", "/dated", "/modified", "/bridge"),
             title="Hub \x1b[31m",
             text=f'common <a rel="nofollow" href="{c.url("/target")}">quagga</a>',
         )
         b["/moved"] = redirect(c.url("/target"))
         c["/target"] = page(title="Target", text="common airship")
+        menu = "".join(f'<li><a href="/#{n}">Maintenance and safety of the harbour, part {n}</a>' for n in range(40))
+        story = "这座大桥建于上世纪六十年代，是连接南北交通的重要通道。当时的建设者克服了许多困难，用了八年时间才完成。"
+        a["/bridge"] = Reply(f'<html lang="en"><meta charset="utf-8"><nav><ul>{menu}</ul></nav><main><p>{story}</main>')
         a["/secret"] = page(text="common hidden", head='<meta name="robots" content="noindex">')
         a["/absent"] = Reply(page(text="common missing"), 404)
         a["/style.css"] = Reply(".common {}", type="text/css")
@@ -89,6 +92,12 @@ def test_a_ring_finds_pages_and_their_anchors_and_leaves_out_the_rest(crawled):
     assert urls(ring.search("zeppelin")) == {a.url("/hub"), c.url("/target")}
     assert urls(ring.search("quagga")) == {a.url("/hub")}
     assert [hit.date for hit in ring.search("era", sort="date").hits] == [1293840000000, 981158400000]
+
+
+def test_the_language_is_that_of_the_content_and_not_of_the_menu(crawled):
+    ring, web, _ = crawled
+    assert urls(ring.search("大桥 lang:zh")) == {web.sites[0].url("/bridge")}
+    assert not urls(ring.search("大桥 lang:en"))
 
 
 def test_the_command_takes_a_dash_and_keeps_the_terminal_safe(crawled, copied):
