@@ -116,11 +116,11 @@ class Page(ABC):
     def selector(self) -> "Selector":
         from parsel import Selector
 
-        from ringcrawl.node.parse.trees import stored_root
+        from ringcrawl.node.parse.scraping import html_selector
 
         if self.type == "xml":
             return Selector(self._decoded[1], type="xml")
-        return Selector(root=stored_root(self.html or ""), type="html")
+        return html_selector(self.html or "")
 
     def urljoin(self, href: str) -> str:
         """The URL that a link on this page leads to. One that is not HTTP, such as `mailto:`, stays as it is."""

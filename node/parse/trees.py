@@ -35,12 +35,12 @@ def whole_root(markup: str) -> etree._Element:
     return parse(_markup(assemble(markup)))
 
 
-def stored_root(markup: str) -> etree._Element:
+def stored_root(markup: str, parser: etree.HTMLParser = _PARSER) -> etree._Element:
     """The tree that users' selectors are written for: as the markup has it, with no `tbody` added."""
-    root = parse(markup)
-    if _PARSER.error_log.filter_from_fatals():  # libxml2 gives up at a depth of 2,048
-        return whole_root(markup)
-    for rest in list(root.itersiblings()):  # what follows `</html>`
+    root = parse(markup, parser)
+    if parser.error_log.filter_from_fatals():  # libxml2 gives up at a depth of 2,048
+        return parse(_markup(assemble(markup)), parser)
+    for rest in list(root.itersiblings("*")):  # what follows `</html>`
         body = root.find("body")
         for part in rest.iter("html", "body"):
             part.tag = "div"
@@ -55,13 +55,13 @@ def _markup(root: Element) -> str:
     return root.html
 
 
-def parse(markup: str) -> etree._Element:
+def parse(markup: str, parser: etree.HTMLParser = _PARSER) -> etree._Element:
     # As `fit` would leave it, but several times sooner.
     data = markup.replace("\ufffe", " ").replace("\uffff", " ").encode(errors="replace").translate(_FITTED)
     try:
-        root = etree.fromstring(data or b" ", _PARSER)
+        root = etree.fromstring(data or b" ", parser)
     except etree.XMLSyntaxError as error:
         raise MemoryError from error  # the parser recovers from everything else
-    if _PARSER.error_log.filter_types([etree.ErrorTypes.ERR_NO_MEMORY]):
+    if parser.error_log.filter_types([etree.ErrorTypes.ERR_NO_MEMORY]):
         raise MemoryError
-    return etree.Element("html") if root is None else root
+    return parser.makeelement("html") if root is None else root
