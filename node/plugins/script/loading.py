@@ -10,11 +10,11 @@ import traceback
 from collections.abc import Callable
 from functools import cache
 from importlib.util import decode_source
-from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.plugins.script.modules import imported, serve
 
 _LARGEST = 2**20
 _MODULE = "ringcrawl_script"
@@ -27,7 +27,8 @@ class Source(NamedTuple):
 
     path: str
     text: str
-    digest: str
+    digest: str  # of the modules too
+    modules: tuple[tuple[str, str], ...] = ()  # the name and text of each file beside it that it imports
 
 
 class Script(NamedTuple):
@@ -38,21 +39,30 @@ class Script(NamedTuple):
 
 
 def read(path: str) -> Source:
-    """Raises RingcrawlError unless the file holds valid Python. None of it is run."""
+    """Raises RingcrawlError unless the file and its modules hold valid Python. None of it is run."""
     if _MODULE in sys.modules and not hasattr(sys.modules[_MODULE], "__loaded__"):
         raise RingcrawlError('a script may start a crawl only under `if __name__ == "__main__":`')
+    folder, name = os.path.split(whole := os.path.abspath(path))
+    texts, names = {name: _text(path)}, [name]
+    for each in names:
+        _compile(texts[each], os.path.join(folder, each))
+        for found in sorted({*imported(texts[each], each, folder)} - texts.keys()):
+            texts[found] = _text(os.path.join(folder, found))
+            names.append(found)
+    digest = hashlib.sha256("\0".join(text.rstrip() for text in texts.values()).encode()).hexdigest()[:12]
+    return Source(whole, texts.pop(name), digest, tuple(texts.items()))
+
+
+def _text(path: str) -> str:
     try:
         with open(path, "rb") as file:
             if len(data := file.read(_LARGEST + 1)) > _LARGEST:
                 raise RingcrawlError(f"the script {path} is larger than 1 MiB; move its data to another file")
-        text = decode_source(data)  # which drops a BOM and evens out line ends, so they do not alter the digest
+        return decode_source(data)  # which drops a BOM and evens out line ends, so they do not alter the digest
     except OSError as error:
         raise RingcrawlError(f"cannot read the script {path}: {error.strerror}") from None
     except (SyntaxError, ValueError):
         raise RingcrawlError(f"the script {path} is not UTF-8 text; save it as that") from None
-    source = Source(os.path.abspath(path), text, hashlib.sha256(text.rstrip().encode()).hexdigest()[:12])
-    _compile(source)
-    return source
 
 
 def has_parse(path: str) -> bool:
@@ -71,10 +81,9 @@ def load(source: Source) -> Script:
     """Runs the script's top level. Modules beside it can be imported."""
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = source.path
-    if (folder := os.path.dirname(source.path)) not in sys.path:
-        sys.path.append(folder)
+    serve(os.path.dirname(source.path), dict(source.modules))
     try:
-        exec(_compile(source), vars(module))
+        exec(_compile(source.text, source.path), vars(module))
     except (Exception, SystemExit) as error:
         raise RingcrawlError(f"the script cannot be loaded: {describe(error, source)}") from None
     finally:
@@ -89,20 +98,23 @@ def load(source: Source) -> Script:
 
 
 def describe(error: BaseException, source: Source) -> str:
-    """One line, with the place in the script. It may be stored, so URLs lose their passwords and queries."""
-    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == source.path]
-    place = Path(source.path).name + (f", line {lines[-1]}" if lines else "")
+    """One line, with the place in the user's code. It may be stored, so URLs lose their passwords and queries."""
+    folder, name = os.path.split(source.path)
+    names, place = {os.path.join(folder, each): each for each in (name, *dict(source.modules))}, name
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if file := names.get(frame.f_code.co_filename):
+            place = f"{file}, line {line}"
     kind = "" if isinstance(error, RingcrawlError) else f"{type(error).__name__}: "
     message = _QUERY.sub(r"\1?...", " ".join(_USER.sub("", str(error)[:5000])[:500].split()))
     return "".join(c if c.isprintable() else "?" for c in f"{place}: {kind}{message}").removesuffix(": ")
 
 
-def _compile(source: Source) -> CodeType:
+def _compile(text: str, path: str) -> CodeType:
     try:
-        return compile(source.text, source.path, "exec", dont_inherit=True)
+        return compile(text, path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         cause = f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else error
-        raise RingcrawlError(f"the script cannot be loaded: {source.path}, {cause}") from None
+        raise RingcrawlError(f"the script cannot be loaded: {path}, {cause}") from None
 
 
 def _takes_one(function: Any) -> bool:
