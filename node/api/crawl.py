@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -10,19 +11,20 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from ringcrawl.node.api.page import StoredPage
 from ringcrawl.node.api.stream import Check, Stream
-from ringcrawl.node.client.follow import Follower
+from ringcrawl.node.client.follow import Follower, edition
 from ringcrawl.node.client.locate import Connection, Location, Reader
 from ringcrawl.node.client.lookup import look_up
 from ringcrawl.node.client.pages import Pages
 from ringcrawl.node.client.stopped import NoCrawlError
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.seeds import parse_seed
-from ringcrawl.node.export.items import chosen_items
+from ringcrawl.node.export.items import Given, chosen_items
 from ringcrawl.node.export.output import Output, checked, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Export, Options
 from ringcrawl.node.parse.page import Page
-from ringcrawl.node.plugins.script.items import reading, source_of
+from ringcrawl.node.plugins.script.items import awaits_meta, reading, source_of
+from ringcrawl.node.plugins.script.output import SCRIPT
 from ringcrawl.node.plugins.search.client import search_when_built
 from ringcrawl.node.plugins.search.messages import Results, Search
 from ringcrawl.protocol.messages import Status
@@ -85,7 +87,7 @@ class Crawl:
 
         def produce(check: Check) -> Generator[Page, None, None]:
             with Connection(self._location, waiting=check) as connection:
-                follower = Follower(connection, identity=reading, idle=check)
+                follower = Follower(connection, identity=reading, provisional=awaits_meta, idle=check)
                 yield from followed(follower, selection, filters.get("everything", False))
 
         return Stream(produce)
@@ -171,7 +173,16 @@ def open(where: str | os.PathLike[str]) -> Crawl:
 
 def followed(follower: Follower, selection: Selection, everything: bool = False) -> Iterator[Page]:
     records = follower.all(everything, bodies=True, since=selection.cutoff, annotations=True)
-    yield from map(StoredPage, filter(selection.takes, records))
+    with closing(Given()) as given:
+        for found in filter(selection.takes, records):
+            page = StoredPage(found)
+            if found.page.result and found.page.result.slot(SCRIPT):
+                # The edition counts as one more item, so a page that was only read anew comes only if it gave more.
+                itself = {"\0edition": edition(found)}
+                if not (new := given.new(found, [itself, *page.items])):
+                    continue
+                page.items = [item for item in new if item is not itself]
+            yield page
     follower.require_whole()
 
 

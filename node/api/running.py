@@ -22,7 +22,7 @@ from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.config.seeds import parse_seed
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.parse.page import Page
-from ringcrawl.node.plugins.script.items import reading
+from ringcrawl.node.plugins.script.items import awaits_meta, reading
 
 log = logging.getLogger("ringcrawl")
 
@@ -60,7 +60,8 @@ def run(
             ring.tend()
 
         connection = exits.enter_context(Connection(Location(str(folder)), patient=True, waiting=tend))
-        yield from followed(follower := Follower(connection, identity=reading, idle=tend), Selection())
+        follower = Follower(connection, identity=reading, provisional=awaits_meta, idle=tend)
+        yield from followed(follower, Selection())
         if follower.ended:
             first, status = first_of(map(parse_seed, seeds)), connection.use(lambda crawl: crawl.status())
             if warning := check_seeds(status, first, fates_of(follower, first), _LOGIN):

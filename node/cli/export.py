@@ -16,7 +16,7 @@ from ringcrawl.node.config import files as configs
 from ringcrawl.node.export.output import Output, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Options
-from ringcrawl.node.plugins.script.items import result_of, source_of
+from ringcrawl.node.plugins.script.items import awaits_meta, result_of, source_of
 from ringcrawl.node.plugins.script.loading import has_parse
 
 _CONTENT = ("content", "no_link_targets", "chunk_size")
@@ -118,7 +118,8 @@ def export(output: str, since: str | None, **flags: Any) -> None:
         place.use(lambda crawl: write(Pages(crawl)), from_disk=True)
         return
     with Connection(place.location) as connection:
-        follower = Follower(connection, identity=result_of if out.options.itemised else edition)
+        identity = result_of if out.options.itemised else edition
+        follower = Follower(connection, identity=identity, provisional=awaits_meta)
         try:
             write(follower)
         except InterruptError:

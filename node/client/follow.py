@@ -39,12 +39,18 @@ class Follower(Pages):
 
     A key comes again only with a later result for which `identity` gives another value. That function sees the record
     without its content, and returns what msgpack can hold. `idle` is called before each wait for more, and may raise.
+    A page that is `provisional`, given whether the crawl is refreshing, waits for the end of a crawl that has one.
     """
 
     def __init__(
-        self, connection: Connection, *, identity: Identity = edition, idle: Callable[[], object] = lambda: None
+        self,
+        connection: Connection,
+        *,
+        identity: Identity = edition,
+        provisional: Callable[[Found, bool], bool] = lambda *_: False,
+        idle: Callable[[], object] = lambda: None,
     ) -> None:
-        self._connection, self._identity, self._idle = connection, identity, idle
+        self._connection, self._identity, self._provisional, self._idle = connection, identity, provisional, idle
         connection.patient = True
         self._began = 1000 * time.time()
         self.ended = False  # the crawl had ended when `all` did, and was not just stopped
@@ -108,7 +114,9 @@ class Follower(Pages):
         """So that it comes once, and as the crawl leaves it."""
         if self.info.settings["watch"]:
             return False
-        return _may_yet_be_fetched(found) or (self.info.refreshing and _stored_at(found) < self._began)
+        if self.info.refreshing and _stored_at(found) < self._began:
+            return True
+        return _may_yet_be_fetched(found) or self._provisional(found, self.info.refreshing)
 
     def _wait(self, seconds: float, crawl: Reader) -> bool:
         """Returns True, and at once, if nothing more will come."""

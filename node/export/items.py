@@ -31,18 +31,30 @@ def chosen_items(export: Export) -> Iterator[Item]:
     return _narrowed(items, export) if options.columns else items
 
 
+class Given:
+    """The items that each page has given to a follower. They are on disk, so memory does not grow with the crawl."""
+
+    def __init__(self) -> None:
+        self._db = scratch(_SCHEMA)
+        self.close = self._db.close
+
+    def new(self, found: Found, items: list[Item]) -> list[Item]:
+        """Those that the page has not given yet. It may hold equal ones, which all count."""
+        page, seen, new = _digest(found.page.key), Counter[bytes](), []
+        given = Counter(dict(self._db.execute("SELECT item, times FROM given WHERE page = ?", (page,))))
+        for item in items:
+            seen[digest := _digest(item)] += 1
+            if seen[digest] > given[digest]:
+                new.append(item)
+        rows = ((page, digest, times) for digest, times in seen.items() if times > given[digest])
+        self._db.executemany("INSERT OR REPLACE INTO given VALUES (?, ?, ?)", rows)
+        return new
+
+
 def _new(pages: Iterable[tuple[Found, list[Item]]]) -> Iterator[Item]:
-    """Of a page that comes again, only the items that it has not given yet. It may hold equal ones, which all count."""
-    with closing(scratch(_SCHEMA)) as db:
+    with closing(Given()) as given:
         for found, items in pages:
-            page, seen = _digest(found.page.key), Counter[bytes]()
-            given = Counter(dict(db.execute("SELECT item, times FROM given WHERE page = ?", (page,))))
-            for item in items:
-                seen[digest := _digest(item)] += 1
-                if seen[digest] > given[digest]:
-                    yield item
-            rows = ((page, digest, times) for digest, times in seen.items() if times > given[digest])
-            db.executemany("INSERT OR REPLACE INTO given VALUES (?, ?, ?)", rows)
+            yield from given.new(found, items)
 
 
 def _digest(value: object) -> bytes:

@@ -251,3 +251,33 @@ def test_items_come_once_though_a_node_is_lost_with_its_disk_and_another_script_
         refused = ring.start("d")
         refused.finish(1)
         assert "script is" in refused.err and "To roll out a new script, stop every node" in refused.err
+
+
+def test_a_loop_gets_each_page_and_item_once_though_meta_comes_late_or_a_module_is_mended():
+    source = """
+        import rates, time
+        def parse(page):
+            if page.depth == 0:
+                yield from map(page.follow, ["/same", "/more"])
+            elif page.url.endswith("/last"):
+                time.sleep(0.5)  # so the loop has had the others
+                yield from (page.follow(href, meta={"price": rates.PRICE}) for href in ["/linked", "/same", "/more"])
+            elif page.url.endswith("/linked"):
+                yield {"linked": page.meta.get("price")}
+            elif page.url.endswith(("/same", "/more")):
+                yield {"title": page.title}
+                if page.meta and page.title == "more":
+                    yield {"more": True}
+    """
+    with Web() as web:
+        site, path = web.site, script(source)
+        site["/"], site["/linked"], site["/last"] = page("/linked"), page("/last"), page()
+        site["/same"], site["/more"] = page(title="same"), page(title="more")
+        for price in (1, 2):
+            script(f"PRICE = {price}", name="rates.py")
+            pages = list(ringcrawl.crawl(site.url(), data="data", script=path, delay=0))
+            found = sorted((item for each in pages for item in each.items), key=json.dumps)
+            assert found == items() == [{"linked": price}, {"more": True}, {"title": "more"}, {"title": "same"}]
+            urls = [each.url for each in pages if each.title != "more"]
+            assert len(urls) == len({*urls}) == 4
+        assert max(Counter(site.targets).values()) == 1

@@ -13,6 +13,7 @@ from ringcrawl.node.plugins.script.loading import describe, script_at
 from ringcrawl.node.plugins.script.output import (
     ANNOTATOR,
     META,
+    RERUN,
     SCRIPT,
     call_for,
     generation_of,
@@ -22,8 +23,6 @@ from ringcrawl.node.plugins.script.output import (
 )
 from ringcrawl.node.store.records import LAST_KEY, Entry
 from ringcrawl.protocol.records import EVERYWHERE, Fact, Linked, Page, Reach, Record, Result
-
-RERUN = "rerun"  # a result's slot: when a changed script last read the stored page, in milliseconds since 1970
 
 
 class Scripted(Hooks):
@@ -80,18 +79,17 @@ class Scripted(Hooks):
     def logins(self) -> Iterator[str]:
         after = f"{SEED} "
         while self._script.login and (keys := self.store.digests(EVERYWHERE, after, f"{SEED} {LAST_KEY}", False, 1000)):
-            yield from (each for key, _ in keys for each in _origins(key))
+            yield from (each for key, _ in keys for each in logged_in_at(key.removeprefix(f"{SEED} ")))
             after = keys[-1][0] + "\0"
 
     def on_fact(self, fact: Fact) -> None:
         if self._script.login and fact.key.startswith(f"{SEED} "):
-            for each in _origins(fact.key):
+            for each in logged_in_at(fact.key.removeprefix(f"{SEED} ")):
                 self.context.put(login_fact(each))
 
 
-def _origins(key: str) -> list[str]:
+def logged_in_at(given: str) -> list[str]:
     """A seed's origin, and the one to which an ordinary site upgrades it."""
-    given = key.partition(" ")[2]
     is_plain = given.startswith("http:") and not given.rpartition(":")[2].isdigit()
     return [given, given.replace("http", "https", 1)] if is_plain else [given]
 

@@ -12,8 +12,9 @@ from ringcrawl.node.export.spread import spread
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.parse.pool import ParserPool
 from ringcrawl.node.plugins.script.loading import read
-from ringcrawl.node.plugins.script.output import META, SCRIPT, Output, call_for, is_for_script, output_in
-from ringcrawl.node.plugins.script.rereading import stored_document
+from ringcrawl.node.plugins.script.output import META, RERUN, SCRIPT, Output, call_for, is_for_script, output_in
+from ringcrawl.node.plugins.script.rereading import document_for
+from ringcrawl.protocol.records import Linked
 
 
 def source_of(script: str = "") -> ItemSource:
@@ -21,6 +22,13 @@ def source_of(script: str = "") -> ItemSource:
     if script:
         read(script)
     return partial(items, script=script)
+
+
+def awaits_meta(found: Found, refreshing: bool) -> bool:
+    """`parse` looked at the page's meta, and a request is likely to bring another, and with it other items."""
+    if (result := found.page.result) is None or (used := result.slot(META)) is None:
+        return False
+    return refreshing or result.slot(RERUN) is not None or not (used or found.page.linked & Linked.BY_SCRIPT)
 
 
 def reading(found: Found) -> object:
@@ -67,7 +75,7 @@ def _run(export: Export, script: str) -> Iterator[tuple[Found, Output | None]]:
     def document(found: Found) -> Document | None:
         if not (found.body and _is_read(found)):
             return None
-        return stored_document(found.page, found.body, call_for(found.page, source, found.annotations))
+        return document_for(found.page, found.body, call_for(found.page, source, found.annotations))
 
     for found, parsed in spread(ParserPool, export.found(bodies=True, annotations=True), document):
         if not _is_read(found):

@@ -21,6 +21,7 @@ SCRIPT = "script"  # the annotation; and the result's slot for the digest of the
 ITEMS = "items"  # a result's slot: how many it has
 FAILED = "script failed"  # a result's slot, if it did
 META = "meta"  # a page's slot for its meta; and, if `parse` looked at that, the result's for its `generation`
+RERUN = "rerun"  # a result's slot: when a changed script last read the stored page, in milliseconds since 1970
 _NEAR = 4095
 
 

@@ -6,26 +6,24 @@ from collections.abc import Awaitable, Callable
 import msgpack
 from msgspec.structs import replace
 
-from ringcrawl.node.common.kinds import LARGEST
 from ringcrawl.node.common.states import State
 from ringcrawl.node.engine.core import Core
-from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.job import Document, Parsed
-from ringcrawl.node.plugins.script.hooks import RERUN
 from ringcrawl.node.plugins.script.loading import Source
 from ringcrawl.node.plugins.script.output import (
     ANNOTATOR,
     FAILED,
     ITEMS,
     META,
+    RERUN,
     SCRIPT,
     Call,
     Output,
     call_for,
     output_in,
 )
+from ringcrawl.node.runtime.stored import stored_document
 from ringcrawl.node.store.records import Entry
-from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import UNEXPANDED, Body, Page, Result
 from ringcrawl.ring.heartbeat import Stage
@@ -34,25 +32,9 @@ Parse = Callable[[Document], Awaitable[Parsed]]
 _AT_ONCE = 32
 
 
-def stored_document(page: Page, body: Body, call: Call) -> Document:
-    assert page.result
-    result = page.result
-    content_type, encoding, data = StoredResponse(body, result.content_type).shown()
-    return Document(
-        url=page.url,
-        content_type=content_type or None,
-        content_encoding=encoding,
-        robots_tags=["noindex"] * result.noindex,
-        refresh=None,
-        body=data,
-        max_size=(not body.dom and cut_at(result)) or LARGEST,
-        agent="",
-        sitemap=page.sitemap,
-        annotators={ANNOTATOR: call},
-        status=result.status,
-        head=body.head,
-        fetched_at=result.fetched_at,
-    )
+def document_for(page: Page, body: Body, call: Call) -> Document:
+    is_noindex = bool(page.result and page.result.noindex)
+    return stored_document(page, body, robots_tags=["noindex"] * is_noindex, annotators={ANNOTATOR: call})
 
 
 async def without_script(parse: Parse, document: Document, failed: Parsed) -> Parsed:
@@ -85,7 +67,7 @@ async def _reread(core: Core, parse: Parse, source: Source, entry: Entry) -> Non
             lost = _with_output(page.result, Parsed.failed(""), Output(), Output())
             core.put(replace(page, result=lost.with_slot(SCRIPT, source.digest)))
         return
-    document = stored_document(page, body, call_for(page, source, body.annotations))
+    document = document_for(page, body, call_for(page, source, body.annotations))
     if not (parsed := await parse(document)).kind:
         parsed = await without_script(parse, document, parsed)
     now = store.page(page.host_id, page.key)

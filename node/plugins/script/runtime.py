@@ -11,6 +11,7 @@ from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.frontier.scope import seed_fact
 from ringcrawl.node.parse.answer import Answer
 from ringcrawl.node.plugins.script import path_of
+from ringcrawl.node.plugins.script.hooks import logged_in_at
 from ringcrawl.node.plugins.script.loading import script_at
 from ringcrawl.node.plugins.script.output import ANNOTATOR
 from ringcrawl.node.plugins.script.rereading import reread_stale, without_script
@@ -30,6 +31,7 @@ class ScriptRuntime(RuntimeHooks):
         super().__init__(core, folder)
         self._script = script_at(path) if (path := path_of(core.rules.settings)) else None
         self._renewal: Renewal | None = None
+        self._origins: set[str] = set()  # those that are known to get the script's login
         self._rereading: asyncio.Task[None] | None = None
         if self._script and self._script.login:
             from ringcrawl.node.plugins.script import renewal
@@ -43,9 +45,11 @@ class ScriptRuntime(RuntimeHooks):
         return await (self._renewal.fetch(fetch) if self._renewal and self._is_for_login(fetch.job) else fetch.send())
 
     def _is_for_login(self, job: Job) -> bool:
-        base = origin(job.url)
-        facts = (seed_fact(each) for each in (base, base.replace("https:", "http:", 1)))
-        return base in self.core.rules.scope.logins and any(self.core.store.contains(EVERYWHERE, f.key) for f in facts)
+        if (base := origin(job.url)) not in self._origins and base in self.core.rules.scope.logins:
+            for seed in (f"{scheme}:{base.partition(':')[2]}" for scheme in ("http", "https")):
+                if self.core.store.contains(EVERYWHERE, seed_fact(seed).key):
+                    self._origins.update(logged_in_at(seed))
+        return base in self._origins
 
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
         parsed = answer.parsed
