@@ -1,7 +1,6 @@
 """Spreads an export's work over all cores, in order and in bounded memory."""
 
 import asyncio
-import os
 import sys
 import threading
 from collections import deque
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
+from ringcrawl.node.client.local import cores
 from ringcrawl.node.client.pages import Found
 from ringcrawl.node.common.child import frame
 from ringcrawl.node.parse.pool import PIPELINE, WorkerPool
@@ -25,8 +25,8 @@ def spread(
     make: Callable[[int], WorkerPool[A]], records: Iterable[Found], job_of: Callable[[Found], msgspec.Struct | None]
 ) -> Iterator[tuple[Found, A | None]]:
     """Each record with the answer to its job, if it has one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool, loop = make(cores), asyncio.new_event_loop()
+    workers = cores()
+    pool, loop = make(workers), asyncio.new_event_loop()
     # In the main thread, the loop would swallow the exception that a signal raises.
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -39,7 +39,7 @@ def spread(
             size = found.page.size + len(found.content or b"") + (found.body.size if found.body else 0)
             window.append((found, answer, size))
             held, last = held + size, found.last
-            while window and (last or window[0][1] is None or len(window) > _AHEAD * cores or held > _BYTES):
+            while window and (last or window[0][1] is None or len(window) > _AHEAD * workers or held > _BYTES):
                 found, answer, size = window.popleft()
                 held -= size
                 yield found, answer.result() if answer else None

@@ -14,7 +14,7 @@ from ringcrawl.node.export.spread import spread
 from ringcrawl.node.fetch.head import HeadReader
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.node.parse.pool import ParserPool
-from ringcrawl.node.store.response import StoredResponse
+from ringcrawl.node.runtime.stored import stored_document
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import Flag
 
@@ -29,22 +29,17 @@ def _document(settings: dict[str, Any], found: Found) -> Document | None:
     if found.state != State.UNREAD or not (body and result):
         return None
     head = HeadReader().feed(body.head)
-    data = StoredResponse(body).payload
-    speed = (content(found).file or {}).get("download_speed")
-    return Document(
-        found.page.key,
-        result.content_type or None,
-        body.encoding,
-        [value.decode("latin-1") for name, value in (head.headers if head else ()) if name == b"x-robots-tag"],
-        None,
-        data,
-        settings["max_size"],
-        settings["user_agent"].partition(" ")[0].partition("/")[0],
+    document = stored_document(
+        found.page,
+        body,
+        max_size=settings["max_size"],
+        agent=settings["user_agent"].partition(" ")[0].partition("/")[0],
         sitemap=False,
-        seconds=len(data) / speed if speed else 0.0,
         length=head.length if head else None,
         sizes=sizes_named(settings["type_sizes"]),
     )
+    speed = (content(found).file or {}).get("download_speed")
+    return replace(document, seconds=len(document.body) / speed if speed else 0.0)
 
 
 def _read(found: Found, parsed: Parsed) -> Found:

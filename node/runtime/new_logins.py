@@ -8,14 +8,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ringcrawl.node.common.host_ids import host_id_of
-from ringcrawl.node.common.kinds import LARGEST
 from ringcrawl.node.common.outlinks import ACTION_BITS, unpack_outlinks
 from ringcrawl.node.common.states import State
 from ringcrawl.node.common.urls import origin
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.parse.job import Document, Parsed
+from ringcrawl.node.runtime.stored import stored_document
 from ringcrawl.node.store.records import Entry, Key
-from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Flag, Linked, Page, Reach
 
 _BATCH = 200  # records between two turns of the event loop
@@ -51,16 +50,4 @@ def _unchecked(core: Core, entry: Entry, origins: set[str]) -> Document | None:
         return None
     if origins.isdisjoint(map(origin, unpack_outlinks(outlinks))) or not (body := core.store.body(entry)):
         return None
-    content_type, encoding, data = StoredResponse(body, result.content_type).shown()
-    return Document(
-        url=page.url,
-        content_type=content_type,
-        content_encoding=encoding,
-        robots_tags=[],
-        refresh=None,
-        body=data,
-        max_size=LARGEST,
-        agent=settings.agent,
-        sitemap=False,
-        actions=True,
-    )
+    return stored_document(page, body, agent=settings.agent, actions=True)

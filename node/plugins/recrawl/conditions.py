@@ -3,7 +3,6 @@
 import re
 
 import msgpack
-from msgspec.structs import replace
 
 from ringcrawl.node.frontier.job import Job
 from ringcrawl.node.parse.answer import Answer
@@ -11,8 +10,8 @@ from ringcrawl.node.parse.job import Document
 from ringcrawl.node.plugins.recrawl.versions import differs, is_page
 from ringcrawl.node.plugins.recrawl.visits import MAX_VALIDATOR, visits_of
 from ringcrawl.node.runtime.hooks import RuntimeHooks, Visit
+from ringcrawl.node.runtime.stored import stored_document
 from ringcrawl.node.store.records import Store
-from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body, Outcome, Page
 
 FINGERPRINT = f"{__package__}.fingerprint:annotate"
@@ -35,8 +34,9 @@ class Conditions(RuntimeHooks):
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:
         page = visit.job.page
         if body := to_read_again(self.core.store, page, answer, self.core.rules.hooks.revisits.endless):
-            like = replace(visit.document, robots_tags=[], refresh=None, seconds=0.0)
-            return answer._replace(before=(await visit.parse(stored_document(like, page, body))).annotations)
+            new = visit.document  # the old page is read within the same limits
+            old = to_fingerprint(page, body, new.annotators, max_size=new.max_size, sizes=new.sizes, agent=new.agent)
+            return answer._replace(before=(await visit.parse(old)).annotations)
         return answer
 
 
@@ -74,9 +74,6 @@ def to_read_again(store: Store, page: Page, answer: Answer, watching: bool) -> B
     return store.body(entry, earlier=False) if wanted else None
 
 
-def stored_document(like: Document, page: Page, body: Body) -> Document:
-    """The stored page, to be parsed with the same options as `like`."""
+def to_fingerprint(page: Page, body: Body, annotators: dict[str, object], **options: object) -> Document:
     assert page.result
-    kind, encoding, data = StoredResponse(body, page.result.content_type).shown()
-    like = replace(like, annotators=like.annotators | {FINGERPRINT: page.result.fetched_at / 1000})
-    return replace(like, content_type=kind or None, content_encoding=encoding, body=data, length=None)
+    return stored_document(page, body, annotators=annotators | {FINGERPRINT: page.result.fetched_at / 1000}, **options)

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import msgpack
 
 from ringcrawl.node.client.pages import Found
-from ringcrawl.node.common.kinds import LARGEST
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.export.spread import spread
-from ringcrawl.node.frontier.results import cut_at
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.parse.pool import ParserPool
-from ringcrawl.node.plugins.recrawl.conditions import stored_document
+from ringcrawl.node.plugins.recrawl.conditions import to_fingerprint
 from ringcrawl.node.plugins.recrawl.versions import Annotations
 
 _FIELDS = f"{__package__}.fields:annotate"
@@ -41,6 +39,4 @@ def _document(fields: dict[str, str], capture: Found) -> Document | None:
     page, result = capture.page, capture.page.result
     if not (capture.body and result and 200 <= result.status <= 300):
         return None
-    like = Document(page.url, None, "", [], None, b"", cut_at(result) or LARGEST, "", page.sitemap)
-    like.annotators = {_FIELDS: fields} if fields else {}
-    return stored_document(like, page, capture.body)
+    return to_fingerprint(page, capture.body, {_FIELDS: fields} if fields else {})
