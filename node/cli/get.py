@@ -36,7 +36,7 @@ from ringcrawl.protocol.messages import Scan
 _ALONE = {"scope": "page", "sitemaps": False, "avoid_traps": False, "delay": 0}
 _MARKDOWN = (".md", ".markdown")
 _DEFAULTS = {"retries": 0}
-_OWN_LOG_LINE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d (?!wanted failed)")
+_OWN_LOG_LINE = re.compile(r"\d{4}-\d\d-\d\dT\S+ [A-Z]+ (?!wanted failed)")
 
 
 @click.command(cls=Grouped)

@@ -35,3 +35,9 @@ def test_it_prints_the_page_at_the_end_of_the_redirects_and_keeps_nothing(site):
 def test_without_a_page_it_fails_with_the_cause(site, path, words):
     failed = run("get", site.url(path), code=1)
     assert failed.out == "" and words in failed.err
+
+
+def test_it_shows_what_a_script_prints_but_not_the_nodes_log(site):
+    Path("try.py").write_text("def parse(page):\n    print('seen')\n    yield {'n': 1}")
+    printed = run("get", site.url("/old"), "--auth", "ann:limpet-and-whelk", "--script", "try.py")
+    assert (printed.json, printed.err) == ({"n": 1}, "seen\n")
