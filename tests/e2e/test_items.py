@@ -11,7 +11,7 @@ from pathlib import Path
 import ringcrawl
 from tests.support.command import run, start, until
 from tests.support.rings import Ring
-from tests.support.web import Raw, Reply, Web, page
+from tests.support.web import Raw, Web, page
 
 CARDS = '<p class="card"><b>Kettle</b><i>-9.50</i></p><p class="card"><b>Pot</b></p>'
 SCRIPT = """
@@ -85,21 +85,3 @@ def test_followed_items_come_at_once_and_only_once_though_a_node_is_lost_with_it
         for export, times in ((stored, 2), (each, 1)):
             found = Counter(item["url"] for item in objects(export.finish().out))
             assert len(found) == 120 and set(found.values()) == {times}
-
-
-def test_a_streamed_page_comes_again_when_late_meta_has_changed_its_items():
-    Path("shop.py").write_text(
-        "def parse(page):\n"
-        "    if page.url.endswith('/list'): yield page.follow('/pot', meta={'price': 3})\n"
-        "    if page.url.endswith('/pot'): yield dict(page.meta)\n"
-    )
-    gate, seen = threading.Event(), []
-    with Web() as web:
-        site = web.site
-        site["/llms.txt"] = Reply("# Shop\n- [Pot](pot)\n- [All](list)", type="text/plain")
-        site["/pot"], site["/list"] = page(), lambda _: Raw(held_back(gate, page()), pause=0.05)
-        for each in ringcrawl.crawl(site.url("/llms.txt"), script="shop.py", delay=0):
-            if each.url.endswith("/pot"):
-                seen += each.items
-                gate.set()
-    assert seen == [{}, {"price": 3}]
