@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -112,6 +112,12 @@ class Page(ABC):
     ) -> "SelectorList[Selector]":
         return self.selector.xpath(query, namespaces, **variables)
 
+    def jmespath(self, query: str) -> "SelectorList[Selector]":
+        """As in Scrapy. Raises ValueError if the body is not JSON."""
+        from parsel import Selector
+
+        return Selector(root=self.json(), type="json").jmespath(query)
+
     @cached_property
     def selector(self) -> "Selector":
         from parsel import Selector
@@ -135,12 +141,24 @@ class Page(ABC):
         meta: Mapping[str, Any] | None = None,
     ) -> Request:
         """A request for a link: its href, one of `links`, or a selector's match of the element or the attribute."""
-        target: Any = href.url if isinstance(href, Link) else getattr(href, "root", href)
-        if hasattr(target, "attrib"):
-            target = target.get("href")
-        if not isinstance(target, str):
-            raise RingcrawlError(f"page.follow needs one link, not {href!r:.100}")
+        if (target := _href(href)) is None:
+            raise RingcrawlError(f"page.follow needs one link, not {href!r:.100}; for a list, use page.follow_all")
         return Request(self.urljoin(target), method, data, json, meta)
+
+    def follow_all(
+        self,
+        links: "Iterable[str | Link | Selector]" = (),
+        *,
+        css: str = "",
+        xpath: str = "",
+        meta: Mapping[str, Any] | None = None,
+    ) -> list[Request]:
+        """A request for each of the links, or of a query's matches. Those that lead to no HTTP URL are passed over."""
+        if isinstance(links, str):
+            raise RingcrawlError("page.follow_all needs a list of links, or a query as css= or xpath=")
+        hrefs = map(_href, self.css(css) if css else self.xpath(xpath) if xpath else links)
+        urls = (self.urljoin(href) for href in hrefs if href is not None)
+        return [Request(url, meta=meta) for url in urls if normalise(url)]
 
     @cached_property
     def _base(self) -> str:
@@ -162,3 +180,10 @@ class Page(ABC):
             return None
         value = derive(self.url, self.html, self.text, [name], {}, self.headers)[name]
         return value if isinstance(value, str) else None
+
+
+def _href(link: object) -> str | None:
+    target: Any = link.url if isinstance(link, Link) else getattr(link, "root", link)
+    if hasattr(target, "tag"):
+        target = target.get("href")
+    return target if isinstance(target, str) else None

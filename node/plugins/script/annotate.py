@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from contextlib import redirect_stdout
 from dataclasses import is_dataclass
 from functools import cache, cached_property
@@ -27,6 +27,7 @@ from ringcrawl.protocol.records import Flag
 
 _SECONDS = 60  # for one page, waiting included; the worker's own limit counts only CPU time
 _MOST_BYTES = 32 * 2**20  # of one page's items and requests
+_DEEPEST = 200  # so that whoever reads an item stays within Python's limit on recursion
 _decode_meta = msgspec.json.Decoder(dict[str, Any]).decode
 _RECORD = 200  # bytes that a request takes besides its own
 
@@ -145,9 +146,20 @@ def _encoded(item: object) -> bytes:
     if not (isinstance(item, Mapping | msgspec.Struct) or is_dataclass(item) or hasattr(item, "model_dump")):
         raise RingcrawlError(f"parse gives dicts and Requests, not a {type(item).__name__}")
     try:
-        return _encoder.encode(item)
+        data = _encoder.encode(item)
     except (TypeError, ValueError) as error:
         raise RingcrawlError(f"an item cannot be kept: {error}") from None
+    if data.count(b"[") + data.count(b"{") > _DEEPEST and _depth(msgspec.json.decode(data)) > _DEEPEST:
+        raise RingcrawlError(f"an item may nest at most {_DEEPEST} deep")
+    return data
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nested := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [part for each in nested for part in (each.values() if isinstance(each, dict) else each)]
+    return depth
 
 
 def _plain(value: object) -> object:
@@ -158,6 +170,10 @@ def _plain(value: object) -> object:
     for kind in (str, int, float):  # subclasses, such as lxml's strings and NumPy's floats
         if isinstance(value, kind):
             return kind(value)
+    if plain := getattr(value, "tolist", None):  # NumPy's arrays and other numbers
+        return plain()
+    if isinstance(value, Iterator | KeysView | ItemsView | ValuesView):
+        return list(value)
     hint = "; call .get() or .getall() on it" if hasattr(value, "getall") else ", which is no JSON value"
     raise TypeError(f"it holds a {type(value).__name__}{hint}")
 
