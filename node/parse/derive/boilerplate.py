@@ -19,9 +19,9 @@ _SUSPECT_TAGS = _UNSHOWN_TAGS | {"noscript", "input", "button", "form"}
 _CONTROLS = """headerlink hash-link header-anchor anchorjs-link doc-anchor id_link mw-editsection mw-jump-link
     mw-cite-backlink mw-indicators mw-empty-elt catlinks printfooter navbox noprint navheader navfooter copybtn
     copy-button copy-btn copy-code-button md-clipboard md-content__button md-source-file md-feedback linenos linenodiv
-    lineno gutter line-numbers-rows react-syntax-highlighter-line-number viewcode-link sr-only visually-hidden
-    screen-reader-text skip-link hideme out-of-band sub-heading theme-edit-this-page theme-doc-version-badge
-    theme-doc-toc-mobile katex-html MathJax_Preview"""
+    lineno gutter line-numbers-rows line-numbers-wrapper react-syntax-highlighter-line-number viewcode-link sr-only
+    visually-hidden screen-reader-text skip-link hideme out-of-band sub-heading theme-edit-this-page
+    theme-doc-version-badge theme-doc-toc-mobile katex-html MathJax_Preview"""
 _CONTROL_CLASSES = frozenset(_CONTROLS.split())
 _PERMALINK_MARKS = {"¶", "#", "§", "🔗", "⚓", "\uf0c1", "\u200b"}
 _COPY = re.compile(r"copy(?: code| to clipboard)?|copied!?|复制(?:代码)?", re.IGNORECASE)

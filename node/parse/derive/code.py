@@ -27,6 +27,8 @@ def tidy_code(root: Element) -> None:
     for block in list(root.iter("pre")):
         language, text = _language(block), _text(block)
         block.clear(keep_tail=True)
+        if (label := block.getprevious()) is not None and label.get("class") == "lang" and label.text == language:
+            label.text = None
         block.text = text.strip("\n") + "\n"
         if language:
             block.set("class", f"language-{language}")
@@ -69,8 +71,13 @@ def _is_line(element: Element) -> bool:
     return not is_broken and not {"line", "highlight-line", "code-line"}.isdisjoint(element.get("class", "").split())
 
 
+def _has_label(holder: Element) -> bool:
+    """Of the tab that it is the panel of."""
+    return holder[0].get("class") == "tab-label"
+
+
 def _language(block: Element) -> str | None:
-    wrappers = [holder for holder in islice(block.iterancestors(), 6) if len(holder) <= 2]
+    wrappers = [holder for holder in islice(block.iterancestors(), 6) if len(holder) <= 2 + _has_label(holder)]
     for element in (*block.findall("code"), block, *wrappers):
         names = element.get("class", "")
         match = _LANGUAGE.search(names) or _BARE_LANGUAGE.search(names)

@@ -10,7 +10,6 @@ from ringcrawl.node.parse.trees import fit
 
 FORMULA = "language-math"  # the class of the `code` or `pre` that stands for one
 
-_CLASSED = etree.XPath("descendant::*/@class[contains(., 'mat')]/..")
 _HOLDERS = {"math", "arithmatex", "mwe-math-fallback-image-inline", "mwe-math-fallback-image-display"}
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
@@ -26,20 +25,38 @@ _JOINTS = {"mtr": " & ", "mtable": r" \\ "}
 _AROUND = {"msqrt": r"\sqrt{%s}", "mtable": r"\begin{matrix}%s\end{matrix}", "mfenced": "(%s)", "mtext": r"\text{%s}"}
 _SPECIAL = re.compile(r"[{}%&#$_]")
 _DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|\$(.+)\$|(\\begin\{.+)", re.DOTALL)
+# What MathJax and KaTeX look for in prose. Each stops at the next opening, so that a search takes linear time.
+_DISPLAYED = r"\\\[((?:[^\\]|\\[^\[\]])++)\\\]|\$\$([^$]++)\$\$"
+_IN_PROSE = re.compile(rf"{_DISPLAYED}|\\\(((?:[^\\]|\\[^()])++)\\\)")
+_WITH_DOLLARS = re.compile(rf"{_IN_PROSE.pattern}|(?<!\\)\$(?!\s)([^$]++)(?<![\s\\])\$(?!\d)")
+_DOLLARS_SET = re.compile(r"""\$["'], ?(?:right: ?)?["']\$["']""")  # as delimiters, in the script's settings
+_PROSE = etree.XPath(
+    """descendant::text()[contains(., '$') or contains(., '\\')]
+    [not(ancestor::*[self::pre or self::code or self::script or self::style or self::head or self::svg])]"""
+)
 
 
 def write_formulas(root: Element) -> None:
+    for drawn in list(root.iter("mjx-container")):
+        sources = (tex for each in drawn.iter() if (tex := each.get("data-latex")))
+        _write(drawn, next(sources, None), drawn.get("display") == "true")
     for math in list(root.iter("math")):
         annotations = (each.text for each in math.iter("annotation") if "tex" in each.get("encoding", "tex").lower())
         _write(math, next(annotations, None) or math.get("alttext") or _tex_of(math), math.get("display") == "block")
-    for script in list(root.iter("script")):
+    scripts = list(root.iter("script"))
+    code = " ".join(script.get("src") or script.text or "" for script in scripts).lower()
+    for script in scripts:
         if (kind := script.get("type", "")).startswith("math/tex"):
             _write(script, script.text, "display" in kind)
     repeated = []
-    for element in _CLASSED(root):
+    for element in [each for each in root.iterdescendants("span", "div", "p", "img") if "mat" in each.get("class", "")]:
         names = element.get("class", "")
         if _HOLDERS.isdisjoint(names.split()) or is_inside(element, "pre", "code"):
             continue
+        if (number := element.find(".//span[@class='eqno']")) is not None:
+            element.addprevious(label := etree.Element("p"))
+            label.text = fit(number.text or "")
+            number.clear(keep_tail=True)
         text = all_text(element).strip()
         image = None if text else next(element.iter("img"), None)
         if image is None:
@@ -50,6 +67,24 @@ def write_formulas(root: Element) -> None:
         else:
             _write(element, image.get("alt"), element.tag == "div" or "display" in names)
     drop(root, repeated)
+    if "mathjax" in code or "auto-render" in code or "rendermathinelement" in code:
+        _write_from_prose(root, _WITH_DOLLARS if _DOLLARS_SET.search(code) else _IN_PROSE)
+
+
+def _write_from_prose(root: Element, pattern: re.Pattern[str]) -> None:
+    """Those that the page's script would typeset."""
+    for holder, side in dict.fromkeys((text.getparent(), "tail" if text.is_tail else "text") for text in _PROSE(root)):
+        end = len(text := getattr(holder, side))
+        for match in reversed(list(pattern.finditer(text))):
+            formula, kind = etree.Element("span"), match.lastindex or 0
+            formula.tail, end = fit(text[match.end() : end]), match.start()
+            _write(formula, match[kind], kind <= 2)
+            if side == "tail":
+                holder.tail = None
+                holder.addnext(formula)
+            else:
+                holder.insert(0, formula)
+        setattr(holder, side, fit(text[:end]))
 
 
 def _tex_of(math: Element) -> str:

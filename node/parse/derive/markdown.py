@@ -197,6 +197,10 @@ def _simplify(root: Element) -> None:
             element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
         elif tag == "label":
             element.tail = " " + (element.tail or "")
+    for quotation in root.iter("blockquote"):
+        if not is_inside(quotation, "table"):  # the converter would join it to a quotation that follows
+            quotation.addnext(end := etree.Element("br"))
+            end.tail, quotation.tail = quotation.tail, None
     # The commonest attributes go at once, which leaves little for the loop.
     languages = [(block, block.get("class", "")) for block in root.iter("pre")]
     etree.strip_attributes(root, "class", "id", "title", "style")

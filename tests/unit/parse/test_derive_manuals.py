@@ -48,6 +48,9 @@ def test_a_note_keeps_its_bounds(start):
     "formula",
     [
         r'<span class="math notranslate">\(a_1 &lt; \pi\)</span>',
+        r'<mjx-container><svg><g data-latex="a_1 < \pi"><g data-latex=a></g></g></svg></mjx-container>',
+        r"<script src=/MathJax.js></script>\(a_1 &lt; \pi\)",
+        r"<script>MathJax = {tex: {inlineMath: [['$', '$']]}}</script>$a_1 &lt; \pi$",
         r"<span class=arithmatex>\(a_1 &lt; \pi\)</span>",
         r'<span class=MathJax_Preview>a</span><script type="math/tex">a_1 < \pi</script>',
         r"""<span class=katex><math><semantics><mi>a</mi><annotation encoding="application/x-tex">a_1 &lt; \pi
@@ -71,6 +74,28 @@ def test_a_formula_keeps_its_tex(formula):
 )
 def test_bare_mathml_becomes_tex(mathml, tex):
     assert markdown(f"<p>If <math>{mathml}</math> then</p>") == f"If $`{tex}`$ then"
+
+
+def test_prose_has_formulas_only_where_a_script_would_find_them():
+    prose = r"<p>\(a\) or <b>\(b\)</b> \(c\), \(d\) for $5 or $6 <code>\(e\)</code> $$f$$</p>"
+    script = "<script>renderMathInElement(document.body, {delimiters: [{left: '$', right: '$'}]})</script>"
+    assert markdown(script + prose) == "$`a`$ or **$`b`$** $`c`$, $`d`$ for $5 or $6 `\\(e\\)`\n\n```math\nf\n```"
+    assert "$`" not in markdown(prose)
+
+
+def test_a_numbered_formula_keeps_its_tex():
+    part = r"<div class=math><span class=eqno>(1)<a class=headerlink href=#e>¶</a></span>\[x_1\]</div>"
+    assert markdown(part) == "(1)\n\n```math\nx_1\n```"
+
+
+def test_notes_in_a_row_stay_apart():
+    assert markdown(f"<div class=note>{ONE}</div><div class=tip>{TWO}</div>") == "> Open.\n\n> Closed."
+
+
+def test_code_in_a_tab_keeps_its_language_and_loses_its_trimmings():
+    part = """<div class=tabs><label>npm</label></div><div><div class=language-sh><span class=lang>sh</span><pre>npm i
+</pre><div class=line-numbers-wrapper><span>1</span><br></div></div></div>"""
+    assert markdown(part) == "**npm**\n\n```sh\nnpm i\n```"
 
 
 def test_a_disclosure_keeps_its_label():
