@@ -29,7 +29,7 @@ def quality(folders: list[str]) -> None:
         for path in sorted(path for folder in folders for path in Path(folder).absolute().rglob("*.html")):
             url, html = f"https://docs.test{path}", path.read_text()
             shown, title = text_of(html), lxml.html.fromstring(path.read_bytes()).findtext(".//title") or ""
-            text = derive(url, html, shown, ["main_text"], {}, {})["main_text"] or shown
+            text = derive(url, html, shown, ["main_words"], {}, {})["main_words"] or shown
             urls.append(url)
             if found := fingerprint(text, title, shown, html):
                 duplicates.add(url, found)

@@ -24,15 +24,19 @@ _LINK = re.compile(rf"!?(?<!\\)\[((?:[^\[\]\\]|\\.)*+){_TARGET}")
 _LAST_LINK = re.compile(rf"(?<!!){_LINK.pattern}$")
 _MARKUP = re.compile(r"^(?:(?:#+|>|[-+*]) )+|\\(.)|[*`]")
 _CUT = re.compile(r" ?\[?(?:\u2026|\.\.\.)\]?$")
+_LINE, _HEADING = re.compile(".+"), re.compile(r"\n *+#.*")
 _SCHEMA = """
 CREATE TABLE pages (url TEXT PRIMARY KEY, heading TEXT, quoted INT DEFAULT 0, repeats INT DEFAULT 0) WITHOUT ROWID;
 CREATE TABLE texts (url TEXT PRIMARY KEY, start BLOB, whole BLOB);
 """
 
 
-def _lines(markdown: str, start: str = "") -> Iterator[str]:
-    lines = (line for line in markdown.splitlines() if line.lstrip().startswith(start))
-    return (" ".join(words) for line in lines if (words := line.split()))
+def _lines(markdown: str) -> Iterator[str]:
+    return (" ".join(words) for line in _LINE.finditer(markdown) if (words := line[0].split()))
+
+
+def _headings(markdown: str) -> Iterator[str]:
+    return (" ".join(line[0].split()) for line in _HEADING.finditer("\n" + markdown))
 
 
 def _plain(line: str) -> str:
@@ -84,14 +88,14 @@ class Excerpts:
 
     def add(self, url: str, title: str, markdown: str) -> None:
         start = markdown if len(markdown) <= _QUOTABLE else markdown[:_QUOTABLE].rpartition("\n")[0]
-        heading = next(map(_plain, _lines(start, "#")), title)
+        heading = next(map(_plain, _headings(start)), title)
         whole = pack(markdown.encode(errors="replace"))
         self._db.execute("INSERT INTO pages (url, heading) VALUES (?, ?)", (url, heading))
         quotable = whole if start is markdown else pack(start.encode(errors="replace"))
         self._db.execute("INSERT INTO texts VALUES (?, ?, ?)", (url, quotable, whole))
 
     def has_entries(self, url: str) -> bool:
-        return any(self._named(line, url) for line in _lines(self._text("whole", url), "#"))
+        return any(self._named(line, url) for line in _headings(self._text("whole", url)))
 
     def leave_out(self, url: str) -> bool:
         """Whether the page only repeats others. Those are then never left out themselves."""

@@ -8,7 +8,6 @@ import re
 import unicodedata
 from array import array
 from hashlib import blake2b
-from itertools import chain
 from zlib import crc32
 
 from msgspec import Struct
@@ -55,8 +54,9 @@ def fingerprint(text: str, title: str = "", shown: str = "", source: str = "") -
         return None
     named, first = _words(title), _words(_TITLE_PARTS.split(title, maxsplit=1)[0])
     headline = b" ".join(first).decode() if len(first) > 3 else ""
-    around = " ".join(set(shown.split("\n")).difference(text.split("\n")))
-    on_page = sorted(set(named).intersection(chain(words, _words(around))))
+    if absent := set(named).difference(words):
+        absent.difference_update(_words(shown))
+    on_page = sorted(set(named) - absent)
     short = len(words) < SHORTEST
     # A few words say too little about a page: a picture or a form may be what it is for.
     exact = "\0".join((title, " ".join(text.split()), *((shown, source) if short else ())))

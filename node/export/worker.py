@@ -30,7 +30,7 @@ def _derive(job: DeriveJob) -> Derived:
     html = response.text(job.limit) if job.kind == "html" else None
     listing = job.kind == "xml" and _is_listing(response.decoded(job.limit))
     compare = job.compare and not listing
-    wanted = {*job.wanted, *(("main_text", "canonical") if compare else ())}
+    wanted = {*job.wanted, *(("main_words", "canonical") if compare else ())}
     page = PageDetails(job.url, html, content.text, response.headers, needs_extra(wanted))
     page.selector, page.with_anchors = job.selector, bool(job.chunk_size)
     details: dict[str, Any] = page.derive(wanted, job.selectors)
@@ -48,7 +48,7 @@ def _derive(job: DeriveJob) -> Derived:
     if compare:
         shown = content.text or ""
         derived.canonical = details.get("canonical")
-        derived.fingerprint = fingerprint(details.get("main_text") or shown, content.title or "", shown, html or "")
+        derived.fingerprint = fingerprint(details.get("main_words") or shown, content.title or "", shown, html or "")
     return derived
 
 

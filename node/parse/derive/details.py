@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from ringcrawl.node.parse.derive.tree import Element
 
 DETAILS = ("main_text", "language", "description", "keywords", "published", "json_ld", "canonical")
-_BUILT_IN = (*DETAILS[1:], "main_text", "markdown")  # the content comes last, since it uses up the tree
+_BUILT_IN = (*DETAILS[1:], "main_text", "main_words", "markdown")  # the content is last: it uses up the tree
 
 _KEYWORD_SEPARATOR = re.compile("[,;，；、]")
 
 
 def needs_extra(wanted: Collection[str]) -> bool:
     """Whether they need the extra `text`."""
-    return "main_text" in wanted or "markdown" in wanted
+    return "main_text" in wanted or "main_words" in wanted or "markdown" in wanted
 
 
 def derive(
@@ -136,6 +136,13 @@ class PageDetails:
         from ringcrawl.node.parse.derive.tree import block_text
 
         return (self.text if self.html is None else block_text(self.content)) or None
+
+    @property
+    def main_words(self) -> str | None:
+        """The main text without its layout, which costs most. Every tag parts words."""
+        from ringcrawl.node.parse.derive.tree import spaced_text
+
+        return (self.text if self.html is None else spaced_text(self.content).strip()) or None
 
     @property
     def markdown(self) -> str | None:

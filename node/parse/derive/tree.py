@@ -10,10 +10,15 @@ from ringcrawl.protocol.records import MAX_URL
 Element = etree._Element
 
 _DROPPED, _UNWRAPPED = "Dropped", "Unwrapped"  # a page's own tags are in lower case
+_TEXTS = etree.XPath("descendant::text()", smart_strings=False)
 
 
 def all_text(element: Element) -> str:
     return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def spaced_text(element: Element) -> str:
+    return " ".join(_TEXTS(element))
 
 
 def is_inside(element: Element, *tags: str) -> bool:
