@@ -127,7 +127,7 @@ class _Choice:
             least = 0.8 if element.find(".//pre") is not None else 0.25 if marked is None else 0.5
             if story.length >= max(_SHORT, least * sum(sizes(element)[element])):
                 story.prune(element, facts, lead)
-        elif element.tag == "article":
+        else:
             story.trim_links(element)
         _remove_tags(element)
         return self._with_heading(element, heading)

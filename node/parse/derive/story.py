@@ -52,6 +52,8 @@ class Story:
         tabs, the facts and the lead.
         """
         foreign: list[Element] = []
+        for header in list(root.iter("header")):
+            _wrap_byline(header)
         if (weights := self.weights(root))[root] * 3 >= self.length:  # or the story is not recognised here
             for part in _around(facts) & weights.keys():
                 weights[part] += 1
@@ -66,7 +68,7 @@ class Story:
         weights, boxes = self.weights(root), list[Element]()
         for body in (each for each in root.iterdescendants(*_BOXES) if weights[each] > 0.9 * weights[root]):
             for box in takewhile(lambda each: each.tag not in HEADINGS, body.itersiblings()):
-                links = [each for each in box if each.tag not in HEADINGS]
+                links = [each for each in box if not _is_label(each)]
                 is_small = box.tag == "div" and not weights[box] and len(squeeze(all_text(box))) * 20 < self.length
                 if is_small and links and not (is_note(box) or _STRUCTURE(box) or any(map(_has_few_links, links))):
                     boxes.append(box)
@@ -97,9 +99,26 @@ class Story:
         return bool(holds_text or weights[block] or _STRUCTURE(block))
 
 
+def _wrap_byline(header: Element) -> None:
+    """Makes a paragraph of a loose last line with a link or a time in it, since only blocks are judged."""
+    inline = list(takewhile(lambda child: not (_is_box(child) or child.tag in _FLOW), reversed(header)))
+    tags = {each.tag for child in inline for each in child.iter()}
+    if tags & {"a", "time"} and "img" not in tags and (block := inline[-1].getprevious()) is not None:
+        line = etree.SubElement(header, "p")
+        line.text, block.tail = block.tail, None
+        line.extend(reversed(inline))
+
+
 def _around(elements: list[Element]) -> set[Element]:
     """With their ancestors and descendants."""
     return {part for element in elements for part in (*element.iterancestors(), *element.iter())}
+
+
+def _is_label(block: Element) -> bool:
+    """A heading, or a few words that serve as one."""
+    text = all_text(block).strip()
+    is_bare = next(block.iter("a", "img"), None) is None and not any(map(str.isdigit, text))
+    return block.tag in HEADINGS or (is_bare and len(text) < TELLING)
 
 
 def _is_data(block: Element) -> bool:

@@ -287,3 +287,18 @@ def test_a_story_keeps_its_lead(head, between):
     page = f"""<meta property=og:type content=article>{head.format(lead)}<main><div><h1>Bridge</h1>
         {between}<div class=teaser>{lead}</div></div><div class=entry-content>{BODY}</div></main>"""
     assert lead in read(page)["main_text"]
+
+
+@pytest.mark.parametrize(("line", "stays"), [("by <a href=/ann>Ann Lee</a>", False), ("Ann Lee, $19", True)])
+def test_a_headers_loose_byline_goes(line, stays):
+    lead = f"Closed: {PROSE[0]}"
+    page = f"<meta property=og:type content=article><main><header><h1>Bridge</h1><p>{lead}</p>{line}</header>"
+    found = read(f"{page}<div class=entry-content>{BODY}</div></main>")["main_text"]
+    assert ("Ann Lee" in found) == stays and lead in found
+
+
+@pytest.mark.parametrize(("label", "stays"), [("See also", False), ("Open 9 to 5", True)])
+def test_a_box_of_links_beside_the_story_goes_with_its_label(label, stays):
+    story = "".join(f"<p>{number}. {line}</p>" for number in range(8) for line in PROSE)
+    box = f"<div><div>{label}</div><div><a href=/a>Ferry times</a></div></div>"
+    assert ("Ferry times" in read(f"<main><div><h1>Bridge</h1>{story}</div>{box}</main>")["main_text"]) == stays
