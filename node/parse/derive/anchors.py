@@ -10,7 +10,7 @@ from ringcrawl.node.parse.derive.tree import Element, all_text
 ANCHOR = "data-ringcrawl-anchor"
 
 _NEAR = 8  # elements that are looked at in each direction
-_MARK = re.compile("\ufde0(\\d+)\ufde1 *")  # noncharacters, which no page's text has by then
+_MARK = re.compile("\ufdee(\\d+)\ufdef *")  # noncharacters, which no page's text has by then
 
 
 def note_anchors(root: Element) -> None:
@@ -63,7 +63,7 @@ def mark_headings(root: Element) -> list[str]:
         if (anchor := heading.get(ANCHOR)) and all_text(heading).strip():
             # Its first text, since a mark before a block would make a line of its own.
             text = next(text for text in heading.xpath(".//text()") if text.strip())
-            marked = f"{text[: len(text) - len(text.lstrip())]}\ufde0{len(anchors)}\ufde1{text.lstrip()}"
+            marked = f"{text[: len(text) - len(text.lstrip())]}\ufdee{len(anchors)}\ufdef{text.lstrip()}"
             setattr(text.getparent(), "tail" if text.is_tail else "text", marked)
             anchors.append(anchor)
     return anchors

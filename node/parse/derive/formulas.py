@@ -10,7 +10,7 @@ from ringcrawl.node.parse.trees import fit
 
 FORMULA = "language-math"  # the class of the `code` or `pre` that stands for one
 
-_HOLDERS = {"math", "arithmatex", "mwe-math-fallback-image-inline", "mwe-math-fallback-image-display"}
+_HOLDERS = {"math", "latex", "arithmatex", "mwe-math-fallback-image-inline", "mwe-math-fallback-image-display"}
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
     "msup": "{%s}^{%s}",
@@ -49,9 +49,8 @@ def write_formulas(root: Element) -> None:
         if (kind := script.get("type", "")).startswith("math/tex"):
             _write(script, script.text, "display" in kind)
     repeated = []
-    for element in [each for each in root.iterdescendants("span", "div", "p", "img") if "mat" in each.get("class", "")]:
-        names = element.get("class", "")
-        if _HOLDERS.isdisjoint(names.split()) or is_inside(element, "pre", "code"):
+    for element in list(root.iterdescendants("span", "div", "p", "img")):
+        if _HOLDERS.isdisjoint((names := element.get("class", "")).split()) or is_inside(element, "pre", "code"):
             continue
         if (number := element.find(".//span[@class='eqno']")) is not None:
             element.addprevious(label := etree.Element("p"))

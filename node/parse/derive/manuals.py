@@ -30,7 +30,9 @@ def quote_notes(root: Element) -> None:
         note.tag = "blockquote"
         if len(note) and not (note.text or "").strip():
             title = note[0]
-            if title.tag in (*HEADINGS, "summary") or _TITLE.search(title.get("class", "")):
+            if title.tag == "table" and len(note) == 1 and len(title.findall(".//td")) <= 2:
+                title.set("role", "presentation")  # DocBook and AsciiDoc set an icon beside the text
+            elif title.tag in (*HEADINGS, "summary") or _TITLE.search(title.get("class", "")):
                 if title.find(".//a") is None:
                     _rewrite(title, "p", "strong")
                 elif title.tag in HEADINGS:

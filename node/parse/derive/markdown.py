@@ -31,7 +31,7 @@ _OPTIONS = ConversionOptions(
     extract_metadata=False,
     preprocessing=PreprocessingOptions(enabled=False),
 )
-_ESCAPES = {"<": "&lt;", "&": "&amp;"} | {character: f"\\{character}" for character in "\\`*_[]~#>+-=.)"}
+_ESCAPES = {"<": "&lt;", "&": "&amp;"} | {character: f"\\{character}" for character in "\\`*_[]~#>+-=.)!"}
 _STAND_INS = {character: chr(0xFDD0 + number) for number, character in enumerate(_ESCAPES)}
 _RESTORE = {_STAND_INS[character]: escape for character, escape in _ESCAPES.items()}
 _STAND_IN = re.compile("[\ufdd0-\ufdef]")
@@ -49,7 +49,10 @@ _KEPT_TAGS = {*_KEPT_ATTRIBUTES, *HEADINGS, *_KEPT.split()}
 _BLOCKS = """address article aside body center dd details dl dt fieldset figcaption figure footer form header hgroup
     html legend main nav section summary"""
 _RENAMED = dict.fromkeys(_BLOCKS.split(), "div") | {"menu": "ul", "dir": "ul", "strike": "del", "var": "em"}
-_LAZY = re.compile(r"(?:data-)?(?:lazy-?|original-|actual|full-)src(?:set)?|data-(?:src|srcset|original|lazy|echo)")
+_LAZY = re.compile(
+    r"(?:data-)?(?:lazy|orig|actual|full)\w*-?src(?:set)?|data-(?:src|srcset|original|lazy|lazyload|echo)"
+)
+_SUM, _JOINED = re.compile(r"[-\u2212]?\w++ ?[-+\u2212/*]"), re.compile("[A-Za-z]")
 _BLANK = "\u200b \n\t\xa0"
 _SCHEMES = ("http:", "https:", "ftp:", "mailto:", "tel:")
 _UNSAFE_IN_URL = re.compile(r"[\s<>()\\`|]")
@@ -81,7 +84,8 @@ def from_element(content: Element, url: str, base: str, room: Room, with_anchors
             element.text = flowed or None
         if tail and (flowed := _flow(tail, tag in _STARTS_LINE)) != tail:
             element.tail = flowed or None
-    markdown = convert(etree.tostring(root, method="html", encoding="unicode"), _OPTIONS).content or ""
+    html = etree.tostring(root, method="html", encoding="unicode")
+    markdown = convert(html.replace("!<a ", _STAND_INS["!"] + "<a "), _OPTIONS).content or ""  # or it would be an image
     markdown = _restore(markdown).strip("\n") + "\n" if markdown.strip() else ""
     return take_marks(markdown, anchors) if anchors else (markdown, {})
 
@@ -193,7 +197,7 @@ def _simplify(root: Element) -> None:
     """Leaves only the tags that Markdown has, so that the converter neither writes HTML nor leaves anything out."""
     for element in root.iterdescendants("sup", "q", "label"):
         if (tag := element.tag) != "label" and element.find("a") is None and all_text(element).strip():
-            opening, closing = ("“", "”") if tag == "q" else ("" if _text_before(element).endswith("^") else "^", "")
+            opening, closing = ("“", "”") if tag == "q" else _around_raised(element)
             element.text, element.tail = opening + (element.text or ""), closing + (element.tail or "")
         elif tag == "label":
             element.tail = " " + (element.tail or "")
@@ -217,6 +221,13 @@ def _simplify(root: Element) -> None:
             element.attrib.clear()
             element.attrib.update(attributes)
     unwrap(root, others)
+
+
+def _around_raised(element: Element) -> tuple[str, str]:
+    """x^(n+1) and e^(x)y need brackets to show where the raised text ends."""
+    caret = "" if _text_before(element).endswith("^") else "^"
+    is_unclear = _SUM.match(all_text(element)) or _JOINED.match(element.tail or "")
+    return (caret + "(", ")") if is_unclear else (caret, "")
 
 
 def _text_before(element: Element) -> str:

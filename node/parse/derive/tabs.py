@@ -26,7 +26,7 @@ def label_panels(root: Element) -> None:
         labels = strip.findall(".//*[@role='tab']") or list(strip.iter("label", "button", "a"))
         if not labels or not moved.isdisjoint(labels):
             continue
-        pairs = list(zip(labels, _named(labels, by_id) or _following(strip, len(labels)), strict=False))
+        pairs = _named(labels, by_id) or list(zip(labels, _following(strip, len(labels)), strict=False))
         for label, panel in pairs:
             title = etree.Element("p", {"class": "tab-label"})
             etree.SubElement(title, "strong").text = squeeze(all_text(label))
@@ -34,18 +34,20 @@ def label_panels(root: Element) -> None:
             panel.insert(0, title)
             moved.add(label)
         # What is left of a list of labels would be empty bullets.
-        if pairs and "".join(all_text(strip).split()) == "".join("".join(map(all_text, labels)).split()):
+        if len(pairs) == len(labels) and "".join(all_text(strip).split()) == "".join(
+            "".join(map(all_text, labels)).split()
+        ):
             moved.add(strip)
     drop(root, list(moved))
 
 
-def _named(labels: list[Element], by_id: dict[str, Element]) -> list[Element]:
-    names = [next(filter(None, map(label.get, _POINTERS)), "").removeprefix("#") for label in labels]
-    if not all(name and name in by_id for name in names):
+def _named(labels: list[Element], by_id: dict[str, Element]) -> list[tuple[Element, Element]]:
+    """The labels with the panels that they point at. A script may add a panel only when it is opened."""
+    names = ((label, next(filter(None, map(label.get, _POINTERS)), "").removeprefix("#")) for label in labels)
+    pairs = [(label, by_id[name]) for label, name in names if name and name in by_id]
+    if len(pairs) < len(labels) and labels[0].get("role") != "tab":
         return []
-    panels = [by_id[name] for name in names]
-    holds_label = any(panel in (label, *label.iterancestors()) for label, panel in zip(labels, panels, strict=True))
-    return [] if holds_label else panels
+    return [] if any(panel in (label, *label.iterancestors()) for label, panel in pairs) else pairs
 
 
 def _following(strip: Element, count: int) -> list[Element]:

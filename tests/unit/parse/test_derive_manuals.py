@@ -51,6 +51,7 @@ def test_a_note_keeps_its_bounds(start):
         r'<mjx-container><svg><g data-latex="a_1 < \pi"><g data-latex=a></g></g></svg></mjx-container>',
         r"<script src=/MathJax.js></script>\(a_1 &lt; \pi\)",
         r"<script>MathJax = {tex: {inlineMath: [['$', '$']]}}</script>$a_1 &lt; \pi$",
+        r'<img class=latex src=/a.png alt="a_1 < \pi">',
         r"<span class=arithmatex>\(a_1 &lt; \pi\)</span>",
         r'<span class=MathJax_Preview>a</span><script type="math/tex">a_1 < \pi</script>',
         r"""<span class=katex><math><semantics><mi>a</mi><annotation encoding="application/x-tex">a_1 &lt; \pi
@@ -111,6 +112,7 @@ def test_a_displayed_formula_is_a_block():
     "image",
     [
         "<img src=/blank.gif data-lazy-src=/real.png>",
+        "<img src=/blank.gif data-orig-src=/real.png>",
         '<img src="data:," data-srcset="/real.png 1x, /large.png 2x">',
         "<img src=/blank.gif><noscript><img src=/real.png></noscript>",
         "<picture><source data-srcset=/real.png><img></picture>",
@@ -130,6 +132,23 @@ def test_each_entry_of_a_reference_is_a_heading_that_links_to_it():
 
 def test_a_power_has_one_caret():
     assert markdown("<p>10<sup>6</sup> m<sup>2</sup></p>") == "10^6 m^2"
+
+
+def test_a_power_shows_where_it_ends():
+    assert markdown("<p>x<sup>n+1</sup> e<sup>x</sup>y 10<sup>-3</sup></p>") == "x^(n+1) e^(x)y 10^-3"
+
+
+def test_a_link_after_an_exclamation_is_no_image():
+    assert markdown("<p>Sold!<a href=/more>More</a> Go!</p>") == r"Sold\![More](https://example.com/more) Go!"
+
+
+def test_a_note_that_is_laid_out_as_a_table_is_none():
+    assert markdown("<div class=admonitionblock><table><tr><td>Note<td>Open.</table></div>") == "> Note\n>\n> Open."
+
+
+def test_a_tab_keeps_its_label_when_another_has_no_panel_yet():
+    strip = "<button role=tab aria-controls=a>Summer</button><button role=tab aria-controls=b>Winter</button>"
+    assert markdown(f"<div role=tablist>{strip}</div><div id=a role=tabpanel>{ONE}</div>") == "**Summer**\n\nOpen."
 
 
 @pytest.mark.timeout(20)
