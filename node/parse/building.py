@@ -11,6 +11,7 @@ _SELF_CLOSED = re.compile(r"""<(?!(?:br|hr|img|input|link|meta|col)\b)([a-z][a-z
 _LONGEST_PROLOGUE = 20_000  # such as a licence in a comment
 # A browser ignores frames that follow any text, and all that follows them. Their links are wanted all the same.
 _FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"<frame\b([^<>]*+)>", re.IGNORECASE)
+_FRAMES_WITHIN = 8000  # characters; after more, they count only where a browser would show them
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
 # and a script's code shows. Such a page is parsed in pieces with fewer start tags than that.
 _is_deep = turbohtml.XPath(f"boolean({'*/' * 505}*)")
@@ -28,8 +29,9 @@ _CELL = re.compile(r"<t[dhr]\b", re.IGNORECASE)
 def build(markup: str) -> Element:
     start = max(0, markup.find("<html", 0, _LONGEST_PROLOGUE))
     if "/1999/xhtml" in markup[: start + 1000] or markup.startswith("<?xml"):
-        markup = "".join(map(_with_end_tag, markup.split("/>")[:-1])) + markup.rpartition("/>")[2]
-    if markup.rfind("<frameset") >= 0 or markup.rfind("<FRAMESET") >= 0:
+        *closed, rest = markup.rsplit("/>")  # twice as fast as `split`
+        markup = "".join(map(_with_end_tag, closed)) + rest
+    if markup.rfind("<frameset", 0, _FRAMES_WITHIN) >= 0 or markup.rfind("<FRAMESET", 0, _FRAMES_WITHIN) >= 0:
         markup = _FRAME.sub(r"<iframe\1></iframe>", _FRAMESET.sub(r"\1div", markup))
     if not _is_deep(root := _parse(markup)):
         return root

@@ -9,7 +9,7 @@ from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.parse.requisites import read_requisites
 from ringcrawl.node.parse.settle import assemble, settle
 from ringcrawl.node.parse.shell import LONGEST_TEXT, is_shell
-from ringcrawl.node.parse.text import anchor_text, flatten, squeeze, visible_text
+from ringcrawl.node.parse.text import flatten, squeeze, visible_text
 from ringcrawl.protocol.records import Flag
 
 _LINKING = ("a", "area", "frame", "iframe", "link", "meta")
@@ -27,7 +27,7 @@ def read_html(page: Reading, body: bytes) -> None:
     resolve, add = page.resolve, page.links.append
     for element in elements:
         if (tag := element.tag) == "a":
-            text, href = anchor_text(element), element.attr("href")
+            text, href = " ".join(element.text.split()), element.attr("href")
             if text and href is not None and element.attr("rel") is None:
                 if url := resolve(href):
                     add(Link(url, text, False))
@@ -43,7 +43,7 @@ def read_html(page: Reading, body: bytes) -> None:
             page.add_link(src, squeeze(element.attr("title")))
     if page.document.actions:
         mark_actions(page, elements)
-    page.heading = "" if (heading := root.find("h1")) is None else anchor_text(heading)
+    page.heading = "" if (heading := root.find("h1")) is None else squeeze(heading.to_text())
     page.text = visible_text(root)
     # A page with much text is no mere frame for scripts, and is spared the search.
     page.scripted = has_script and len(page.text) <= max(LONGEST_TEXT, 2000)
@@ -80,7 +80,7 @@ def _settle_and_flatten(root: Element) -> dict[Element, list[str]]:
         if hidden.tag == "a" or anchor is not None or hidden.find("a") is not None:
             flatten(hidden)
             if anchor is not None:
-                names.setdefault(anchor, []).append(anchor_text(hidden))
+                names.setdefault(anchor, []).append(hidden.to_text())
     flatten(root)
     return names
 

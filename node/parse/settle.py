@@ -15,6 +15,7 @@ from turbohtml.clean import strip_comments_node
 from ringcrawl.node.parse.building import build
 from ringcrawl.node.parse.streamed import place_streamed, template_content
 from ringcrawl.node.parse.superscripts import needs_sign
+from ringcrawl.node.parse.text import squeeze
 
 _DEEPEST_FRAME = 5
 _HOST = re.compile(r".*-.*|article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span")
@@ -23,6 +24,7 @@ _DISPLAY = re.compile(r"(?:^|;|\*/)\s*+display\s*+:\s*+([a-z-]++)\s*+(!?)")
 _SHIFTED = re.compile(r"vertical-align\s*+:\s*+(su[pb])", re.IGNORECASE)
 _INLINE = {"a", "b", "em", "font", "i", "small", "span", "strong", "u"}
 _FARTHEST_NEIGHBOUR = 6  # steps out of wrappers and over empty elements
+_LONGEST_LABEL = 20  # characters
 _NEVER_HIDDEN = {"html", "head", "body", "script", "style", "meta", "link"}  # a hidden body waits for a script
 _OPENERS = ("aria-controls", "data-target", "data-bs-target")
 _OPENING = ",".join(f"[{name}]" for name in (*_OPENERS, "data-toggle", "data-bs-toggle"))
@@ -30,6 +32,7 @@ _SURE_PANEL = re.compile(r"tab[-_]?(?:pane|content)|tabs?[-_]+panel|accordion|an
 _PANEL = re.compile(rf"{_SURE_PANEL.pattern}|collaps|disclosure|toggle[-_]?content")
 _QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
 _DISCLOSURE = "button[aria-expanded]"
+_SWITCH = ":is(button,[onclick],[aria-expanded],:is(h2,h3,h4,h5,h6,dt):has(> button)):not([aria-haspopup=true])"
 _UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
 _OVERLAY = re.compile(
     r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav(?![ay])|cookie|consent|tooltip|alert|listbox|(?<!re)search"
@@ -118,7 +121,17 @@ def _can_be_opened(element: Element, opener: Element | None) -> bool:
         return opener.attr("aria-haspopup") in (None, "false") and opener.closest("nav,[role=navigation]") is None
     if (before := _before(element)) is not None and before.matches(_QUESTION):
         return True
-    return bool(_PANEL.search(names) or _UNPLACED.search(name or ""))
+    if _PANEL.search(names) or _UNPLACED.search(name or ""):
+        return True
+    return ("x-show" in element.attrs or (before is not None and before.matches(_SWITCH))) and _is_passage(element)
+
+
+def _is_passage(element: Element) -> bool:
+    """As opposed to the other things that a script shows on a click: a menu, a form, or a word such as "Copied"."""
+    if element.tag in _INLINE or element.closest("header,nav,[role=navigation]") or element.find("input"):
+        return False
+    size, linked = len(squeeze(element.text)), sum(len(squeeze(link.text)) for link in element.find_all("a"))
+    return size > _LONGEST_LABEL and size > 2 * linked
 
 
 def _before(element: Element) -> Element | None:

@@ -1,15 +1,19 @@
 """The text of a settled page, with a line for each block.
 
-Once the inline elements are unwrapped and neighbouring texts joined, each text node is one line. Both steps run in C.
+turbohtml lays it out, in C. It would number lists, draw tables as grids, and join the text after a block to it if both
+stand in an inline element. So it is given only plain blocks and text.
 """
 
 from turbohtml import Element, Namespace, Text
-from turbohtml.clean import collapse_whitespace_node
 
 _PREFORMATTED = ("listing", "plaintext", "pre", "xmp")
-_BLOCKS = """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
-    figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li main menu nav ol optgroup option p search
-    section summary table tr ul br"""
+# The commonest first, since a selector tries them in turn.
+_PLAIN_BLOCKS = """div p li dd dt dl br section h1 h2 h3 h4 h5 h6 hr address article aside body details figcaption
+    figure footer header html main nav summary"""
+_OTHER_BLOCKS = {
+    *("blockquote", "caption", "center", "dialog", "dir", "fieldset", "form", "hgroup", "legend", "menu", "ol"),
+    *("optgroup", "option", "search", "table", "tr", "ul"),
+}
 _BOXES = ("button", "img", "input", "mtd", "select", "td", "text", "textarea", "th")  # they part words, but not lines
 _WORDLESS = (
     *("annotation", "annotation-xml", "audio", "datalist", "desc", "iframe", "metadata", "noembed", "noframes"),
@@ -17,9 +21,10 @@ _WORDLESS = (
 )
 # What stands between the children of an element of MathML.
 _SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " "}
+_REWRITTEN = (*_OTHER_BLOCKS, *_BOXES, *_WORDLESS, *_SIGNS)
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
-_INLINE = f":not({','.join(['a', *_BLOCKS.split(), *_PREFORMATTED])})"
-_VERBATIM = "\0"  # no page's text holds it
+_INLINE = f":not({','.join(['a', *_PLAIN_BLOCKS.split(), *_PREFORMATTED])})"
+_VERBATIM = "\0…"  # no page's text holds it, and it is neither ASCII nor printable
 
 
 def squeeze(text: str | None) -> str:
@@ -28,17 +33,21 @@ def squeeze(text: str | None) -> str:
 
 def flatten(root: Element) -> None:
     """Leaves only blocks, links and text in the tree."""
-    for element in list(root.iter_elements((*_BOXES, *_WORDLESS, *_SIGNS))):
-        if (tag := element.tag) in _WORDLESS:
-            if tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
-                element.extract()
-        elif tag in _SIGNS:
-            _write_signs(element, _SIGNS[tag])
-        else:
+    for element in list(root.iter_elements(_REWRITTEN)):
+        if (tag := element.tag) in _OTHER_BLOCKS:
+            element.tag = "div"
+        elif tag in _BOXES:
             element.insert_before(Text(" "))
             if tag != "td":
                 element.insert_after(Text(" "))
-    root.strip_tags(_COMMON_INLINE).strip_tags(_INLINE).normalize()
+        elif tag in _SIGNS:
+            _write_signs(element, _SIGNS[tag])
+        elif tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
+            element.extract()
+    root.strip_tags(_COMMON_INLINE).strip_tags(_INLINE)
+    for block in root.select("a *:not(pre *)"):  # for the link's own text
+        block.insert_before(Text(" "))
+        block.insert_after(Text(" "))
 
 
 def _write_signs(formula: Element, signs: str) -> None:
@@ -51,12 +60,6 @@ def _write_signs(formula: Element, signs: str) -> None:
             part.insert_after(Text(")"))
 
 
-def anchor_text(anchor: Element) -> str:
-    """Of a link in a flattened tree."""
-    text = " ".join(anchor.stripped_strings)
-    return text if text.isprintable() and "  " not in text else " ".join(text.split())
-
-
 def visible_text(root: Element) -> str:
     """Of a flattened tree, which it uses up. White space is collapsed, except in preformatted text."""
     for anchor in root.select("a + a"):
@@ -64,16 +67,17 @@ def visible_text(root: Element) -> str:
         touches = isinstance(before, Element) and before.attr("href") != anchor.attr("href")
         if touches and before is not None and before.text[-1:].isalnum() and anchor.text[:1].isalnum():
             anchor.insert_before(Text(" "))
-    root.strip_tags("a").normalize()
+    root.strip_tags("a")
     verbatim: dict[str, str] = {}
     for block in list(root.iter_elements(_PREFORMATTED)):
         if root in block.ancestors:  # or it lay in an earlier one
             verbatim[key := f"{_VERBATIM}{len(verbatim)}"] = _preformatted(block)
-            block.text = key
-    # `isprintable` rules out the kinds of white space that are left, and is quicker than splitting.
+            block.replace_with(Element("br"), Text(key), Element("br"))
+    # Only Unicode's further kinds of white space are left to collapse. Ruling them out is quicker than splitting.
     lines = [
-        line if line.isprintable() else verbatim[line] if line in verbatim else " ".join(line.split())
-        for line in collapse_whitespace_node(root).stripped_strings
+        line if line.isascii() or line.isprintable() else verbatim[line] if line in verbatim else " ".join(line.split())
+        for line in root.to_text().split("\n")
+        if line
     ]
     return "\n".join(filter(None, lines))
 

@@ -13,7 +13,7 @@ from turbohtml import Element
 from ringcrawl.node.common.urls import normalise
 from ringcrawl.node.parse.directives import refresh_target
 from ringcrawl.node.parse.settle import assemble
-from ringcrawl.node.parse.text import anchor_text, squeeze
+from ringcrawl.node.parse.text import squeeze
 
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _REQUISITES = dict.fromkeys(("img", "script", "source", "video", "audio", "track", "embed"), "src")
@@ -91,7 +91,7 @@ class Markup:
 
 
 def _text(element: Element) -> str:
-    return anchor_text(element) if element.tag == "a" else squeeze(element.attr("alt"))
+    return squeeze(" ".join(element.strings) if element.tag == "a" else element.attr("alt"))
 
 
 def _fault(href: str) -> str:

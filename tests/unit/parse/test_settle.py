@@ -12,6 +12,7 @@ from tests.unit.parse.test_parse import read
 BOUNDARY = '<!--$?--><template id="B:{}"></template>{}<!--/$-->'
 PIECE = '<div hidden id="S:{0}">{1}</div><script>$RC("B:{0}","S:{0}")</script>'
 SHADOW = '<x-card><template shadowrootmode="open">{}</template>{}</x-card>'
+PASSAGE = "It is sent within three days."
 CASES = {
     "streamed": (f"<p>a</p>{BOUNDARY.format(0, '<p>Wait</p>')}<p>c</p>{PIECE.format(0, '<p>b')}", "a\nb\nc"),
     "streamed within streamed": (
@@ -56,6 +57,25 @@ CASES = {
     ),
     "panel of a link": ("<a href=#b data-toggle=collapse>a</a><p id=b hidden>b", "a\nb"),
     "disclosure": ("<p id=headlessui-disclosure-panel-1 hidden>a", "a"),
+    "panels that only a script knows of": (
+        f"<div x-show=open style='display:none'>a {PASSAGE}</div><a onclick=more()>b</a><p hidden>{PASSAGE}</p>"
+        f"<dl><dt><button>c</button><dd style='display:none'>{PASSAGE}</dl>",
+        f"a {PASSAGE}\nb\n{PASSAGE}\nc\n{PASSAGE}",
+    ),
+    "other things after a button": (
+        f"<button>a</button><p hidden>Copied!</p><button>b</button><ul hidden>\n  <li><a href=/>{PASSAGE}</a></ul>"
+        f"<button>c</button><form hidden>{PASSAGE}<input></form><nav><p x-show=open hidden>{PASSAGE}</nav>",
+        "a b c",
+    ),
+    "blocks within inline elements": (
+        "<b><p>a</p>b</b><a href=/><p>c</p>d</a><x-y><ul><li>e</ul>f</x-y>",
+        "a\nb\nc\nd\ne\nf",
+    ),
+    "no layout": (
+        "<ol start=3><li>a<ul><li>b</ul></ol><blockquote>c<br><br>d</blockquote>"
+        "<table><td>long<td>e<tr><td>f<td>g</table>",
+        "a\nb\nc\nd\nlong e\nf g",
+    ),
     "pop-ups": (
         "<button aria-controls=m>a</button><div id=m role=dialog hidden>x</div><p class=nav-collapse hidden>x",
         "a",
@@ -93,6 +113,11 @@ def test_links_are_read_from_all_of_it():
     assert not any(link["nofollow"] for link in page.links)
 
 
+def test_blocks_part_the_words_of_a_link():
+    page = read("<a href=/a><h3>H<b>e</b>ad</h3>line<br>more<pre>x<br> y</pre></a>")
+    assert (page.anchors, page.text) == ([("/a", "Head line more x y")], "Head\nline\nmore\nx\n y")
+
+
 def test_frames_are_followed_wherever_they_stand():
     page = read("Warning<FRAMESET><frame src=/a><FRAME SRC='/b'/></FRAMESET><body><a href=/c>c</a>")
     assert list(page.outlinks) == ["/a", "/b", "/c"]
@@ -109,3 +134,13 @@ def test_scripts_that_name_the_wrong_pieces_lose_no_shown_text():
     for _ in range(500):
         markup = "".join(f"{rng.choice(parts)} w{n} " for n in range(12))
         assert sorted(text_of(markup).split()) == sorted(f"w{n}" for n in range(12)), markup
+
+
+def test_any_tangle_of_tags_keeps_its_words_and_gains_none():
+    rng = random.Random(2)
+    tags = "a b br blockquote caption dd div foreignObject li math ol p pre section svg table td textarea tr ul xmp"
+    parts = [f"<{end}{tag}>" for tag in tags.split() for end in ("", "", "/")]
+    for _ in range(2000):
+        markup = "".join(f"{rng.choice(parts)} w{n} " for n in range(10))
+        words = [word for word in text_of(markup).split() if not word.startswith("<")]  # `xmp` shows tags
+        assert sorted(words) == [f"w{n}" for n in range(10)], markup
