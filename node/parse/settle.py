@@ -75,9 +75,11 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
         else:
             removed.append((element, element.closest("a")))
             element.extract()
-    for element in list(root.iter_elements(("rt", "rp", "rtc", "sup", "sub", "textarea"))):
+    for element in list(root.iter_elements(("rt", "rp", "rtc", "sup", "sub", "textarea", "math", "mjx-container"))):
         if (tag := element.tag) in ("sup", "sub"):
             _keep_apart(element, tag)
+        elif tag in ("math", "mjx-container"):
+            _undraw(element)
         elif tag != "textarea":
             element.extract()
         elif element.text.strip():
@@ -145,6 +147,17 @@ def _keep_apart(script: Element, tag: str) -> None:
         script.insert_before(Text("^" if tag == "sup" else "_"))
     if text[-1:].isdigit() and _beside(script, "next_sibling")[:1].isdigit():
         script.insert_after(Text(" "))
+
+
+def _undraw(formula: Element) -> None:
+    """KaTeX and MathJax draw a formula glyph by glyph, which reads as other numbers. Its MathML or TeX is kept."""
+    if formula.tag == "math":
+        if holder := formula.closest(".katex"):
+            holder.remove(".katex-html")
+    elif source := formula.select_one("[data-latex]"):
+        formula.text = formula.attrs["data-latex"] = source.attr("data-latex") or ""
+    elif formula.find("math"):
+        formula.remove("mjx-math, svg")
 
 
 def _beside(node: Node, side: str) -> str:

@@ -1,7 +1,7 @@
 """The text of a settled page, with a line for each block.
 
 turbohtml lays it out, in C. It would number lists, draw tables as grids, and join the text after a block to it if both
-stand in an inline element. So it is given only plain blocks and text.
+stand in an inline element. So it is given only plain blocks, links and text.
 """
 
 from turbohtml import Element, Namespace, Text
@@ -24,6 +24,7 @@ _SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac"
 _REWRITTEN = (*_OTHER_BLOCKS, *_BOXES, *_WORDLESS, *_SIGNS)
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
 _INLINE = f":not({','.join(['a', *_PLAIN_BLOCKS.split(), *_PREFORMATTED])})"
+_IN_PREFORMATTED = ",".join(_PREFORMATTED)
 _VERBATIM = "\0…"  # no page's text holds it, and it is neither ASCII nor printable
 
 
@@ -45,9 +46,19 @@ def flatten(root: Element) -> None:
         elif tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
             element.extract()
     root.strip_tags(_COMMON_INLINE).strip_tags(_INLINE)
-    for block in root.select("a *:not(pre *)"):  # for the link's own text
-        block.insert_before(Text(" "))
-        block.insert_after(Text(" "))
+    for element in root.select("a + a, a *"):
+        if element.tag == "a":
+            _part_links(element)
+        elif (parent := element.parent) and parent.closest(_IN_PREFORMATTED) is None:
+            element.insert_before(Text(" "))  # the spaces are for the link's own text
+            element.insert_after(Element("br"), Text(" "))
+
+
+def _part_links(link: Element) -> None:
+    before = link.previous_sibling
+    touches = isinstance(before, Element) and before.attr("href") != link.attr("href")
+    if touches and before is not None and before.text[-1:].isalnum() and link.text[:1].isalnum():
+        link.insert_before(Text(" "))
 
 
 def _write_signs(formula: Element, signs: str) -> None:
@@ -62,12 +73,6 @@ def _write_signs(formula: Element, signs: str) -> None:
 
 def visible_text(root: Element) -> str:
     """Of a flattened tree, which it uses up. White space is collapsed, except in preformatted text."""
-    for anchor in root.select("a + a"):
-        before = anchor.previous_sibling
-        touches = isinstance(before, Element) and before.attr("href") != anchor.attr("href")
-        if touches and before is not None and before.text[-1:].isalnum() and anchor.text[:1].isalnum():
-            anchor.insert_before(Text(" "))
-    root.strip_tags("a")
     verbatim: dict[str, str] = {}
     for block in list(root.iter_elements(_PREFORMATTED)):
         if root in block.ancestors:  # or it lay in an earlier one
@@ -85,5 +90,5 @@ def visible_text(root: Element) -> str:
 def _preformatted(block: Element) -> str:
     for line_break in list(block.iter_elements("br")):
         line_break.replace_with(Text("\n"))
-    block.normalize()
+    block.strip_tags("a").normalize()
     return "\n".join(piece.removesuffix("\n") for piece in block.strings).rstrip().lstrip("\n")

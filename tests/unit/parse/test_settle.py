@@ -92,6 +92,13 @@ CASES = {
     "ruby": ("<ruby>漁<rp>(<rt>ぎょ<rp>)</ruby><ruby>船<rt>せん</ruby>", "漁船"),
     "links": ("<a href=a>one</a><i><a href=b>two</a></i> <a href=c>H</a><a href=c>arbour</a>", "one two Harbour"),
     "formula": ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10^6"),
+    "formulas that are drawn too": (
+        "<span class=katex><span class=katex-mathml><math><msup><mn>10</mn><mn>6</mn></msup></math></span>"
+        "<span class=katex-html>10<span>6</span></span></span> "
+        "<mjx-container><mjx-math data-latex=2^8><mjx-c data-latex=2>2</mjx-c>8</mjx-math></mjx-container> "
+        "<mjx-container><mjx-math>32</mjx-math><math><msup><mn>3</mn><mn>2</mn></msup></math></mjx-container>",
+        "10^6 2^8 3^2",
+    ),
     "XHTML": ('<?xml version="1.0"?><video src="v"/>a<div hidden="hidden" /><script/><p>b<br/>c</p>', "a\nb\nc"),
     "XHTML after a licence": (f'<!--{"x" * 2000}--><html xmlns="http://www.w3.org/1999/xhtml"><script/>a', "a"),
     "pre within pre": ("<pre>a\n<pre> b</pre></pre>c", "a\n b\nc"),
