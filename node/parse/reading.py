@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
 
-import msgpack
 from lxml import etree
 from msgspec import UNSET
 from w3lib.encoding import html_to_unicode
@@ -17,7 +16,7 @@ from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_conte
 from ringcrawl.node.parse.trees import settled_root, whole_root
 from ringcrawl.node.store.response import joined_headers
 from ringcrawl.protocol.codes import ErrorCode, Failure
-from ringcrawl.protocol.records import MAX_URL, Flag
+from ringcrawl.protocol.records import MAX_URL, Flag, pack_fields
 
 _META = re.compile(rb"<(?=meta[\s/])", re.IGNORECASE)
 _LONGEST_CACHED = 512
@@ -193,7 +192,7 @@ class Reading:
             flags=self.flags,
             reason=self.reason,
             slots=tuple(sorted(self.slots.items())),
-            annotations=msgpack.packb(self.annotations) if self.annotations else b"",
+            annotations=pack_fields(self.annotations) if self.annotations else b"",
             code=self.failure.code,
             detail=self.failure.detail,
         )
