@@ -14,7 +14,7 @@ _FRAMESET, _FRAME = re.compile(r"(</?)frameset\b", re.IGNORECASE), re.compile(r"
 _FRAMES_WITHIN = 8000  # characters; after more, they count only where a browser would show them
 # From a depth of 512 the parser leaves elements empty and puts their content after them, so that a link loses its text
 # and a script's code shows. Such a page is parsed in pieces with fewer start tags than that.
-_is_deep = turbohtml.XPath(f"boolean({'*/' * 505}*)")
+_is_deep = turbohtml.XPath(f"{'*/' * 60}* and {'*/' * 505}*")  # even a step that finds nothing takes time
 _FEWEST_TAGS, _MOST_TAGS = 100, 160  # a table's cell may bring two more elements
 _GOOD_CUTS = {"a", "br", "div", "li", "p", "tr"}  # these seldom stand inside a word or a link
 _MARKUP = re.compile(

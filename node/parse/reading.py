@@ -19,18 +19,18 @@ from ringcrawl.protocol.codes import ErrorCode, Failure
 from ringcrawl.protocol.records import MAX_URL, Flag, pack_fields
 
 _META = re.compile(rb"<(?=meta[\s/])", re.IGNORECASE)
-_LONGEST_CACHED = 512
+_MOST_CACHED, _LONGEST_CACHED = 32768, 512
 # The bytes that one page's links may add to the store: a fixed room, and more for each byte of the page itself.
 # That is 250,000 links of the usual length even on a page of 3 MB, and a full sitemap of URLs with 1,000 characters.
 _LINK_ROOM, _ROOM_PER_BYTE = 40 * 2**20, 4
 _RECORD = 50  # bytes that a link takes besides its URL, which is stored twice, and that of its referrer
 
 
-@lru_cache(maxsize=32768)
-def _resolve_in_folder(href: str, folder: str, encoding: str) -> str | None:
+@lru_cache(maxsize=_MOST_CACHED)
+def _resolve_in_folder(href: str, folder: str, encoding: str) -> str:
     """The link as all pages of a folder resolve it, or "" if that may depend on the page, as "?page=2" does."""
     url = normalise(href, folder, encoding)
-    return "" if url and url.partition("?")[0] == folder else url
+    return url if url and len(url) <= _LONGEST_CACHED and url.partition("?")[0] != folder else ""
 
 
 class Reading:
@@ -60,7 +60,7 @@ class Reading:
         self.obeys_nofollow = True
         self.actions: dict[str, int] = {}  # the URLs of the links that act, each with one of `outlinks.ACTION_BITS`
         self.size = len(document.body)  # in bytes, without compression once that is undone
-        self._link_bytes = self._longest = 0
+        self._link_bytes = 0
         self._refreshes: set[int] = set()  # places in `links`
         self.encoding = "utf-8"
         self.set_base(document.url)
@@ -116,10 +116,20 @@ class Reading:
         if "#" in href:
             href = href[: href.index("#") + 1]
         if (url := self._resolved.get(href)) is None:
-            url = self._resolved[href] = self._resolve(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
-            self._link_bytes += 2 * len(url)
-            if len(url) > self._longest:
-                self._longest = len(url)
+            cacheable = len(href) <= self._cached and len(self._resolved) < _MOST_CACHED
+            if not cacheable or not (url := _resolve_in_folder(href, self._folder, self.encoding)):
+                url = self._resolve_here(href)
+            self._resolved[href] = url
+        return url
+
+    def _resolve_here(self, href: str) -> str:
+        """These count against the room for links. The cache's are too few and too short to matter."""
+        if self._link_bytes > _LINK_ROOM and not self._fits():
+            return ""
+        url = normalise(href, self._base, self.encoding) if href and href != "#" else self._base
+        if not url or len(url) > MAX_URL:
+            return ""
+        self._link_bytes += 2 * len(url)
         return url
 
     def _fits(self) -> bool:
@@ -132,7 +142,7 @@ class Reading:
     def _bound_links(self) -> None:
         """Unlike `resolve`, this counts referrers, and links that repeat an earlier one."""
         lists, overhead = (self.links, self.requisites, self.preloads), len(self.document.url) + _RECORD
-        if sum(map(len, lists)) * (2 * self._longest + overhead) <= _LINK_ROOM:
+        if sum(map(len, lists)) * (2 * MAX_URL + overhead) <= _LINK_ROOM:
             return
         self._link_bytes = 0
         for links in lists:
@@ -141,13 +151,6 @@ class Reading:
                     del links[index:]
                     break
                 self._link_bytes += 2 * len(link.url) + overhead
-
-    def _resolve(self, href: str) -> str:
-        if not href or href == "#":
-            url: str | None = self._base
-        elif len(href) > self._cached or (url := _resolve_in_folder(href, self._folder, self.encoding)) == "":
-            url = normalise(href, self._base, self.encoding)
-        return url if url and len(url) <= MAX_URL else ""
 
     def add_refresh(self, value: str) -> None:
         if href := refresh_target(value):

@@ -37,8 +37,12 @@ class _LivePage(Page):
         self._reading, self._call, document = reading, call, reading.document
         self.url, self.state, self.depth, self.referrer = document.url, "fetched", call.depth, call.referrer or None
         self.status, self.content_type, self.type = document.status, document.content_type, reading.type or None
-        self.fetched_at, self.redirect, self.post = iso(document.fetched_at), None, call.post
+        self.redirect, self.post = None, call.post
         self.noindex, self.error = "noindex" in reading.rules, reading.failure.message or None
+
+    @cached_property
+    def fetched_at(self) -> str:  # type: ignore[override]
+        return iso(self._reading.document.fetched_at)
 
     @cached_property
     def headers(self) -> dict[str, str]:
