@@ -25,7 +25,7 @@ from ringcrawl.node.cli.common import (
     ring_file,
     say,
 )
-from ringcrawl.node.cli.ending import summarise, turned_away
+from ringcrawl.node.cli.ending import scraped, summarise, turned_away
 from ringcrawl.node.cli.examples import check_examples
 from ringcrawl.node.cli.export import open_output, shape_options, summary, take_shape, with_script
 from ringcrawl.node.cli.flags import Grouped, flag_values, setting_flags, under
@@ -157,6 +157,8 @@ def crawl(
             f"{'Finished' if ended else 'Stopped'} after {time.monotonic() - began:,.1f} s: {report.headline(status)}."
         )
         for line in summarise(stopped, replace(status, ended=ended), fates, settings):
+            note(line)
+        for line in scraped(pages) if settings["script"] and not (out and out.options.items) else ():
             note(line)
         if pages.info.private and (walled := turned_away(pages)):
             say(f"{count(walled, 'page')} redirected to a login form. If the login has run out, give a new one.")

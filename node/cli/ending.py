@@ -21,8 +21,6 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
     """`fates` has the record at the end of each seed's redirects."""
     yield from report.left_out(status)
     yield from report.advice(status)
-    if settings.get("script"):
-        yield from _scraped(Pages(stopped))
     if status.ended and totals(status)["queued"]:
         limits = " or ".join(name for name in ("max_pages", "max_pages_per_host") if settings[name])
         yield f"The queued URLs are held back by {limits}; raise it and run again to go on."
@@ -41,7 +39,8 @@ def summarise(stopped: Stopped, status: Status, fates: dict[str, Found], setting
         )
 
 
-def _scraped(pages: Pages) -> Iterator[str]:
+def scraped(pages: Pages) -> Iterator[str]:
+    """What the script gave, unless an export of the items is about to tell that."""
     items, failed, first = 0, 0, ""
     for found in pages.changed(0):
         if (result := found.page.result) and found.state in PAGES and (number := result.slot(ITEMS)) is not None:

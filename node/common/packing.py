@@ -9,11 +9,12 @@ else:
 
 __all__ = ["pack", "unpack", "zstd"]
 
-_compressor = zstd.ZstdCompressor(level=1)
+_SHORT = 2000  # bytes, below which a Huffman table takes half the time and saves little
+_compressor, _quick = zstd.ZstdCompressor(level=1), zstd.ZstdCompressor(level=-1)
 
 
 def pack(data: bytes) -> bytes:
-    return _compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    return (_quick if len(data) < _SHORT else _compressor).compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def unpack(data: bytes) -> bytes:

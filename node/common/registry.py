@@ -98,6 +98,12 @@ def table(name: TableName) -> dict[str, str]:
 
 
 @cache
+def readers() -> dict[str, str]:
+    """By media types in lower case."""
+    return {name.lower(): path for name, path in table("readers").items()}
+
+
+@cache
 def load(path: str) -> Any:
     """What "module:attribute" or "module" names."""
     module, _, attribute = path.partition(":")

@@ -76,7 +76,10 @@ class Discovery:
             yield Page(f"{origin(url)}/robots.txt", page.host_id, 1, reach=Reach.LISTED, sitemap=True)
         # First, since a plug-in's record of a URL says more than the plain link, and would have to be merged into that.
         for discover in self._rules.hooks.discover:
-            yield from discover(page, entry)
+            for record in discover(page, entry):
+                yield record
+                if not _plain(page) and isinstance(record, Page) and _is_like_a_link(record):
+                    self._is_new(record.url, record.distance)  # so the link is not merged at all
         if outlinks:
             yield from self._follow(page, entry, unpack_outlinks(outlinks))
 
@@ -118,9 +121,7 @@ class Discovery:
             payments = self._payments(page, entry, followed)
         by_seed = self._by_seed(page, entry, outlinks) if not page.depth or page.linked & Linked.AS_SEQUEL else {}
         unseen = outlinks if payments or by_seed else self._without_recent(outlinks, page.distance + 1)
-        # Markup that was not looked at may have hidden a link's method.
-        result = page.result
-        plain = 0 if result and result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
+        plain = _plain(page)
         loops = looping(self._store, page, outlinks) if unseen else ()
         for url, kind in unseen.items():
             if (route := routes.get(kind & ~ACTION_BITS)) is None or len(url) > MAX_URL:
@@ -186,6 +187,16 @@ def redirected(page: Page) -> tuple[str, bytes] | None:
     if not (result and result.redirect.startswith(("http://", "https://")) and len(result.redirect) <= MAX_URL):
         return None
     return result.redirect, page.post if result.status in (307, 308) else b""
+
+
+def _plain(page: Page) -> int:
+    """The `Linked` bit for its links. Markup that was not looked at may have hidden a link's method."""
+    result = page.result
+    return 0 if result and result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
+
+
+def _is_like_a_link(page: Page) -> bool:
+    return page.key == page.url and page.via == Via.LINK and not page.hops
 
 
 def _routes(page: Page) -> dict[int, tuple[Reach, int]]:

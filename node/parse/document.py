@@ -4,7 +4,7 @@ Another package adds a reader in the entry point group `ringcrawl.readers`, unde
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 
 import msgspec
@@ -98,7 +98,7 @@ def parse(document: Document) -> Parsed:
     if media_type in (SITEMAP, SITEMAP_INDEX) or (document.sitemap and kind != "html"):
         # Sites send this header to keep the file itself out of search results.
         page.rules.discard("nofollow")
-    if (body or not page.failure) and (read := _reader(content_type, media_type, kind)):
+    if (body or not page.failure) and (read := _reader(document.readers, content_type, media_type, kind)):
         try:
             read(page, body)
         except extras.MissingExtraError as error:
@@ -111,18 +111,13 @@ def parse(document: Document) -> Parsed:
     return page.finish(checksum)
 
 
-@cache
-def _added_readers() -> dict[str, Reader]:
-    return {name.lower(): partial(_read_with, path) for name, path in registry.table("readers").items()}
-
-
-def _reader(content_type: str, media_type: str, kind: str) -> Reader | None:
+def _reader(added: dict[str, str] | None, content_type: str, media_type: str, kind: str) -> Reader | None:
     """An added reader comes first. It is known by the declared type too, since `sniff` takes an EPUB for a ZIP file."""
-    if added := _added_readers():
+    if added := registry.readers() if added is None else added:
         # An error page often keeps the Content-Type of the file that was asked for.
         declared = media_type if kind == "html" else declared_type(content_type)
-        if read := added.get(declared) or added.get(media_type):
-            return read
+        if path := added.get(declared) or added.get(media_type):
+            return partial(_read_with, path)
     return READERS.get(media_type) or READERS.get(kind)
 
 

@@ -27,6 +27,7 @@ class Document(msgspec.Struct, array_like=True, gc=False):
     length: int | None = None  # Content-Length, which says more than `body` if that was cut off
     sizes: dict[str, int] = {}  # in place of `max_size`, for some kinds
     actions: bool = False  # note the links whose markup says that they act
+    readers: dict[str, str] | None = None  # `registry.readers()`, which takes a worker 40 ms to find out for itself
     # What else to note: functions as "module:function", each with the value that it is given after the `Reading`.
     annotators: dict[str, Any] = {}
     # For them:

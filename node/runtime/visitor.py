@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from functools import partial
 
+from ringcrawl.node.common import registry
 from ringcrawl.node.common.compression import inflate
 from ringcrawl.node.common.host_ids import host_id_of
 from ringcrawl.node.common.urls import normalise
@@ -119,6 +120,7 @@ class Visitor:
             seconds=response.seconds,
             length=response.length,
             sizes=sizes,
+            readers=registry.readers(),
             annotators=rules.annotators(job.page),
             status=response.status or 0,
             head=response.head,

@@ -54,7 +54,7 @@ def _is_local(page: Page) -> bool:
 class TrapDetector(Hooks):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._checksums: set[int] = set()  # of recent pages
+        self._checksums: set[int] = set()  # of recent pages, each mixed with its host's id
         self._cases = cases = Cases(context)
         self._calendars, self._sessions, self._facets = Calendars(cases), Sessions(cases), Facets(cases)
         self._soft404s, self._farms, self._wildcards = Soft404s(cases), FarmFinder(cases), Wildcards(cases)
@@ -104,10 +104,11 @@ class TrapDetector(Hooks):
         host, changed = self._cases.case(page.host_id, _HOST, HostCase), False
         if host.missing.sizes and self._soft404s.matches(page, result, content, host.missing):
             return as_soft_404(result)
-        if signature_of(result) & NOT_FOUND or result.redirect or result.checksum in self._checksums:
+        checksum = page.host_id ^ result.checksum
+        if signature_of(result) & NOT_FOUND or result.redirect or checksum in self._checksums:
             changed = self._soft404s.suspect(page, result, content, host.missing)
         elif len(self._checksums) < _CHECKSUMS:
-            self._checksums.add(result.checksum)
+            self._checksums.add(checksum)
         else:
             self._checksums.clear()
         if answer.parsed and not result.redirect:
