@@ -367,10 +367,20 @@ class Core:
             self._pulse.urgent = True
         if not (addresses := self._pulse.addresses(quiet, now)):
             return []
-        figures, sick = self.reporter.figures(now), ascii(self.health.cause)[1:-1][:300]
-        told = figures, self.waiting(now), sick, membership.unheard(now), self.reporter.resolved
+        figures = self.reporter.figures(now)
         self.gaps.note_uncopied(now, self.ending.ended or self.reporter.is_drained(figures))
-        report = Report(quiet, changes, self.budget.claim, self.budget.grants, *told, (self.gaps.uncopied or "")[:300])
+        report = Report(
+            quiet=quiet,
+            changes=changes,
+            claim=self.budget.claim,
+            grants=self.budget.grants,
+            figures=figures,
+            waiting=self.waiting(now),
+            sick=ascii(self.health.cause)[1:-1][:300],
+            unheard=membership.unheard(now),
+            resolved=self.reporter.resolved,
+            uncopied=(self.gaps.uncopied or "")[:300],
+        )
         return [*self._pulse.send(report, addresses, now)]
 
     def waiting(self, now: float) -> tuple[str, ...]:

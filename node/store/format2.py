@@ -22,7 +22,8 @@ from ringcrawl.node.common.actions import areas
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State, number_of
 from ringcrawl.node.store import checksums
-from ringcrawl.node.store.records import LAST_KEY, Entry, Store, encode
+from ringcrawl.node.store.records import LAST_KEY, Entry, Store
+from ringcrawl.node.store.rows import encode
 from ringcrawl.node.store.schema import ARRIVALS, CHECKSUMS, COUNTERS, DAMAGED, FORMAT, HOSTS, REASONS
 from ringcrawl.node.store.versions import pack_versions, seen_at
 from ringcrawl.protocol.codes import ErrorCode

@@ -4,12 +4,11 @@ Whatever is read is checked first. A copy that fails counts as missing, and is d
 """
 
 import sqlite3
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from functools import cache
 from typing import Any
 
 import msgpack
-from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from ringcrawl.node.common.host_ids import host_id_of
@@ -19,6 +18,8 @@ from ringcrawl.node.store.counters import Counters
 from ringcrawl.node.store.damage import GARBLED, Damage
 from ringcrawl.node.store.damage import Key as Key
 from ringcrawl.node.store.forgotten import ALL, FORGET, Forgotten
+from ringcrawl.node.store.rows import COLUMNS, Row, decode, encode, is_sound
+from ringcrawl.node.store.rows import Entry as Entry
 from ringcrawl.node.store.schema import FORMAT
 from ringcrawl.protocol.records import (
     EVERYWHERE,
@@ -29,14 +30,10 @@ from ringcrawl.protocol.records import (
     Result,
     body_digest,
     merge,
-    pack_fields,
     record_digest,
 )
 
-_COLUMNS = "id, host_id, CAST(key AS BLOB), state, rank, digest, body_digest, CAST(data AS BLOB), unexpanded, checksum"
-_SELECT = f"SELECT {_COLUMNS} FROM records"
-# Its place among a page's stored fields, which leave out the URL and the host.
-_RESULT = Page.__struct_fields__.index("result") - 2
+_SELECT = f"SELECT {COLUMNS} FROM records"
 _NEAR = 50_000  # keys on each side of a garbled one, among which the right one is sought
 _UNEXPANDED = 2000  # entries kept in memory
 
@@ -44,44 +41,10 @@ PURGING = "purging"  # in `meta`: the key of an order whose records may still be
 LAST_KEY = "\U0010ffff"
 FIRST, LAST = (EVERYWHERE - 1, ""), (2**63 - 1, LAST_KEY)
 
-Row = tuple[Any, ...]
-
-
-class Entry(Struct, frozen=True, gc=False):
-    id: int
-    record: Record
-    state: int
-    rank: float
-    digest: int
-    body_digest: int  # 0 if the body is not here
-
 
 def just_before(key: str) -> str:
     """Where a scan must begin so that this key comes first."""
     return key[:-1] + chr(ord(key[-1]) - 1) + LAST_KEY
-
-
-def encode(record: Record) -> bytes:
-    fields: Sequence[object]
-    if isinstance(record, Fact):
-        fields = record.serial, record.value, record.era
-    else:
-        fields = list(astuple(record)[2:])
-        fields[_RESULT] = record.result and astuple(record.result)
-    data: bytes = pack_fields(fields)
-    return data
-
-
-def _decode(row: Row) -> Entry:
-    number, host_id, key, state, rank, digest, body_hash, data = row[:8]
-    key = key.decode()
-    fields = msgpack.unpackb(data, use_list=False)
-    if state == State.FACT:
-        return Entry(number, Fact(key, host_id, *fields), state, rank, digest, body_hash)
-    if fields[_RESULT]:
-        fields = (*fields[:_RESULT], Result(*fields[_RESULT]), *fields[_RESULT + 1 :])
-    url = key.partition("#")[0] if "#" in key else key
-    return Entry(number, Page(url, host_id, *fields), state, rank, digest, body_hash)
 
 
 def _result(record: Record) -> Result | None:
@@ -209,13 +172,10 @@ class Store:
     # Damage
 
     def _is_sound(self, row: Row) -> bool:
-        try:
-            sound = not self._checked or row[9] == checksums.of_row(row[1], row[2], row[3], row[8], *row[5:8])
-        except TypeError:
-            sound = False
-        if not sound:
+        if self._checked and not is_sound(row):
             self._drop_row(row)
-        return sound
+            return False
+        return True
 
     def _drop_row(self, row: Row) -> None:
         number, host_id, state, digest, body_hash = (row[n] if type(row[n]) is int else 0 for n in (0, 1, 3, 5, 6))
@@ -259,7 +219,7 @@ class Store:
         if entry := self._unexpanded.get(both := (host_id, key)):
             return entry
         row = self.db.execute(_GET, both).fetchone()
-        return _decode(row) if row and self._is_sound(row) else None
+        return decode(row) if row and self._is_sound(row) else None
 
     def identify(self, host_id: int, key: str) -> Entry | None:
         """Like `get`, but it also takes a garbled key from the account of damage."""
@@ -298,7 +258,7 @@ class Store:
             asked += len(rows) - len(sound)
 
     def _entries(self, query: str, *values: object, limit: int) -> list[Entry]:
-        return [*map(_decode, self._rows(query, *values, limit=limit))]
+        return [*map(decode, self._rows(query, *values, limit=limit))]
 
     # A part of a body is None or empty if the body is not here, or has turned out to be damaged.
 
@@ -339,7 +299,7 @@ class Store:
         """Like `first`, within a range of ranks, and less those whose keys are in `skip`."""
         query = f"{_SELECT} WHERE host_id = ? AND state = ? AND rank >= ? AND rank < ? ORDER BY rank, id LIMIT ?"
         rows = self._rows(query, host_id, state, lowest, below, limit=limit)
-        return [_decode(row) for row in rows if row[2].decode() not in skip]
+        return [decode(row) for row in rows if row[2].decode() not in skip]
 
     def first(self, host_id: int, state: int, limit: int) -> list[Entry]:
         """A host's pages in one state: the lowest rank first, then in the order of discovery."""
@@ -359,7 +319,7 @@ class Store:
         """Those of the next `limit` records whose states are wanted, and where to go on, if there may be more."""
         rows = self._rows(f"{_SELECT} WHERE (host_id, key) > (?, ?) ORDER BY host_id, key LIMIT ?", *after, limit=limit)
         resume = (rows[-1][1], rows[-1][2].decode()) if len(rows) == limit else None
-        return [_decode(row) for row in rows if wanted(row[3])], resume
+        return [decode(row) for row in rows if wanted(row[3])], resume
 
     def after(self, key: Key, last: Key | None, limit: int) -> list[Entry]:
         """The next records, up to the `last`."""
@@ -368,8 +328,8 @@ class Store:
 
     def arrivals(self, after: int, limit: int) -> list[tuple[int, Entry]]:
         """The records that arrived after a position, each with its own."""
-        query = f"SELECT {_COLUMNS}, position FROM arrivals JOIN records USING (id) WHERE position > ?"
-        return [(row[-1], _decode(row)) for row in self._rows(f"{query} ORDER BY position LIMIT ?", after, limit=limit)]
+        query = f"SELECT {COLUMNS}, position FROM arrivals JOIN records USING (id) WHERE position > ?"
+        return [(row[-1], decode(row)) for row in self._rows(f"{query} ORDER BY position LIMIT ?", after, limit=limit)]
 
     def between(self, host_id: int, first: str, last: str, limit: int) -> list[Entry]:
         query = f"{_SELECT} WHERE host_id = ? AND key BETWEEN ? AND ? ORDER BY key LIMIT ?"
