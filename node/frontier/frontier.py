@@ -270,7 +270,8 @@ class Frontier:
                 return None
             if rank > guess and not hooks.revisits.has_offers(host) and self.schedule.outranked(host):
                 break
-            if self._current(entry).state == entry.state:
+            if (current := self._current(entry)).state == entry.state:
+                self._store.keep_at_hand(current)
                 return entry
         self.schedule.wake(host, now)
         return None

@@ -35,7 +35,7 @@ from ringcrawl.protocol.records import (
 
 _SELECT = f"SELECT {COLUMNS} FROM records"
 _NEAR = 50_000  # keys on each side of a garbled one, among which the right one is sought
-_UNEXPANDED = 2000  # entries kept in memory
+_AT_HAND = 2000  # entries kept in memory
 
 PURGING = "purging"  # in `meta`: the key of an order whose records may still be here, `ALL` before any other
 LAST_KEY = "\U0010ffff"
@@ -59,8 +59,8 @@ class Store:
         self.damage = Damage(db, self._writable)
         self.counters = Counters(db)
         self.changes = 0
-        # A new result is read again to expand it, to send it, and to record it as expanded.
-        self._unexpanded: dict[Key, Entry] = {}
+        # Entries that will soon be read again: a page to record its result, and that to expand and send it.
+        self._at_hand: dict[Key, Entry] = {}
         orders = self.between(EVERYWHERE, FORGET, FORGET + LAST_KEY, 2**31) if forgets else ()
         self.forgotten = Forgotten(entry.record for entry in orders if isinstance(entry.record, Fact))
         self.unpurged: list[str] = []  # the keys of new orders, for `Purge`
@@ -116,13 +116,17 @@ class Store:
         entry = Entry(number, new, state, rank, digest, body_hash)
         self._count(entry, 1)
         if unexpanded:
-            if len(self._unexpanded) >= _UNEXPANDED:
-                self._unexpanded.clear()
-            self._unexpanded[new.host_id, key] = entry
+            self.keep_at_hand(entry)
         elif isinstance(new, Fact) and key.startswith(FORGET):
             self._learn(new)
         self.changes += 1
         return entry
+
+    def keep_at_hand(self, entry: Entry) -> None:
+        """It must be as it is stored."""
+        if len(self._at_hand) >= _AT_HAND:
+            self._at_hand.clear()
+        self._at_hand[entry.record.host_id, entry.record.key] = entry
 
     def _learn(self, order: Fact) -> None:
         if self.forgotten.learn(order):
@@ -149,7 +153,7 @@ class Store:
 
     def _discount(self, entry: Entry) -> None:
         """Its row has been changed or deleted."""
-        self._unexpanded.pop((entry.record.host_id, entry.record.key), None)
+        self._at_hand.pop((entry.record.host_id, entry.record.key), None)
         self._count(entry, -1)
 
     def move(self, entry: Entry, state: int, rank: float) -> Entry:
@@ -190,7 +194,7 @@ class Store:
         if self._writable:
             for table in ("records", "arrivals", "bodies", "checksums"):
                 self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))
-            self._unexpanded.pop(key, None)
+            self._at_hand.pop(key, None)
             # What it was counted as can only be guessed.
             state = state if 0 <= state < State.PLUGIN or state >= FIRST_REASON else State.FETCHED
             counted = bool(body_hash) and state not in (State.INTERNAL, State.PROBED)
@@ -216,7 +220,7 @@ class Store:
         return None if entry is None or self.forgotten.covers(entry.record) else entry
 
     def _get(self, host_id: int, key: str) -> Entry | None:
-        if entry := self._unexpanded.get(both := (host_id, key)):
+        if entry := self._at_hand.get(both := (host_id, key)):
             return entry
         row = self.db.execute(_GET, both).fetchone()
         return decode(row) if row and self._is_sound(row) else None
