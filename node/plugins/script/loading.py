@@ -13,7 +13,10 @@ from importlib.util import decode_source
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ringcrawl.node.common.errors import RingcrawlError
+from ringcrawl.node.common.packing import pack, unpack
 from ringcrawl.node.plugins.script.modules import imported, serve
 
 _LARGEST = 2**20
@@ -23,12 +26,27 @@ _QUERY = re.compile(r"(https?://[^\s?'\"]*)\?[^\s'\"]*")
 
 
 class Source(NamedTuple):
-    """A node reads the file once, and hands this to its workers, so an edit cannot change a running crawl."""
+    """A node reads the files once, and hands this to its workers, so an edit cannot change a running crawl."""
 
     path: str
-    text: str
     digest: str  # of the modules too
-    modules: tuple[tuple[str, str], ...] = ()  # the name and text of each file beside it that it imports
+    packed: bytes  # it goes along with every page, and only a worker's first needs it
+
+    @classmethod
+    def of(cls, path: str, texts: dict[str, str]) -> "Source":
+        digest = hashlib.sha256("\0".join(text.rstrip() for text in texts.values()).encode()).hexdigest()[:12]
+        return cls(path, digest, pack(msgspec.msgpack.encode(texts)))
+
+    def texts(self) -> dict[str, str]:
+        """The script's, and that of each file beside it that it imports, by their names in its folder."""
+        return msgspec.msgpack.decode(unpack(self.packed), type=dict[str, str])
+
+    @property
+    def text(self) -> str:
+        return self.texts()[os.path.basename(self.path)]
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
 
 
 class Script(NamedTuple):
@@ -49,8 +67,7 @@ def read(path: str) -> Source:
         for found in sorted({*imported(texts[each], each, folder)} - texts.keys()):
             texts[found] = _text(os.path.join(folder, found))
             names.append(found)
-    digest = hashlib.sha256("\0".join(text.rstrip() for text in texts.values()).encode()).hexdigest()[:12]
-    return Source(whole, texts.pop(name), digest, tuple(texts.items()))
+    return Source.of(whole, texts)
 
 
 def _text(path: str) -> str:
@@ -81,7 +98,7 @@ def load(source: Source) -> Script:
     """Runs the script's top level. Modules beside it can be imported."""
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
     module.__file__ = source.path
-    serve(os.path.dirname(source.path), dict(source.modules))
+    serve(os.path.dirname(source.path), source.texts())
     try:
         exec(_compile(source.text, source.path), vars(module))
     except (Exception, SystemExit) as error:
@@ -100,7 +117,7 @@ def load(source: Source) -> Script:
 def describe(error: BaseException, source: Source) -> str:
     """One line, with the place in the user's code. It may be stored, so URLs lose their passwords and queries."""
     folder, name = os.path.split(source.path)
-    names, place = {os.path.join(folder, each): each for each in (name, *dict(source.modules))}, name
+    names, place = {os.path.join(folder, each): each for each in source.texts()}, name
     for frame, line in traceback.walk_tb(error.__traceback__):
         if file := names.get(frame.f_code.co_filename):
             place = f"{file}, line {line}"

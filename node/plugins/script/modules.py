@@ -20,6 +20,8 @@ def imported(text: str, name: str, folder: str) -> Iterator[str]:
             modules = [[*base, alias.name] for alias in node.names]
         else:
             continue
+        if not getattr(node, "level", 0):  # the folder comes last on the path
+            modules = [parts for parts in modules if parts[0] not in sys.stdlib_module_names]
         stems = ("/".join(parts[: end + 1]) for parts in modules for end in range(len(parts)))
         files = (stem + ending for stem in stems for ending in ("/__init__.py", ".py"))
         yield from (file for file in files if os.path.isfile(os.path.join(folder, file)))

@@ -25,4 +25,4 @@ def test_a_login_form_may_have_the_path_of_the_pages():
 
 def test_an_error_has_no_password_or_query():
     error = ValueError("for url 'http://ann:p@ss@shop.example/a?key=k'")
-    assert describe(error, Source("s.py", "", "")) == "s.py: ValueError: for url 'http://shop.example/a?...'"
+    assert describe(error, Source.of("s.py", {})) == "s.py: ValueError: for url 'http://shop.example/a?...'"

@@ -12,9 +12,10 @@ FILES = {
     "shop.py": "import json, shop_prices\ndef parse(page):\n    from shop_parts.a import name\n    return name(page)",
     "shop_prices.py": "import shop_loose.rates as rates",
     "shop_loose/rates.py": "import shop_prices",
-    "shop_parts/__init__.py": "from . import b",
+    "shop_parts/__init__.py": "from . import b, csv",
     "shop_parts/a.py": "from .c.d import KEY\ndef name(page):\n    return page[KEY]",
     "shop_parts/b.py": "",
+    "shop_parts/csv.py": "",
     "shop_parts/c/d.py": "from ..e import *",
     "shop_parts/e.py": "KEY = 'old'",
 }
@@ -30,7 +31,7 @@ def write(folder, files):
 def test_the_digest_covers_what_is_imported_and_nothing_else():
     digest = write("here", FILES).digest
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") + "\r\n" for name, text in FILES.items()}
-    assert write("there", saved | {"other.py": "(", "shop_parts/other.py": "("}).digest == digest
+    assert write("there", saved | dict.fromkeys(["other.py", "shop_parts/other.py", "json.py"], "(")).digest == digest
     for name, text in FILES.items():
         assert write("here", FILES | {name: f"{text}\nX = 1"}).digest != digest, name
 

@@ -20,7 +20,8 @@ def run(monkeypatch):
     monkeypatch.setattr("ringcrawl.node.plugins.script.annotate._prepare", lambda: None)
 
     def run(expression, body=LINKS, kind="text/html"):
-        call = Call(Source("/s.py", f"import array\ndef parse(page): return {expression}", ""), 0, "", None, b"", 0)
+        source = Source.of("/s.py", {"s.py": f"import array\ndef parse(page): return {expression}"})
+        call = Call(source, 0, "", None, b"", 0)
         document = Document("http://shop.example/x/", kind, "", [], None, body, 10**6, "", False)
         document.annotators = {ANNOTATOR: call}
         return output_in(parse(document).annotations)
