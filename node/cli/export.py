@@ -1,5 +1,6 @@
 """`ringcrawl export`, and the options that `crawl -o` shares with it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,14 @@ from ringcrawl.node.cli.common import F, InterruptError, Place, count, say, wher
 from ringcrawl.node.cli.verbosity import note, quiet_flag
 from ringcrawl.node.client.follow import Follower, edition
 from ringcrawl.node.client.locate import Connection
-from ringcrawl.node.client.pages import Pages
+from ringcrawl.node.client.pages import Found, Pages
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.kinds import names_in
 from ringcrawl.node.config import files as configs
 from ringcrawl.node.export.output import Output, format_of, formats
 from ringcrawl.node.export.selection import Selection
 from ringcrawl.node.export.source import Options
-from ringcrawl.node.plugins.script.items import awaits_meta, result_of, source_of
+from ringcrawl.node.plugins.script.items import awaits_meta, has_failed, result_of, source_of
 from ringcrawl.node.plugins.script.loading import has_parse
 
 _CONTENT = ("content", "no_link_targets", "chunk_size")
@@ -71,6 +72,13 @@ def open_output(name: str, config: Path | None, shape: dict[str, Any], script: s
     return Output(name, form, Options(details=details, selectors=selectors, **options), say)
 
 
+def _provisional(out: Output) -> Callable[[Found, bool], bool]:
+    """A late meta changes only a script's items, and the error in a page's record."""
+    if out.options.items:
+        return awaits_meta
+    return lambda found, refreshing: awaits_meta(found, refreshing) and has_failed(found)
+
+
 def parse_field(text: str) -> tuple[str, str]:
     name, _, selector = map(str.strip, text.partition("="))
     if not (name and selector):
@@ -119,7 +127,7 @@ def export(output: str, since: str | None, **flags: Any) -> None:
         return
     with Connection(place.location) as connection:
         identity = result_of if out.options.itemised else edition
-        follower = Follower(connection, identity=identity, provisional=awaits_meta)
+        follower = Follower(connection, identity=identity, provisional=_provisional(out))
         try:
             write(follower)
         except InterruptError:

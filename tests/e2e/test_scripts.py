@@ -1,17 +1,19 @@
 """Crawls that run their user's script."""
 
 import json
+import subprocess
 import textwrap
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import ringcrawl
-from tests.support.command import run, until
+from tests.support.command import COMMAND, run, until
 from tests.support.rings import Ring
 from tests.support.shop import PASSWORD, Shop
-from tests.support.web import Reply, Web, page, redirect
+from tests.support.web import Reply, Web, page, redirect, silence
 
 LOGIN = f"""
 import re
@@ -281,3 +283,21 @@ def test_a_loop_gets_each_page_and_item_once_though_meta_comes_late_or_a_module_
             urls = [each.url for each in pages if each.title != "more"]
             assert len(urls) == len({*urls}) == 4
         assert max(Counter(site.targets).values()) == 1
+
+
+def test_a_page_waits_for_its_meta_only_where_that_could_take_something_back():
+    source = """
+        def parse(page):
+            if page.meta.get("step") or page.title == "item":
+                yield {"step": page.meta.get("step")}
+    """
+    with Web() as web:
+        site = web.site
+        site["/"], site["/item"] = page("/item", title="seed"), page("/plain", title="item")
+        site["/plain"], site["/never"] = page("/never", title="plain"), silence()
+        pages = ringcrawl.crawl(site.url(), data="data", script=script(source), delay=0, timeout=600)
+        assert [next(pages).title, next(pages).title] == ["seed", "plain"]
+        command = [*COMMAND, "export", "--data", "data", "--follow"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as following, closing(pages):
+            assert {json.loads(following.stdout.readline())["title"] for _ in range(3)} == {"seed", "item", "plain"}
+            following.kill()

@@ -12,7 +12,17 @@ from ringcrawl.node.export.spread import spread
 from ringcrawl.node.parse.job import Document
 from ringcrawl.node.parse.pool import ParserPool
 from ringcrawl.node.plugins.script.loading import read
-from ringcrawl.node.plugins.script.output import META, RERUN, SCRIPT, Output, call_for, is_for_script, output_in
+from ringcrawl.node.plugins.script.output import (
+    FAILED,
+    ITEMS,
+    META,
+    RERUN,
+    SCRIPT,
+    Output,
+    call_for,
+    is_for_script,
+    output_in,
+)
 from ringcrawl.node.plugins.script.rereading import document_for
 from ringcrawl.protocol.records import Linked
 
@@ -25,10 +35,16 @@ def source_of(script: str = "") -> ItemSource:
 
 
 def awaits_meta(found: Found, refreshing: bool) -> bool:
-    """`parse` looked at the page's meta, and a request is likely to bring another, and with it other items."""
+    """Its items or its failure depend on its meta, and a request may well bring another."""
     if (result := found.page.result) is None or (used := result.slot(META)) is None:
         return False
+    if not (result.slot(ITEMS) or has_failed(found)):  # nothing to take back
+        return False
     return refreshing or result.slot(RERUN) is not None or not (used or found.page.linked & Linked.BY_SCRIPT)
+
+
+def has_failed(found: Found) -> bool:
+    return bool(found.page.result and found.page.result.slot(FAILED))
 
 
 def reading(found: Found) -> object:
