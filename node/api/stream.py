@@ -7,6 +7,7 @@ reach, so its cleaning up is never cut short. It works only when a value is aske
 import asyncio
 import atexit
 import os
+import sys
 import threading
 import weakref
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
@@ -102,6 +103,20 @@ def _finish_all() -> None:
         worker.finish()
 
 
+def _stop_with_cell(worker: _Worker[Any], task: asyncio.Task[Any] | None) -> None:
+    """IPython keeps a failed cell's frames, and so the iterator of a comprehension in it. Another task's runs on."""
+    shell = (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
+    if not shell or threading.current_thread() is not threading.main_thread():
+        return
+
+    def after(result: Any) -> None:
+        shell.events.unregister("post_run_cell", after)
+        if not (result and result.success) and (task is None or task.done()):
+            worker.stop()
+
+    shell.events.register("post_run_cell", after)
+
+
 class Stream(Generic[T]):
     """It starts with its first value, and stops when a loop over it is left, or it is closed or dropped."""
 
@@ -111,6 +126,7 @@ class Stream(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         # A generator, because Python closes one as soon as its loop is left.
+        _stop_with_cell(self._worker, None)
         with closing(self):
             while (value := next(self, None)) is not None:
                 yield value
@@ -127,6 +143,7 @@ class Stream(Generic[T]):
     def __aiter__(self) -> AsyncIterator[T]:
         loop = _Loop(self)
         weakref.finalize(loop, self._worker.stop)  # an asynchronous generator would be closed only later
+        _stop_with_cell(self._worker, asyncio.current_task())
         return loop
 
     async def __anext__(self) -> T:

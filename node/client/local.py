@@ -328,8 +328,9 @@ class LocalRing:
             raise TimeoutError("the crawl has not ended, and its nodes do not answer")
         for name, process in self._processes.items():
             if (process.code or 0) > 0:
-                last = (log := self.data / name / _LOG).read_text(errors="replace").strip().rpartition("\n")[2]
-                raise RingcrawlError(f"node {name} failed: {last} (see {log})")
+                log = self.data / name / _LOG
+                earlier, _, last = log.read_text(errors="replace").strip().rpartition("\n")
+                raise RingcrawlError(f"node {name} failed: {last}" + (f" (see {log})" if earlier else ""))
         if self._remote and not self.pids:
             raise NoNodesError({process.code for process in self._processes.values()} == {0})
 

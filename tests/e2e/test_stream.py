@@ -117,6 +117,7 @@ def test_mistakes_and_barren_seeds_raise_with_the_cause(site, traces, caplog):
         ([[site.url()]], {}, "string of its own"),
         (["ftp://example.invalid/"], {}, "ftp"),
         ([site.url()], {"max_page": 1}, r"crawl\(\).*max_page"),
+        ([site.url()], {"script": len}, "path of a Python file"),
         ([f"http://{free_address()}/"], {"retries": 0}, "refused"),
         ([site.url("/walled/")], {}, "login form.*logins="),
     ]:
@@ -128,7 +129,7 @@ def test_mistakes_and_barren_seeds_raise_with_the_cause(site, traces, caplog):
     assert "1 seed gave no page" in caplog.text and traces() == []
 
 
-def test_both_kinds_of_loop_work_in_jupyter(site):
+def test_both_kinds_of_loop_work_in_jupyter_and_a_failed_cell_leaves_nothing(site, traces):
     manager, client = start_new_kernel()
     try:
         for loop in ("for", "async for"):
@@ -139,6 +140,10 @@ def test_both_kinds_of_loop_work_in_jupyter(site):
             reply = client.execute_interactive(cell, output_hook=said.append, timeout=60)
             assert reply["content"]["status"] == "ok", reply["content"]
             assert "".join(each["content"].get("text", "") for each in said).split() == ["First", "Second"]
+            cell = f"[1 / 0 {loop} page in ringcrawl.crawl({site.url('/stuck/')!r}, delay=0, timeout=600)]"
+            reply = client.execute_interactive(cell, output_hook=said.append, timeout=60)
+            assert reply["content"]["ename"] == "ZeroDivisionError"
+            until(lambda: not any(isinstance(each, Path) and "ringcrawl" in each.name for each in traces()))
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
