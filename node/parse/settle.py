@@ -22,9 +22,11 @@ _HOST = re.compile(r".*-.*|article|aside|blockquote|body|div|footer|h[1-6]|heade
 _STYLED = "[hidden],[style]:is([style*=display i],span[style*=vertical-align i]),dialog"
 _DISPLAY = re.compile(r"(?:^|;|\*/)\s*+display\s*+:\s*+([a-z-]++)\s*+(!?)")
 _SHIFTED = re.compile(r"vertical-align\s*+:\s*+(su[pb])", re.IGNORECASE)
+_AS_BLOCK = re.compile(r"display\s*+:\s*+(?:block|flex|grid|list-item|table)", re.IGNORECASE)
 _INLINE = {"a", "b", "em", "font", "i", "small", "span", "strong", "u"}
 _FARTHEST_NEIGHBOUR = 6  # steps out of wrappers and over empty elements
 _LONGEST_LABEL = 20  # characters
+_DEEPEST_MEASURED = 50  # below this depth a panel is not measured, since nested ones would measure the same text again
 _NEVER_HIDDEN = {"html", "head", "body", "script", "style", "meta", "link"}  # a hidden body waits for a script
 _OPENERS = ("aria-controls", "data-target", "data-bs-target")
 _OPENING = ",".join(f"[{name}]" for name in (*_OPENERS, "data-toggle", "data-bs-toggle"))
@@ -33,6 +35,10 @@ _PANEL = re.compile(rf"{_SURE_PANEL.pattern}|collaps|disclosure|toggle[-_]?conte
 _QUESTION = ":is(h2,h3,h4,h5,h6,dt):is([aria-expanded],:has(> [aria-expanded]))"
 _DISCLOSURE = "button[aria-expanded]"
 _SWITCH = ":is(button,[onclick],[aria-expanded],:is(h2,h3,h4,h5,h6,dt):has(> button)):not([aria-haspopup=true])"
+_OUTCOME = (  # what came of a click, which the page holds ready in every variant
+    "[aria-live],[role=status],[type=submit] + *,"
+    "[class*=error i],[class*=success i],[class*=thank i],[class*=toast i],[class*=loading i]"
+)
 _UNPLACED = re.compile(r"S:[0-9a-f]+$")  # a streamed piece whose script is missing
 _OVERLAY = re.compile(
     r"dialog|modal|pop-?(?:up|over)|menu|dropdown|nav(?![ay])|cookie|consent|tooltip|alert|listbox|(?<!re)search"
@@ -62,6 +68,9 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
             hidden.append(element)
         elif element.tag == "span" and (shift := _SHIFTED.search(element.attr("style") or "")):
             _keep_apart(element, shift[1].lower())
+        elif element.tag in _INLINE and _AS_BLOCK.search(element.attr("style") or "") and not element.closest("pre"):
+            element.insert_before(Text(" "))
+            element.insert_after(Text(" "))
     openers = _openers(root) if hidden else {}
     removed = []
     for element in hidden:
@@ -75,11 +84,12 @@ def settle(root: Element) -> list[tuple[Element, Element | None]]:
         else:
             removed.append((element, element.closest("a")))
             element.extract()
+    undrawn = set[Element]()
     for element in list(root.iter_elements(("rt", "rp", "rtc", "sup", "sub", "textarea", "math", "mjx-container"))):
         if (tag := element.tag) in ("sup", "sub"):
             _keep_apart(element, tag)
         elif tag in ("math", "mjx-container"):
-            _undraw(element)
+            _undraw(element, undrawn)
         elif tag != "textarea":
             element.extract()
         elif element.text.strip():
@@ -130,7 +140,11 @@ def _can_be_opened(element: Element, opener: Element | None) -> bool:
 
 def _is_passage(element: Element) -> bool:
     """As opposed to the other things that a script shows on a click: a menu, a form, or a word such as "Copied"."""
-    if element.tag in _INLINE or element.closest("header,nav,[role=navigation]") or element.find("input"):
+    if element.tag in _INLINE or element.matches(_OUTCOME) or element.closest("header,nav,[role=navigation]"):
+        return False
+    if next(islice(element.ancestors, _DEEPEST_MEASURED, None), None) is not None:
+        return True
+    if element.find("input"):
         return False
     size, linked = len(squeeze(element.text)), sum(len(squeeze(link.text)) for link in element.find_all("a"))
     return size > _LONGEST_LABEL and size > 2 * linked
@@ -149,10 +163,11 @@ def _keep_apart(script: Element, tag: str) -> None:
         script.insert_after(Text(" "))
 
 
-def _undraw(formula: Element) -> None:
+def _undraw(formula: Element, done: set[Element]) -> None:
     """KaTeX and MathJax draw a formula glyph by glyph, which reads as other numbers. Its MathML or TeX is kept."""
     if formula.tag == "math":
-        if holder := formula.closest(".katex"):
+        if (holder := formula.closest(".katex")) and holder not in done:
+            done.add(holder)
             holder.remove(".katex-html")
     elif source := formula.select_one("[data-latex]"):
         formula.text = formula.attrs["data-latex"] = source.attr("data-latex") or ""

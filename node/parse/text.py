@@ -20,7 +20,7 @@ _WORDLESS = (
     *("script", "style", "title", "video"),
 )
 # What stands between the children of an element of MathML.
-_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " "}
+_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " ", "msqrt": ""}
 _REWRITTEN = (*_OTHER_BLOCKS, *_BOXES, *_WORDLESS, *_SIGNS)
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
 _INLINE = f":not({','.join(['a', *_PLAIN_BLOCKS.split(), *_PREFORMATTED])})"
@@ -55,9 +55,13 @@ def flatten(root: Element) -> None:
 
 
 def _part_links(link: Element) -> None:
+    """Anchors without text may stand between two links. One without an address may end inside a word."""
+    if (href := link.attr("href")) is None or not link.text[:1].isalnum():
+        return
     before = link.previous_sibling
-    touches = isinstance(before, Element) and before.attr("href") != link.attr("href")
-    if touches and before is not None and before.text[-1:].isalnum() and link.text[:1].isalnum():
+    while isinstance(before, Element) and not before.text:
+        before = before.previous_sibling
+    if isinstance(before, Element) and before.attr("href") not in (None, href) and before.text[-1].isalnum():
         link.insert_before(Text(" "))
 
 
@@ -65,10 +69,24 @@ def _write_signs(formula: Element, signs: str) -> None:
     parts = [child for child in formula if isinstance(child, Element)]
     for sign, part in zip(signs, parts[1:], strict=False):
         part.insert_before(Text(sign))
-    for part in parts if signs == "/" else parts[1:]:
-        if part.tag == "mrow" and sum(isinstance(child, Element) for child in part) > 1:
+    for part in parts if signs == "/" else parts[1:] if signs else ():
+        if _is_compound(part):
             part.insert_before(Text("("))
             part.insert_after(Text(")"))
+    if signs == "/" and isinstance(formula.previous_sibling, Element):
+        formula.insert_before(Text(" "))  # three and a half is not 31/2
+    if isinstance(after := formula.next_sibling, Element) and after.text[:1].isdigit():
+        formula.insert_after(Text(" "))
+    if not signs:
+        formula.insert_before(Text("√"))
+        if _is_compound(formula):
+            formula.insert_before(Text("("))
+            formula.append(Text(")"))
+
+
+def _is_compound(part: Element) -> bool:
+    inner = [child.tag for child in part if isinstance(child, Element)]
+    return part.tag in ("mfrac", "mrow", "msqrt") and (len(inner) > 1 or inner == ["mfrac"])
 
 
 def visible_text(root: Element) -> str:

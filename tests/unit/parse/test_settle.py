@@ -67,6 +67,24 @@ CASES = {
         f"<button>c</button><form hidden>{PASSAGE}<input></form><nav><p x-show=open hidden>{PASSAGE}</nav>",
         "a b c",
     ),
+    "what a click may lead to": (
+        f"<button type=submit>a</button> <p hidden>{PASSAGE}</p><button>b</button><p class=Error hidden>{PASSAGE}</p>"
+        f"<button>c</button><div aria-live=polite hidden>{PASSAGE}</div>",
+        "a b c",
+    ),
+    "deep panels": ("<div>" * 60 + f"<button>a</button><div hidden>{PASSAGE}</div>", f"a\n{PASSAGE}"),
+    "inline elements styled as blocks": (
+        "<b style='display: block'>12</b>34<span style=display:inline-block>5</span>"
+        "<pre><span style=display:flex>a\n</span><span style=display:flex>b</span></pre>",
+        "12 345\na\nb",
+    ),
+    "anchors among links": ("<a href=a>a</a><a id=x></a><a href=b>b</a> <a id=y>H</a><a href=c>ut</a>", "a b Hut"),
+    "numbers in a row in a formula": (
+        "<math><mn>3</mn><mfrac><mn>1</mn><mn>2</mn></mfrac><mo>=</mo><mn>2</mn><msqrt><mn>3</mn></msqrt><mn>4</mn>"
+        "<mo>+</mo><msqrt><mi>a</mi><mo>+</mo><mn>1</mn></msqrt><mo>+</mo>"
+        "<msup><mi>x</mi><mrow><mfrac><mn>1</mn><mn>2</mn></mfrac></mrow></msup><mn>5</mn></math>",
+        "3 1/2=2√3 4+√(a+1)+x^(1/2) 5",
+    ),
     "blocks within inline elements": (
         "<b><p>a</p>b</b><a href=/><p>c</p>d</a><x-y><ul><li>e</ul>f</x-y>",
         "a\nb\nc\nd\ne\nf",
