@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from lxml import etree
@@ -26,11 +26,22 @@ _LINK_ROOM, _ROOM_PER_BYTE = 40 * 2**20, 4
 _RECORD = 50  # bytes that a link takes besides its URL, which is stored twice, and that of its referrer
 
 
-@lru_cache(maxsize=_MOST_CACHED)
-def _resolve_in_folder(href: str, folder: str, encoding: str) -> str:
-    """The link as all pages of a folder resolve it, or "" if that may depend on the page, as "?page=2" does."""
-    url = normalise(href, folder, encoding)
-    return url if url and len(url) <= _LONGEST_CACHED and url.partition("?")[0] != folder else ""
+class _Folders:
+    """For each folder and encoding, the hrefs that lead to the same URL from all its pages, as "?page=2" does not."""
+
+    def __init__(self) -> None:
+        self._links: dict[tuple[str, str], dict[str, str]] = {}
+        self.room = _MOST_CACHED
+
+    def links(self, folder: str, encoding: str) -> dict[str, str]:
+        if self.room <= 0:
+            self._links, self.room = {}, _MOST_CACHED
+        if (folder, encoding) not in self._links:
+            self.room -= 1 + len(folder) // _LONGEST_CACHED
+        return self._links.setdefault((folder, encoding), {})
+
+
+_folders = _Folders()
 
 
 class Reading:
@@ -91,15 +102,17 @@ class Reading:
         if self.type not in ("", "html"):  # other text only quotes a <meta>, so a NUL hides that from the decoder
             body = _META.sub(b"<\0", body)
         self.encoding, text = html_to_unicode(self.document.content_type, body, url=self.document.url)
-        self._resolved.clear()
+        self._take_base(self._base)
         return text.replace("\0", "") if 0 in body else text  # bytes are searched many times faster
 
     def set_base(self, href: str) -> None:
         base = normalise(href, self.document.url, self.encoding)
-        self._base = base if base and len(base) <= MAX_URL else self.document.url
-        self._folder = self._base.partition("?")[0].rpartition("/")[0] + "/"
-        self._cached = _LONGEST_CACHED - len(self._folder)  # the longest href that is worth keeping
-        self._resolved: dict[str, str] = {}
+        self._take_base(base if base and len(base) <= MAX_URL else self.document.url)
+
+    def _take_base(self, base: str) -> None:
+        self._base, self._folder = base, base.partition("?")[0].rpartition("/")[0] + "/"
+        self._in_folder = _folders.links(self._folder, self.encoding)
+        self._resolved = {"": base, "#": base}
 
     def add_link(self, href: str, text: str = "", nofollow: bool = False) -> None:
         """Add the link if it is to a valid HTTP(S) URL."""
@@ -115,20 +128,18 @@ class Reading:
         # A space before the fragment belongs to the URL; at its very end it would be trimmed.
         if "#" in href:
             href = href[: href.index("#") + 1]
-        if (url := self._resolved.get(href)) is None:
-            cacheable = len(href) <= self._cached and len(self._resolved) < _MOST_CACHED
-            if not cacheable or not (url := _resolve_in_folder(href, self._folder, self.encoding)):
-                url = self._resolve_here(href)
-            self._resolved[href] = url
+        if (url := self._in_folder.get(href) or self._resolved.get(href)) is None:
+            url = self._resolve_anew(href) if self._link_bytes <= _LINK_ROOM or self._fits() else ""
         return url
 
-    def _resolve_here(self, href: str) -> str:
-        """These count against the room for links. The cache's are too few and too short to matter."""
-        if self._link_bytes > _LINK_ROOM and not self._fits():
-            return ""
-        url = normalise(href, self._base, self.encoding) if href and href != "#" else self._base
-        if not url or len(url) > MAX_URL:
-            return ""
+    def _resolve_anew(self, href: str) -> str:
+        url = normalise(href, self._folder, self.encoding) or ""
+        if url.partition("?")[0] == self._folder:
+            url = normalise(href, self._base, self.encoding) or ""
+        elif url and len(href) + len(url) <= _LONGEST_CACHED and _folders.room > 0:
+            self._in_folder[href] = url
+            _folders.room -= 1
+        url = self._resolved[href] = url if len(url) <= MAX_URL else ""
         self._link_bytes += 2 * len(url)
         return url
 

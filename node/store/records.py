@@ -61,6 +61,7 @@ class Store:
         self.changes = 0
         # Entries that will soon be read again: a page to record its result, and that to expand and send it.
         self._at_hand: dict[Key, Entry] = {}
+        self._newest: tuple[int, Body | None] = 0, None  # the last body written, whose links are read next
         orders = self.between(EVERYWHERE, FORGET, FORGET + LAST_KEY, 2**31) if forgets else ()
         self.forgotten = Forgotten(entry.record for entry in orders if isinstance(entry.record, Fact))
         self.unpurged: list[str] = []  # the keys of new orders, for `Purge`
@@ -139,6 +140,7 @@ class Store:
             self.db.execute("INSERT OR REPLACE INTO arrivals (id) VALUES (?)", (number,))
 
     def _replace_body(self, number: int, body: Body | None) -> None:
+        self._newest = number, body
         if body is None:
             self.db.execute("DELETE FROM bodies WHERE id = ?", (number,))
             self.db.execute("DELETE FROM checksums WHERE id = ?", (number,))
@@ -195,6 +197,7 @@ class Store:
             for table in ("records", "arrivals", "bodies", "checksums"):
                 self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))
             self._at_hand.pop(key, None)
+            self._newest = 0, None
             # What it was counted as can only be guessed.
             state = state if 0 <= state < State.PLUGIN or state >= FIRST_REASON else State.FETCHED
             counted = bool(body_hash) and state not in (State.INTERNAL, State.PROBED)
@@ -280,20 +283,25 @@ class Store:
         row = self._parts(entry, "head", "loaded" if earlier else "annotations")
         return Body(row[0], row[1], row[2] == b"1", row[3].decode(), *row[4:]) if row else None
 
+    def _part(self, entry: Entry, name: str) -> bytes | None:
+        number, body = self._newest
+        part: bytes | None = getattr(body, name) if body and number == entry.id else None
+        return row[0] if part is None and (row := self._parts(entry, name)) else part
+
     def outlinks(self, entry: Entry) -> bytes | None:
-        return row[0] if (row := self._parts(entry, "outlinks")) else None
+        return self._part(entry, "outlinks")
 
     def packed_annotations(self, entry: Entry) -> bytes | None:
-        return row[0] if (row := self._parts(entry, "annotations")) else None
+        return self._part(entry, "annotations")
 
     def annotations(self, entry: Entry) -> dict[str, Any]:
         return msgpack.unpackb(packed) if (packed := self.packed_annotations(entry)) else {}
 
     def content(self, entry: Entry) -> bytes | None:
-        return row[0] if (row := self._parts(entry, "content")) else None
+        return self._part(entry, "content")
 
     def head(self, entry: Entry) -> bytes:
-        return row[0] if (row := self._parts(entry, "head")) else b""
+        return self._part(entry, "head") or b""
 
     # These also give records that are forgotten and yet to be deleted.
 
