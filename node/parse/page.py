@@ -120,13 +120,9 @@ class Page(ABC):
 
     @cached_property
     def selector(self) -> "Selector":
-        from parsel import Selector
+        from ringcrawl.node.parse.scraping import html_selector, xml_selector
 
-        from ringcrawl.node.parse.scraping import html_selector
-
-        if self.type == "xml":
-            return Selector(self._decoded[1], type="xml")
-        return html_selector(self.html or "")
+        return xml_selector(self._decoded[1]) if self.type == "xml" else html_selector(self.html or "")
 
     def urljoin(self, href: str) -> str:
         """The URL that a link on this page leads to. One that is not HTTP, such as `mailto:`, stays as it is."""

@@ -12,3 +12,7 @@ _PARSER.set_element_class_lookup(etree.ElementDefaultClassLookup(html.HtmlElemen
 
 def html_selector(markup: str) -> Selector:
     return Selector(root=stored_root(markup, _PARSER), type="html")
+
+
+def xml_selector(markup: str) -> Selector:
+    return Selector(markup, type="xml")

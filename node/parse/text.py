@@ -56,9 +56,9 @@ def flatten(root: Element) -> None:
 
 def _part_links(link: Element) -> None:
     """Anchors without text may stand between two links. One without an address may end inside a word."""
-    if (href := link.attr("href")) is None or not link.text[:1].isalnum():
-        return
     before = link.previous_sibling
+    if not isinstance(before, Element) or (href := link.attr("href")) is None or not link.text[:1].isalnum():
+        return
     while isinstance(before, Element) and not before.text:
         before = before.previous_sibling
     if isinstance(before, Element) and before.attr("href") not in (None, href) and before.text[-1].isalnum():

@@ -53,15 +53,18 @@ class RuntimeHooks:
         self.core, self.folder = core, folder
 
     def follows_up(self, job: Job) -> bool:
-        """Whether the next three are wanted for the job."""
+        """Whether the next four are wanted for the job."""
         return False
 
     def headers(self, job: Job, headers: dict[str, str]) -> dict[str, str]:
         """The extra headers of the job's request, given those of the hooks with a higher `order`."""
         return headers
 
+    def fetches(self, job: Job) -> bool:
+        return False
+
     async def fetch(self, fetch: Fetch) -> Response:
-        """The response to parse. Of the hooks that override this, only the first is asked."""
+        """The response to parse. It is asked of the first hook that `fetches` the job."""
         return await fetch.send()
 
     async def after_fetch(self, visit: Visit, answer: Answer) -> Answer:

@@ -88,7 +88,7 @@ class Visitor:
         sibling_cookies = rules.cookies.from_siblings(job.url, rules.now)
         post = b"" if job.robots else job.page.post
         send = partial(self._get, job, job.url, job.host.id, max_size, sizer=sizer, extra=headers, post=post)
-        if hooks and (own := next((each for each in hooks if type(each).fetch is not RuntimeHooks.fetch), None)):
+        if hooks and (own := next((each for each in hooks if each.fetches(job)), None)):
             response = await own.fetch(
                 Fetch(job, send, partial(self._get_more, job), self._exchange, self._client.log_in)
             )
@@ -194,7 +194,7 @@ class Visitor:
 
         for each in hooks:
             answer = await each.after_fetch(Visit(job, document, get, self.parse), answer)
-        return answer._replace(at=at)
+        return answer if at == answer.at else answer._replace(at=at)
 
     def _size(self, url: str, kinds: list[str], response: Response, start: bytes) -> int:
         """How many bytes to read of a body that begins with `start`. Adds the types that it may have to `kinds`."""

@@ -41,8 +41,12 @@ class ScriptRuntime(RuntimeHooks):
     def follows_up(self, job: Job) -> bool:
         return self._script is not None
 
+    def fetches(self, job: Job) -> bool:
+        return self._renewal is not None and self._is_for_login(job)
+
     async def fetch(self, fetch: Fetch) -> Response:
-        return await (self._renewal.fetch(fetch) if self._renewal and self._is_for_login(fetch.job) else fetch.send())
+        assert self._renewal
+        return await self._renewal.fetch(fetch)
 
     def _is_for_login(self, job: Job) -> bool:
         if (base := origin(job.url)) not in self._origins and base in self.core.rules.scope.logins:
