@@ -10,6 +10,7 @@ import pytest
 from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
 from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import normalise
+from ringcrawl.node.parse import reading
 from ringcrawl.node.parse.document import parse
 from ringcrawl.node.parse.job import Document, Parsed
 from ringcrawl.protocol.codes import ErrorCode
@@ -94,14 +95,17 @@ def test_the_refresh_header_is_followed():
     assert read("", refresh="5;url=next").outlinks == {"/dir/next": LinkKind.REFRESH}
 
 
-def test_cached_resolution_equals_direct_resolution():
+def test_cached_resolution_equals_direct_resolution(monkeypatch):
+    monkeypatch.setattr(reading, "_MOST_CACHED", 200)
+    monkeypatch.setattr(reading, "_folders", reading._Folders())
     rng = random.Random(1)
-    parts = ["", "a", "/", ".", "..", "?", "q", "#", " ", "\t", "http:", "utm_a", "%2e", "\\"]
+    parts = ["", "a", "/", ".", "..", "?", "q", "#", " ", "\t", "http:", "utm_a", "%2e", "\\", "a?é"]
     for _ in range(300):
-        at = rng.choice(["/d/one", "/d/two?x=/y", "/d/", "/d/?z", "/"])
+        at, encoding = rng.choice(["/d/one", "/d/two?x=/y", "/d/", "/d/?z", "/"]), rng.choice(["utf-8", "cp1252"])
         hrefs = ["".join(rng.choices(parts, k=rng.randint(1, 3))) for _ in range(30)]
-        page = read("".join(f'<a href="{href}">x</a>' for href in hrefs), at=at)
-        assert [link["url"] for link in page.links] == [url for href in hrefs if (url := normalise(href, SITE + at))]
+        body = "".join(f'<a href="{href}">x</a>' for href in hrefs).encode(encoding)
+        expected = [url for href in hrefs if (url := normalise(href, SITE + at, encoding))]
+        assert [link["url"] for link in read(body, f"text/html; charset={encoding}", at=at).links] == expected
 
 
 def test_a_url_linked_both_ways_is_followed():

@@ -148,6 +148,11 @@ def test_frames_are_followed_wherever_they_stand():
     assert list(page.outlinks) == ["/a", "/b", "/c"]
 
 
+def test_frames_after_a_long_head_are_followed():
+    page = read(f"<script>{'x' * 9000}</script><frameset><frame src=/a><frameset><frame src=/b></frameset></frameset>")
+    assert (list(page.outlinks), page.text) == (["/a", "/b"], "")
+
+
 def test_shadow_roots_beyond_the_parsers_depth_keep_their_text():
     assert text_of("<x-a><template shadowrootmode=open><slot></slot>w " * 1500).split() == ["w"] * 1500
 
