@@ -1,6 +1,6 @@
 """The records and bodies of one node. Writes gather in one transaction until `commit`.
 
-Whatever is read is checked first. A copy that fails counts as missing, and is deleted unless the store is only read.
+What is read from disk is checked. A copy that fails counts as missing, and is deleted unless the store is only read.
 """
 
 import sqlite3
@@ -196,7 +196,7 @@ class Store:
         if self._writable:
             for table in ("records", "arrivals", "bodies", "checksums"):
                 self.db.execute(f"DELETE FROM {table} WHERE id = ?", (number,))
-            self._at_hand.pop(key, None)
+            self._at_hand.clear()  # the row's key may be garbled
             self._newest = 0, None
             # What it was counted as can only be guessed.
             state = state if 0 <= state < State.PLUGIN or state >= FIRST_REASON else State.FETCHED

@@ -135,3 +135,12 @@ def test_wiping_spares_the_rows_of_a_page_whose_header_is_damaged(tmp_path):
         store.set_meta(UNWIPED, True)
         purge(store)
         assert [entry.record.url for entry in store.after((HOST, ""), None, 9)] == urls
+
+
+def test_a_result_is_kept_although_its_pages_row_was_dropped_under_a_garbled_key():
+    store = Store(connect(None))
+    store.keep_at_hand(put(store, Page(URL, HOST, 1)))
+    store.db.execute("UPDATE records SET key = key || 'x'")
+    assert store.after(FIRST, None, 9) == []
+    put(store, fetched(URL), BODY)
+    assert [entry.record for entry in store.after(FIRST, None, 9)] == [fetched(URL)]
