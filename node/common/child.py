@@ -32,7 +32,7 @@ def frame(message: object) -> bytearray:
 
 
 def receive(kind: type[T], source: BinaryIO | None = None) -> Iterator[T]:
-    """In the child: its parent's messages, until standard input closes."""
+    """The messages in `source`, until it closes. By default, those that a child gets from its parent."""
     decode, read = msgspec.msgpack.Decoder(kind).decode, (source or sys.stdin.buffer).read
     while len(header := read(HEADER.size)) == HEADER.size:
         (size,) = HEADER.unpack(header)

@@ -61,8 +61,8 @@ class Discovery:
         if page.via <= Via.SEED and may_be_folder(url) and not result.version and _is_page_in_folder(page, result):
             yield folder_fact(url)
         if page.via == Via.GUESS and result.outcome == Outcome.FAILED and not result.status:
-            yield from seed_facts(plain := url.replace("https:", "http:", 1), typed=False)
-            yield Page(plain, page.host_id, 0, via=Via.SEED, referrer=url)
+            yield from seed_facts(insecure := url.replace("https:", "http:", 1), typed=False)
+            yield Page(insecure, page.host_id, 0, via=Via.SEED, referrer=url)
         if result.outcome != Outcome.FETCHED:
             return
         if result.redirect:
@@ -74,14 +74,15 @@ class Discovery:
         followed = page.reach <= Reach.LISTED and (page.depth or page.via <= Via.SEED)
         if followed and not (page.sitemap or page.requisite) and self._is_new(f"robots {origin(url)}", 0):
             yield Page(f"{origin(url)}/robots.txt", page.host_id, 1, reach=Reach.LISTED, sitemap=True)
+        plain = _plain(result)
         # First, since a plug-in's record of a URL says more than the plain link, and would have to be merged into that.
         for discover in self._rules.hooks.discover:
             for record in discover(page, entry):
                 yield record
-                if not _plain(page) and isinstance(record, Page) and _is_like_a_link(record):
+                if not plain and isinstance(record, Page) and _is_like_a_link(record):
                     self._is_new(record.url, record.distance)  # so the link is not merged at all
         if outlinks:
-            yield from self._follow(page, entry, unpack_outlinks(outlinks))
+            yield from self._follow(page, entry, unpack_outlinks(outlinks), plain)
 
     def _payments(self, page: Page, entry: Entry, urls: Sequence[str]) -> dict[str, tuple[Payment, ...]]:
         if not (urls and (payments := self._rules.hooks.strategy.payments(page, entry, urls))):
@@ -111,7 +112,7 @@ class Discovery:
                 post=onward[1],
             )
 
-    def _follow(self, page: Page, entry: Entry, outlinks: dict[str, int]) -> Iterator[Page]:
+    def _follow(self, page: Page, entry: Entry, outlinks: dict[str, int], plain: int) -> Iterator[Page]:
         source, key, is_new, routes = page.url, self._key, self._is_new, _routes(page)
         if not routes:
             return
@@ -121,7 +122,6 @@ class Discovery:
             payments = self._payments(page, entry, followed)
         by_seed = self._by_seed(page, entry, outlinks) if not page.depth or page.linked & Linked.AS_SEQUEL else {}
         unseen = outlinks if payments or by_seed else self._without_recent(outlinks, page.distance + 1)
-        plain = _plain(page)
         loops = looping(self._store, page, outlinks) if unseen else ()
         for url, kind in unseen.items():
             if (route := routes.get(kind & ~ACTION_BITS)) is None or len(url) > MAX_URL:
@@ -189,10 +189,9 @@ def redirected(page: Page) -> tuple[str, bytes] | None:
     return result.redirect, page.post if result.status in (307, 308) else b""
 
 
-def _plain(page: Page) -> int:
+def _plain(result: Result) -> int:
     """The `Linked` bit for its links. Markup that was not looked at may have hidden a link's method."""
-    result = page.result
-    return 0 if result and result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
+    return 0 if result.kind == "html" and not result.flags & Flag.ACTIONS else Linked.PLAINLY
 
 
 def _is_like_a_link(page: Page) -> bool:

@@ -6,7 +6,7 @@ import msgspec
 
 from ringcrawl.node.common.kinds import size_for
 from ringcrawl.node.common.outlinks import pack_outlinks
-from ringcrawl.node.common.packing import pack
+from ringcrawl.node.common.packing import pack, unpack
 from ringcrawl.protocol.codes import ErrorCode, Failure
 
 LARGEST_SITEMAP = 50 * 2**20  # the sitemap protocol's limit
@@ -87,3 +87,7 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
 
 def pack_content(content: Content) -> bytes:
     return pack(msgspec.json.encode(content))
+
+
+def unpack_content(packed: bytes) -> Content:
+    return msgspec.json.decode(unpack(packed), type=Content)

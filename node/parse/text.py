@@ -20,8 +20,8 @@ _WORDLESS = (
     *("script", "style", "title", "video"),
 )
 # What stands between the children of an element of MathML.
-_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " ", "msqrt": ""}
-_REWRITTEN = (*_OTHER_BLOCKS, *_BOXES, *_WORDLESS, *_SIGNS)
+_SIGNS = {"msup": "^", "msub": "_", "msubsup": "_^", "munderover": "_^", "mfrac": "/", "mroot": " "}
+_REWRITTEN = (*_OTHER_BLOCKS, *_BOXES, *_WORDLESS, *_SIGNS, "msqrt")
 _COMMON_INLINE = "span,code,em,td"  # a short list is matched sooner, and leaves few elements for the long one
 _INLINE = f":not({','.join(['a', *_PLAIN_BLOCKS.split(), *_PREFORMATTED])})"
 _IN_PREFORMATTED = ",".join(_PREFORMATTED)
@@ -43,6 +43,8 @@ def flatten(root: Element) -> None:
                 element.insert_after(Text(" "))
         elif tag in _SIGNS:
             _write_signs(element, _SIGNS[tag])
+        elif tag == "msqrt":
+            _write_root(element)
         elif tag not in ("desc", "metadata") or element.namespace == Namespace.SVG:
             element.extract()
     root.strip_tags(_COMMON_INLINE).strip_tags(_INLINE)
@@ -69,19 +71,26 @@ def _write_signs(formula: Element, signs: str) -> None:
     parts = [child for child in formula if isinstance(child, Element)]
     for sign, part in zip(signs, parts[1:], strict=False):
         part.insert_before(Text(sign))
-    for part in parts if signs == "/" else parts[1:] if signs else ():
+    for part in parts if signs == "/" else parts[1:]:
         if _is_compound(part):
             part.insert_before(Text("("))
             part.insert_after(Text(")"))
     if signs == "/" and isinstance(formula.previous_sibling, Element):
         formula.insert_before(Text(" "))  # three and a half is not 31/2
+    _part_from_digits(formula)
+
+
+def _write_root(formula: Element) -> None:
+    _part_from_digits(formula)
+    formula.insert_before(Text("√"))
+    if _is_compound(formula):
+        formula.insert_before(Text("("))
+        formula.append(Text(")"))
+
+
+def _part_from_digits(formula: Element) -> None:
     if isinstance(after := formula.next_sibling, Element) and after.text[:1].isdigit():
         formula.insert_after(Text(" "))
-    if not signs:
-        formula.insert_before(Text("√"))
-        if _is_compound(formula):
-            formula.insert_before(Text("("))
-            formula.append(Text(")"))
 
 
 def _is_compound(part: Element) -> bool:

@@ -285,8 +285,10 @@ class Store:
 
     def _part(self, entry: Entry, name: str) -> bytes | None:
         number, body = self._newest
-        part: bytes | None = getattr(body, name) if body and number == entry.id else None
-        return row[0] if part is None and (row := self._parts(entry, name)) else part
+        if body and number == entry.id:
+            part: bytes = getattr(body, name)
+            return part
+        return row[0] if (row := self._parts(entry, name)) else None
 
     def outlinks(self, entry: Entry) -> bytes | None:
         return self._part(entry, "outlinks")

@@ -7,9 +7,13 @@ from ringcrawl.protocol.records import Body, Result, Version
 _decode = msgspec.msgpack.Decoder(list[Version]).decode
 
 
+def first_fetched_at(result: Result) -> int:
+    return result.first_at or result.fetched_at
+
+
 def seen_at(result: Result) -> int:
     """When the page was first seen as it is now, noise aside; 0 if it has never answered."""
-    return result.changed_at or result.first_at or result.fetched_at
+    return result.changed_at or first_fetched_at(result)
 
 
 def stored_at(result: Result) -> int:

@@ -1,9 +1,6 @@
 """Whether a page with a query only shows again what a stored page shows."""
 
-import msgspec
-
-from ringcrawl.node.common.packing import unpack
-from ringcrawl.node.parse.job import Content
+from ringcrawl.node.parse.job import unpack_content
 from ringcrawl.node.store.records import Store
 from ringcrawl.protocol.records import Page, Result
 
@@ -27,6 +24,6 @@ def is_copy(store: Store, page: Page, result: Result, content: bytes) -> bool:
 
 def _shown(packed: bytes, path: str) -> set[str]:
     """Its words and links. Links to more queries on the same path, as for another order, are left out."""
-    content = msgspec.json.decode(unpack(packed), type=Content)
+    content = unpack_content(packed)
     links = (link.url for link in content.links if link.url.partition("?")[0] != path)
     return {*(content.title or "").split(), *(content.text or "").split(), *links}

@@ -1,11 +1,8 @@
 """A page read again from the store, so that a new topic costs no request."""
 
-import msgspec
-
 from ringcrawl.node.common.compression import inflate
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.parse.html import read_html
-from ringcrawl.node.parse.job import Content, Document
+from ringcrawl.node.parse.job import Document, unpack_content
 from ringcrawl.node.parse.reading import Reading
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body, Result
@@ -27,6 +24,6 @@ def reread(url: str, result: Result, body: Body) -> Reading:
             read_html(page, data)
             return page
     if body.content:
-        content = msgspec.json.decode(unpack(body.content), type=Content)
+        content = unpack_content(body.content)
         page.title, page.text, page.links = content.title, content.text, content.links[:_MOST_LINKS]
     return page

@@ -4,11 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-import msgspec
-
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import origin
-from ringcrawl.node.parse.job import Content, Link
+from ringcrawl.node.parse.job import Link, unpack_content
 from ringcrawl.node.plugins.forms.form import Form, Query
 
 _LONGEST = 300_000  # characters of a page
@@ -34,7 +31,7 @@ class Shown(NamedTuple):
 
 
 def read(form: Form, query: Query, url: str, packed: bytes) -> Shown:
-    content = msgspec.json.decode(unpack(packed), type=Content)
+    content = unpack_content(packed)
     lines = (_NUMBERING.sub("", line) for line in (content.text or "")[:_LONGEST].lower().split("\n"))
     asked = [form.escape(value).lower() for value in (query.word, *(value for _, value in query.choices)) if value]
     names = {form.escape(field.name) for field in form.fields if field.typed or len(field.values) > 1}

@@ -32,8 +32,8 @@ from ringcrawl.node.plugins.recrawl.report import (
 from ringcrawl.node.plugins.recrawl.sighting import sighting_of
 from ringcrawl.node.plugins.recrawl.versions import retired
 from ringcrawl.node.plugins.recrawl.visits import Finding, announced, visits_of
-from ringcrawl.node.store.versions import earlier, seen_at, stored_at
-from ringcrawl.protocol.records import Page, Result, Version
+from ringcrawl.node.store.versions import earlier, first_fetched_at, seen_at, stored_at
+from ringcrawl.protocol.records import Page, Version
 
 # Milliseconds by which each poll looks further back: for clocks that differ, and results that are stored late.
 SLACK = 120_000
@@ -82,7 +82,7 @@ def outset(pages: Pages) -> Outset:
         page, result, visits = found.page, found.page.result, visits_of(found.page)
         if result is None:
             continue
-        listed = (result.first_at or result.fetched_at) if announced(page) == LINKED else 0
+        listed = first_fetched_at(result) if announced(page) == LINKED else 0
         first = min(filter(None, (first, result.changed_at, listed)), default=None)
         if visits and visits.refresh_pass >= max(refresh_pass, 1):
             at = visits.tried_at if visits.found in (Finding.SAME, Finding.NOTHING) else seen_at(result)
@@ -95,10 +95,6 @@ def _is_news(found: Found) -> bool:
     """Whether to report the page. One that was dead or a redirect from the start is not."""
     result = found.page.result
     return result is not None and (result.changed_at > 0 or found.state in PAGES) and found.state != State.PROBED
-
-
-def _first_at(result: Result) -> int:
-    return result.first_at or result.fetched_at
 
 
 class Changes:
@@ -192,7 +188,7 @@ class Changes:
             return
         at, told = self._time(result), self._told(key)
         # A page that was forgotten and crawled again counts its versions anew.
-        if told and ((result.version < told.version and _first_at(result) <= told.at) or at == told.at):
+        if told and ((result.version < told.version and first_fetched_at(result) <= told.at) or at == told.at):
             return
         is_early = at < progress.since and (progress.first or progress.since > progress.start)
         if is_early and not self._takes_stock and not (progress.all_revisits and result.version):
@@ -251,7 +247,7 @@ class Changes:
         annotations = msgpack.unpackb(found.annotations) if found.annotations else {}
         versions = without_noise(_versions(found))
         state = f"{annotations.get('fingerprint')} {result.outcome:d} {result.status} {result.redirect}"
-        at, first_at = seen_at(result), _first_at(result)
+        at, first_at = seen_at(result), first_fetched_at(result)
         if told and told.state == state and (told.at == at or told.at not in map(first_seen, versions)):
             planned = []  # a node died before it had copied this change, and its successor found it again
         elif progress.first and not told:
@@ -268,7 +264,7 @@ class Changes:
         versions, at = _versions(found), stored_at(result)
         after = told.at if told else progress.since - 1 if progress.first else progress.start - SLACK
         if not told and progress.first and progress.all_revisits:
-            after = min(after, _first_at(result))
+            after = min(after, first_fetched_at(result))
         planned = field_steps(versions, after, progress.first)
         if not told and at <= after:
             planned = [Step(versions[0], versions[0])]  # only to note its values

@@ -27,6 +27,7 @@ from ringcrawl.node.plugins.recrawl.versions import Annotations, differs, is_pag
 from ringcrawl.node.plugins.recrawl.visits import Finding, Visits, announced, announcement, visits_of
 from ringcrawl.node.store import versions
 from ringcrawl.node.store.records import Entry, Store
+from ringcrawl.node.store.versions import first_fetched_at
 from ringcrawl.protocol.codes import ErrorCode
 from ringcrawl.protocol.records import MAX_URL, Body, Flag, Linked, Outcome, Page, Result, Version
 
@@ -212,7 +213,7 @@ class Comparer:
 
 def _following(old: Result, new: Result, changed: bool) -> Result:
     changed_at = new.fetched_at if changed else old.changed_at
-    return replace(new, version=old.version, first_at=old.first_at or old.fetched_at, changed_at=changed_at)
+    return replace(new, version=old.version, first_at=first_fetched_at(old), changed_at=changed_at)
 
 
 def _is_same_response(old: Result, stored: Body, new: Result, body: Body) -> bool:

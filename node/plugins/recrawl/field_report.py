@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ringcrawl.node.plugins.recrawl.diff import blocks
 from ringcrawl.node.plugins.recrawl.reading import Text
 from ringcrawl.node.plugins.recrawl.report import Change, Step, first_seen, is_there
-from ringcrawl.node.store.versions import stored_at
+from ringcrawl.node.store.versions import first_fetched_at, stored_at
 from ringcrawl.protocol.records import Version
 
 Values = dict[str, list[str]]
@@ -17,7 +17,7 @@ def field_steps(versions: list[Version], after: int, net: bool) -> list[Step]:
     """From the response that was stored at `after` to the latest: in one step, or through all that are kept."""
     latest = versions[0].result
     dated = [replace(each, result=replace(each.result, changed_at=stored_at(each.result))) for each in versions]
-    if (latest.first_at or latest.fetched_at) > after:
+    if first_fetched_at(latest) > after:
         chain = dated[:1] if net else dated[::-1]
         return [Step(None, chain[0], known=False), *(Step(old, new) for old, new in pairwise(chain))]
     if len(versions) > 1 and 0 < versions[1].until <= after and versions[1].until == latest.changed_at:

@@ -12,12 +12,11 @@ from msgspec.structs import replace
 
 from ringcrawl.node.common.errors import RingcrawlError
 from ringcrawl.node.common.outlinks import LinkKind, pack_outlinks, unpack_outlinks
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import hostname, registered_domain
 from ringcrawl.node.engine.core import Core
 from ringcrawl.node.fetch.response import Response
 from ringcrawl.node.parse.answer import Answer
-from ringcrawl.node.parse.job import Content, Document, Link, Parsed, pack_content
+from ringcrawl.node.parse.job import Document, Link, Parsed, pack_content, unpack_content
 from ringcrawl.node.plugins.render import RENDERED, RenderError, chromium
 from ringcrawl.node.plugins.render.loaded import MOST_BYTES
 from ringcrawl.node.plugins.render.order import Built, Order, Wanted
@@ -126,7 +125,7 @@ def _noted(parsed: Parsed, error: str | None) -> Parsed:
 
 def _with_requisites(parsed: Parsed, plain: Parsed, built: Built, kept: set[str]) -> Parsed:
     """A replay starts from the page as it was received, and asks for all that the browser did. Some of it is `kept`."""
-    content, before = (msgspec.json.decode(unpack(each.content), type=Content) for each in (parsed, plain))
+    content, before = (unpack_content(each.content) for each in (parsed, plain))
     outlinks = unpack_outlinks(parsed.outlinks)
     # A linked page that is loaded ahead stays a page, under the crawl's scope and limits.
     links = {url: Link(url, "", False) for url, is_page in built.asked.items() if not (is_page and url in outlinks)}

@@ -7,13 +7,10 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import msgspec
-
 from ringcrawl.node.common.outlinks import LinkKind, unpack_outlinks
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.states import State
 from ringcrawl.node.parse.derive.details import derive
-from ringcrawl.node.parse.job import Content
+from ringcrawl.node.parse.job import Content, unpack_content
 from ringcrawl.node.plugins.search import menus, outline
 from ringcrawl.node.plugins.search.layout import Doc
 from ringcrawl.node.plugins.search.outline import Outline
@@ -28,11 +25,10 @@ _DATED = ("datePublished", "<time ", "pubdate")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DAY = 86_400_000
 _parsing = threading.Lock()  # a stopped crawl's indexes are built in threads, which share one HTML parser
-_content = msgspec.json.Decoder(Content)
 
 
 def read_content(packed: bytes | None) -> Content:
-    return _content.decode(unpack(packed)) if packed else Content()
+    return unpack_content(packed) if packed else Content()
 
 
 def is_page(page: Page, state: int, outlinks: bytes | None) -> bool:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from ringcrawl.node.common.child import HEADER, Child, connect, frame, receive
+from ringcrawl.node.common.child import Child, connect, frame, receive
 from ringcrawl.node.plugins.search import layout
 from ringcrawl.node.plugins.search.layout import Analysed
 from ringcrawl.node.plugins.search.reading import doc_of, read_content
@@ -67,9 +67,9 @@ class Workers:
 
     def _collect(self) -> list[Analysed]:
         self._idle.append(worker := self._busy.pop(0))
-        if len(header := worker[1].read(HEADER.size)) < HEADER.size:
+        if (done := next(receive(list[Analysed], worker[1]), None)) is None:
             raise OSError("a process that reads pages for it has died")
-        return msgspec.msgpack.decode(worker[1].read(*HEADER.unpack(header)), type=list[Analysed])
+        return done
 
 
 def _batches(jobs: Iterator[Job]) -> Iterator[list[Job]]:

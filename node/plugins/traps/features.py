@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from urllib.parse import unquote
 
-import msgspec
-
 from ringcrawl.node.common.compression import inflate
-from ringcrawl.node.common.packing import unpack
 from ringcrawl.node.common.urls import target
-from ringcrawl.node.parse.job import Content
+from ringcrawl.node.parse.job import unpack_content
 from ringcrawl.node.plugins.traps.signature import says_not_found
 from ringcrawl.node.store.response import StoredResponse
 from ringcrawl.protocol.records import Body
@@ -34,7 +31,7 @@ def words(text: str) -> list[str]:
 
 class PageFeatures:
     def __init__(self, url: str, content: bytes, body: Callable[[], Body | None] = lambda: None) -> None:
-        found = msgspec.json.decode(unpack(content), type=Content)
+        found = unpack_content(content)
         self.url, self.title, self.text = url, found.title or "", (found.text or "")[:_LONGEST]
         self.links = list(dict.fromkeys(link.url for link in found.links))
         self._anchors = [link.text for link in found.links]
